@@ -1,0 +1,147 @@
+#include "asdops/context.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "asdops/plan_cache.h"
+
+namespace Mki {
+
+struct Context::State {
+    explicit State(const ContextOptions &given) : options(given), plans(given.maxPlans)
+    {
+        run.stream = options.stream;
+        run.executor = options.executor;
+    }
+
+    Status EnsureStream()
+    {
+        if (run.stream == nullptr) {
+            MKI_ASSIGN_OR_RETURN(ownStream, Stream::Create(options.target.device));
+            run.stream = &ownStream;
+        }
+        return {};
+    }
+
+    Status GrowScratch(size_t bytes)
+    {
+        MKI_RETURN_IF_ERROR(EnsureStream());
+        if (isScratchBorrowed || run.stream->IsCapturing()) {
+            return Fail(ErrorCode::RESOURCE_EXHAUSTED, "needs ", bytes, " bytes of scratch and has ",
+                        run.scratch.size(),
+                        isScratchBorrowed ? " from UseScratch" : "; call ReserveScratch before capturing a CUDA graph");
+        }
+        // The headroom keeps a slowly growing workload from allocating at every step.
+        MKI_ASSIGN_OR_RETURN(Buffer grown,
+                             Buffer::Allocate(bytes + std::min(bytes, run.scratch.size()) / 2, options.target.device));
+        if (std::exchange(isScratchCaptured, false)) {
+            capturedScratch.push_back(std::move(scratch));
+        }
+        scratch = std::move(grown); // freeing GPU memory waits for the work that uses it
+        run.scratch = {scratch.Data(), scratch.Size()};
+        return {};
+    }
+
+    // Runs `call`, after adding the context's wishes to it.
+    Status RunCall(std::string_view opName)
+    {
+        MKI_ASSIGN_OR_RETURN(const Operation *operation, FindOperation(opName));
+        if (const auto pin = pins.find(operation); pin != pins.end() && call.GetPin().empty()) {
+            call.SetPin(pin->second);
+        }
+        call.SetRequired({call.GetRequired(), options.required});
+        if (run.stream == nullptr) {
+            MKI_RETURN_IF_ERROR(EnsureStream().At(operation->GetName()));
+        }
+        MKI_ASSIGN_OR_RETURN(const Kernel *kernel, plans.Get(*operation, call));
+        if (const size_t bytes = kernel->GetKernelInfo().GetScratchBytes(); bytes != 0) {
+            if (bytes > run.scratch.size()) {
+                MKI_RETURN_IF_ERROR(GrowScratch(bytes).At(operation->GetName()));
+            }
+            isScratchCaptured = isScratchCaptured || run.stream->IsCapturing();
+        }
+        return kernel->Run(call, run);
+    }
+
+    ContextOptions options;
+    PlanCache plans;
+    std::map<const Operation *, std::string> pins;
+    LaunchParam call; // reused, so that a call with many tensors does not allocate each time
+    RunInfo run;
+    Stream ownStream;
+    Buffer scratch;
+    bool isScratchBorrowed = false;
+    bool isScratchCaptured = false;
+    std::vector<Buffer> capturedScratch; // outgrown, but CUDA graphs still point at it
+};
+
+Context::Context(const ContextOptions &options) : state_(std::make_unique<State>(options)) {}
+Context::Context(Context &&) noexcept = default;
+Context &Context::operator=(Context &&) noexcept = default;
+Context::~Context() = default;
+
+Status Context::Run(std::string_view opName, const Any &param, std::span<const Tensor> inputs,
+                    std::span<const Tensor> outputs)
+{
+    LaunchParam &call = state_->call;
+    call.SetTarget(state_->options.target);
+    call.SetPin({});
+    call.SetRequired({});
+    call.SetParam(param);
+    call.GetInTensors().assign(inputs.begin(), inputs.end());
+    call.GetOutTensors().assign(outputs.begin(), outputs.end());
+    return state_->RunCall(opName);
+}
+
+Status Context::Run(std::string_view opName, const LaunchParam &launch)
+{
+    if (launch.GetTarget().device != state_->options.target.device) {
+        return InvalidArgument(opName, ": the call is for ", launch.GetTarget().device, ", but the context is for ",
+                               state_->options.target.device);
+    }
+    state_->call = launch;
+    return state_->RunCall(opName);
+}
+
+Status Context::Synchronize()
+{
+    MKI_ASSIGN_OR_RETURN(Stream * stream, GetStream());
+    return stream->Synchronize();
+}
+
+Result<Stream *> Context::GetStream()
+{
+    MKI_RETURN_IF_ERROR(state_->EnsureStream());
+    return state_->run.stream;
+}
+
+Status Context::Pin(std::string_view opName, std::string_view kernelName)
+{
+    MKI_ASSIGN_OR_RETURN(const Operation *operation, FindOperation(opName));
+    if (!kernelName.empty()) {
+        MKI_RETURN_IF_ERROR(operation->FindKernel(kernelName).GetStatus());
+    }
+    state_->pins[operation] = kernelName;
+    return {};
+}
+
+Status Context::ReserveScratch(size_t bytes)
+{
+    return bytes > state_->run.scratch.size() ? state_->GrowScratch(bytes).At("ReserveScratch") : Status();
+}
+
+void Context::UseScratch(std::span<std::byte> scratch)
+{
+    state_->run.scratch = scratch;
+    state_->isScratchBorrowed = true;
+}
+
+PlanCacheStats Context::GetPlanCacheStats() const
+{
+    return {state_->plans.Size(), state_->plans.Hits(), state_->plans.Misses()};
+}
+
+} // namespace Mki

@@ -1,0 +1,40 @@
+#pragma once
+
+// Internal: the plans of one Context.
+
+#include <cstddef>
+#include <cstdint>
+#include <list>
+#include <memory>
+#include <unordered_map>
+
+#include "mki/operation.h"
+
+namespace Mki {
+
+/// Holds up to `capacity` plans, and drops the least recently used.
+class PlanCache {
+public:
+    explicit PlanCache(size_t capacity) : capacity_(capacity) {}
+
+    /// The plan for this call, made if there is none. It is valid until the next `Get`.
+    Result<const Kernel *> Get(const Operation &operation, const LaunchParam &launch);
+
+    size_t Size() const { return entries_.size(); }
+    uint64_t Hits() const { return hits_; }
+    uint64_t Misses() const { return misses_; }
+
+private:
+    struct Entry {
+        uint64_t hash = 0;
+        std::unique_ptr<Kernel> kernel;
+    };
+
+    size_t capacity_;
+    uint64_t hits_ = 0;
+    uint64_t misses_ = 0;
+    std::list<Entry> entries_; // most recently used first
+    std::unordered_map<uint64_t, std::list<Entry>::iterator> byHash_;
+};
+
+} // namespace Mki

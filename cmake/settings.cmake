@@ -1,0 +1,48 @@
+# How every target of this project is compiled and linked.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+# `kernels/` is too generic a name for a shared include folder.
+set(MKI_INSTALL_INCLUDEDIR ${CMAKE_INSTALL_INCLUDEDIR}/mki)
+
+# Installed files find each other and their dependencies with no environment activated.
+if(NOT DEFINED CMAKE_INSTALL_RPATH_USE_LINK_PATH)
+  set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+endif()
+list(PREPEND CMAKE_INSTALL_RPATH "$ORIGIN" "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
+
+function(mki_configure_target target)
+  # A contracted multiply and add would round differently from the same two operations called one by one.
+  set(flags -Wall -Wextra -Wshadow -ffp-contract=off -fno-math-errno -fno-semantic-interposition
+            -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
+  if(MKI_WERROR)
+    list(APPEND flags -Werror)
+  endif()
+  if(MKI_SANITIZE)
+    list(APPEND flags -fsanitize=${MKI_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    target_link_options(${target} PRIVATE -fsanitize=${MKI_SANITIZE})
+  endif()
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
+endfunction()
+
+# Links Highway, with the same instruction sets in every target.
+function(mki_use_highway target)
+  target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:hwy::hwy>)
+  if(MKI_ONE_INSTRUCTION_SET)
+    target_compile_definitions(${target} PRIVATE HWY_COMPILE_ONLY_STATIC)
+  else()
+    # Each target costs compile time. This leaves AVX-512, AVX2 and the baseline on x86, and NEON on Arm.
+    set(unused HWY_AVX10_2 HWY_AVX3_SPR HWY_AVX3_ZEN4 HWY_AVX3_DL HWY_SSE4 HWY_SSSE3
+               HWY_SVE HWY_SVE2 HWY_SVE_256 HWY_SVE2_128 HWY_NEON_BF16 HWY_NEON HWY_RVV)
+    list(JOIN unused "|" unused)
+    target_compile_definitions(${target} PRIVATE "HWY_DISABLED_TARGETS=(${unused})")
+  endif()
+endfunction()

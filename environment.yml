@@ -1,0 +1,33 @@
+# Everything that ./dev builds, tests and lints with.
+name: mki
+channels:
+  - conda-forge
+dependencies:
+  # Toolchain
+  - gxx=14
+  - sysroot_linux-64=2.28
+  - cmake=4
+  - ninja=1
+  - ccache=4
+  - cuda-nvcc=13.0
+  - cuda-cuobjdump=13.0
+  # The library and the command
+  - libhwy=1.4
+  - spdlog=1.17
+  - nlohmann_json=3.12
+  - cli11=2.7
+  # Goldens, benchmarks and tests
+  - libtorch=2.13=cpu*
+  - gtest=1.18
+  - benchmark=1.9
+  - libboost-devel=1
+  - python=3.11
+  - numpy=2
+  - safetensors=0
+  - pytest=9
+  # Lint
+  - clang=22
+  - clang-tools=22
+  - clang-format=22
+  - ruff=0.16
+  - mypy=2

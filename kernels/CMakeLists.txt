@@ -1,0 +1,16 @@
+# Every folder but common/ is an operation.
+set(operations ${MKI_OPERATIONS})
+if(NOT operations)
+  file(GLOB operations CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_operation.cpp)
+  list(TRANSFORM operations REPLACE "/.*" "")
+endif()
+set(MKI_OPERATION_FOLDERS ${operations} PARENT_SCOPE)
+
+foreach(folder common ${operations})
+  if(NOT IS_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
+    message(FATAL_ERROR "MKI_OPERATIONS names ${folder}, which is no folder under kernels/")
+  endif()
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  target_sources(mki PRIVATE ${sources})
+endforeach()
+mki_use_highway(mki)

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "mki/status.h"
+
+namespace AsdOps {
+
+/// The instruction sets that were compiled and that this CPU has, best first, such as `avx512`, `avx2` and `sse2`.
+std::vector<std::string> AvailableInstructionSets();
+
+/// The one that CPU kernels use.
+std::string CurrentInstructionSet();
+
+/// Makes CPU kernels use `name`, in the whole process. No kernel may be running. It is UNSUPPORTED if not available.
+Mki::Status UseInstructionSet(std::string_view name);
+
+/// Applies the environment variable `MKI_CPU_ISA`, once. The registry calls this before any kernel can run.
+void ApplyInstructionSetVariable();
+
+} // namespace AsdOps

@@ -1,0 +1,50 @@
+#pragma once
+
+// Internal: all that the library asks of the CUDA runtime. `runtime.cpp` implements it, or `no_runtime.cpp` in a
+// build without CUDA.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "mki/status.h"
+#include "mki/target.h"
+
+namespace Mki::Cuda {
+
+Result<Target> Describe(int32_t ordinal);
+/// Makes `ordinal` the calling thread's device, and returns the one before.
+Result<int32_t> ExchangeDevice(int32_t ordinal);
+
+Result<void *> Allocate(int32_t ordinal, size_t bytes);
+void Free(void *memory);
+/// Host memory that every GPU reaches at the same address.
+Result<void *> AllocatePinned(size_t bytes);
+void FreePinned(void *memory);
+Status Copy(int32_t ordinal, void *to, const void *from, size_t bytes, void *stream);
+
+Result<void *> CreateStream(int32_t ordinal);
+void DestroyStream(void *stream);
+Status Synchronize(int32_t ordinal, void *stream);
+bool IsCapturing(void *stream);
+
+/// Selects a device, and leaves the host's choice as it was found.
+class DeviceScope {
+public:
+    explicit DeviceScope(int32_t ordinal) : ordinal_(ordinal), previous_(ExchangeDevice(ordinal)) {}
+    DeviceScope(const DeviceScope &) = delete;
+    DeviceScope &operator=(const DeviceScope &) = delete;
+    ~DeviceScope() // NOLINT(bugprone-exception-escape): the value is checked before it is read
+    {
+        if (previous_.Ok() && *previous_ != ordinal_) {
+            (void)ExchangeDevice(*previous_);
+        }
+    }
+
+    const Status &GetStatus() const { return previous_.GetStatus(); }
+
+private:
+    int32_t ordinal_;
+    Result<int32_t> previous_;
+};
+
+} // namespace Mki::Cuda

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+
+#include "mki/status.h"
+
+namespace Mki {
+
+/// A way in which tensor data can be wrong. It has static storage, because a GPU passes its address back.
+struct DataErrorKind {
+    ErrorCode code;
+    const char *message; ///< Names the operation, and has `{0}` to `{3}` for the error's numbers.
+};
+
+/// An error that a kernel found in tensor data. CPU and CUDA kernels report the same one, so the messages agree.
+struct DataError {
+    const DataErrorKind *kind = nullptr;
+    int64_t numbers[4] = {}; ///< The position, then what the message needs.
+
+    Status ToStatus() const
+    {
+        return kind == nullptr ? Status() : Status::FailStatus(kind->code, Substitute(kind->message, numbers));
+    }
+};
+
+/// Where GPU kernels leave the first error, in host memory that the GPU can write.
+struct ErrorRecord {
+    static constexpr uint32_t kEmpty = 0;
+    static constexpr uint32_t kClaimed = 1;
+    static constexpr uint32_t kWritten = 2;
+
+    uint32_t state = kEmpty;
+    DataError error = {};
+};
+
+} // namespace Mki

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <new>
+#include <type_traits>
+#include <vector>
+
+#include "mki/fields.h"
+#include "mki/utils/SVector/SVector.h"
+
+namespace Mki {
+
+/// What a tiling function decides: the host tiling buffer, and the scratch that a launch needs.
+class KernelInfo {
+public:
+    /// Sizes the host tiling buffer and zeroes it. `NewTiling` does this by itself.
+    void AllocTilingHost(size_t bytes);
+    const std::byte *GetTilingHostAddr() const { return reinterpret_cast<const std::byte *>(words_.data()); }
+    size_t GetTilingSize() const { return tilingSize_; }
+
+    /// Puts a default `Tiling` in the buffer, for the tiling function to fill.
+    template <HasFields Tiling> Tiling &NewTiling()
+    {
+        static_assert(std::is_trivially_copyable_v<Tiling> && alignof(Tiling) <= alignof(Word));
+        AllocTilingHost(sizeof(Tiling));
+        list_ = [](const KernelInfo &info, std::vector<NamedValue> &values) {
+            ListValues(info.GetTiling<Tiling>(), "", values);
+        };
+        return *new (words_.data()) Tiling;
+    }
+
+    /// Unchecked: `Tiling` is the struct of the kernel's family.
+    template <HasFields Tiling> const Tiling &GetTiling() const
+    {
+        return *std::launder(reinterpret_cast<const Tiling *>(words_.data()));
+    }
+
+    /// The tiling's fields by name; nothing before a tiling function has run.
+    std::vector<NamedValue> TilingValues() const;
+
+    void SetScratchBytes(size_t bytes) { scratchBytes_ = bytes; }
+    size_t GetScratchBytes() const { return scratchBytes_; }
+
+private:
+    struct Word {
+        alignas(8) std::byte bytes[8];
+    };
+
+    size_t tilingSize_ = 0;
+    size_t scratchBytes_ = 0;
+    void (*list_)(const KernelInfo &, std::vector<NamedValue> &) = nullptr;
+    SVector<Word, 96> words_;
+};
+
+} // namespace Mki

@@ -1,0 +1,112 @@
+// The validation half of Operation; selection.cpp has the other.
+#include "mki/operation.h"
+
+#include <algorithm>
+
+#include "mki/overlap.h"
+
+namespace Mki {
+namespace {
+
+Status CheckOutputCount(const LaunchParam &launch, size_t count)
+{
+    if (launch.GetOutTensorCount() != count) {
+        return InvalidArgument("the call has ", launch.GetOutTensorCount(), " outputs, needs ", count);
+    }
+    return {};
+}
+
+Status CheckOutput(const TensorDesc &desc, const Shape &shape)
+{
+    if (desc.dtype != shape.dtype || desc.dims != shape.dims) {
+        return InvalidArgument("it is ", desc, ", needs ", shape.dtype, shape.dims);
+    }
+    MKI_RETURN_IF_ERROR(desc.Validate());
+    if (MayOverlapItself(desc)) {
+        return InvalidArgument(desc, " overlaps itself");
+    }
+    return {};
+}
+
+Status CheckOutputs(const LaunchParam &launch, const Shapes &shapes)
+{
+    MKI_RETURN_IF_ERROR(CheckOutputCount(launch, shapes.size()));
+    for (size_t i = 0; i < shapes.size(); ++i) {
+        if (const Status status = CheckOutput(launch.GetOutDesc(i), shapes[i]); !status.Ok()) {
+            return status.At(StrCat("output ", i));
+        }
+    }
+    return {};
+}
+
+} // namespace
+
+Operation::Operation(OperationSpec spec, std::vector<std::string> pins) : spec_(std::move(spec)), pins_(std::move(pins))
+{
+    for (const KernelRow &row : spec_.kernels) {
+        variants_.push_back(row.signature.variant);
+    }
+}
+
+bool Operation::AllowsInPlace(size_t output, size_t input) const
+{
+    return std::ranges::find(spec_.inPlace, std::pair(output, input)) != spec_.inPlace.end();
+}
+
+Status Operation::InferShape(LaunchParam &launch) const
+{
+    Shapes shapes;
+    MKI_RETURN_IF_ERROR(InferOutputs(launch, shapes).At(GetName()));
+    launch.GetOutTensors().resize(std::max(launch.GetOutTensorCount(), shapes.size()));
+    for (size_t i = 0; i < shapes.size(); ++i) {
+        TensorDesc &desc = launch.GetOutTensor(i).desc;
+        desc.dtype = shapes[i].dtype;
+        if (desc.dims != shapes[i].dims) {
+            desc.dims = shapes[i].dims;
+            desc.strides.clear();
+        }
+    }
+    return CheckOutputs(launch, shapes).At(GetName());
+}
+
+Status Operation::Validate(const LaunchParam &launch) const
+{
+    Shapes shapes;
+    MKI_RETURN_IF_ERROR(InferOutputs(launch, shapes).At(GetName()));
+    return CheckOutputs(launch, shapes).At(GetName());
+}
+
+Status Operation::InferOutputs(const LaunchParam &launch, Shapes &shapes) const
+{
+    const Any &param = launch.GetParam();
+    if (!param.Holds(*spec_.param)) {
+        return InvalidArgument("the parameter is ", param.Type() == nullptr ? "not set" : param.Type()->name,
+                               ", needs OpParam::", spec_.param->name);
+    }
+    MKI_RETURN_IF_ERROR(launch.GetTarget().Validate());
+    MKI_RETURN_IF_ERROR(CheckInputs(launch));
+    return spec_.inferShape(launch, shapes);
+}
+
+Status Operation::CheckInputs(const LaunchParam &launch) const
+{
+    const size_t given = launch.GetInTensorCount();
+    if (given > spec_.inputs.size() && !spec_.repeatsLastInput) {
+        return InvalidArgument("the call has ", given, " inputs, takes at most ", spec_.inputs.size());
+    }
+    for (size_t i = 0; i < std::max(given, spec_.inputs.size()); ++i) {
+        const InputSpec &input = spec_.inputs[std::min(i, spec_.inputs.size() - 1)];
+        if (launch.HasInTensor(i)) {
+            if (const Status status = launch.GetInDesc(i).Validate(); !status.Ok()) {
+                return status.At(StrCat("input ", i, " (", input.name, ")"));
+            }
+        } else if (i < given && (launch.GetInTensor(i).data != nullptr || !launch.GetInDesc(i).dims.empty())) {
+            return InvalidArgument("input ", i, " (", input.name, ") has no dtype");
+        } else if (!input.isOptional) {
+            return InvalidArgument("input ", i, " (", input.name, ") is missing");
+        }
+    }
+    return {};
+}
+
+} // namespace Mki

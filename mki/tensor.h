@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <ranges>
+#include <string>
+#include <utility>
+
+#include "mki/dtype.h"
+#include "mki/status.h"
+#include "mki/utils/SVector/SVector.h"
+
+namespace Mki {
+
+inline constexpr size_t kMaxRank = 8;
+
+/// Extents, strides or axes.
+using Dims = SVector<int64_t>;
+
+enum TensorFormat : uint8_t { TENSOR_FORMAT_ND };
+
+/// What planning knows about a tensor. A default descriptor stands for an absent optional tensor.
+struct TensorDesc {
+    TensorDType dtype = TENSOR_DTYPE_UNDEFINED;
+    TensorFormat format = TENSOR_FORMAT_ND;
+    Dims dims = {};
+    Dims strides = {}; ///< In elements, and never negative. Empty means row-major with no gaps.
+
+    /// Refuses an unknown dtype, a rank past `kMaxRank`, negative extents or strides, and sizes that overflow.
+    /// The other members expect a descriptor that passed.
+    Status Validate() const;
+
+    bool IsPresent() const { return dtype != TENSOR_DTYPE_UNDEFINED; }
+    size_t Rank() const { return dims.size(); }
+    int64_t Numel() const;
+    /// `strides`, or the row-major ones where that is empty.
+    Dims Strides() const;
+    bool IsContiguous() const;
+    /// The storage from the first element to the end of the last.
+    size_t ByteSize() const;
+
+    friend bool operator==(const TensorDesc &, const TensorDesc &) = default;
+};
+
+/// As `float32[2, 3]`, with the strides if it has any.
+std::string ToString(const TensorDesc &desc);
+
+/// A view of memory that the caller owns, on the device of the call's `Target`.
+struct Tensor {
+    TensorDesc desc = {};
+    void *data = nullptr; ///< The first element.
+    size_t dataSize = 0;  ///< The bytes that may be touched from `data` on. A launch checks that they suffice.
+
+    int64_t Numel() const { return desc.Numel(); }
+};
+
+/// Views a vector, array or span as a tensor. Kernels never write to inputs, so those may be const.
+template <std::ranges::contiguous_range Range>
+    requires std::ranges::borrowed_range<Range>
+Tensor ViewOf(Range &&elements, Dims dims, Dims strides = {})
+{
+    using T = std::ranges::range_value_t<Range>;
+    return {{DtypeOf<T>(), TENSOR_FORMAT_ND, std::move(dims), std::move(strides)},
+            const_cast<T *>(std::ranges::data(elements)),
+            std::ranges::size(elements) * sizeof(T)};
+}
+
+} // namespace Mki

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+
+#include "mki/utils/function_ref.h"
+
+namespace Mki {
+
+using TaskFunction = FunctionRef<void(int64_t task)>;
+
+/// The host's own parallel-for, for engines that do not want OpenMP's threads.
+class Executor {
+public:
+    virtual ~Executor() = default;
+    /// Calls `run` once for each of 0 to `tasks` - 1, on any threads in any order, and returns when all have.
+    virtual void ParallelFor(int64_t tasks, TaskFunction run) = 0;
+};
+
+/// OpenMP's thread count, which respects `OMP_NUM_THREADS` and the CPU affinity.
+int32_t DefaultThreadCount();
+
+/// Runs the tasks on `executor`, or on up to `workers` OpenMP threads if that is null. A single task stays on the
+/// calling thread, and so does all work in the child of a `fork`.
+void ParallelFor(Executor *executor, int32_t workers, int64_t tasks, TaskFunction run);
+
+} // namespace Mki

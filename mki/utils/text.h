@@ -1,0 +1,44 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace Mki {
+
+inline std::string ToString(std::string_view text) { return std::string(text); }
+inline std::string ToString(const char *text) { return text; }
+/// The shortest text that reads back as the same value, in any locale.
+std::string ToString(double value);
+/// As `[2, 3]`.
+std::string ToString(std::span<const int64_t> values);
+
+template <std::integral T> std::string ToString(T value)
+{
+    if constexpr (std::same_as<T, bool>) {
+        return value ? "true" : "false";
+    } else {
+        return std::to_string(value);
+    }
+}
+
+/// Joins the `ToString` of each part.
+template <class... Parts> std::string StrCat(const Parts &...parts)
+{
+    std::string text;
+    ((text += ToString(parts)), ...);
+    return text;
+}
+
+/// Replaces `{0}` to `{9}` in `pattern` by those values.
+std::string Substitute(std::string_view pattern, std::span<const int64_t> values);
+
+/// Compares ASCII letters without regard to case.
+bool EqualsIgnoringCase(std::string_view a, std::string_view b);
+
+/// `; did you mean "X"?` with the candidate nearest to `name`, or nothing if there are no candidates.
+std::string DidYouMean(std::string_view name, std::span<const std::string_view> candidates);
+
+} // namespace Mki
