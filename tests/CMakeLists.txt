@@ -1,0 +1,17 @@
+# A GoogleTest executable. CTest runs it whole, unless NO_REGISTER leaves that to the caller.
+function(mki_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg NO_REGISTER "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${arg_SOURCES})
+  mki_configure_target(${name})
+  target_link_libraries(${name} PRIVATE mki $<TARGET_NAME_IF_EXISTS:mki_test_utils> ${arg_LIBRARIES}
+                                        GTest::gmock GTest::gtest_main)
+  if(NOT arg_NO_REGISTER)
+    add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+  endif()
+endfunction()
+
+file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list ${lists})
+  cmake_path(GET list PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
