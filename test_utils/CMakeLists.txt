@@ -1,0 +1,10 @@
+# The harness links neither LibTorch nor GoogleTest, so that the mki command starts quickly and builds without them.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(mki_test_utils SHARED ${sources})
+add_library(mki::test_utils ALIAS mki_test_utils)
+mki_configure_target(mki_test_utils)
+set_target_properties(mki_test_utils PROPERTIES EXPORT_NAME test_utils
+                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+target_link_libraries(mki_test_utils PUBLIC mki PRIVATE ${CMAKE_DL_LIBS})
+install(TARGETS mki_test_utils EXPORT mki)
+install(DIRECTORY ./ DESTINATION ${MKI_INSTALL_INCLUDEDIR}/test_utils FILES_MATCHING PATTERN *.h)

@@ -1,0 +1,140 @@
+#include "test_utils/reference.h"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <exception>
+#include <map>
+#include <mutex>
+
+namespace Mki::Test {
+namespace {
+
+std::mutex registeredMutex;
+
+std::map<std::string, Reference> &Registered()
+{
+    static std::map<std::string, Reference> references;
+    return references;
+}
+
+// Asks the loader for our folder, since sanitizers intercept dlopen and so lose the caller's search path.
+Result<const GoldensModule *> OpenModule()
+{
+    Dl_info self = {};
+    const std::string library = dladdr(&registeredMutex, &self) != 0 ? self.dli_fname : "";
+    const std::string path = library.substr(0, library.rfind('/') + 1) + "libmki_goldens.so";
+    void *handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+    void *entry = handle != nullptr ? dlsym(handle, "MkiGoldensModule") : nullptr;
+    if (entry == nullptr) {
+        const char *reason = dlerror();
+        return Fail(ErrorCode::UNSUPPORTED, "goldens and baselines need a build with LibTorch (",
+                    reason != nullptr ? reason : path, ")");
+    }
+    return reinterpret_cast<const GoldensModule *(*)()>(entry)();
+}
+
+const Result<const GoldensModule *> &Module()
+{
+    static const Result<const GoldensModule *> kModule = OpenModule();
+    return kModule;
+}
+
+Result<Reference> FindReference(const std::string &opName)
+{
+    {
+        const std::scoped_lock lock(registeredMutex);
+        if (const auto found = Registered().find(opName); found != Registered().end()) {
+            return found->second;
+        }
+    }
+    MKI_RETURN_IF_ERROR(LoadGoldens());
+    const std::vector<Reference> &builtIn = (*Module())->references;
+    if (const auto found = std::ranges::find(builtIn, opName, &Reference::opName); found != builtIn.end()) {
+        return *found;
+    }
+    return Fail(ErrorCode::UNSUPPORTED, opName, " has no golden");
+}
+
+// LibTorch throws, and appends a backtrace to its first line.
+template <class Function> auto Catching(const char *what, const Function &function) -> decltype(function())
+{
+    try {
+        return function();
+    } catch (const std::exception &error) {
+        const std::string_view text = error.what();
+        return Fail(ErrorCode::UNSUPPORTED, what, " cannot compute this call: ", text.substr(0, text.find('\n')));
+    }
+}
+
+int64_t DistinctBytes(std::span<const Tensor> tensors)
+{
+    int64_t bytes = 0;
+    for (const Tensor &tensor : tensors) {
+        const TensorDesc &desc = tensor.desc;
+        int64_t elements = desc.Numel();
+        for (size_t axis = 0; axis < desc.strides.size() && elements != 0; ++axis) {
+            elements /= desc.strides[axis] == 0 ? desc.dims[axis] : 1;
+        }
+        bytes += std::min(elements * ElementSize(desc.dtype), static_cast<int64_t>(desc.ByteSize()));
+    }
+    return bytes;
+}
+
+} // namespace
+
+void RegisterReference(Reference reference)
+{
+    const std::scoped_lock lock(registeredMutex);
+    Reference &slot = Registered()[reference.opName];
+    slot = std::move(reference);
+}
+
+Status LoadGoldens() { return Module().GetStatus(); }
+
+GoldenContext ContextOfRun(const Operation &operation, const LaunchParam &call, const GuardedResult &result)
+{
+    GoldenContext context = GoldenContext::Of(operation, call);
+    context.hostOutTensors.assign(result.outputs.begin(), result.outputs.end());
+    context.dataError = result.status.Code();
+    return context;
+}
+
+Status CheckAgainstGolden(const GoldenContext &context)
+{
+    MKI_ASSIGN_OR_RETURN(const Reference reference, FindReference(context.opDesc.opName));
+    if (reference.golden == nullptr) {
+        return Fail(ErrorCode::UNSUPPORTED, reference.opName, " has no golden");
+    }
+    return Catching("the golden", [&] { return reference.golden(context); });
+}
+
+Result<Baseline> MakeBaseline(const GoldenContext &context, int32_t threads)
+{
+    MKI_ASSIGN_OR_RETURN(const Reference reference, FindReference(context.opDesc.opName));
+    if (reference.baseline == nullptr) {
+        return Fail(ErrorCode::UNSUPPORTED, reference.opName, " has no baseline");
+    }
+    return Catching("the baseline", [&]() -> Result<Baseline> {
+        if (Module().Ok()) { // a registered baseline may do without LibTorch
+            (*Module())->setThreads(threads);
+        }
+        MKI_ASSIGN_OR_RETURN(Baseline baseline, reference.baseline(context));
+        MKI_RETURN_IF_ERROR(baseline());
+        return Baseline([run = std::move(baseline)] { return Catching("the baseline", run); });
+    });
+}
+
+Result<Traffic> CountTraffic(const GoldenContext &context)
+{
+    MKI_ASSIGN_OR_RETURN(const Reference reference, FindReference(context.opDesc.opName));
+    return Catching("the reference", [&]() -> Result<Traffic> {
+        Traffic traffic = {DistinctBytes(context.hostInTensors), DistinctBytes(context.hostOutTensors)};
+        if (reference.adjustTraffic != nullptr) {
+            reference.adjustTraffic(context, traffic);
+        }
+        return traffic;
+    });
+}
+
+} // namespace Mki::Test

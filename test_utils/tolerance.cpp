@@ -1,0 +1,95 @@
+// The default tolerances. docs/testing.md gives the reasons.
+#include <algorithm>
+
+#include "asdops/params/elewise.h"
+#include "test_utils/compare.h"
+#include "test_utils/float_util.h"
+
+namespace Mki::Test {
+namespace {
+
+using AsdOps::OpParam::Elewise;
+
+enum class Accuracy : uint8_t {
+    MOVED,             // an input's element, or a parameter
+    EXTREME,           // the same, but either zero may win between 0 and −0
+    CORRECTLY_ROUNDED, // the number nearest to the exact result
+    APPROXIMATE,
+    SUM, // approximate, and its terms can cancel
+};
+
+Accuracy AccuracyOf(const Elewise &param)
+{
+    switch (param.elewiseType) {
+    case Elewise::ELEWISE_NEG:
+    case Elewise::ELEWISE_ABS:
+    case Elewise::ELEWISE_WHERE: return Accuracy::MOVED;
+    case Elewise::ELEWISE_MAX:
+    case Elewise::ELEWISE_MIN: return Accuracy::EXTREME;
+    case Elewise::ELEWISE_ADD:
+    case Elewise::ELEWISE_SUB:
+    case Elewise::ELEWISE_MUL:
+    case Elewise::ELEWISE_DIV:
+    case Elewise::ELEWISE_SQRT:
+    case Elewise::ELEWISE_RECIPROCAL:
+    case Elewise::ELEWISE_CAST: return Accuracy::CORRECTLY_ROUNDED;
+    default: return Accuracy::APPROXIMATE;
+    }
+}
+
+Accuracy AccuracyOf(std::string_view opName, const Any &param)
+{
+    static constexpr std::pair<std::string_view, Accuracy> kOperations[] = {
+        {"EmbeddingBackwardOperation", Accuracy::SUM},
+        {"FillOperation", Accuracy::MOVED},
+        {"GatherOperation", Accuracy::MOVED},
+        {"MaskedFillOperation", Accuracy::MOVED},
+    };
+    if (const auto *elewise = param.GetIf<Elewise>()) {
+        return AccuracyOf(*elewise);
+    }
+    const auto *found = std::ranges::find(kOperations, opName, [](const auto &entry) { return entry.first; });
+    return found != std::end(kOperations) ? found->second : Accuracy::APPROXIMATE;
+}
+
+// Subnormal numbers have few digits, so no relative bound holds for them: `atol` is their spacing.
+Tolerance Approximate(TensorDType dtype)
+{
+    switch (dtype) {
+    case TENSOR_DTYPE_FLOAT: return {.atol = Ulp(dtype, 0), .rtol = 1e-5};
+    case TENSOR_DTYPE_DOUBLE: return {.atol = Ulp(dtype, 0), .rtol = 1e-14};
+    default: return {.ulps = 2};
+    }
+}
+
+} // namespace
+
+Tolerance Tolerance::With(const ToleranceOverride &given) const
+{
+    return {.atol = given.atol.value_or(atol),
+            .rtol = given.rtol.value_or(rtol),
+            .ulps = given.rtol ? 0 : ulps,
+            .ofMagnitude = given.atol ? 0 : ofMagnitude,
+            .signedZeros = signedZeros && !given.atol && !given.rtol};
+}
+
+Tolerance DefaultTolerance(std::string_view opName, const Any &param, TensorDType dtype, ExpectedFrom source)
+{
+    if (!kRealDtypes.Contains(dtype)) {
+        return {};
+    }
+    const bool isGolden = source == ExpectedFrom::GOLDEN;
+    Tolerance approximate = Approximate(dtype);
+    switch (AccuracyOf(opName, param)) {
+    case Accuracy::MOVED: return {.signedZeros = isGolden};
+    case Accuracy::EXTREME: return {};
+    case Accuracy::CORRECTLY_ROUNDED: return isGolden ? Tolerance{.signedZeros = true} : approximate;
+    case Accuracy::SUM:
+        approximate.ofMagnitude = 8 * Ulp(dtype == TENSOR_DTYPE_DOUBLE ? dtype : TENSOR_DTYPE_FLOAT, 1);
+        break;
+    case Accuracy::APPROXIMATE: break;
+    }
+    return approximate;
+}
+
+} // namespace Mki::Test
