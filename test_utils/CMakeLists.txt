@@ -7,4 +7,9 @@ set_target_properties(mki_test_utils PROPERTIES EXPORT_NAME test_utils
                       VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 target_link_libraries(mki_test_utils PUBLIC mki PRIVATE ${CMAKE_DL_LIBS})
 install(TARGETS mki_test_utils EXPORT mki)
-install(DIRECTORY ./ DESTINATION ${MKI_INSTALL_INCLUDEDIR}/test_utils FILES_MATCHING PATTERN *.h)
+install(DIRECTORY ./ DESTINATION ${MKI_INSTALL_INCLUDEDIR}/test_utils FILES_MATCHING PATTERN *.h
+        PATTERN goldens EXCLUDE)
+
+if(Torch_FOUND)
+  add_subdirectory(goldens)
+endif()

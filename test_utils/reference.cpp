@@ -19,25 +19,30 @@ std::map<std::string, Reference> &Registered()
 }
 
 // Asks the loader for our folder, since sanitizers intercept dlopen and so lose the caller's search path.
-Result<const GoldensModule *> OpenModule()
+Result<void *> OpenModule()
 {
     Dl_info self = {};
     const std::string library = dladdr(&registeredMutex, &self) != 0 ? self.dli_fname : "";
     const std::string path = library.substr(0, library.rfind('/') + 1) + "libmki_goldens.so";
     void *handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-    void *entry = handle != nullptr ? dlsym(handle, "MkiGoldensModule") : nullptr;
-    if (entry == nullptr) {
+    if (handle == nullptr) {
         const char *reason = dlerror();
         return Fail(ErrorCode::UNSUPPORTED, "goldens and baselines need a build with LibTorch (",
                     reason != nullptr ? reason : path, ")");
     }
-    return reinterpret_cast<const GoldensModule *(*)()>(entry)();
+    return handle;
 }
 
-const Result<const GoldensModule *> &Module()
+const Result<void *> &Module()
 {
-    static const Result<const GoldensModule *> kModule = OpenModule();
+    static const Result<void *> kModule = OpenModule();
     return kModule;
+}
+
+// Null if the module, or that function of it, is missing.
+template <class Function> Function *ModuleFunction(const std::string &name)
+{
+    return Module().Ok() ? reinterpret_cast<Function *>(dlsym(*Module(), name.c_str())) : nullptr;
 }
 
 Result<Reference> FindReference(const std::string &opName)
@@ -49,9 +54,10 @@ Result<Reference> FindReference(const std::string &opName)
         }
     }
     MKI_RETURN_IF_ERROR(LoadGoldens());
-    const std::vector<Reference> &builtIn = (*Module())->references;
-    if (const auto found = std::ranges::find(builtIn, opName, &Reference::opName); found != builtIn.end()) {
-        return *found;
+    if (const auto describe = ModuleFunction<void(Reference &)>("MkiReferenceOf" + opName)) {
+        Reference reference;
+        describe(reference);
+        return reference;
     }
     return Fail(ErrorCode::UNSUPPORTED, opName, " has no golden");
 }
@@ -116,8 +122,9 @@ Result<Baseline> MakeBaseline(const GoldenContext &context, int32_t threads)
         return Fail(ErrorCode::UNSUPPORTED, reference.opName, " has no baseline");
     }
     return Catching("the baseline", [&]() -> Result<Baseline> {
-        if (Module().Ok()) { // a registered baseline may do without LibTorch
-            (*Module())->setThreads(threads);
+        // A registered baseline may do without LibTorch.
+        if (const auto setThreads = ModuleFunction<void(int32_t)>("MkiSetBaselineThreads")) {
+            setThreads(threads);
         }
         MKI_ASSIGN_OR_RETURN(Baseline baseline, reference.baseline(context));
         MKI_RETURN_IF_ERROR(baseline());

@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <functional>
 #include <string>
-#include <vector>
 
 #include "test_utils/golden.h"
 #include "test_utils/guarded_run.h"
@@ -49,11 +48,5 @@ Result<Baseline> MakeBaseline(const GoldenContext &context, int32_t threads);
 
 /// It reads the inputs: Gather needs only the slices that its indices name.
 Result<Traffic> CountTraffic(const GoldenContext &context);
-
-/// What the module gives through its one entry point, `MkiGoldensModule`.
-struct GoldensModule {
-    std::vector<Reference> references;
-    void (*setThreads)(int32_t threads);
-};
 
 } // namespace Mki::Test
