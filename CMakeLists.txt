@@ -2,9 +2,13 @@ cmake_minimum_required(VERSION 3.25)
 project(mki VERSION 0.1.0 DESCRIPTION "An operator library for inference engines" LANGUAGES CXX)
 
 set(MKI_OPERATIONS "" CACHE STRING "The folders under kernels/ to build; empty for all")
+set(MKI_CUDA AUTO CACHE STRING "Build the CUDA backend: ON, OFF, or AUTO for wherever a toolkit is found")
+set_property(CACHE MKI_CUDA PROPERTY STRINGS AUTO ON OFF)
+option(MKI_CUDA_HOST_RUNNER "For tests only: compile CUDA kernels for the host, and emulate a GPU" OFF)
 set(MKI_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 option(MKI_WERROR "Treat warnings as errors" OFF)
 option(MKI_ONE_INSTRUCTION_SET "Compile CPU kernels for the compiler's own target alone" OFF)
+set(MKI_INSTRUCTION_SET_FLAGS "" CACHE STRING "With MKI_ONE_INSTRUCTION_SET, the compiler flags that choose it")
 option(MKI_BUILD_TOOLS "Build the mki command and the test harness" ${PROJECT_IS_TOP_LEVEL})
 option(MKI_BUILD_TESTS "Build the tests and benchmarks, if LibTorch and GoogleTest are found" ${PROJECT_IS_TOP_LEVEL})
 
@@ -12,9 +16,16 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
+if(MKI_CUDA_HOST_RUNNER)
+  # First, so that nothing is copied.
+  install(CODE [[message(FATAL_ERROR "A build with MKI_CUDA_HOST_RUNNER is for tests, and cannot be installed")]]
+          ALL_COMPONENTS)
+endif()
+
 include(GNUInstallDirs)
 include(cmake/settings.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/cuda.cmake)
 
 # libmki. Each layer adds its own sources.
 add_library(mki SHARED)
@@ -29,6 +40,9 @@ target_include_directories(mki PUBLIC
 foreach(layer mki kernels asdops op_desc)
   add_subdirectory(${layer})
 endforeach()
+if(MKI_CUDA_HOST_RUNNER)
+  add_subdirectory(tests/host_runner/runner)
+endif()
 
 if(MKI_BUILD_TOOLS)
   add_subdirectory(test_utils)

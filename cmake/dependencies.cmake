@@ -25,7 +25,9 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 if(MKI_BUILD_TOOLS)
   mki_find_or_fetch(CLI11 2.1 CLIUtils/CLI11 v2.7.0)
+  set(CMAKE_MESSAGE_LOG_LEVEL ERROR) # or LibTorch warns about a profiler library that we do not use
   find_package(Torch 2.4 CONFIG QUIET)
+  unset(CMAKE_MESSAGE_LOG_LEVEL)
   find_package(GTest 1.12 CONFIG QUIET)
   if(NOT Torch_FOUND)
     message(STATUS "mki: LibTorch was not found, so there are no goldens, baselines or tests")

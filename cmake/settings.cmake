@@ -19,18 +19,32 @@ if(NOT DEFINED CMAKE_INSTALL_RPATH_USE_LINK_PATH)
 endif()
 list(PREPEND CMAKE_INSTALL_RPATH "$ORIGIN" "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
 
+# UNSANITIZED is for sources that are slow to compile and only call the code under test. They get the same flags in
+# every build, so that ccache compiles them once.
 function(mki_configure_target target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg UNSANITIZED "" "")
   # A contracted multiply and add would round differently from the same two operations called one by one.
   set(flags -Wall -Wextra -Wshadow -ffp-contract=off -fno-math-errno -fno-semantic-interposition
             -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
+  # The host compiler sees nvcc's rewriting of a source, so its warnings are left to the host runner's build.
+  set(cuda_flags --fmad=false --expt-relaxed-constexpr -Xptxas=--warn-on-spills -Xcompiler=-ffp-contract=off)
   if(MKI_WERROR)
     list(APPEND flags -Werror)
+    list(APPEND cuda_flags --Werror=all-warnings -Xptxas=--warning-as-error)
   endif()
   if(MKI_SANITIZE)
-    list(APPEND flags -fsanitize=${MKI_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
     target_link_options(${target} PRIVATE -fsanitize=${MKI_SANITIZE})
+    get_target_property(type ${target} TYPE)
+    if(type STREQUAL EXECUTABLE)
+      target_sources(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/sanitizer_defaults.cpp)
+    endif()
   endif()
-  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
+  if(MKI_SANITIZE AND NOT arg_UNSANITIZED)
+    # Instrumented code is slow to optimise, and a report needs no more than line numbers.
+    list(APPEND flags -fsanitize=${MKI_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -Og -g1)
+  endif()
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${flags}>"
+                                           "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")
 endfunction()
 
 # Links Highway, with the same instruction sets in every target.
@@ -38,6 +52,8 @@ function(mki_use_highway target)
   target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:hwy::hwy>)
   if(MKI_ONE_INSTRUCTION_SET)
     target_compile_definitions(${target} PRIVATE HWY_COMPILE_ONLY_STATIC)
+    separate_arguments(flags NATIVE_COMMAND "${MKI_INSTRUCTION_SET_FLAGS}")
+    target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
   else()
     # Each target costs compile time. This leaves AVX-512, AVX2 and the baseline on x86, and NEON on Arm.
     set(unused HWY_AVX10_2 HWY_AVX3_SPR HWY_AVX3_ZEN4 HWY_AVX3_DL HWY_SSE4 HWY_SSSE3
