@@ -2,6 +2,7 @@
 name: mki
 channels:
   - conda-forge
+  - nodefaults
 dependencies:
   # Toolchain
   - gxx=14

@@ -151,8 +151,8 @@ inline unsigned __float_as_uint(float x) { return std::bit_cast<unsigned>(x); }
 inline float __uint_as_float(unsigned x) { return std::bit_cast<float>(x); }
 inline float rsqrtf(float x) { return 1 / sqrtf(x); }
 inline double rsqrt(double x) { return 1 / sqrt(x); }
-template <class A, class B> std::common_type_t<A, B> min(A a, B b) { return b < a || a != a ? b : a; }
-template <class A, class B> std::common_type_t<A, B> max(A a, B b) { return b > a || a != a ? b : a; }
+template <class A, class B> std::common_type_t<A, B> min(A a, B b) { return b < a || isnan(a) ? b : a; }
+template <class A, class B> std::common_type_t<A, B> max(A a, B b) { return b > a || isnan(a) ? b : a; }
 template <class T> T __ldg(const T *address) { return *address; }
 template <class T> T __ldcs(const T *address) { return *address; }
 template <class T> void __stcs(T *address, T value) { *address = value; }

@@ -1,0 +1,62 @@
+# Sourced by ./dev: the configurations, each in its own folder under build/.
+
+# Prints the CMake options of a configuration, one a line.
+options_of() {
+  echo -DMKI_WERROR=ON
+  case $1 in
+    release) printf '%s\n' -DMKI_CUDA=ON -DCMAKE_REQUIRE_FIND_PACKAGE_{Torch,GTest}=ON ;;
+    cpu) echo -DMKI_CUDA=OFF ;;
+    sanitized)
+      printf '%s\n' -DMKI_CUDA_HOST_RUNNER=ON -DMKI_SANITIZE=address,undefined -DMKI_ONE_INSTRUCTION_SET=ON
+      if grep -qw avx2 /proc/cpuinfo; then
+        echo "-DMKI_INSTRUCTION_SET_FLAGS=-march=haswell -maes"
+      fi
+      ;;
+    system) printf '%s\n' -DCMAKE_CXX_COMPILER=/usr/bin/g++ -DMKI_CUDA=OFF -DCMAKE_DISABLE_FIND_PACKAGE_Torch=ON ;;
+    one-operation) printf '%s\n' -DMKI_OPERATIONS=gather -DMKI_CUDA=OFF -DMKI_BUILD_TESTS=OFF ;;
+  esac
+}
+
+# Configures afresh whenever the environment or the options have changed.
+configure() {
+  local folder=$root/build/$1 options
+  mapfile -t options < <(options_of "$1")
+  local recipe="$root $MKI_ENV ${options[*]}"
+  if [[ $(cat "$folder/recipe" 2>/dev/null) == "$recipe" ]]; then
+    ninja -C "$folder" --quiet build.ninja # notices new files
+  else
+    cmake --fresh -DCMAKE_MESSAGE_LOG_LEVEL=WARNING -S "$root" -B "$folder" "${options[@]}"
+    echo "$recipe" >"$folder/recipe"
+  fi
+}
+
+# build CONFIGURATION [TARGET...]
+build() {
+  configure "$1"
+  ninja -C "$root/build/$1" -j "$CMAKE_BUILD_PARALLEL_LEVEL" "${@:2}"
+}
+
+build_and_test() {
+  build "$1"
+  # Tests run side by side, so idle OpenMP threads must not spin.
+  OMP_WAIT_POLICY=passive ctest --test-dir "$root/build/$1" --parallel "$CMAKE_BUILD_PARALLEL_LEVEL" \
+    --output-on-failure --no-tests=error
+}
+
+# Without LibTorch there are no goldens, so the examples only have to run.
+check_system_compiler() {
+  if [[ ! -x /usr/bin/g++ ]] || (($(/usr/bin/g++ -dumpversion | cut -d. -f1) < 12)); then
+    echo "SKIPPED: the build with the system's compiler needs /usr/bin/g++, version 12 or later"
+    return
+  fi
+  build system
+  "$root/build/system/bin/mki" run --no-check "$root/examples/cases"
+}
+
+check_one_operation() {
+  build one-operation tools/all
+  local names
+  names=$("$root/build/one-operation/bin/mki" ops --json |
+    python -c 'import json, sys; print(*(operation["name"] for operation in json.load(sys.stdin)))')
+  [[ $names == GatherOperation ]] || fail "a build with MKI_OPERATIONS=gather has the operations \"$names\""
+}

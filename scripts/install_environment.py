@@ -1,0 +1,30 @@
+"""Installs a conda environment file with py-rattler, for machines that have no conda tool."""
+
+import argparse
+import asyncio
+from pathlib import Path
+
+import rattler
+import yaml
+
+
+async def install(environment_file: Path, prefix: Path) -> None:
+    environment = yaml.safe_load(environment_file.read_text(encoding="utf-8"))
+    records = await rattler.solve(
+        [channel for channel in environment["channels"] if channel != "nodefaults"],
+        environment["dependencies"],
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    await rattler.install(records, prefix, show_progress=False)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("environment_file", type=Path)
+    parser.add_argument("prefix", type=Path)
+    arguments = parser.parse_args()
+    asyncio.run(install(arguments.environment_file, arguments.prefix))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,86 @@
+"""Checks the C++ sources with clang-format and clang-tidy.
+
+clang-tidy skips a source that it has passed before with the same text, project headers, flags and rules.
+"""
+
+import argparse
+import functools
+import hashlib
+import itertools
+import json
+import os
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from source_tree import ROOT, cpp_files, project_headers
+
+# Flags that change only the generated code, or that clang does not know.
+IGNORED_FLAGS = ("-fsanitize", "-fno-sanitize", "-fmacro-prefix-map", "-O", "-g", "-W")
+
+
+def compile_flags(build: Path) -> dict[Path, list[str]]:
+    """The flags of each source that the build compiles."""
+    flags = {}
+    for entry in json.loads((build / "compile_commands.json").read_text(encoding="utf-8")):
+        words = shlex.split(entry["command"])
+        flags[Path(entry["file"])] = [
+            word for word in words[1 : words.index("-o")] if not word.startswith(IGNORED_FLAGS)
+        ]
+    return flags
+
+
+@functools.cache
+def rules_digest() -> bytes:
+    """The environment's name stands for the versions of clang-tidy and of all third-party headers."""
+    texts = [(ROOT / name).read_bytes() for name in (".clang-tidy", "environment.yml")]
+    return hashlib.sha256(b"".join(texts) + sys.prefix.encode()).digest()
+
+
+def stamp_name(source: Path, flags: list[str]) -> str:
+    digest = hashlib.sha256(rules_digest() + " ".join(flags).replace(str(ROOT), "").encode())
+    forced = [Path(name) for flag, name in itertools.pairwise(flags) if flag == "-include"]
+    for path in sorted(project_headers([source, *forced])):
+        digest.update(str(path.relative_to(ROOT)).encode() + b"\0" + path.read_bytes())
+    return digest.hexdigest()
+
+
+def tidy(source: Path, flags: list[str], stamp: Path) -> bool:
+    command = ["clang-tidy", "--quiet", str(source), "--", *flags]
+    result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
+    if result.returncode == 0:
+        stamp.touch()
+    else:
+        print(f"clang-tidy fails on {source.relative_to(ROOT)}:\n{result.stdout}", flush=True)
+    return result.returncode == 0
+
+
+def tidy_changed(sources: list[Path], build: Path, stamps: Path) -> bool:
+    built = compile_flags(build)
+    # Examples and the stand-in for the CUDA runtime are in no build, or in another.
+    plain = built[ROOT / "mki/status.cpp"]
+    stamps.mkdir(parents=True, exist_ok=True)
+    jobs = [(source, built.get(source, plain)) for source in sources]
+    stamped = [(source, flags, stamps / stamp_name(source, flags)) for source, flags in jobs]
+    changed = [job for job in stamped if not job[2].exists()]
+    print(f"clang-tidy: {len(changed)} of {len(sources)} sources have changed since they last passed", flush=True)
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        return all(list(pool.map(lambda job: tidy(*job), changed)))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, help="a configured build folder")
+    parser.add_argument("stamps", type=Path, help="the folder that records what has passed")
+    parser.add_argument("files", type=Path, nargs="*", help="all by default")
+    arguments = parser.parse_args()
+    files = [path.resolve() for path in arguments.files] or cpp_files()
+    is_formatted = subprocess.run(["clang-format", "--dry-run", "--Werror", *files], check=False).returncode == 0
+    sources = [path for path in files if path.suffix in (".cpp", ".cu")]
+    return 0 if tidy_changed(sources, arguments.build, arguments.stamps) and is_formatted else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
