@@ -1,0 +1,7 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(mki_command ${sources})
+mki_configure_target(mki_command)
+mki_use_highway(mki_command)
+set_target_properties(mki_command PROPERTIES OUTPUT_NAME mki)
+target_link_libraries(mki_command PRIVATE mki_test_utils CLI11::CLI11)
+install(TARGETS mki_command)

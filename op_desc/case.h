@@ -1,0 +1,64 @@
+#pragma once
+
+// One description of a call, for tests, selection queries and benchmarks. docs/case-format.md has the file format.
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "mki/launch_param.h"
+#include "op_desc/json.h"
+#include "op_desc/tensor_spec.h"
+
+namespace Mki {
+
+inline constexpr int64_t kCaseFormatVersion = 1;
+
+struct Case {
+    std::string name = {};
+    std::string note = {};
+    std::string opName = {};
+    Any param = {};
+    std::vector<TensorSpec> inTensors = {};
+    std::vector<TensorSpec> outTensors = {}; ///< The expected outputs. With none, the golden decides.
+    std::optional<ErrorCode> expectError = {};
+    std::optional<double> atol = {};
+    std::optional<double> rtol = {};
+    int64_t seed = 0;
+    std::string kernel = {}; ///< A pin.
+    Promises require = {};
+    std::vector<std::pair<size_t, size_t>> inPlace = {}; ///< `{output, input}` pairs that are the same view.
+    std::vector<Dims> outStrides = {};                   ///< Empty ones are row-major.
+    std::optional<int32_t> threads = {};
+    std::optional<double> minSpeedup = {};
+    std::string origin = {}; ///< `file:line:column` of a case that was read. It is not written.
+
+    /// The name, or else what best stands for it in a report.
+    const std::string &Label() const;
+};
+
+/// What cases are read for. Planning needs no elements, so there any tensor may lack a source.
+enum class CaseUse : uint8_t { RUN, PLAN };
+
+/// Reads one case or a list of them. `path` names the text in errors, and tensor files are relative to its folder.
+/// A call that the library would refuse is no error here.
+Result<std::vector<Case>> ParseCases(std::string_view text, const std::filesystem::path &path = "text",
+                                     CaseUse use = CaseUse::RUN);
+/// Reads a file, or every .json file in a folder and below it, in the order of their names.
+Result<std::vector<Case>> ReadCases(const std::filesystem::path &path, CaseUse use = CaseUse::RUN);
+
+/// `ParseCases` reads the `ToString` of this back to the same case.
+Json ToJson(const Case &described);
+
+/// The call with its outputs inferred, and no memory. On a CPU, the case's `threads` replaces the target's.
+Result<LaunchParam> DescribeCall(const Case &described, const Target &target = Target::Cpu());
+
+/// The inputs, in host memory.
+Result<std::vector<OwnedTensor>> MaterializeInputs(const Case &described);
+
+} // namespace Mki

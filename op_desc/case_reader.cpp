@@ -1,0 +1,275 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <iterator>
+
+#include "asdops/registry.h"
+#include "op_desc/case.h"
+#include "op_desc/files.h"
+#include "op_desc/tensor_reader.h"
+
+namespace Mki {
+namespace {
+
+namespace fs = std::filesystem;
+using Detail::JsonCursor;
+
+constexpr size_t kMaxCasesPerFile = 100'000;
+constexpr size_t kMaxTensorsPerList = 4096;
+
+// The case that is being read, and what its keys need to know.
+struct Reading {
+    Case &described;
+    const fs::path &folder;
+    CaseUse use;
+};
+
+template <std::string Case::*Member> Status ReadText(const JsonCursor &value, const Reading &reading)
+{
+    MKI_ASSIGN_OR_RETURN(reading.described.*Member, value.ReadText());
+    return {};
+}
+
+template <std::optional<double> Case::*Member> Status ReadRatio(const JsonCursor &value, const Reading &reading)
+{
+    MKI_ASSIGN_OR_RETURN(const Scalar number, value.ReadNumber());
+    const double ratio = std::visit([](auto held) { return static_cast<double>(held); }, number.Value());
+    if (!std::isfinite(ratio) || ratio < 0) {
+        return value.Needs("a finite number that is not negative");
+    }
+    reading.described.*Member = ratio;
+    return {};
+}
+
+Status ReadFormatVersion(const JsonCursor &value)
+{
+    MKI_ASSIGN_OR_RETURN(const int64_t version, value.ReadInteger(1));
+    if (version > kCaseFormatVersion) {
+        return value.Locate(Fail(ErrorCode::UNSUPPORTED, "version ", version,
+                                 " is newer than this library, which reads ", kCaseFormatVersion));
+    }
+    return {};
+}
+
+Status ReadExpectError(const JsonCursor &value, const Reading &reading)
+{
+    std::vector<Enumerator> kinds;
+    std::ranges::copy_if(MkiEnumerators(ErrorCode()), std::back_inserter(kinds), [](const Enumerator &entry) {
+        const auto code = static_cast<ErrorCode>(entry.value);
+        return code != ErrorCode::OK && code != ErrorCode::CHECK_FAILED; // no call gives these
+    });
+    MKI_ASSIGN_OR_RETURN(const int64_t code, value.ReadEnumerator(kinds));
+    reading.described.expectError = static_cast<ErrorCode>(code);
+    return {};
+}
+
+Status ReadOpName(const JsonCursor &value, const Reading &reading)
+{
+    Case &described = reading.described;
+    MKI_ASSIGN_OR_RETURN(described.opName, value.ReadText());
+    const Result<Operation *> operation = FindOperation(described.opName);
+    if (!operation.Ok()) {
+        return described.expectError == ErrorCode::NOT_FOUND ? Status() : value.Locate(operation.GetStatus());
+    }
+    described.opName = (*operation)->GetName();
+    described.param = Any(*(*operation)->GetSpec().param);
+    return {};
+}
+
+Status ReadSpecificParam(const JsonCursor &value, const Reading &reading)
+{
+    Any &param = reading.described.param;
+    return param.Type() != nullptr ? value.ReadParam(param) : Status();
+}
+
+Status AppendTensor(const JsonCursor &tensor, const Reading &reading, bool isInput)
+{
+    std::vector<TensorSpec> &tensors = isInput ? reading.described.inTensors : reading.described.outTensors;
+    if (tensors.size() == kMaxTensorsPerList) {
+        return tensor.Locate(Fail(ErrorCode::RESOURCE_EXHAUSTED, "the limit is ", kMaxTensorsPerList, " tensors"));
+    }
+    TensorSpec &spec = tensors.emplace_back();
+    if (isInput && tensor.Get().IsNull()) {
+        return {};
+    }
+    MKI_ASSIGN_OR_RETURN(spec, Detail::ReadTensorSpec(tensor, reading.folder));
+    // A call that is refused for its descriptors never gets to its elements.
+    const bool needsElements = reading.use == CaseUse::RUN && !reading.described.expectError;
+    const bool isMissing = needsElements && spec.LacksSource();
+    if (isInput) {
+        return isMissing && !kRealDtypes.Contains(spec.desc.dtype)
+                   ? tensor.Refuse(spec.desc, R"( needs "data", "fill", "random" or "file")")
+                   : Status();
+    }
+    if (isMissing || std::holds_alternative<RandomSource>(spec.source)) {
+        return tensor.Refuse(R"(an expected output needs "data", "fill" or "file")");
+    }
+    return tensor.Locate(spec.desc.Validate());
+}
+
+Status ReadInTensors(const JsonCursor &value, const Reading &reading)
+{
+    return value.ForEach([&](const JsonCursor &tensor) { return AppendTensor(tensor, reading, true); });
+}
+
+Status ReadOutTensors(const JsonCursor &value, const Reading &reading)
+{
+    if (reading.described.expectError) {
+        return value.Refuse(R"(a case with "expectError" has no outputs to expect)");
+    }
+    MKI_RETURN_IF_ERROR(value.ForEach([&](const JsonCursor &tensor) { return AppendTensor(tensor, reading, false); }));
+    return reading.described.outTensors.empty() ? value.Refuse("it is empty; leave it out to check against the golden")
+                                                : Status();
+}
+
+Status ReadSeed(const JsonCursor &value, const Reading &reading)
+{
+    MKI_ASSIGN_OR_RETURN(reading.described.seed, value.ReadInteger());
+    return {};
+}
+
+Status ReadThreads(const JsonCursor &value, const Reading &reading)
+{
+    MKI_ASSIGN_OR_RETURN(const int64_t threads, value.ReadInteger(1, Target::kMaxWorkers));
+    reading.described.threads = static_cast<int32_t>(threads);
+    return {};
+}
+
+Status ReadRequire(const JsonCursor &value, const Reading &reading)
+{
+    return value.ForEach([&](const JsonCursor &name) {
+        MKI_ASSIGN_OR_RETURN(const int64_t promise, name.ReadEnumerator(MkiEnumerators(Promise())));
+        reading.described.require = {reading.described.require, static_cast<Promise>(promise)};
+        return Status();
+    });
+}
+
+Status ReadInPlace(const JsonCursor &value, const Reading &reading)
+{
+    auto &pairs = reading.described.inPlace;
+    return value.ForEach([&](const JsonCursor &entry) {
+        MKI_ASSIGN_OR_RETURN(const auto pair, entry.ReadPair("[output, input]"));
+        MKI_ASSIGN_OR_RETURN(const size_t output, pair.first.ReadInteger(0, kMaxTensorsPerList - 1));
+        MKI_ASSIGN_OR_RETURN(const size_t input, pair.second.ReadInteger(0, kMaxTensorsPerList - 1));
+        if (std::ranges::find(pairs, output, &std::pair<size_t, size_t>::first) != pairs.end()) {
+            return entry.Refuse("output ", output, " is repeated");
+        }
+        pairs.emplace_back(output, input);
+        return Status();
+    });
+}
+
+Status ReadOutStrides(const JsonCursor &value, const Reading &reading)
+{
+    return value.ForEach([&](const JsonCursor &entry) {
+        MKI_ASSIGN_OR_RETURN(reading.described.outStrides.emplace_back(),
+                             entry.Get().IsNull() ? Dims() : entry.ReadIntegers());
+        return Status();
+    });
+}
+
+struct CaseKey {
+    std::string_view name;
+    Status (*read)(const JsonCursor &, const Reading &);
+};
+
+// They are read in this order, so a key may rely on those above it.
+constexpr auto kCaseKeys = std::to_array<CaseKey>({
+    {"name", ReadText<&Case::name>},
+    {"note", ReadText<&Case::note>},
+    {"expectError", ReadExpectError},
+    {"opName", ReadOpName},
+    {"specificParam", ReadSpecificParam},
+    {"inTensors", ReadInTensors},
+    {"outTensors", ReadOutTensors},
+    {"atol", ReadRatio<&Case::atol>},
+    {"rtol", ReadRatio<&Case::rtol>},
+    {"seed", ReadSeed},
+    {"kernel", ReadText<&Case::kernel>},
+    {"require", ReadRequire},
+    {"inPlace", ReadInPlace},
+    {"outStrides", ReadOutStrides},
+    {"threads", ReadThreads},
+    {"minSpeedup", ReadRatio<&Case::minSpeedup>},
+});
+
+Status ReadCase(const JsonCursor &object, const Reading &reading)
+{
+    // A newer version explains unknown keys, so it is looked at before them.
+    if (const auto version = object.Find("formatVersion")) {
+        MKI_RETURN_IF_ERROR(ReadFormatVersion(*version));
+    }
+    if (const auto tile = object.Find("tile")) {
+        return tile->Locate(Fail(ErrorCode::UNSUPPORTED, "tile shapes are not supported by this version"));
+    }
+    std::array<std::string_view, kCaseKeys.size() + 1> names = {"formatVersion"};
+    std::ranges::transform(kCaseKeys, names.begin() + 1, &CaseKey::name);
+    MKI_RETURN_IF_ERROR(object.CheckKeys(names));
+    MKI_RETURN_IF_ERROR(object.Require("opName").GetStatus());
+    for (const CaseKey &key : kCaseKeys) {
+        if (const auto value = object.Find(key.name)) {
+            MKI_RETURN_IF_ERROR(key.read(*value, reading));
+        }
+    }
+    reading.described.origin = object.Place();
+    return {};
+}
+
+// Hidden files and folders belong to editors and operating systems.
+Result<std::vector<fs::path>> ListCaseFiles(const fs::path &folder)
+{
+    std::vector<fs::path> files;
+    std::error_code error;
+    std::error_code ignored;
+    for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+        if (entry->path().filename().string().starts_with('.')) {
+            entry.disable_recursion_pending();
+        } else if (HasExtension(entry->path(), ".json") && !entry->is_directory(ignored) && !entry->is_other(ignored)) {
+            files.push_back(entry->path());
+        }
+    }
+    if (error) {
+        return InvalidArgument(folder.string(), ": cannot list it: ", error.message());
+    }
+    if (files.empty()) {
+        return Fail(ErrorCode::NOT_FOUND, folder.string(), ": the folder has no .json files");
+    }
+    std::ranges::sort(files);
+    return files;
+}
+
+} // namespace
+
+Result<std::vector<Case>> ParseCases(std::string_view text, const fs::path &path, CaseUse use)
+{
+    MKI_ASSIGN_OR_RETURN(const JsonDocument document, JsonDocument::Parse(text, path.string()));
+    const JsonCursor root(document);
+    const fs::path folder = path.parent_path();
+    std::vector<Case> cases;
+    const auto append = [&](const JsonCursor &object) {
+        if (cases.size() == kMaxCasesPerFile) {
+            return object.Locate(
+                Fail(ErrorCode::RESOURCE_EXHAUSTED, "the limit is ", kMaxCasesPerFile, " cases a file"));
+        }
+        return ReadCase(object, {cases.emplace_back(), folder, use});
+    };
+    MKI_RETURN_IF_ERROR(root.Get().GetIf<Json::Array>() != nullptr ? root.ForEach(append) : append(root));
+    return cases;
+}
+
+Result<std::vector<Case>> ReadCases(const fs::path &path, CaseUse use)
+{
+    std::vector<fs::path> files = {path};
+    if (std::error_code ignored; fs::is_directory(path, ignored)) {
+        MKI_ASSIGN_OR_RETURN(files, ListCaseFiles(path));
+    }
+    std::vector<Case> all;
+    for (const fs::path &file : files) {
+        MKI_ASSIGN_OR_RETURN(const std::string text, ReadFile(file, kMaxJsonBytes));
+        MKI_ASSIGN_OR_RETURN(std::vector<Case> cases, ParseCases(text, file, use));
+        std::ranges::move(cases, std::back_inserter(all));
+    }
+    return all;
+}
+
+} // namespace Mki

@@ -1,0 +1,23 @@
+#pragma once
+
+// Turns what editors save into what a strict JSON parser takes.
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "mki/status.h"
+
+namespace Mki::Detail {
+
+/// UTF-8 with no byte-order mark, from UTF-8 or UTF-16.
+Result<std::string> DecodeText(std::string_view bytes);
+
+/// Replaces them by spaces, so that all else keeps its offset.
+std::string BlankCommentsAndTrailingCommas(std::string text);
+
+/// The offset of each line, after LF, CRLF or CR.
+std::vector<size_t> LineStarts(std::string_view text);
+
+} // namespace Mki::Detail

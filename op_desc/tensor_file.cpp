@@ -1,0 +1,88 @@
+#include "op_desc/tensor_file.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "mki/memory.h"
+#include "op_desc/files.h"
+
+namespace Mki {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "tensor files are read and written as they lie in memory");
+
+template <class Word> Word *CopyAxis(const TensorDesc &desc, size_t axis, const Word *from, Word *to)
+{
+    const bool isLast = axis + 1 == desc.Rank();
+    for (int64_t i = 0; i < desc.dims[axis]; ++i) {
+        const Word *slice = from + (i * desc.strides[axis]);
+        to = isLast ? std::copy_n(slice, 1, to) : CopyAxis(desc, axis + 1, slice, to);
+    }
+    return to;
+}
+
+} // namespace
+
+Result<StoredTensor> FindInBin(const std::filesystem::path &path, TensorDType dtype)
+{
+    MKI_ASSIGN_OR_RETURN(const uint64_t bytes, FileSize(path));
+    const int64_t width = ElementSize(dtype);
+    if (width == 0) {
+        return InvalidArgument(path.string(), ": a .bin file needs a dtype");
+    }
+    if (bytes % width != 0) {
+        return InvalidArgument(path.string(), ": its ", bytes, " bytes are no whole number of ", dtype, " elements");
+    }
+    return StoredTensor{path, {.dtype = dtype, .dims = {static_cast<int64_t>(bytes / width)}}};
+}
+
+Result<StoredTensor> FindInFile(const std::filesystem::path &path, std::string_view key, TensorDType dtype)
+{
+    if (HasExtension(path, ".safetensors")) {
+        return FindInSafetensors(path, key);
+    }
+    if (!HasExtension(path, ".npy") && !HasExtension(path, ".bin")) {
+        return InvalidArgument(path.string(), ": the name must end in .npy, .safetensors or .bin");
+    }
+    if (!key.empty()) {
+        return InvalidArgument(path.string(), ": only a .safetensors file takes a key");
+    }
+    return HasExtension(path, ".npy") ? FindInNpy(path) : FindInBin(path, dtype);
+}
+
+Status ReadElements(const StoredTensor &stored, std::byte *to)
+{
+    const std::span elements(to, stored.desc.ByteSize());
+    if (stored.desc.IsContiguous()) {
+        MKI_RETURN_IF_ERROR(ReadFilePart(stored.path, stored.byteOffset, elements));
+    } else {
+        MKI_ASSIGN_OR_RETURN(const Buffer raw, Buffer::Allocate(elements.size()));
+        MKI_RETURN_IF_ERROR(ReadFilePart(stored.path, stored.byteOffset, {raw.Data(), raw.Size()}));
+        CopyRowMajor({stored.desc, raw.Data(), raw.Size()}, to);
+    }
+    const auto width = static_cast<size_t>(ElementSize(stored.desc.dtype));
+    for (size_t start = 0; stored.isBigEndian && start < elements.size(); start += width) {
+        std::ranges::reverse(elements.subspan(start, width));
+    }
+    if (stored.desc.dtype == TENSOR_DTYPE_BOOL) {
+        const auto bad = std::ranges::find_if(elements, [](std::byte byte) { return byte > std::byte{1}; });
+        if (bad != elements.end()) {
+            return InvalidArgument(stored.path.string(), ": element ", bad - elements.begin(), " is ",
+                                   static_cast<int>(*bad), ", which bool cannot hold");
+        }
+    }
+    return {};
+}
+
+void CopyRowMajor(const Tensor &from, std::byte *to)
+{
+    if (from.desc.IsContiguous()) {
+        std::copy_n(static_cast<const std::byte *>(from.data), from.desc.ByteSize(), to);
+        return;
+    }
+    VisitWidth(ElementSize(from.desc.dtype), [&]<class Word>() {
+        CopyAxis(from.desc, 0, static_cast<const Word *>(from.data), reinterpret_cast<Word *>(to));
+    });
+}
+
+} // namespace Mki

@@ -1,0 +1,46 @@
+#pragma once
+
+// Tensors in .npy, .safetensors and raw .bin files.
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "mki/tensor.h"
+
+namespace Mki {
+
+/// Where a tensor lies in a file, and how it is stored there. The file is known to be long enough.
+struct StoredTensor {
+    std::filesystem::path path;
+    TensorDesc desc = {}; ///< With strides if the file is in Fortran order.
+    uint64_t byteOffset = 0;
+    bool isBigEndian = false;
+};
+
+/// Reads the header of a NumPy file, of version 1 to 3.
+Result<StoredTensor> FindInNpy(const std::filesystem::path &path);
+/// Reads the header. `key` may be empty if the file has one tensor.
+Result<StoredTensor> FindInSafetensors(const std::filesystem::path &path, std::string_view key);
+/// Takes the whole file for a row of little-endian elements.
+Result<StoredTensor> FindInBin(const std::filesystem::path &path, TensorDType dtype);
+/// Chooses among those three by the file's extension. `dtype` matters for .bin alone.
+Result<StoredTensor> FindInFile(const std::filesystem::path &path, std::string_view key, TensorDType dtype);
+
+/// Reads the elements, row-major and in this machine's byte order, into the `desc.ByteSize()` bytes at `to`.
+Status ReadElements(const StoredTensor &stored, std::byte *to);
+
+/// Copies a host tensor with any strides to `to`, row-major with no gaps.
+void CopyRowMajor(const Tensor &from, std::byte *to);
+
+struct NamedTensor {
+    std::string name;
+    Tensor tensor; ///< In host memory, with any strides.
+};
+
+Status WriteSafetensors(const std::filesystem::path &path, std::span<const NamedTensor> tensors);
+
+} // namespace Mki

@@ -1,0 +1,68 @@
+#pragma once
+
+// A tensor of a case: its descriptor, and where its elements come from.
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "mki/memory.h"
+#include "mki/scalar.h"
+#include "mki/tensor.h"
+
+namespace Mki {
+
+struct DataSource {
+    std::vector<Scalar> values = {};
+};
+
+struct FillSource {
+    Scalar value = 0;
+    std::vector<std::pair<int64_t, Scalar>> set = {}; ///< Flat indices that get another value.
+};
+
+/// Uniform, and inclusive for integers.
+struct RandomSource {
+    Scalar low = -1;
+    Scalar high = 1;
+};
+
+struct FileSource {
+    std::filesystem::path path;
+    std::string key = {}; ///< The tensor of a .safetensors file.
+};
+
+/// Without a source, floats are random in [-1, 1].
+using TensorSource = std::variant<std::monostate, DataSource, FillSource, RandomSource, FileSource>;
+
+struct TensorSpec {
+    TensorDesc desc = {}; ///< The default stands for an absent optional input.
+    TensorSource source = {};
+    int64_t offset = 0; ///< Of the first element in the storage.
+
+    /// Whether the source describes flat storage, of which the tensor is a view.
+    bool IsView() const { return !desc.strides.empty() || offset != 0; }
+    /// Whether it has elements and nothing says what they are.
+    bool LacksSource() const;
+};
+
+/// A host tensor with the memory that it views.
+struct OwnedTensor {
+    Buffer storage;
+    Tensor tensor = {};
+};
+
+/// The bits of `value` as an element of `dtype`, in the low bytes. Floats round; an integer must be exact.
+Result<uint64_t> ElementBits(const Scalar &value, TensorDType dtype);
+
+/// Checks the descriptor and that the source fits it, and counts the elements of the storage.
+/// Of a file it reads the header alone.
+Result<int64_t> CountStorage(const TensorSpec &spec);
+
+/// Allocates the storage and sets it. Random elements depend on `seed`, `stream` and their index, on every machine.
+Result<OwnedTensor> Materialize(const TensorSpec &spec, uint64_t seed = 0, uint64_t stream = 0);
+
+} // namespace Mki
