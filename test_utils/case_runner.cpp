@@ -1,0 +1,143 @@
+#include "test_utils/case_runner.h"
+
+#include <array>
+#include <span>
+
+#include "asdops/registry.h"
+#include "test_utils/reference.h"
+
+namespace Mki::Test {
+namespace {
+
+Status CheckPlannable(const Case &described, const Target &target)
+{
+    MKI_ASSIGN_OR_RETURN(const LaunchParam launch, DescribeCall(described, target));
+    return AutoGen::GetOpByName(described.opName)->Plan(launch).GetStatus();
+}
+
+Status CompareOutputs(const Case &described, const LoadedCase &loaded, std::span<const HostTensor> actual,
+                      std::span<const Tensor> expected)
+{
+    if (actual.size() != expected.size()) {
+        return Fail(ErrorCode::CHECK_FAILED, "the call has ", actual.size(), " outputs, expected ", expected.size());
+    }
+    for (size_t i = 0; i < actual.size(); ++i) {
+        const Tolerance usual =
+            DefaultTolerance(loaded.operation->GetName(), loaded.call.GetParam(), actual[i].desc.dtype);
+        const Tolerance tolerance = usual.With({described.atol, described.rtol});
+        MKI_RETURN_IF_ERROR(CompareTensors(actual[i], expected[i], tolerance).At(StrCat("output ", i)));
+    }
+    return {};
+}
+
+Status CompareWithOutTensors(const Case &described, const LoadedCase &loaded, const GuardedResult &run)
+{
+    std::vector<OwnedTensor> owners;
+    std::vector<Tensor> expected;
+    for (const TensorSpec &spec : described.outTensors) {
+        Result<OwnedTensor> owned = Materialize(spec);
+        MKI_RETURN_IF_ERROR(owned.GetStatus().At(StrCat("outTensors[", expected.size(), "]")));
+        expected.push_back(owners.emplace_back(std::move(*owned)).tensor);
+    }
+    return CompareOutputs(described, loaded, run.outputs, expected);
+}
+
+Status CompareWithCpu(const Case &described, const LoadedCase &loaded, const GuardedResult &run)
+{
+    LaunchParam call = loaded.call;
+    call.SetTarget(Target::Cpu());
+    call.SetPin("");
+    const GuardedResult reference = RunGuarded(*loaded.operation, call, loaded.layout);
+    if (!reference.status.Ok()) {
+        return Fail(ErrorCode::CHECK_FAILED, "on the CPU the call gave ", reference.status.ToString());
+    }
+    const std::vector<Tensor> expected(reference.outputs.begin(), reference.outputs.end());
+    return CompareOutputs(described, loaded, run.outputs, expected);
+}
+
+Status Check(const Case &described, const LoadedCase &loaded, const GuardedResult &run, CheckAgainst against)
+{
+    if (described.expectError) {
+        return Fail(ErrorCode::CHECK_FAILED, "the call succeeded, expected ", *described.expectError);
+    }
+    if (against == CheckAgainst::CPU) {
+        return CompareWithCpu(described, loaded, run);
+    }
+    if (!described.outTensors.empty()) {
+        return CompareWithOutTensors(described, loaded, run);
+    }
+    GoldenContext context = ContextOfRun(*loaded.operation, loaded.call, run);
+    context.tolerance = {described.atol, described.rtol};
+    return CheckAgainstGolden(context);
+}
+
+CaseResult JudgeCheck(const Status &check)
+{
+    switch (check.Code()) {
+    case ErrorCode::OK: return {.status = CaseStatus::PASS};
+    case ErrorCode::CHECK_FAILED: return {.status = CaseStatus::FAIL, .cause = check};
+    case ErrorCode::UNSUPPORTED: return {.status = CaseStatus::SKIP, .cause = check};
+    default: return {.status = CaseStatus::ERROR, .cause = check};
+    }
+}
+
+} // namespace
+
+std::string ToString(CaseStatus status)
+{
+    constexpr std::array kNames = {"pass", "fail", "error", "skip", "ran"};
+    return kNames.at(static_cast<size_t>(status));
+}
+
+Result<LoadedCase> LoadCase(const Case &described, const Target &target)
+{
+    LoadedCase loaded = {.layout = {described.inPlace, described.outStrides}};
+    MKI_ASSIGN_OR_RETURN(loaded.operation, FindOperation(described.opName));
+    MKI_ASSIGN_OR_RETURN(loaded.call, DescribeCall(described, target));
+    MKI_ASSIGN_OR_RETURN(loaded.inputs, MaterializeInputs(described));
+    for (size_t i = 0; i < loaded.inputs.size(); ++i) {
+        loaded.call.GetInTensor(i) = loaded.inputs[i].tensor;
+    }
+    return loaded;
+}
+
+CaseResult JudgeRefusal(const Case &described, const Status &refusal)
+{
+    if (refusal.Code() == ErrorCode::CHECK_FAILED) { // the kernel wrote where it must not
+        return {.status = CaseStatus::FAIL, .cause = refusal};
+    }
+    if (!described.expectError) {
+        return {.status = CaseStatus::ERROR, .cause = refusal};
+    }
+    if (refusal.Code() != *described.expectError) {
+        return {.status = CaseStatus::FAIL, .cause = refusal.At(StrCat("expected ", *described.expectError))};
+    }
+    return {.status = CaseStatus::PASS, .cause = refusal};
+}
+
+CaseResult RunCase(const Case &described, const LoadedCase &loaded, CheckAgainst against)
+{
+    GuardedResult run = RunGuarded(*loaded.operation, loaded.call, loaded.layout);
+    CaseResult result = {.status = CaseStatus::RAN};
+    if (!run.status.Ok()) {
+        result = JudgeRefusal(described, run.status);
+    } else if (against != CheckAgainst::NOTHING) {
+        result = JudgeCheck(Check(described, loaded, run, against));
+    }
+    result.kernel = std::move(run.kernel);
+    result.outputs = std::move(run.outputs);
+    return result;
+}
+
+CaseResult RunCase(const Case &described, const Target &target, CheckAgainst against)
+{
+    if (const Status refusal = CheckPlannable(described, target); !refusal.Ok()) {
+        return JudgeRefusal(described, refusal);
+    }
+    // An input that cannot be made is the case's fault, and must not pass for the error that it expects of the call.
+    const Result<LoadedCase> loaded = LoadCase(described, target);
+    return loaded.Ok() ? RunCase(described, *loaded, against)
+                       : CaseResult{.status = CaseStatus::ERROR, .cause = loaded.GetStatus()};
+}
+
+} // namespace Mki::Test
