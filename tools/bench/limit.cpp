@@ -1,0 +1,113 @@
+#include "tools/bench/limit.h"
+
+#include <algorithm>
+#include <memory>
+#include <set>
+
+#include "mki/threads.h"
+#include "tools/bench/streaming.h"
+#include "tools/printable.h"
+
+namespace Mki::Tools {
+namespace {
+
+using SharedBuffer = std::shared_ptr<const Buffer>;
+
+Result<SharedBuffer> AllocateShared(int64_t bytes, const Device &device)
+{
+    MKI_ASSIGN_OR_RETURN(Buffer buffer, Buffer::Allocate(bytes, device));
+    if (device.IsCpu()) { // untouched pages are all one page of zeros, which never leaves the cache
+        std::fill_n(buffer.Data(), buffer.Size(), std::byte{1});
+    }
+    return std::make_shared<const Buffer>(std::move(buffer));
+}
+
+const char *NameOf(Stores stores)
+{
+    switch (stores) {
+    case Stores::PLAIN: return "plain stores";
+    case Stores::NON_TEMPORAL: return "non-temporal stores";
+    case Stores::LIBC: break;
+    }
+    return "memcpy and memset";
+}
+
+std::vector<StreamingWork> ShareOut(const StreamingWork &whole, int32_t threads)
+{
+    std::vector<StreamingWork> shares;
+    for (int64_t i = 0; i < threads; ++i) {
+        const auto start = [threads](int64_t lines, int64_t share) { return lines * share / threads; };
+        const auto count = [&](int64_t lines) { return start(lines, i + 1) - start(lines, i); };
+        const int64_t firstRead = start(whole.linesRead, i);
+        // In place, each thread writes over lines that it reads.
+        const int64_t firstWritten = whole.to == whole.from ? firstRead : start(whole.linesWritten, i);
+        shares.push_back({whole.from + (firstRead * kLineBytes), count(whole.linesRead),
+                          whole.to + (firstWritten * kLineBytes), count(whole.linesWritten), whole.stores});
+    }
+    return shares;
+}
+
+// The same bytes read and written, so the working set sits in the same level of the memory system.
+Result<std::vector<Limit>> WaysToStream(const Demand &demand, int32_t workers, Stream &stream)
+{
+    const int64_t linesRead = (demand.traffic.bytesRead + kLineBytes - 1) / kLineBytes;
+    const int64_t linesWritten = (demand.traffic.bytesWritten + kLineBytes - 1) / kLineBytes;
+    MKI_ASSIGN_OR_RETURN(const SharedBuffer memory, AllocateShared((linesRead + linesWritten) * kLineBytes, {}));
+    std::byte *to = memory->Data() + (demand.isInPlace ? 0 : linesRead * kLineBytes);
+    std::vector<Limit> ways;
+    for (const int32_t threads : std::set{1, workers}) {
+        for (const Stores stores : {Stores::PLAIN, Stores::NON_TEMPORAL, Stores::LIBC}) {
+            if (stores == Stores::LIBC && demand.isInPlace) {
+                continue;
+            }
+            const auto work = [memory, threads,
+                               shares = ShareOut({memory->Data(), linesRead, to, linesWritten, stores}, threads)] {
+                ParallelFor(nullptr, threads, threads, [&shares](int64_t task) { StreamLines(shares[task]); });
+                return Status();
+            };
+            ways.push_back({StrCat("streaming with ", NameOf(stores), " on ", CountOf(threads, "thread")),
+                            Repeating(stream, work)});
+        }
+    }
+    return ways;
+}
+
+// A copy reads and writes each byte, so half of the traffic is its size.
+Result<Limit> CopyOnDevice(const Test::Traffic &traffic, Stream &stream)
+{
+    const int64_t bytes = (traffic.bytesRead + traffic.bytesWritten + 1) / 2;
+    MKI_ASSIGN_OR_RETURN(const SharedBuffer from, AllocateShared(bytes, stream.GetDevice()));
+    MKI_ASSIGN_OR_RETURN(const SharedBuffer to, AllocateShared(bytes, stream.GetDevice()));
+    const auto copy = [from, to, &stream] { return CopyMemory(to->Data(), from->Data(), to->Size(), stream); };
+    return Limit{"device-to-device copy", Repeating(stream, copy)};
+}
+
+Result<Limit> Quickest(const std::vector<Limit> &ways, double seconds)
+{
+    std::vector<Batch> batches(ways.size());
+    std::ranges::transform(ways, batches.begin(), &Limit::batch);
+    MKI_ASSIGN_OR_RETURN(const std::vector<Samples> samples, TimeInTurns(batches, seconds));
+    return ways[std::ranges::min_element(samples, {}, Median) - samples.begin()];
+}
+
+Result<Limit> MemoryLimit(const Demand &demand, const Target &target, Stream &stream, double seconds)
+{
+    if (!target.IsCpu()) {
+        return CopyOnDevice(demand.traffic, stream);
+    }
+    MKI_ASSIGN_OR_RETURN(const std::vector<Limit> ways, WaysToStream(demand, target.workers, stream));
+    return Quickest(ways, seconds);
+}
+
+} // namespace
+
+Result<std::vector<Limit>> FindLimits(const Demand &demand, const Target &target, Stream &stream, double seconds)
+{
+    std::vector<Limit> limits;
+    if (demand.traffic.bytesWritten != 0) {
+        MKI_ASSIGN_OR_RETURN(limits.emplace_back(), MemoryLimit(demand, target, stream, seconds));
+    }
+    return limits;
+}
+
+} // namespace Mki::Tools

@@ -1,0 +1,28 @@
+#pragma once
+
+// What the hardware allows, as work to be timed in turns with the call.
+
+#include <string>
+#include <vector>
+
+#include "test_utils/reference.h"
+#include "tools/bench/timing.h"
+
+namespace Mki::Tools {
+
+/// Bare work that the call cannot avoid, so that no kernel should be quicker.
+struct Limit {
+    std::string method; ///< As `streaming with plain stores on 2 threads`.
+    Batch batch;        ///< It owns its memory.
+};
+
+/// What a call needs of the hardware. Each kind of demand has its own limit, and the slowest of them binds.
+struct Demand {
+    Test::Traffic traffic = {};
+    bool isInPlace = false;
+};
+
+/// Spends about `seconds` on finding the quickest way to meet each demand. A call that needs nothing has no limit.
+Result<std::vector<Limit>> FindLimits(const Demand &demand, const Target &target, Stream &stream, double seconds);
+
+} // namespace Mki::Tools

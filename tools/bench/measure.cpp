@@ -1,0 +1,111 @@
+#include "tools/bench/measure.h"
+
+#include <algorithm>
+
+#include "asdops/context.h"
+#include "tools/bench/limit.h"
+
+namespace Mki::Tools {
+namespace {
+
+using namespace Test;
+
+constexpr double kTimeShareForFindingLimits = 0.2;
+
+CaseResult CheckBeforeTiming(const Case &described, const LoadedCase &loaded)
+{
+    // A GPU machine may have no LibTorch, but it has the CPU kernels.
+    const bool usesCpu = !loaded.call.GetTarget().IsCpu() && described.outTensors.empty() && !LoadGoldens().Ok();
+    CaseResult result = RunCase(described, loaded, usesCpu ? CheckAgainst::CPU : CheckAgainst::EXPECTED);
+    result.status = result.status == CaseStatus::SKIP ? CaseStatus::RAN : result.status;
+    return result;
+}
+
+// Traffic that nobody can count gives no limit, rather than a guessed one.
+Demand CountDemand(const LoadedCase &loaded, const CaseResult &check)
+{
+    const Result<Traffic> traffic =
+        CountTraffic(ContextOfRun(*loaded.operation, loaded.call, {.outputs = check.outputs}));
+    return {traffic.Ok() ? *traffic : Traffic(), !loaded.layout.inPlace.empty()};
+}
+
+// Empty if there is none.
+Result<Baseline> FindBaseline(const Operation &operation, const LaunchParam &launch)
+{
+    if (!launch.GetTarget().IsCpu()) {
+        return Baseline();
+    }
+    Result<Baseline> baseline = MakeBaseline(GoldenContext::Of(operation, launch), launch.GetTarget().workers);
+    return baseline.GetStatus().Code() == ErrorCode::UNSUPPORTED ? Baseline() : baseline;
+}
+
+Result<Timings> Time(const LoadedCase &loaded, const Demand &demand, double seconds)
+{
+    MKI_ASSIGN_OR_RETURN(const ResidentCall call, ResidentCall::Prepare(*loaded.operation, loaded.call, loaded.layout));
+    const LaunchParam &launch = call.GetLaunch();
+    const std::string_view opName = loaded.operation->GetName();
+    Stream &stream = *call.GetRunInfo().stream;
+    Context context({.target = launch.GetTarget(), .stream = &stream, .required = launch.GetRequired()});
+    MKI_RETURN_IF_ERROR(context.Pin(opName, launch.GetPin()));
+    MKI_ASSIGN_OR_RETURN(const Baseline baseline, FindBaseline(*loaded.operation, launch));
+    MKI_ASSIGN_OR_RETURN(const std::vector<Limit> limits,
+                         FindLimits(demand, launch.GetTarget(), stream, seconds * kTimeShareForFindingLimits));
+
+    std::vector<Batch> rivals = {Repeating(stream, [&] { return call.Launch(); }), Repeating(stream, [&] {
+                                     return context.Run(opName, launch.GetParam(), launch.GetInTensors(),
+                                                        launch.GetOutTensors());
+                                 })};
+    if (baseline) {
+        rivals.push_back(Repeating(stream, std::cref(baseline)));
+    }
+    const size_t firstLimit = rivals.size();
+    for (const Limit &limit : limits) {
+        rivals.push_back(limit.batch);
+    }
+    MKI_ASSIGN_OR_RETURN(const std::vector<Samples> samples,
+                         TimeInTurns(rivals, seconds * (1 - kTimeShareForFindingLimits)));
+
+    const Samples &planned = samples[0];
+    Timings timings = {.microseconds = Median(planned), .byNameMicroseconds = Median(samples[1])};
+    if (baseline) {
+        timings.torchMicroseconds = Median(samples[2]);
+        timings.speedup = MedianRatio(samples[2], planned);
+    }
+    if (!limits.empty()) {
+        const std::span<const Samples> ofLimits = std::span(samples).subspan(firstLimit);
+        const auto binding = std::ranges::max_element(ofLimits, {}, Median);
+        const auto bytes = static_cast<double>(demand.traffic.bytesRead + demand.traffic.bytesWritten);
+        timings.limitMicroseconds = Median(*binding);
+        timings.limitShare = std::min(1.0, MedianRatio(*binding, planned));
+        timings.limitMethod = limits[binding - ofLimits.begin()].method;
+        timings.gigabytesPerSecond = bytes / *timings.microseconds / 1e3;
+    }
+    return timings;
+}
+
+} // namespace
+
+Measurement Measure(const Case &described, const Target &target, double seconds)
+{
+    if (described.expectError) {
+        return {{.status = CaseStatus::SKIP,
+                 .cause = Fail(ErrorCode::UNSUPPORTED, "a case that expects an error is not timed")}};
+    }
+    const Result<LoadedCase> loaded = LoadCase(described, target);
+    if (!loaded.Ok()) {
+        return {JudgeRefusal(described, loaded.GetStatus())};
+    }
+    CaseResult check = CheckBeforeTiming(described, *loaded);
+    if (check.IsBad()) {
+        return {check};
+    }
+    const Demand demand = CountDemand(*loaded, check);
+    check.outputs.clear();
+    const Result<Timings> timings = Time(*loaded, demand, seconds);
+    if (!timings.Ok()) {
+        return {{CaseStatus::ERROR, check.kernel, timings.GetStatus().At("while timing")}};
+    }
+    return {check, *timings};
+}
+
+} // namespace Mki::Tools

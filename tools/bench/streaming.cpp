@@ -1,0 +1,97 @@
+#include "tools/bench/streaming.h"
+
+#include <algorithm>
+#include <cstring>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "tools/bench/streaming.cpp"
+#include <hwy/foreach_target.h> // must come first
+
+#include <hwy/cache_control.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace Mki::Tools::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Words = hn::CappedTag<uint32_t, kLineBytes / sizeof(uint32_t)>;
+using Vector = hn::Vec<Words>;
+
+// Never zeros: some processors drop a store of zeros over zeros.
+constexpr uint8_t kFiller = 0x5A;
+
+// Sums `Streams` consecutive runs of `lines` lines side by side, as a kernel reads its inputs; prefetchers follow
+// several streams faster than one. `use` gets each sum and its byte offset.
+template <int64_t Streams, class Use> HWY_INLINE void ForEachSum(const std::byte *from, int64_t lines, const Use &use)
+{
+    const int64_t bytes = lines * kLineBytes;
+    const auto step = static_cast<int64_t>(hn::Lanes(Words()) * sizeof(uint32_t));
+    HWY_UNROLL(4)
+    for (int64_t offset = 0; offset < bytes; offset += step) {
+        Vector sum = hn::Set(Words(), kFiller);
+        for (int64_t stream = 0; stream < Streams; ++stream) {
+            sum = hn::Add(sum, hn::Load(Words(), reinterpret_cast<const uint32_t *>(from + (stream * bytes) + offset)));
+        }
+        use(sum, offset);
+    }
+}
+
+// Writes `lines` lines, each from `Streams` that it reads, and takes them off `work`.
+template <int64_t Streams> HWY_INLINE void Move(StreamingWork &work, int64_t lines)
+{
+    const auto at = [to = work.to](int64_t offset) { return reinterpret_cast<uint32_t *>(to + offset); };
+    if (work.stores == Stores::NON_TEMPORAL) {
+        ForEachSum<Streams>(work.from, lines,
+                            [at](Vector sum, int64_t offset) HWY_ATTR { hn::Stream(sum, Words(), at(offset)); });
+    } else if (work.stores == Stores::PLAIN || Streams > 1) {
+        ForEachSum<Streams>(work.from, lines,
+                            [at](Vector sum, int64_t offset) HWY_ATTR { hn::Store(sum, Words(), at(offset)); });
+    } else if (Streams == 1) {
+        std::memcpy(work.to, work.from, lines * kLineBytes);
+    } else {
+        std::memset(work.to, kFiller, lines * kLineBytes);
+    }
+    work.from += Streams * lines * kLineBytes;
+    work.linesRead -= Streams * lines;
+    work.to += lines * kLineBytes;
+    work.linesWritten -= lines;
+}
+
+template <int64_t Streams> HWY_INLINE void Read(StreamingWork &work)
+{
+    const int64_t lines = work.linesRead / Streams;
+    Vector total = hn::Zero(Words());
+    ForEachSum<Streams>(work.from, lines, [&total](Vector sum, int64_t) HWY_ATTR { total = hn::Xor(total, sum); });
+    hwy::PreventElision(hn::ReduceSum(Words(), total));
+    work.from += Streams * lines * kLineBytes;
+    work.linesRead -= Streams * lines;
+}
+
+void StreamOnTarget(StreamingWork work)
+{
+    if (work.stores != Stores::LIBC) { // as many lines from two streams as leaves one for each of the others
+        Move<2>(work, std::clamp<int64_t>(work.linesRead - work.linesWritten, 0, work.linesWritten));
+    }
+    Move<1>(work, std::min(work.linesRead, work.linesWritten));
+    Move<0>(work, work.linesWritten);
+    Read<4>(work);
+    Read<1>(work);
+    if (work.stores == Stores::NON_TEMPORAL) {
+        hwy::FlushStream();
+    }
+}
+
+} // namespace
+} // namespace Mki::Tools::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace Mki::Tools {
+
+HWY_EXPORT(StreamOnTarget);
+
+void StreamLines(const StreamingWork &work) { HWY_DYNAMIC_DISPATCH(StreamOnTarget)(work); }
+
+} // namespace Mki::Tools
+#endif

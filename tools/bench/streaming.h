@@ -1,0 +1,29 @@
+#pragma once
+
+// The least work that moves a given number of bytes through one core.
+
+#include <cstddef>
+#include <cstdint>
+
+namespace Mki::Tools {
+
+inline constexpr int64_t kLineBytes = 64;
+
+enum class Stores : uint8_t {
+    PLAIN,
+    NON_TEMPORAL,
+    LIBC, ///< `memcpy` and `memset`, whose string instructions can overwrite a line without fetching it.
+};
+
+/// Whole cache lines, at aligned addresses.
+struct StreamingWork {
+    const std::byte *from = nullptr;
+    int64_t linesRead = 0;
+    std::byte *to = nullptr; ///< It may be `from`, except with `Stores::LIBC`.
+    int64_t linesWritten = 0;
+    Stores stores = Stores::PLAIN;
+};
+
+void StreamLines(const StreamingWork &work);
+
+} // namespace Mki::Tools

@@ -1,0 +1,75 @@
+#include "tools/bench/timing.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+
+namespace Mki::Tools {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr size_t kLeastRounds = 5;
+constexpr double kWantedRounds = 40;
+// Far above the clock's step and a GPU's wake-up, and below the time over which a machine's speed drifts.
+constexpr double kShortestBatchSeconds = 0.0005;
+constexpr double kLongestBatchSeconds = 0.02;
+
+double SecondsSince(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
+
+Result<double> TimeBatch(const Batch &batch, int64_t repeats)
+{
+    const Clock::time_point start = Clock::now();
+    MKI_RETURN_IF_ERROR(batch(repeats));
+    return SecondsSince(start);
+}
+
+// The better of two tries, since one may pay for page faults, planning or an interruption.
+Result<int64_t> RepeatsToLast(const Batch &batch, double seconds)
+{
+    constexpr int64_t kGrowth = 4;
+    for (int64_t repeats = 1;; repeats *= kGrowth) {
+        MKI_ASSIGN_OR_RETURN(const double first, TimeBatch(batch, repeats));
+        MKI_ASSIGN_OR_RETURN(const double second, TimeBatch(batch, repeats));
+        if (const double taken = std::min(first, second); taken * kGrowth >= seconds) {
+            return static_cast<int64_t>(std::ceil(static_cast<double>(repeats) * seconds / taken));
+        }
+    }
+}
+
+} // namespace
+
+Result<std::vector<Samples>> TimeInTurns(std::span<const Batch> rivals, double seconds)
+{
+    const Clock::time_point start = Clock::now();
+    const double batchSeconds = std::clamp(seconds / kWantedRounds / static_cast<double>(rivals.size()),
+                                           kShortestBatchSeconds, kLongestBatchSeconds);
+    std::vector<int64_t> repeats;
+    for (const Batch &rival : rivals) {
+        MKI_ASSIGN_OR_RETURN(repeats.emplace_back(), RepeatsToLast(rival, batchSeconds));
+    }
+    std::vector<Samples> samples(rivals.size());
+    for (size_t round = 0; round < kLeastRounds || SecondsSince(start) < seconds; ++round) {
+        for (size_t turn = 0; turn < rivals.size(); ++turn) {
+            const size_t i = round % 2 == 0 ? turn : rivals.size() - 1 - turn; // nobody always follows the same rival
+            MKI_RETURN_IF_ERROR(rivals[i](1)); // puts the caches and the threads as this rival leaves them
+            MKI_ASSIGN_OR_RETURN(const double taken, TimeBatch(rivals[i], repeats[i]));
+            samples[i].push_back(taken * 1e6 / static_cast<double>(repeats[i]));
+        }
+    }
+    return samples;
+}
+
+double Median(Samples samples)
+{
+    std::ranges::sort(samples);
+    return (samples[(samples.size() - 1) / 2] + samples[samples.size() / 2]) / 2;
+}
+
+double MedianRatio(Samples numerators, const Samples &denominators)
+{
+    std::ranges::transform(numerators, denominators, numerators.begin(), std::divides());
+    return Median(std::move(numerators));
+}
+
+} // namespace Mki::Tools

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "mki/target.h"
+#include "op_desc/case.h"
+
+namespace Mki::Tools {
+
+/// What every subcommand that reads cases takes.
+struct CaseOptions {
+    std::vector<std::string> paths;
+    std::string filter;
+    std::string device = "cpu";
+    int32_t threads = 0; ///< 0 for OpenMP's count.
+    bool json = false;
+};
+
+/// The cases of every path that the filter lets through. Finding none is an error, lest a typo pass for success.
+Result<std::vector<Case>> SelectCases(const CaseOptions &options, CaseUse use);
+
+/// The device with that thread count, or the DEVICE_ERROR of an absent one.
+Result<Target> FindTarget(const CaseOptions &options);
+
+} // namespace Mki::Tools

@@ -1,0 +1,41 @@
+#pragma once
+
+// The subcommands. Each has its options here, its work in `<name>_command.cpp`, and its flags in main.cpp, which
+// alone compiles CLI11. A failed `Status` means an unusable command line or file.
+
+#include <cstdint>
+#include <string>
+
+#include "mki/status.h"
+#include "tools/case_options.h"
+
+namespace Mki::Tools {
+
+enum class ExitStatus : uint8_t { SUCCESS = 0, CASE_FAILED = 1, UNUSABLE = 2 };
+
+struct OpsOptions {
+    std::string name;
+    bool json = false;
+};
+Result<ExitStatus> OpsCommand(const OpsOptions &options);
+
+struct RunOptions : CaseOptions {
+    std::string saveFolder;
+    std::string junitFile;
+    std::string against;
+    bool noCheck = false;
+};
+Result<ExitStatus> RunCommand(const RunOptions &options);
+
+struct ExplainOptions : CaseOptions {
+    std::string target;
+    bool allRows = false;
+};
+Result<ExitStatus> ExplainCommand(const ExplainOptions &options);
+
+struct BenchOptions : CaseOptions {
+    double seconds = 1;
+};
+Result<ExitStatus> BenchCommand(const BenchOptions &options);
+
+} // namespace Mki::Tools

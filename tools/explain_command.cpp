@@ -1,0 +1,133 @@
+#include <iostream>
+
+#include "asdops/registry.h"
+#include "op_desc/param_json.h"
+#include "tools/commands.h"
+#include "tools/printable.h"
+#include "tools/report.h"
+#include "tools/table.h"
+
+namespace Mki::Tools {
+namespace {
+
+Explanation ExplainCase(const Case &described, const Result<Target> &target)
+{
+    const Result<LaunchParam> call = target.Ok() ? DescribeCall(described, *target) : target.GetStatus();
+    if (!call.Ok()) {
+        return {.status = call.GetStatus(), .decidedBy = described.kernel.empty() ? DecidedBy::ORDER : DecidedBy::PIN};
+    }
+    return AutoGen::GetOpByName(described.opName)->Explain(*call);
+}
+
+Json ExplanationToJson(const Case &described, const Device &device, const Explanation &explanation)
+{
+    const auto candidate = [](const Candidate &each) {
+        return Json::Object{{"kernel", each.row->name}, {"accepted", each.accepted}, {"reason", each.reason}};
+    };
+    Json::Object members = {
+        {"name", described.Label()},
+        {"chosen", explanation.chosen != nullptr ? Json(explanation.chosen->name) : Json()},
+        {"device", ToString(device)},
+        {"decidedBy", ToString(explanation.decidedBy)},
+        {"tiling", ToJson(explanation.tiling)},
+        {"scratchBytes", explanation.scratchBytes},
+        {"outTensors", JsonArrayOf(explanation.outTensors, [](const TensorDesc &desc) { return ToJson(desc); })},
+    };
+    AddCause(members, explanation.status);
+    members.push_back({"candidates", JsonArrayOf(explanation.candidates, candidate)});
+    return members;
+}
+
+std::string VerdictOf(const Candidate &candidate, const Explanation &explanation)
+{
+    if (candidate.row == explanation.chosen) {
+        return "chosen";
+    }
+    return candidate.accepted ? "accepts" : "refuses";
+}
+
+void PrintCandidates(const Case &described, const Explanation &explanation, bool allRows)
+{
+    const OperationSpec &spec = AutoGen::GetOpByName(described.opName)->GetSpec();
+    Table table({{"kernel"}, {"verdict"}, {"reason"}});
+    size_t folded = 0;
+    for (const Candidate &candidate : explanation.candidates) {
+        const int64_t variant = candidate.row->signature.variant;
+        if (allRows || variant == Signature::kAnyVariant || variant == spec.variantOf(described.param)) {
+            table.AddRow({candidate.row->name, VerdictOf(candidate, explanation), candidate.reason});
+        } else {
+            ++folded;
+        }
+    }
+    std::cout << '\n' << table.Render(2);
+    if (folded != 0) {
+        std::cout << "  and " << CountOf(folded, "kernel") << " for another " << spec.variantField
+                  << ", which --all lists\n";
+    }
+}
+
+void PrintExplanation(const Case &described, const Device &device, const Explanation &explanation, bool allRows)
+{
+    std::cout << Printable(described.Label()) << '\n';
+    if (explanation.chosen == nullptr) {
+        std::cout << "  refused  " << Printable(explanation.status.ToString()) << '\n';
+    } else {
+        std::string outputs;
+        for (const TensorDesc &desc : explanation.outTensors) {
+            AppendTo(outputs, ToString(desc));
+        }
+        Table tiling({{"tiling"}, {"value"}});
+        for (const NamedValue &field : explanation.tiling) {
+            tiling.AddRow({field.name, Spell(field.value)});
+        }
+        std::cout << "  chosen   " << KernelOn(explanation.chosen->name, device) << ", by "
+                  << ToString(explanation.decidedBy) << "\n  outputs  " << outputs << "\n  scratch  "
+                  << CountOf(explanation.scratchBytes, "byte") << "\n\n"
+                  << tiling.Render(2);
+    }
+    if (!explanation.candidates.empty()) {
+        PrintCandidates(described, explanation, allRows);
+    }
+    std::cout << '\n';
+}
+
+} // namespace
+
+Result<ExitStatus> ExplainCommand(const ExplainOptions &options)
+{
+    Result<Target> target = FindTarget(options);
+    if (!options.target.empty()) {
+        MKI_ASSIGN_OR_RETURN(const Target named, Target::Named(options.target));
+        target = named.IsCpu() ? target : named; // keeps --threads
+    }
+    MKI_ASSIGN_OR_RETURN(const Device device, target.Ok() ? target->device : Device::Parse(options.device));
+    MKI_ASSIGN_OR_RETURN(const std::vector<Case> cases, SelectCases(options, CaseUse::PLAN));
+
+    Json::Array objects;
+    size_t planned = 0;
+    size_t unexpected = 0;
+    for (const Case &described : cases) {
+        const Explanation explanation = ExplainCase(described, target);
+        if (explanation.status.Ok()) {
+            ++planned;
+        } else if (explanation.status.Code() != described.expectError) {
+            ++unexpected;
+        }
+        if (options.json) {
+            objects.push_back(ExplanationToJson(described, device, explanation));
+        } else {
+            PrintExplanation(described, device, explanation, options.allRows);
+        }
+    }
+    if (options.json) {
+        PrintJson(std::move(objects));
+    } else {
+        const size_t expected = cases.size() - planned - unexpected;
+        std::cout << CountOf(cases.size(), "case") << ": " << planned << " planned"
+                  << (expected != 0 ? StrCat(", ", expected, " refused as expected") : "")
+                  << (unexpected != 0 ? StrCat(", ", unexpected, " refused") : "") << '\n';
+    }
+    return unexpected != 0 ? ExitStatus::CASE_FAILED : ExitStatus::SUCCESS;
+}
+
+} // namespace Mki::Tools

@@ -1,0 +1,123 @@
+// The command line of `mki`.
+#include <CLI/CLI.hpp>
+#include <functional>
+#include <iostream>
+#include <memory>
+#include <new>
+
+#include "mki/version.h"
+#include "tools/commands.h"
+#include "tools/printable.h"
+
+namespace Mki::Tools {
+namespace {
+
+using Action = std::function<Result<ExitStatus>()>;
+
+void DeclareCaseOptions(CLI::App &app, CaseOptions &options)
+{
+    const auto checkDevice = [](const std::string &text) { return Device::Parse(text).GetStatus().Message(); };
+    app.add_option("paths", options.paths, "Case files, or folders of them")->required()->type_name("PATH");
+    app.add_option("--filter", options.filter, "Only the cases with this text in their names");
+    app.add_option("--device", options.device, "cpu (the default), cuda or cuda:N")->check(checkDevice);
+    app.add_option("--threads", options.threads, "CPU threads, for the cases that set none")
+        ->check(CLI::Range(1, Target::kMaxWorkers));
+}
+
+void Declare(CLI::App &app, OpsOptions &options)
+{
+    app.add_option("name", options.name, "One operation, to show in full");
+}
+
+void Declare(CLI::App &app, RunOptions &options)
+{
+    DeclareCaseOptions(app, options);
+    app.add_option("--save", options.saveFolder, "Write each case's outputs there, as safetensors")->type_name("DIR");
+    app.add_option("--junit", options.junitFile, "Write a JUnit report")->type_name("FILE");
+    CLI::Option *noCheck = app.add_flag("--no-check", options.noCheck, "Do not check the outputs");
+    app.add_option("--against", options.against, "Compare with the CPU kernels instead")
+        ->check(CLI::IsMember({"cpu"}, CLI::ignore_case))
+        ->excludes(noCheck);
+}
+
+void Declare(CLI::App &app, ExplainOptions &options)
+{
+    DeclareCaseOptions(app, options);
+    app.add_option("--target", options.target, "Plan for a GPU that need not be here: a100 or h100")
+        ->excludes("--device");
+    app.add_flag("--all", options.allRows, "Also list the kernels of the operation's other functions");
+}
+
+void Declare(CLI::App &app, BenchOptions &options)
+{
+    DeclareCaseOptions(app, options);
+    app.add_option("--seconds", options.seconds, "Time spent timing each case")->capture_default_str();
+}
+
+template <class Options>
+void AddCommand(CLI::App &app, Action &chosen, Result<ExitStatus> (*run)(const Options &), const char *name,
+                const char *description)
+{
+    const auto options = std::make_shared<Options>();
+    CLI::App &command = *app.add_subcommand(name, description);
+    Declare(command, *options);
+    command.add_flag("--json", options->json, "Print only JSON");
+    command.callback([&chosen, run, options] { chosen = [run, options] { return run(*options); }; });
+}
+
+Status RefuseUnknownCommand(const CLI::App &app, std::string_view word)
+{
+    if (word == "check" || word == "tune") {
+        return Fail(ErrorCode::UNSUPPORTED, "the command \"", word, "\" is not supported by this version");
+    }
+    std::vector<std::string_view> names;
+    for (const CLI::App *command : app.get_subcommands(nullptr)) {
+        names.emplace_back(command->get_name());
+    }
+    return InvalidArgument("no command is called \"", word, "\"", DidYouMean(word, names));
+}
+
+Result<ExitStatus> Main(int argc, char **argv)
+{
+    CLI::App app("Lists, runs, explains and times the operations of mki.", "mki");
+    app.set_version_flag("--version", StrCat("mki ", Version()));
+    app.require_subcommand(1);
+    app.footer("Exit status: 0 if nothing failed, 1 if a case failed, 2 for an unusable command line or file.");
+    Action chosen;
+    AddCommand(app, chosen, OpsCommand, "ops", "List operations, their parameters and their kernels");
+    AddCommand(app, chosen, RunCommand, "run", "Run and check cases");
+    AddCommand(app, chosen, ExplainCommand, "explain", "Say which kernel each case gets, and why");
+    AddCommand(app, chosen, BenchCommand, "bench", "Check cases, then time them beside LibTorch and the hardware");
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::Success &helpOrVersion) {
+        app.exit(helpOrVersion);
+        return ExitStatus::SUCCESS;
+    } catch (const CLI::ParseError &error) {
+        if (app.get_subcommands().empty() && argc > 1 && argv[1][0] != '-') {
+            return RefuseUnknownCommand(app, argv[1]);
+        }
+        return InvalidArgument(error.what(), "; see --help");
+    }
+    try {
+        return chosen();
+    } catch (const std::bad_alloc &) {
+        return Fail(ErrorCode::RESOURCE_EXHAUSTED, "out of memory");
+    }
+}
+
+} // namespace
+} // namespace Mki::Tools
+
+int main(int argc, char **argv)
+{
+    using namespace Mki::Tools;
+    Mki::Result<ExitStatus> result = Main(argc, argv);
+    if (!std::cout.flush()) {
+        result = Mki::InvalidArgument("cannot write to standard output");
+    }
+    if (!result.Ok()) {
+        std::cerr << "mki: " << Printable(result.GetStatus().Message()) << '\n';
+    }
+    return static_cast<int>(result.Ok() ? *result : ExitStatus::UNUSABLE);
+}
