@@ -18,7 +18,7 @@ dependencies:
   - nlohmann_json=3.12
   - cli11=2.7
   # Goldens, benchmarks and tests
-  - libtorch=2.13=cpu*
+  - libtorch 2.13.* cpu*
   - gtest=1.18
   - benchmark=1.9
   - libboost-devel=1
