@@ -35,8 +35,8 @@ struct Context::State {
                         isScratchBorrowed ? " from UseScratch" : "; call ReserveScratch before capturing a CUDA graph");
         }
         // The headroom keeps a slowly growing workload from allocating at every step.
-        MKI_ASSIGN_OR_RETURN(Buffer grown,
-                             Buffer::Allocate(bytes + std::min(bytes, run.scratch.size()) / 2, options.target.device));
+        const size_t headroom = std::min(run.scratch.size() / 2, SIZE_MAX - bytes);
+        MKI_ASSIGN_OR_RETURN(Buffer grown, Buffer::Allocate(bytes + headroom, options.target.device));
         if (std::exchange(isScratchCaptured, false)) {
             capturedScratch.push_back(std::move(scratch));
         }

@@ -34,7 +34,11 @@ Result<FieldValue> CoerceInteger(const FieldInfo &field, FieldValue value)
 
 Result<FieldValue> CoerceNumber(const FieldInfo &field, const FieldValue &value)
 {
-    if (std::holds_alternative<int64_t>(value) || std::holds_alternative<double>(value)) {
+    const auto *real = std::get_if<double>(&value);
+    if (real != nullptr && field.isFloat32 && !Scalar(*real).ToBits(TENSOR_DTYPE_FLOAT).Ok()) {
+        return InvalidArgument(field.name, " is ", Spell(value), ", too large for float32");
+    }
+    if (real != nullptr || std::holds_alternative<int64_t>(value)) {
         return value;
     }
     if (const auto *flag = std::get_if<bool>(&value); flag != nullptr && field.kind == FieldKind::SCALAR) {

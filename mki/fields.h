@@ -46,6 +46,7 @@ struct FieldInfo {
     std::span<const Enumerator> enumerators = {}; ///< Of an ENUM.
     int64_t min = 0;                              ///< Of an INTEGER.
     int64_t max = 0;
+    bool isFloat32 = false; ///< Of a FLOAT.
     FieldValue (*get)(const void *object) = nullptr;
     void (*set)(void *object, const FieldValue &value) = nullptr; ///< Takes only what `Coerce` returned.
 
@@ -113,7 +114,7 @@ template <class T> FieldInfo DescribeType()
         static_assert(std::in_range<int64_t>(std::numeric_limits<T>::max()), "use int64_t");
         return {.kind = FieldKind::INTEGER, .min = std::numeric_limits<T>::min(), .max = std::numeric_limits<T>::max()};
     } else if constexpr (std::floating_point<T>) {
-        return {.kind = FieldKind::FLOAT};
+        return {.kind = FieldKind::FLOAT, .isFloat32 = std::same_as<T, float>};
     } else if constexpr (NamedEnum<T>) {
         return {.kind = FieldKind::ENUM, .enumerators = MkiEnumerators(T())};
     } else if constexpr (std::same_as<T, Scalar>) {

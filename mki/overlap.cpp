@@ -79,8 +79,9 @@ private:
 
 bool IsSameView(const Tensor &a, const Tensor &b)
 {
-    return a.data == b.data && (a.desc == b.desc || (ElementSize(a.desc.dtype) == ElementSize(b.desc.dtype) &&
-                                                     MovingAxes(a.desc) == MovingAxes(b.desc)));
+    return a.data == b.data &&
+           (a.desc == b.desc || (ElementSize(a.desc.dtype) == ElementSize(b.desc.dtype) && a.Numel() == b.Numel() &&
+                                 MovingAxes(a.desc) == MovingAxes(b.desc)));
 }
 
 bool MayOverlap(const Tensor &a, const Tensor &b)

@@ -18,11 +18,15 @@ MKI_HOST_DEVICE constexpr float ToOddFloat(double value)
     return std::bit_cast<float>((std::bit_cast<uint32_t>(nearest) - (isOver ? 1U : 0U)) | (isInexact ? 1U : 0U));
 }
 
-MKI_HOST_DEVICE constexpr double ToOddDouble(int64_t value)
+template <std::integral T> MKI_HOST_DEVICE constexpr double ToOddDouble(T value)
 {
-    constexpr int64_t kExact = int64_t{1} << 53;
-    const bool isInexact = (value > kExact || value < -kExact) && (value & 0x7FF) != 0;
-    return static_cast<double>(isInexact ? (value & ~int64_t{0x7FF}) | 0x800 : value);
+    const auto nearest = static_cast<double>(value);
+    if constexpr (sizeof(T) == sizeof(int64_t)) {
+        if ((nearest >= 0x1p53 || nearest <= -0x1p53) && (value & 0x7FF) != 0) {
+            return static_cast<double>((value & ~T{0x7FF}) | 0x800);
+        }
+    }
+    return nearest;
 }
 
 struct HalfFormat {
@@ -75,8 +79,7 @@ template <class Format> struct Float16 {
     Float16() = default;
     MKI_HOST_DEVICE constexpr explicit Float16(float value) : bits(Format::Encode(value)) {}
     MKI_HOST_DEVICE constexpr explicit Float16(double value) : Float16(Detail::ToOddFloat(value)) {}
-    template <std::integral T>
-    MKI_HOST_DEVICE constexpr explicit Float16(T value) : Float16(Detail::ToOddDouble(static_cast<int64_t>(value)))
+    template <std::integral T> MKI_HOST_DEVICE constexpr explicit Float16(T value) : Float16(Detail::ToOddDouble(value))
     {
     }
     MKI_HOST_DEVICE constexpr operator float() const { return Format::Decode(bits); }

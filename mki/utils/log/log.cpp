@@ -46,11 +46,11 @@ spdlog::logger MakeLogger()
     return logger;
 }
 
-// Kept out of spdlog's registry, which belongs to the host.
+// Kept out of spdlog's registry, which belongs to the host. Never destroyed, since the host's statics may still log.
 spdlog::logger &Logger()
 {
-    static spdlog::logger logger = MakeLogger();
-    return logger;
+    static auto *const kLogger = new spdlog::logger(MakeLogger());
+    return *kLogger;
 }
 
 } // namespace
