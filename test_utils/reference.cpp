@@ -2,10 +2,11 @@
 
 #include <dlfcn.h>
 
-#include <algorithm>
 #include <exception>
 #include <map>
 #include <mutex>
+
+#include "test_utils/traffic.h"
 
 namespace Mki::Test {
 namespace {
@@ -73,20 +74,6 @@ template <class Function> auto Catching(const char *what, const Function &functi
     }
 }
 
-int64_t DistinctBytes(std::span<const Tensor> tensors)
-{
-    int64_t bytes = 0;
-    for (const Tensor &tensor : tensors) {
-        const TensorDesc &desc = tensor.desc;
-        int64_t elements = desc.Numel();
-        for (size_t axis = 0; axis < desc.strides.size() && elements != 0; ++axis) {
-            elements /= desc.strides[axis] == 0 ? desc.dims[axis] : 1;
-        }
-        bytes += std::min(elements * ElementSize(desc.dtype), static_cast<int64_t>(desc.ByteSize()));
-    }
-    return bytes;
-}
-
 } // namespace
 
 void RegisterReference(Reference reference)
@@ -134,11 +121,11 @@ Result<Baseline> MakeBaseline(const GoldenContext &context, int32_t threads)
 
 Result<Traffic> CountTraffic(const GoldenContext &context)
 {
-    MKI_ASSIGN_OR_RETURN(const Reference reference, FindReference(context.opDesc.opName));
+    MKI_ASSIGN_OR_RETURN(Traffic traffic, DefaultTraffic(context));
+    const Result<Reference> reference = FindReference(context.opDesc.opName);
     return Catching("the reference", [&]() -> Result<Traffic> {
-        Traffic traffic = {DistinctBytes(context.hostInTensors), DistinctBytes(context.hostOutTensors)};
-        if (reference.adjustTraffic != nullptr) {
-            reference.adjustTraffic(context, traffic);
+        if (reference.Ok() && reference->adjustTraffic != nullptr) {
+            reference->adjustTraffic(context, traffic);
         }
         return traffic;
     });

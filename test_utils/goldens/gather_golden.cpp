@@ -1,7 +1,6 @@
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/index_select.h>
 
-#include <algorithm>
 #include <vector>
 
 #include "asdops/params/gather.h"
@@ -60,20 +59,8 @@ Result<Baseline> IndexSelect(const GoldenContext &context)
     });
 }
 
-void CountNamedSlicesOnly(const GoldenContext &context, Traffic &traffic)
-{
-    const Lookup lookup(context);
-    const auto indexBytes = static_cast<int64_t>(Input(context, 1).nbytes());
-    if (const int64_t slices = lookup.x.size(lookup.axis); slices > 0) {
-        const auto named = lookup.indices.masked_select(lookup.isValid).bincount().count_nonzero().item<int64_t>();
-        const int64_t sliceBytes = static_cast<int64_t>(lookup.x.nbytes()) / slices;
-        traffic.bytesRead = std::min(traffic.bytesRead, indexBytes + named * sliceBytes);
-    }
-}
-
 } // namespace
 
-MKI_EXPORT_REFERENCE(GatherOperation, .golden = &Golden, .baseline = &IndexSelect,
-                     .adjustTraffic = &CountNamedSlicesOnly)
+MKI_EXPORT_REFERENCE(GatherOperation, .golden = &Golden, .baseline = &IndexSelect)
 
 } // namespace Mki::Test
