@@ -13,3 +13,6 @@ install(DIRECTORY ./ DESTINATION ${MKI_INSTALL_INCLUDEDIR}/test_utils FILES_MATC
 if(Torch_FOUND)
   add_subdirectory(goldens)
 endif()
+if(Torch_FOUND AND GTest_FOUND)
+  add_subdirectory(compat)
+endif()
