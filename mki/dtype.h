@@ -108,7 +108,7 @@ constexpr bool VisitDtype(TensorDType dtype, const Visit &visit)
 }
 
 /// Calls `visit.operator()<T>()` with the unsigned integer of `bytes` bytes, for kernels that only move data.
-template <class Visit> constexpr void VisitWidth(int64_t bytes, const Visit &visit)
+template <class Visit> constexpr auto VisitWidth(int64_t bytes, const Visit &visit)
 {
     switch (bytes) {
     case 1: return visit.template operator()<uint8_t>();

@@ -188,10 +188,14 @@ template <class T> uint64_t HashBits(uint64_t hash, const T &value)
     }
 }
 
-/// Appends the leaves of `value` under names such as `layout.strides[1]`. Empty lists are left out.
+/// Appends the leaves of `value` under names such as `layout.strides[1]`. Empty lists are left out, and so are
+/// nested structs that keep their defaults, such as the part of a tiling that is for another device.
 template <class T> void ListValues(const T &value, const std::string &name, std::vector<NamedValue> &values)
 {
     if constexpr (HasFields<T>) {
+        if (!name.empty() && SameBits(value, T())) {
+            return;
+        }
         const std::string prefix = name.empty() ? name : name + ".";
         std::apply([&](auto... field) { (ListValues(value.*field.member, StrCat(prefix, field.name), values), ...); },
                    kFieldsOf<T>);

@@ -50,7 +50,7 @@ private:
     size_t tilingSize_ = 0;
     size_t scratchBytes_ = 0;
     void (*list_)(const KernelInfo &, std::vector<NamedValue> &) = nullptr;
-    SVector<Word, 96> words_;
+    SVector<Word, 128> words_;
 };
 
 } // namespace Mki

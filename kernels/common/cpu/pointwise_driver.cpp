@@ -1,0 +1,151 @@
+#include "kernels/common/cpu/pointwise_driver.h"
+
+#include <hwy/cache_control.h>
+
+#include <algorithm>
+
+#include "kernels/common/cpu/copy_tile.h"
+
+namespace AsdOps {
+using namespace Mki;
+namespace {
+
+constexpr uintptr_t kCacheLine = 64;
+
+class Driver {
+public:
+    Driver(const PointwiseTiling &tiling, const Operands &operands, BlockFunction compute)
+        : tiling_(tiling), operands_(operands), compute_(compute), inputCount_(tiling.widths.size() - 1)
+    {
+    }
+
+    void RunDirect(int64_t begin, int64_t end) const
+    {
+        PointwiseBlock block = BlankBlock();
+        ForEachBlock(tiling_.layout, begin, end, [&](const Offsets &first, int64_t rows, int64_t columns) {
+            Place(block, first, rows, columns);
+            compute_(block);
+        });
+    }
+
+    void RunStreaming(int64_t begin, int64_t end) const
+    {
+        PointwiseBlock block = BlankBlock();
+        ForEachBlock(tiling_.layout, begin, end, [&](const Offsets &first, int64_t rows, int64_t columns) {
+            for (int64_t row = 0; row < rows; ++row) {
+                Place(block, Moved(first, row, 0), 1, 0);
+                const auto gap = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(block.output) % kCacheLine);
+                const int64_t head = std::min(columns, gap / tiling_.widths[0]);
+                block.columns = head;
+                block.streams = false;
+                compute_(block);
+                if (head < columns) {
+                    Place(block, Moved(first, row, head), 1, columns - head);
+                    block.streams = true;
+                    compute_(block);
+                }
+            }
+        });
+        hwy::FlushStream();
+    }
+
+    void RunStaged(int64_t begin, int64_t end) const
+    {
+        const StagingTile &tile = tiling_.tile;
+        ForEachBlock(tiling_.layout, begin, end, [&](const Offsets &first, int64_t rows, int64_t columns) {
+            for (int64_t row = 0; row < rows; row += tile.rows) {
+                for (int64_t column = 0; column < columns; column += tile.columns) {
+                    RunTile(Moved(first, row, column), std::min(tile.rows, rows - row),
+                            std::min(tile.columns, columns - column));
+                }
+            }
+        });
+    }
+
+private:
+    PointwiseBlock BlankBlock() const
+    {
+        const Layout &layout = tiling_.layout;
+        PointwiseBlock block = {};
+        block.outputRowBytes = layout.RowStride(0) * tiling_.widths[0];
+        for (size_t i = 0; i < inputCount_; ++i) {
+            block.inputs[i].rowBytes = layout.RowStride(i + 1) * tiling_.widths[i + 1];
+            block.inputs[i].repeats = layout.ColumnStride(i + 1) == 0;
+        }
+        return block;
+    }
+
+    void Place(PointwiseBlock &block, const Offsets &first, int64_t rows, int64_t columns) const
+    {
+        block.rows = rows;
+        block.columns = columns;
+        block.output = static_cast<std::byte *>(operands_.output) + first[0] * tiling_.widths[0];
+        for (size_t i = 0; i < inputCount_; ++i) {
+            const void *data = operands_.inputs[i] != nullptr ? operands_.inputs[i] : &tiling_.constant;
+            block.inputs[i].data = static_cast<const std::byte *>(data) + first[i + 1] * tiling_.widths[i + 1];
+        }
+    }
+
+    Offsets Moved(Offsets offsets, int64_t rows, int64_t columns) const
+    {
+        for (size_t operand = 0; operand <= inputCount_; ++operand) {
+            offsets[operand] +=
+                rows * tiling_.layout.RowStride(operand) + columns * tiling_.layout.ColumnStride(operand);
+        }
+        return offsets;
+    }
+
+    TileStrides StridesOf(size_t operand) const
+    {
+        return {tiling_.layout.RowStride(operand), tiling_.layout.ColumnStride(operand)};
+    }
+
+    void RunTile(const Offsets &first, int64_t rows, int64_t columns) const
+    {
+        alignas(kCacheLine) std::byte buffers[kMaxOperands][StagingTile::kMaxElements * sizeof(uint64_t)];
+        const TileStrides packed = {columns, 1};
+        PointwiseBlock block = BlankBlock();
+        Place(block, first, rows, columns);
+        for (size_t i = 0; i < inputCount_; ++i) {
+            PointwiseBlock::Input &input = block.inputs[i];
+            if (const TileStrides strides = StridesOf(i + 1); !input.repeats && strides.column != 1) {
+                CopyTile(buffers[i + 1], packed, input.data, strides, rows, columns, tiling_.widths[i + 1]);
+                input = {buffers[i + 1], columns * tiling_.widths[i + 1], false};
+            }
+        }
+        if (StridesOf(0).column == 1) {
+            compute_(block);
+            return;
+        }
+        std::byte *output = std::exchange(block.output, buffers[0]);
+        block.outputRowBytes = columns * tiling_.widths[0];
+        compute_(block);
+        CopyTile(output, StridesOf(0), buffers[0], packed, rows, columns, tiling_.widths[0]);
+    }
+
+    const PointwiseTiling &tiling_;
+    const Operands &operands_;
+    BlockFunction compute_;
+    size_t inputCount_;
+};
+
+} // namespace
+
+void RunPointwise(const KernelArgs &args, const PointwiseTiling &tiling, const Operands &operands,
+                  BlockFunction compute)
+{
+    const Driver driver(tiling, operands, compute);
+    // In place, the line has just been loaded, so streaming would save nothing.
+    const bool streams = tiling.streams && std::ranges::find(operands.inputs, operands.output) == operands.inputs.end();
+    ForEachRange(args, tiling.split, [&](int64_t begin, int64_t end) {
+        if (tiling.tile.columns != 0) {
+            driver.RunStaged(begin, end);
+        } else if (streams) {
+            driver.RunStreaming(begin, end);
+        } else {
+            driver.RunDirect(begin, end);
+        }
+    });
+}
+
+} // namespace AsdOps

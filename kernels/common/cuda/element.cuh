@@ -1,0 +1,42 @@
+#pragma once
+
+// Widening elements to the types that kernels compute in, and narrowing them again.
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
+#include <concepts>
+
+#include "kernels/common/element.h"
+
+namespace AsdOps {
+
+/// `T` as it lies in memory. A bool is a byte, so that one which is neither 0 nor 1 still reads as true.
+template <class T> using Stored = std::conditional_t<std::same_as<T, bool>, uint8_t, T>;
+
+template <class T> __device__ ComputeOf<T> Widen(Stored<T> element)
+{
+    if constexpr (std::same_as<T, Mki::fp16_t>) {
+        return __half2float(__ushort_as_half(element.bits));
+    } else if constexpr (std::same_as<T, Mki::bf16_t>) {
+        return __uint_as_float(uint32_t{element.bits} << 16);
+    } else if constexpr (std::same_as<T, bool>) {
+        return element != 0;
+    } else {
+        return element;
+    }
+}
+
+template <class T> __device__ Stored<T> Narrow(ComputeOf<T> value)
+{
+    if constexpr (Mki::Is16BitFloat<T>) {
+        T element;
+        element.bits = std::same_as<T, Mki::fp16_t> ? __half_as_ushort(__float2half_rn(value))
+                                                    : __bfloat16_as_ushort(__float2bfloat16_rn(value));
+        return element;
+    } else {
+        return value;
+    }
+}
+
+} // namespace AsdOps

@@ -1,0 +1,37 @@
+#include "kernels/common/packet_walk.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace AsdOps {
+using namespace Mki;
+
+LaunchShape GridFor(int64_t threads, const Target &target)
+{
+    constexpr int32_t kBlock = 256;
+    // Four times the blocks that are resident at once, so that multiprocessors which finish early find more.
+    constexpr int64_t kBlocksPerMultiprocessor = 32;
+    return {std::min(CeilDiv(threads, kBlock), kBlocksPerMultiprocessor * target.workers), kBlock};
+}
+
+PacketWalk PacketWalk::Over(const Layout &layout, int64_t packetElements, const Target &target)
+{
+    PacketWalk walk = {.packetsPerRow = CeilDiv(layout.Columns(), packetElements), .packetElements = packetElements};
+    if (layout.Count() == 0) {
+        return walk;
+    }
+    walk.packets = layout.Count() / layout.Columns() * walk.packetsPerRow;
+    walk.launch = GridFor(walk.packets, target);
+    for (size_t axis = 0; axis < layout.dims.size(); ++axis) {
+        // Granlund and Montgomery's method, which is exact for every n below 2^63.
+        const auto extent =
+            static_cast<uint64_t>(axis + 1 < layout.dims.size() ? layout.dims[axis] : walk.packetsPerRow);
+        const auto shift = static_cast<int64_t>(std::bit_width(extent - 1));
+        const __uint128_t excess = (uint64_t{1} << shift) - extent;
+        walk.multipliers.push_back(static_cast<int64_t>((excess << 64) / extent + 1));
+        walk.shifts.push_back(shift);
+    }
+    return walk;
+}
+
+} // namespace AsdOps

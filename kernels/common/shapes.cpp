@@ -1,0 +1,51 @@
+#include "kernels/common/shapes.h"
+
+#include <algorithm>
+
+namespace AsdOps {
+using namespace Mki;
+
+Status BroadcastInto(Dims &dims, const Dims &other)
+{
+    Dims wide = dims.size() >= other.size() ? dims : other;
+    for (size_t back = 1; back <= std::min(dims.size(), other.size()); ++back) {
+        const int64_t a = dims[dims.size() - back];
+        const int64_t b = other[other.size() - back];
+        if (a != b && a != 1 && b != 1) {
+            return InvalidArgument("dims ", dims, " and ", other, " do not broadcast: axis -", back, " has ", a,
+                                   " and ", b);
+        }
+        wide[wide.size() - back] = a == 1 ? b : a;
+    }
+    dims = wide;
+    return {};
+}
+
+bool BroadcastsTo(const Dims &dims, const Dims &target)
+{
+    return dims.size() <= target.size() &&
+           std::equal(dims.begin(), dims.end(), target.end() - dims.size(),
+                      [](int64_t extent, int64_t wanted) { return extent == wanted || extent == 1; });
+}
+
+Result<size_t> ResolveAxis(int64_t axis, size_t rank)
+{
+    const auto count = static_cast<int64_t>(rank);
+    if (rank == 0) {
+        return InvalidArgument("axis is ", axis, ", but a tensor of rank 0 has no axes");
+    }
+    if (axis < -count || axis >= count) {
+        return InvalidArgument("axis is ", axis, ", outside ", -count, "..", count - 1, " for rank ", rank);
+    }
+    return static_cast<size_t>(axis < 0 ? axis + count : axis);
+}
+
+Status ExpectDtype(const LaunchParam &launch, size_t input, std::string_view name, DtypeSet dtypes)
+{
+    if (launch.HasInTensor(input) && !dtypes.Contains(launch.GetInDesc(input).dtype)) {
+        return InvalidArgument("input ", input, " (", name, ") is ", launch.GetInDesc(input).dtype, ", needs ", dtypes);
+    }
+    return {};
+}
+
+} // namespace AsdOps

@@ -1,0 +1,41 @@
+#pragma once
+
+// How work is shared among CPU threads.
+
+#include <algorithm>
+#include <cstdint>
+
+#include "mki/fields.h"
+#include "mki/kernel_table.h"
+
+namespace AsdOps {
+
+/// Items 0 to `items` - 1, cut into equal runs.
+struct WorkSplit {
+    int64_t items = 0;
+    int64_t tasks = 0;
+    int64_t itemsPerTask = 0;
+};
+MKI_FIELDS(WorkSplit, items, tasks, itemsPerTask);
+
+/// As many tasks as pay for themselves, and at most one for each worker. `bytesPerItem` is the memory that an item
+/// moves, or as much as could be moved in the time that it takes. Runs are a multiple of `multiple`.
+WorkSplit SplitWork(int64_t items, double bytesPerItem, const Mki::Target &target, int64_t multiple = 1);
+
+/// Whether a call that moves this much should write past the cache. Its output would be evicted before it is read,
+/// and an ordinary store first fetches the line that it replaces.
+bool ShouldStream(double trafficBytes, const Mki::Target &target);
+
+/// Calls `run(begin, end)` for each task's items.
+template <class Run> void ForEachRange(const Mki::KernelArgs &args, const WorkSplit &split, const Run &run)
+{
+    if (split.tasks == 1) {
+        run(int64_t{0}, split.items);
+        return;
+    }
+    args.ParallelFor(split.tasks, [&](int64_t task) {
+        run(task * split.itemsPerTask, std::min((task + 1) * split.itemsPerTask, split.items));
+    });
+}
+
+} // namespace AsdOps

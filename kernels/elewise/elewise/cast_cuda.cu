@@ -1,0 +1,15 @@
+#include "kernels/common/cuda/pointwise.cuh"
+#include "kernels/elewise/elewise/elewise_kernels.h"
+#include "kernels/elewise/elewise_functions.h"
+
+namespace AsdOps {
+using namespace Mki;
+
+Status CastOnCuda(const KernelArgs &args)
+{
+    static constexpr auto kKernels = CastTable<PointwiseKernel>([](auto formula) { return CudaKernelOf(formula); });
+    const PointwiseKernel cast = kKernels[args.launch.GetInDesc(0).dtype][args.launch.GetOutDesc(0).dtype];
+    return cast(args, args.Tiling<ElewiseTilingData>().pointwise, ElewiseOperands(args));
+}
+
+} // namespace AsdOps

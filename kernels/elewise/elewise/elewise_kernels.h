@@ -1,0 +1,22 @@
+#pragma once
+
+#include "kernels/elewise/elewise/tiling/elewise_tiling.h"
+
+namespace AsdOps {
+
+inline constexpr Mki::DataErrorKind kDivisionByZero = {Mki::ErrorCode::INVALID_ARGUMENT,
+                                                       "ElewiseOperation: integer division by zero, at b[{0}]"};
+
+inline Operands ElewiseOperands(const Mki::KernelArgs &args)
+{
+    return {args.Out(0), {args.In(0), args.In(1), args.In(2)}};
+}
+
+/// Every function of `ForEachElewiseFunction`.
+Mki::Status ElewiseOnCpu(const Mki::KernelArgs &args);
+Mki::Status ElewiseOnCuda(const Mki::KernelArgs &args);
+
+Mki::Status CastOnCpu(const Mki::KernelArgs &args);
+Mki::Status CastOnCuda(const Mki::KernelArgs &args);
+
+} // namespace AsdOps

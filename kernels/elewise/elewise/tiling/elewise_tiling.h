@@ -1,0 +1,22 @@
+#pragma once
+
+#include "kernels/common/pointwise/pointwise.h"
+#include "kernels/common/value_check.h"
+
+namespace AsdOps {
+
+struct ElewiseTilingData {
+    PointwiseTiling pointwise = {};
+    ValueCheck divisors = {}; ///< Of an integer division. Otherwise it has no elements.
+};
+MKI_FIELDS(ElewiseTilingData, pointwise, divisors);
+
+/// For `PointwiseFamilies`.
+struct ElewisePlanner {
+    using Tiling = ElewiseTilingData;
+
+    static PointwiseCall Describe(const Mki::LaunchParam &launch);
+    static Mki::Status Tile(const Mki::LaunchParam &launch, PointwiseFamily family, Tiling &tiling);
+};
+
+} // namespace AsdOps

@@ -1,0 +1,63 @@
+// A fill is a pointwise copy of one repeated element, so it has no kernels of its own.
+#include "asdops/params/fill.h"
+#include "kernels/common/pointwise/pointwise.h"
+#include "kernels/common/shapes.h"
+#include "mki/operation.h"
+
+namespace AsdOps {
+using namespace Mki;
+namespace {
+
+Status InferShape(const LaunchParam &launch, Shapes &shapes)
+{
+    const auto &param = launch.GetParam<OpParam::Fill>();
+    const TensorDType implied = launch.HasInTensor(0) ? launch.GetInDesc(0).dtype : TENSOR_DTYPE_FLOAT;
+    const TensorDesc y = {.dtype = param.dtype != TENSOR_DTYPE_UNDEFINED ? param.dtype : implied, .dims = param.dims};
+    MKI_RETURN_IF_ERROR(y.Validate());
+    MKI_RETURN_IF_ERROR(ExpectDtype(launch, 0, "value", y.dtype));
+    if (!launch.HasInTensor(0)) {
+        MKI_RETURN_IF_ERROR(param.value.ToBits(y.dtype).GetStatus().At("value"));
+    } else if (launch.GetInDesc(0).Numel() != 1) {
+        return InvalidArgument("input 0 (value) is ", launch.GetInDesc(0), ", needs one element");
+    }
+    shapes.push_back({y.dtype, y.dims});
+    return {};
+}
+
+struct Planner {
+    using Tiling = PointwiseTiling;
+
+    static PointwiseCall Describe(const LaunchParam &launch)
+    {
+        return PointwiseCall::Broadcasting(launch.GetOutDesc(0), {nullptr});
+    }
+
+    static Status Tile(const LaunchParam &launch, PointwiseFamily family, Tiling &tiling)
+    {
+        TilePointwise(Describe(launch), family, launch.GetTarget(), tiling);
+        if (!launch.HasInTensor(0)) {
+            MKI_ASSIGN_OR_RETURN(tiling.constant,
+                                 launch.GetParam<OpParam::Fill>().value.ToBits(launch.GetOutDesc(0).dtype));
+        }
+        return {};
+    }
+};
+
+template <PointwiseKernel Copy> Status Fill(const KernelArgs &args)
+{
+    return Copy(args, args.Tiling<PointwiseTiling>(), {args.Out(0), {args.In(0)}});
+}
+
+} // namespace
+
+OperationSpec FillOperation()
+{
+    OperationSpec spec = {.name = "FillOperation",
+                          .param = &kParamTypeOf<OpParam::Fill>,
+                          .inputs = {{"value", true}},
+                          .inferShape = InferShape};
+    PointwiseFamilies<Planner>::AddRows(spec.kernels, "Fill", {}, Fill<CopyOnCpu>, MKI_CUDA_KERNEL(Fill<CopyOnCuda>));
+    return spec;
+}
+
+} // namespace AsdOps

@@ -1,0 +1,126 @@
+#include <hwy/cache_control.h>
+
+#include <atomic>
+
+#include "kernels/gather/gather/gather_kernels.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/gather/gather/gather_cpu.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/common/cpu/bytes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace AsdOps::HWY_NAMESPACE {
+namespace {
+
+using enum GatherTilingData::Operand;
+
+// Like `GatherStrided` below, it gathers one block of the layout and says whether all its indices were allowed.
+bool GatherRuns(const Mki::KernelArgs &args, const Offsets &first, int64_t rows, int64_t columns)
+{
+    const auto &tiling = args.Tiling<GatherTilingData>();
+    const Layout &layout = tiling.layout;
+    const int64_t bytes = columns * tiling.width;
+    const int64_t yStride = layout.RowStride(Y);
+    const int64_t xStride = layout.RowStride(X);
+    const int64_t indexStride = layout.RowStride(INDICES);
+    const std::byte *x = args.In(0);
+    const std::byte *indices = args.In(1);
+    std::byte *y = args.Out(0);
+    const auto runOf = [&](int64_t row) -> const std::byte * {
+        const int64_t index = tiling.indices.ReadAt(indices, first[INDICES] + row * indexStride);
+        return tiling.indices.Allows(index) ? x + (first[X] + row * xStride + tiling.SliceOffset(index)) * tiling.width
+                                            : nullptr;
+    };
+
+    bool isAllowed = true;
+    const std::byte *next = runOf(0);
+    for (int64_t row = 0; row < rows; ++row) {
+        const std::byte *from = std::exchange(next, row + 1 < rows ? runOf(row + 1) : nullptr);
+        std::byte *to = y + (first[Y] + row * yStride) * tiling.width;
+        if (next != nullptr) {
+            hwy::Prefetch(next); // no hardware prefetcher can guess it
+        }
+        if (from != nullptr) {
+            CopyBytes(to, from, bytes, tiling.streams);
+        } else {
+            ZeroBytes(to, bytes, false);
+            isAllowed = false;
+        }
+    }
+    return isAllowed;
+}
+
+} // namespace
+} // namespace AsdOps::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace AsdOps {
+using namespace Mki;
+using enum GatherTilingData::Operand;
+namespace {
+
+HWY_EXPORT(GatherRuns);
+
+template <class T, class Index>
+bool GatherStrided(const KernelArgs &args, const Offsets &first, int64_t rows, int64_t columns)
+{
+    const GatherTilingData tiling = args.Tiling<GatherTilingData>(); // a copy, which the stores cannot change
+    const Layout &layout = tiling.layout;
+    const T *x = args.In<T>(0);
+    bool isAllowed = true;
+    for (int64_t row = 0; row < rows; ++row) {
+        T *y = args.Out<T>(0) + first[Y] + row * layout.RowStride(Y);
+        const Index *indices = args.In<Index>(1) + first[INDICES] + row * layout.RowStride(INDICES);
+        const int64_t start = first[X] + row * layout.RowStride(X);
+        for (int64_t column = 0; column < columns; ++column) {
+            const int64_t index = indices[column * layout.ColumnStride(INDICES)];
+            T value = 0;
+            if (tiling.indices.Allows(index)) [[likely]] {
+                value = x[start + column * layout.ColumnStride(X) + tiling.SliceOffset(index)];
+            } else {
+                isAllowed = false;
+            }
+            y[column * layout.ColumnStride(Y)] = value;
+        }
+    }
+    return isAllowed;
+}
+
+using GatherBlock = bool (*)(const KernelArgs &, const Offsets &, int64_t, int64_t);
+
+Status Gather(const KernelArgs &args, GatherBlock gather)
+{
+    const auto &tiling = args.Tiling<GatherTilingData>();
+    // With an empty y no block looks at the indices.
+    std::atomic<bool> needsCheck = tiling.split.items == 0;
+    ForEachRange(args, tiling.split, [&](int64_t begin, int64_t end) {
+        ForEachBlock(tiling.layout, begin, end, [&](const Offsets &first, int64_t rows, int64_t columns) {
+            if (!gather(args, first, rows, columns)) {
+                needsCheck = true;
+            }
+        });
+        if (tiling.streams) {
+            hwy::FlushStream();
+        }
+    });
+    // A second look finds the same error with any number of threads.
+    return needsCheck ? CheckValuesOnCpu(tiling.indices, args.In(1), kBadGatherIndex) : Status();
+}
+
+} // namespace
+
+Status GatherRunsOnCpu(const KernelArgs &args) { return Gather(args, HWY_DYNAMIC_POINTER(GatherRuns)); }
+
+Status GatherStridedOnCpu(const KernelArgs &args)
+{
+    const auto &tiling = args.Tiling<GatherTilingData>();
+    return Gather(args, VisitWidth(tiling.width, [&]<class T>() -> GatherBlock {
+                      return tiling.indices.isInt64 ? GatherStrided<T, int64_t> : GatherStrided<T, int32_t>;
+                  }));
+}
+
+} // namespace AsdOps
+#endif

@@ -1,0 +1,42 @@
+#include "kernels/common/cuda/packet.cuh"
+#include "kernels/gather/gather/gather_kernels.h"
+
+namespace AsdOps {
+using namespace Mki;
+namespace {
+
+// All `N` elements of a packet have the same index.
+template <class T, int N>
+__global__ void Gather(const __grid_constant__ GatherTilingData tiling, const T *x, const void *indices, T *y,
+                       const DataErrorKind *badIndex, ErrorRecord *record)
+{
+    using Operand = GatherTilingData::Operand;
+    for (int64_t packet = GridThread(); packet < tiling.walk.packets; packet += GridThreads()) {
+        const auto place = Locate<kMaxOperands>(tiling.layout, tiling.walk, packet);
+        const int64_t index = tiling.indices.ReadAt(indices, place.offsets[Operand::INDICES]);
+        auto values = Packet<T, N>::Repeating(0);
+        if (tiling.indices.Allows(index)) {
+            values = Packet<T, N>::Load(x + place.offsets[Operand::X] + tiling.SliceOffset(index), 1, place.count);
+        } else {
+            Report(record, tiling.indices.Error(badIndex, place.offsets[Operand::POSITION], index));
+        }
+        values.Store(y + place.offsets[Operand::Y], 1, place.count);
+    }
+}
+
+} // namespace
+
+Status GatherOnCuda(const KernelArgs &args)
+{
+    const auto &tiling = args.Tiling<GatherTilingData>();
+    if (tiling.walk.packets == 0) {
+        return CheckValuesOnCuda(args, tiling.indices, args.In(1), kBadGatherIndex);
+    }
+    return VisitWidth(tiling.width, [&]<class T>() {
+        return Launch(tiling.walk.packetElements == 1 ? Gather<T, 1> : Gather<T, kPacketBytes / sizeof(T)>,
+                      tiling.walk.launch, args, tiling, args.In<T>(0), args.In(1), args.Out<T>(0), &kBadGatherIndex,
+                      args.run.stream->GetErrorRecord());
+    });
+}
+
+} // namespace AsdOps

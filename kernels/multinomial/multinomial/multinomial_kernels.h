@@ -1,0 +1,10 @@
+#pragma once
+
+#include "kernels/multinomial/multinomial/tiling/multinomial_tiling.h"
+
+namespace AsdOps {
+
+Mki::Status MultinomialOnCpu(const Mki::KernelArgs &args);
+Mki::Status MultinomialOnCuda(const Mki::KernelArgs &args);
+
+} // namespace AsdOps

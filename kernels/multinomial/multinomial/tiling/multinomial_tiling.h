@@ -1,0 +1,42 @@
+#pragma once
+
+#include "kernels/common/launch_shape.h"
+#include "kernels/common/work_split.h"
+
+namespace AsdOps {
+
+/// One pass sums each leaf, a run of weights, and a binary tree of those sums then finds a draw's leaf. The leaves
+/// depend on neither the threads nor the batch, so neither do the draws.
+struct MultinomialTilingData {
+    int64_t rows = 0;
+    int64_t weights = 0; ///< Of a row.
+    int64_t samples = 0; ///< Of a row.
+    bool replacement = true;
+    int64_t seed = 0;
+    int64_t weightRowStride = 0;
+    int64_t weightStride = 0;
+    int64_t outRowStride = 0;
+    int64_t outStride = 0;
+    int64_t rngRowStride = 0;
+    int64_t rngStride = 0;
+
+    int64_t leafWeights = 0;
+    int64_t leaves = 0;     ///< Of a row.
+    int64_t treeLeaves = 0; ///< The next power of two. Scratch begins with twice as many doubles for each row.
+    int64_t drawnAt = 0;    ///< Without replacement, the byte of scratch at which a bit for each weight follows.
+    int64_t drawnWords = 0; ///< Of 32 bits, for each row.
+
+    WorkSplit sumSplit = {};  ///< Over the leaves of all rows.
+    WorkSplit treeSplit = {}; ///< Over the rows. Without replacement it also draws.
+    WorkSplit drawSplit = {}; ///< Over the samples of all rows.
+
+    LaunchShape sum = {};  ///< A warp for each leaf.
+    LaunchShape draw = {}; ///< A block for each row.
+};
+MKI_FIELDS(MultinomialTilingData, rows, weights, samples, replacement, seed, weightRowStride, weightStride,
+           outRowStride, outStride, rngRowStride, rngStride, leafWeights, leaves, treeLeaves, drawnAt, drawnWords,
+           sumSplit, treeSplit, drawSplit, sum, draw);
+
+Mki::Status MultinomialTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
+
+} // namespace AsdOps
