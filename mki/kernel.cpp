@@ -79,6 +79,9 @@ Status Kernel::Tile(const LaunchParam &accepted)
 {
     info_.SetScratchBytes(0);
     MKI_RETURN_IF_ERROR(row_->family->tiling(accepted, info_).At(operation_->GetName()));
+    if (row_->family->prepare != nullptr) {
+        MKI_RETURN_IF_ERROR(row_->family->prepare(accepted, info_).At(operation_->GetName()));
+    }
     planned_ = accepted;
     byteSizes_.clear();
     for (size_t number = 0; number < accepted.GetInTensorCount() + accepted.GetOutTensorCount(); ++number) {

@@ -2,8 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <new>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "mki/fields.h"
@@ -42,6 +44,11 @@ public:
     void SetScratchBytes(size_t bytes) { scratchBytes_ = bytes; }
     size_t GetScratchBytes() const { return scratchBytes_; }
 
+    /// What `KernelFamily::prepare` built. It lives as long as the plan, and launches on several threads share it.
+    void SetState(std::shared_ptr<const void> state) { state_ = std::move(state); }
+    /// Unchecked, and null if there is none.
+    template <class State> const State *GetState() const { return static_cast<const State *>(state_.get()); }
+
 private:
     struct Word {
         alignas(8) std::byte bytes[8];
@@ -50,6 +57,7 @@ private:
     size_t tilingSize_ = 0;
     size_t scratchBytes_ = 0;
     void (*list_)(const KernelInfo &, std::vector<NamedValue> &) = nullptr;
+    std::shared_ptr<const void> state_;
     SVector<Word, 128> words_;
 };
 

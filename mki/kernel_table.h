@@ -64,13 +64,17 @@ struct KernelArgs {
 
 using KernelFunction = Status (*)(const KernelArgs &);
 
-/// Kernels that share an algorithm and a tiling struct. Both functions get valid calls only, and are pure.
+/// Kernels that share an algorithm and a tiling struct. The functions get valid calls only; `check` and `tiling` are
+/// pure.
 struct KernelFamily {
     std::string_view name;
     Verdict (*check)(const LaunchParam &) = nullptr; ///< Null accepts every call that fits a row's signature.
     Status (*tiling)(const LaunchParam &, KernelInfo &) = nullptr;
     size_t tilingSize = 0;
     Promises promises = {};
+    /// Optional, and runs after `tiling`: builds what is not plain data, such as a library's handles, for
+    /// `KernelInfo::SetState`. It may add to the scratch.
+    Status (*prepare)(const LaunchParam &, KernelInfo &) = nullptr;
 };
 
 /// The dtypes that a row takes. Tensors past the end of a list, and absent ones, are not looked at.
