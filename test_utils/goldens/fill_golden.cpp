@@ -27,7 +27,7 @@ Result<Baseline> FillInPlace(const GoldenContext &context)
 {
     const at::Tensor y = Output(context, 0);
     const at::Scalar value = ValueOf(context).item();
-    const Baseline fill = AsBaseline([=] { y.fill_(value); });
+    Baseline fill = AsBaseline([=] { y.fill_(value); });
     if (value.toDouble() != 0 || std::signbit(value.toDouble())) {
         return fill;
     }

@@ -108,7 +108,7 @@ Result<Baseline> CumsumAndSearch(const GoldenContext &context)
     const auto &param = context.opDesc.specificParam.Get<Multinomial>();
     const at::Tensor weights = Input(context, 0);
     at::Tensor draws = Output(context, 0);
-    const Baseline direct =
+    Baseline direct =
         AsBaseline([=]() mutable { at::multinomial_out(draws, weights, param.numSamples, param.replacement); });
     if (!param.replacement && param.numSamples > 1) {
         return direct;
