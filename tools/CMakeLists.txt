@@ -1,7 +1,13 @@
+# All but `main`, so that tests can link the parts.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_executable(mki_command ${sources})
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(mki_command_parts STATIC ${sources})
+mki_configure_target(mki_command_parts)
+mki_use_highway(mki_command_parts)
+target_link_libraries(mki_command_parts PUBLIC mki_test_utils)
+
+add_executable(mki_command main.cpp)
 mki_configure_target(mki_command)
-mki_use_highway(mki_command)
 set_target_properties(mki_command PROPERTIES OUTPUT_NAME mki)
-target_link_libraries(mki_command PRIVATE mki_test_utils CLI11::CLI11)
+target_link_libraries(mki_command PRIVATE mki_command_parts CLI11::CLI11)
 install(TARGETS mki_command)

@@ -1,0 +1,79 @@
+#include <gmock/gmock.h>
+
+#include <algorithm>
+
+#include "tools/bench/streaming.h"
+#include "tools/bench/target_rule.h"
+#include "tools/bench/timing.h"
+#include "tools/printable.h"
+#include "tools/table.h"
+
+namespace Mki::Tools {
+namespace {
+
+TEST(TargetRule, TakesTheSpeedupOrANearLimitWithNoLoss)
+{
+    EXPECT_EQ(JudgeTarget(2, 2, 0.1), TargetVerdict::MET);
+    EXPECT_EQ(JudgeTarget(2, 1, 0.8), TargetVerdict::MET_AT_LIMIT);
+    EXPECT_EQ(JudgeTarget(2, 1.9, 0.79), TargetVerdict::MISSED);
+    EXPECT_EQ(JudgeTarget(2, 0.99, 1), TargetVerdict::MISSED);
+    EXPECT_EQ(JudgeTarget(2, 1.9, {}), TargetVerdict::MISSED);
+    EXPECT_EQ(JudgeTarget(2, {}, 1), TargetVerdict::NOT_JUDGED);
+    EXPECT_EQ(JudgeTarget({}, 0.1, 0.1), TargetVerdict::NOT_JUDGED);
+}
+
+TEST(Timing, ARatioPairsTheTimesOfOneRound)
+{
+    EXPECT_EQ(Median({9, 1, 2, 4}), 3);
+    EXPECT_EQ(MedianRatio({2, 20, 30}, {1, 10, 3}), 2); // the ratio of the medians is 6.7
+}
+
+TEST(Timing, EveryRivalHasEveryRoundAndAFailureEndsIt)
+{
+    Stream stream;
+    const Batch idle = Repeating(stream, [] { return Status(); });
+    const std::vector<Samples> samples = *TimeInTurns(std::vector{idle, idle}, 1e-9);
+    EXPECT_THAT(samples, testing::ElementsAre(testing::SizeIs(5), testing::SizeIs(5)));
+
+    const Batch failing = Repeating(stream, [] { return InvalidArgument("broken"); });
+    EXPECT_EQ(TimeInTurns(std::vector{idle, failing}, 1e-9).GetStatus().Message(), "broken");
+}
+
+TEST(Streaming, WritesEachOfItsLinesAndNoOther)
+{
+    constexpr int64_t kLines = 32;
+    const Buffer from = *Buffer::Allocate(kLines * kLineBytes);
+    const Buffer to = *Buffer::Allocate(kLines * kLineBytes);
+    std::fill_n(from.Data(), from.Size(), std::byte{1});
+    for (const Stores stores : {Stores::PLAIN, Stores::NON_TEMPORAL, Stores::LIBC}) {
+        for (const auto &[read, written] : {std::pair(0, 5), {3, 7}, {5, 5}, {7, 5}, {10, 5}, {32, 1}, {9, 0}}) {
+            const std::span bytes(to.Data(), to.Size());
+            std::ranges::fill(bytes, std::byte{0});
+            StreamLines({from.Data(), read, to.Data(), written, stores});
+            for (int64_t line = 0; line < kLines; ++line) {
+                EXPECT_EQ(bytes[line * kLineBytes] != std::byte{0}, line < written) << read << " " << written;
+            }
+        }
+    }
+}
+
+TEST(Printable, KeepsCharactersAndSpellsOutAllElse)
+{
+    EXPECT_EQ(Printable("µ 中 😀"), "µ 中 😀");
+    EXPECT_EQ(Printable("\n\033[\xC2\x9B"), R"(\x0a\x1b[\xc2\x9b)");
+    EXPECT_EQ(Printable("\xFF \xC0\xAF \xED\xA0\x80 \xE4\xB8"), R"(\xff \xc0\xaf \xed\xa0\x80 \xe4\xb8)");
+}
+
+TEST(Table, AlignsByCharactersAndLeavesOutEmptyColumns)
+{
+    Table table({{"case"}, {"unused"}, {"µs", true}});
+    table.AddRow({"größer", "", "1"}, "why");
+    table.AddRow({"b", "", "100"});
+    EXPECT_EQ(table.Render(), "case     µs\n"
+                              "größer    1\n"
+                              "    why\n"
+                              "b       100\n");
+}
+
+} // namespace
+} // namespace Mki::Tools

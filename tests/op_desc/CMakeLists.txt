@@ -1,0 +1,1 @@
+mki_add_test(op_desc_test SOURCES case_test.cpp tensor_test.cpp)
