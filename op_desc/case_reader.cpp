@@ -11,7 +11,7 @@
 namespace Mki {
 namespace {
 
-namespace fs = std::filesystem;
+namespace Fs = std::filesystem;
 using Detail::JsonCursor;
 
 constexpr size_t kMaxCasesPerFile = 100'000;
@@ -20,7 +20,7 @@ constexpr size_t kMaxTensorsPerList = 4096;
 // The case that is being read, and what its keys need to know.
 struct Reading {
     Case &described;
-    const fs::path &folder;
+    const Fs::path &folder;
     CaseUse use;
 };
 
@@ -216,12 +216,12 @@ Status ReadCase(const JsonCursor &object, const Reading &reading)
 }
 
 // Hidden files and folders belong to editors and operating systems.
-Result<std::vector<fs::path>> ListCaseFiles(const fs::path &folder)
+Result<std::vector<Fs::path>> ListCaseFiles(const Fs::path &folder)
 {
-    std::vector<fs::path> files;
+    std::vector<Fs::path> files;
     std::error_code error;
     std::error_code ignored;
-    for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+    for (Fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
         if (entry->path().filename().string().starts_with('.')) {
             entry.disable_recursion_pending();
         } else if (HasExtension(entry->path(), ".json") && !entry->is_directory(ignored) && !entry->is_other(ignored)) {
@@ -240,11 +240,11 @@ Result<std::vector<fs::path>> ListCaseFiles(const fs::path &folder)
 
 } // namespace
 
-Result<std::vector<Case>> ParseCases(std::string_view text, const fs::path &path, CaseUse use)
+Result<std::vector<Case>> ParseCases(std::string_view text, const Fs::path &path, CaseUse use)
 {
     MKI_ASSIGN_OR_RETURN(const JsonDocument document, JsonDocument::Parse(text, path.string()));
     const JsonCursor root(document);
-    const fs::path folder = path.parent_path();
+    const Fs::path folder = path.parent_path();
     std::vector<Case> cases;
     const auto append = [&](const JsonCursor &object) {
         if (cases.size() == kMaxCasesPerFile) {
@@ -257,14 +257,14 @@ Result<std::vector<Case>> ParseCases(std::string_view text, const fs::path &path
     return cases;
 }
 
-Result<std::vector<Case>> ReadCases(const fs::path &path, CaseUse use)
+Result<std::vector<Case>> ReadCases(const Fs::path &path, CaseUse use)
 {
-    std::vector<fs::path> files = {path};
-    if (std::error_code ignored; fs::is_directory(path, ignored)) {
+    std::vector<Fs::path> files = {path};
+    if (std::error_code ignored; Fs::is_directory(path, ignored)) {
         MKI_ASSIGN_OR_RETURN(files, ListCaseFiles(path));
     }
     std::vector<Case> all;
-    for (const fs::path &file : files) {
+    for (const Fs::path &file : files) {
         MKI_ASSIGN_OR_RETURN(const std::string text, ReadFile(file, kMaxJsonBytes));
         MKI_ASSIGN_OR_RETURN(std::vector<Case> cases, ParseCases(text, file, use));
         std::ranges::move(cases, std::back_inserter(all));

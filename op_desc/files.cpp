@@ -11,18 +11,18 @@
 namespace Mki {
 namespace {
 
-namespace fs = std::filesystem;
+namespace Fs = std::filesystem;
 
 std::error_code LastError() { return {errno, std::generic_category()}; }
 
-Status FileError(const fs::path &path, std::string_view action, std::error_code error)
+Status FileError(const Fs::path &path, std::string_view action, std::error_code error)
 {
     const bool isMissing = error == std::errc::no_such_file_or_directory;
     return Fail(isMissing ? ErrorCode::NOT_FOUND : ErrorCode::INVALID_ARGUMENT, path.string(), ": cannot ", action,
                 " it: ", error.message());
 }
 
-std::error_code WriteParts(const fs::path &path, std::span<const std::string_view> parts)
+std::error_code WriteParts(const Fs::path &path, std::span<const std::string_view> parts)
 {
     std::ofstream file(path, std::ios::binary);
     for (const std::string_view part : parts) {
@@ -32,30 +32,30 @@ std::error_code WriteParts(const fs::path &path, std::span<const std::string_vie
     return file ? std::error_code() : LastError();
 }
 
-std::error_code Replace(const fs::path &path, std::span<const std::string_view> parts)
+std::error_code Replace(const Fs::path &path, std::span<const std::string_view> parts)
 {
     static std::atomic<uint64_t> count = 0;
     std::error_code error;
-    const fs::path target = fs::weakly_canonical(fs::absolute(path, error), error); // a link stays a link
+    const Fs::path target = Fs::weakly_canonical(Fs::absolute(path, error), error); // a link stays a link
     if (!error) {
-        fs::create_directories(target.parent_path(), error);
+        Fs::create_directories(target.parent_path(), error);
     }
     if (error) {
         return error;
     }
-    const fs::path temporary = target.parent_path() / StrCat(".mki-", getpid(), "-", count++);
+    const Fs::path temporary = target.parent_path() / StrCat(".mki-", getpid(), "-", count++);
     error = WriteParts(temporary, parts);
     if (!error) {
-        fs::rename(temporary, target, error);
+        Fs::rename(temporary, target, error);
     }
     std::error_code ignored;
-    fs::remove(temporary, ignored);
+    Fs::remove(temporary, ignored);
     return error;
 }
 
 } // namespace
 
-Result<std::string> ReadFile(const fs::path &path, size_t maxBytes)
+Result<std::string> ReadFile(const Fs::path &path, size_t maxBytes)
 {
     std::ifstream file(path, std::ios::binary);
     std::string bytes;
@@ -73,17 +73,17 @@ Result<std::string> ReadFile(const fs::path &path, size_t maxBytes)
     return bytes;
 }
 
-Result<uint64_t> FileSize(const fs::path &path)
+Result<uint64_t> FileSize(const Fs::path &path)
 {
     std::error_code error;
-    const uint64_t size = fs::file_size(path, error);
+    const uint64_t size = Fs::file_size(path, error);
     if (error) {
         return FileError(path, "read", error);
     }
     return size;
 }
 
-Status ReadFilePart(const fs::path &path, uint64_t offset, std::span<std::byte> bytes)
+Status ReadFilePart(const Fs::path &path, uint64_t offset, std::span<std::byte> bytes)
 {
     std::ifstream file(path, std::ios::binary);
     file.seekg(static_cast<std::streamoff>(offset));
@@ -94,15 +94,15 @@ Status ReadFilePart(const fs::path &path, uint64_t offset, std::span<std::byte> 
     return file ? Status() : FileError(path, "read", LastError());
 }
 
-Status WriteFile(const fs::path &path, std::span<const std::string_view> parts)
+Status WriteFile(const Fs::path &path, std::span<const std::string_view> parts)
 {
     // Renaming onto a device or a pipe would replace it.
     std::error_code ignored;
-    const std::error_code error = fs::is_other(path, ignored) ? WriteParts(path, parts) : Replace(path, parts);
+    const std::error_code error = Fs::is_other(path, ignored) ? WriteParts(path, parts) : Replace(path, parts);
     return error ? FileError(path, "write", error) : Status();
 }
 
-bool HasExtension(const fs::path &path, std::string_view extension)
+bool HasExtension(const Fs::path &path, std::string_view extension)
 {
     return EqualsIgnoringCase(path.extension().string(), extension);
 }

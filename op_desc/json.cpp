@@ -23,7 +23,7 @@ struct TrackingIterator {
     using reference = const char &;
     // NOLINTEND(readability-identifier-naming)
 
-    const char *position;
+    std::string_view::iterator position;
     size_t *consumed;
 
     reference operator*() const { return *position; }
@@ -42,8 +42,8 @@ public:
 
     Result<Json> Build()
     {
-        const TrackingIterator first = {text_.data(), &consumed_};
-        if (!nlohmann::json::sax_parse(first, {text_.data() + text_.size(), &consumed_}, this)) {
+        const TrackingIterator first = {text_.begin(), &consumed_};
+        if (!nlohmann::json::sax_parse(first, {text_.end(), &consumed_}, this)) {
             return failure_;
         }
         return std::move(root_);
@@ -217,6 +217,7 @@ std::string Write(const Json &json, size_t indent)
 
 } // namespace
 
+Json::Json() = default;
 Json::Json(Array elements) : value(std::move(elements)) {}
 Json::Json(Object members) : value(std::move(members)) {}
 
@@ -249,6 +250,9 @@ Result<JsonDocument> JsonDocument::Parse(std::string_view bytes, std::string nam
     const std::string strict = Detail::BlankCommentsAndTrailingCommas(document.text_);
     if (const size_t zero = strict.find('\0'); zero != std::string::npos) { // the parser would take it for the end
         return InvalidArgument(document.Place(zero), ": invalid JSON: a zero byte");
+    }
+    if (strict.find_first_not_of(" \t\r\n") == std::string::npos) {
+        return InvalidArgument(document.Place(0), ": invalid JSON: it is empty");
     }
     TreeBuilder builder(strict);
     Result<Json> root = builder.Build();

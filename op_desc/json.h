@@ -17,6 +17,9 @@ namespace Mki {
 inline constexpr size_t kMaxJsonBytes = size_t{16} << 20;
 inline constexpr size_t kMaxJsonDepth = 32;
 
+template <class T>
+concept JsonLeaf = std::is_arithmetic_v<T> || std::is_convertible_v<T, std::string_view>;
+
 struct JsonMember;
 
 struct Json {
@@ -26,19 +29,9 @@ struct Json {
     std::variant<std::monostate, bool, int64_t, double, std::string, Array, Object> value;
     size_t offset = 0; ///< Of its first byte in the document.
 
-    Json() = default;
-    template <class T>
-        requires(std::is_arithmetic_v<T> || std::is_convertible_v<T, std::string_view>)
-    Json(const T &leaf)
-    {
-        if constexpr (std::same_as<T, bool> || std::floating_point<T>) {
-            value = leaf;
-        } else if constexpr (std::integral<T>) {
-            value = static_cast<int64_t>(leaf);
-        } else {
-            value = std::string(leaf);
-        }
-    }
+    // Defined later, where `JsonMember` is complete.
+    Json();
+    template <JsonLeaf T> Json(const T &leaf);
     Json(Array elements);
     Json(Object members);
 
@@ -54,6 +47,17 @@ struct JsonMember {
     Json value;
     size_t offset = 0; ///< Of the key.
 };
+
+template <JsonLeaf T> Json::Json(const T &leaf)
+{
+    if constexpr (std::same_as<T, bool> || std::floating_point<T>) {
+        value = leaf;
+    } else if constexpr (std::integral<T>) {
+        value = static_cast<int64_t>(leaf);
+    } else {
+        value = std::string(leaf);
+    }
+}
 
 /// An array of `convert(element)` for each element.
 template <class Range, class Convert> Json JsonArrayOf(const Range &range, const Convert &convert)

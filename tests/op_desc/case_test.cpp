@@ -92,7 +92,7 @@ TEST(CaseReader, GivesTheFileLineColumnPathAndNearestName)
 TEST(CaseReader, NamesTheCauseOfEachMistakeInACase)
 {
     const std::pair<const char *, const char *> mistakes[] = {
-        {"", "invalid JSON"},
+        {" // nothing", "it is empty"},
         {"[,]", "invalid JSON"},
         {R"({"opName": "Fill"} {})", "invalid JSON"},
         {R"({"opName": "Fill"} /* open)", "invalid JSON"},

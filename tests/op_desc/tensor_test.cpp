@@ -11,7 +11,7 @@
 namespace Mki {
 namespace {
 
-namespace fs = std::filesystem;
+namespace Fs = std::filesystem;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
@@ -72,9 +72,9 @@ TEST(TensorSource, RandomElementsDependOnTheSeedAndTheInput)
 
 class TensorFile : public testing::Test {
 protected:
-    ~TensorFile() override { fs::remove_all(folder_); }
+    ~TensorFile() override { Fs::remove_all(folder_); }
 
-    fs::path Write(const char *name, std::string_view bytes) const
+    Fs::path Write(const char *name, std::string_view bytes) const
     {
         EXPECT_TRUE(WriteFile(folder_ / name, bytes).Ok());
         return folder_ / name;
@@ -85,7 +85,7 @@ protected:
         return FindInFile(Write(name, bytes), "", TENSOR_DTYPE_INT32).GetStatus().Message();
     }
 
-    const fs::path folder_ = fs::path(testing::TempDir()) / StrCat("mki-tensor-file-", getpid());
+    const Fs::path folder_ = Fs::path(testing::TempDir()) / StrCat("mki-tensor-file-", getpid());
 };
 
 std::string WithLength(std::string_view header, size_t lengthBytes)
@@ -140,7 +140,7 @@ TEST_F(TensorFile, AViewIsSavedRowMajor)
 {
     const std::vector<int32_t> storage = {0, 1, 2, 3, 4, 5};
     const NamedTensor tensors[] = {{"plain", ViewOf(storage, {6})}, {"view", ViewOf(storage, {2, 3}, {1, 2})}};
-    const fs::path path = folder_ / "new" / "x.safetensors";
+    const Fs::path path = folder_ / "new" / "x.safetensors";
     ASSERT_TRUE(WriteSafetensors(path, tensors).Ok());
     std::vector<int32_t> read(6);
     ASSERT_TRUE(ReadElements(*FindInSafetensors(path, "view"), reinterpret_cast<std::byte *>(read.data())).Ok());
@@ -151,10 +151,10 @@ TEST_F(TensorFile, AViewIsSavedRowMajor)
 
 TEST_F(TensorFile, AFailedWriteLeavesWhatWasThere)
 {
-    const fs::path kept = Write("taken/kept", "old");
+    const Fs::path kept = Write("taken/kept", "old");
     EXPECT_FALSE(WriteFile(folder_ / "taken", "new").Ok());
     EXPECT_EQ(*ReadFile(kept, 3), "old");
-    EXPECT_EQ(std::distance(fs::directory_iterator(folder_), {}), 1);
+    EXPECT_EQ(std::distance(Fs::directory_iterator(folder_), {}), 1);
 }
 
 } // namespace

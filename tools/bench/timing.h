@@ -15,7 +15,7 @@ namespace Mki::Tools {
 using Batch = std::function<Status(int64_t repeats)>;
 
 /// Repeats `work`, which returns a `Status`, and then waits for `stream`.
-template <class Work> Batch Repeating(Stream &stream, Work work)
+template <class Work> Batch Repeating(Stream &stream, const Work &work)
 {
     return [&stream, work](int64_t repeats) {
         for (int64_t i = 0; i < repeats; ++i) {
