@@ -58,8 +58,8 @@ struct ElewiseTraits {
 
 inline constexpr ByElewiseType<ElewiseTraits> kElewiseTraits = [] {
     ByElewiseType<ElewiseTraits> table = {};
-    table[OpParam::Elewise::ELEWISE_CAST].arity = 1;
-    table[OpParam::Elewise::ELEWISE_WHERE].arity = 3;
+    table[OpParam::Elewise::ELEWISE_CAST] = {1, 1, false};
+    table[OpParam::Elewise::ELEWISE_WHERE] = {3, 1, false};
     ForEachElewiseFunction([&]<class F, Mki::DtypeSet Dtypes>(ElewiseFunction<F, Dtypes> function) {
         table[function.type] = {F::kArity, F::kCost, F::kGivesBool};
     });

@@ -51,6 +51,12 @@ HWY_INLINE void WriteBytes(void *destination, int64_t bytes, bool streams, const
 /// Any alignment will do. After `streams`, the thread must call `hwy::FlushStream` before its task ends.
 HWY_INLINE void CopyBytes(void *to, const void *from, int64_t bytes, bool streams)
 {
+    // For long runs the C library knows the string instructions, which need not fetch the lines that they replace.
+    constexpr int64_t kLongRun = 4096;
+    if (bytes >= kLongRun && !streams) {
+        std::memcpy(to, from, bytes);
+        return;
+    }
     const Detail::ByteLanes d;
     const auto *source = static_cast<const uint8_t *>(from);
     Detail::WriteBytes(

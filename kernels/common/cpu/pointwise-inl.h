@@ -22,45 +22,51 @@ namespace Detail {
 template <class T, class D> class RowReader {
 public:
     HWY_INLINE RowReader(const PointwiseBlock::Input &input, std::byte *buffer)
-        : row_(input.data), rowBytes_(input.rowBytes), step_(input.repeats ? 0 : kLaneCount<D>),
-          buffer_(reinterpret_cast<T *>(buffer))
+        : input_(input), step_(input.repeats ? 0 : kLaneCount<D>), buffer_(reinterpret_cast<T *>(buffer))
     {
     }
 
-    HWY_INLINE void StartRow(int64_t row)
+    HWY_INLINE void StartPlane(int64_t plane) { row_ = input_.data + plane * input_.planeBytes; }
+    HWY_INLINE void StartRow()
     {
-        at_ = reinterpret_cast<const T *>(row_ + row * rowBytes_);
-        if (step_ == 0) {
+        at_ = reinterpret_cast<const T *>(row_);
+        if (step_ == 0) [[unlikely]] {
             const StoredLanes<T, D> d;
             hn::Store(hn::Set(d, *Stored(at_)), d, Stored(buffer_));
             at_ = buffer_;
         }
+        row_ += input_.rowBytes;
     }
     HWY_INLINE auto Next() { return LoadLanes(D(), std::exchange(at_, at_ + step_)); }
     HWY_INLINE auto Last(int64_t count) const { return LoadLanes(D(), at_, count); }
 
 private:
-    const std::byte *row_;
-    int64_t rowBytes_;
+    const PointwiseBlock::Input &input_;
     int64_t step_;
     T *buffer_;
+    const std::byte *row_ = nullptr;
     const T *at_ = nullptr;
 };
 
 template <class F, class Out, class D, class... Readers>
 HWY_INLINE void ComputeRows(const PointwiseBlock &block, Readers... inputs)
 {
-    // Copied, because the stores might change the block as far as the compiler knows.
-    const auto [rows, columns, output, outputRowBytes, streams, unused] = block;
-    const int64_t rest = columns & (kLaneCount<D> - 1);
-    for (int64_t row = 0; row < rows; ++row) {
-        (inputs.StartRow(row), ...);
-        Out *to = reinterpret_cast<Out *>(output + row * outputRowBytes);
-        for (const Out *end = to + (columns - rest); to != end; to += kLaneCount<D>) {
-            StoreWholeLanes(Apply(On<F>(), inputs.Next()...), to, streams);
-        }
-        if (rest != 0) {
-            StoreLanes(Apply(On<F>(), inputs.Last(rest)...), to, rest);
+    // Read once, because the stores might change the block as far as the compiler knows.
+    const bool streams = block.streams;
+    const int64_t rest = block.columns & (kLaneCount<D> - 1);
+    const int64_t whole = block.columns - rest;
+    for (int64_t plane = 0; plane < block.planes; ++plane) {
+        (inputs.StartPlane(plane), ...);
+        std::byte *row = block.output + plane * block.outputPlaneBytes;
+        for (int64_t left = block.rows; left > 0; --left, row += block.outputRowBytes) {
+            (inputs.StartRow(), ...);
+            Out *to = reinterpret_cast<Out *>(row);
+            for (const Out *end = to + whole; to != end; to += kLaneCount<D>) {
+                StoreWholeLanes(Apply(On<F>(), inputs.Next()...), to, streams);
+            }
+            if (rest != 0) {
+                StoreLanes(Apply(On<F>(), inputs.Last(rest)...), to, rest);
+            }
         }
     }
 }

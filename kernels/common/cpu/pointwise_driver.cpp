@@ -28,6 +28,24 @@ public:
         });
     }
 
+    // Short rows make small blocks, so each call of the loop takes one more axis. The range is of whole rows.
+    void RunPlanes(int64_t begin, int64_t end) const
+    {
+        const int64_t columns = tiling_.layout.Columns();
+        const Layout ofRows = {Extents({tiling_.layout.dims.begin(), tiling_.layout.dims.end() - 1}),
+                               tiling_.layout.strides};
+        PointwiseBlock block = BlankBlock();
+        block.outputPlaneBytes = ofRows.RowStride(0) * tiling_.widths[0];
+        for (size_t i = 0; i < inputCount_; ++i) {
+            block.inputs[i].planeBytes = ofRows.RowStride(i + 1) * tiling_.widths[i + 1];
+        }
+        ForEachBlock(ofRows, begin / columns, end / columns, [&](const Offsets &first, int64_t planes, int64_t rows) {
+            Place(block, first, rows, columns);
+            block.planes = planes;
+            compute_(block);
+        });
+    }
+
     void RunStreaming(int64_t begin, int64_t end) const
     {
         PointwiseBlock block = BlankBlock();
@@ -67,6 +85,7 @@ private:
     {
         const Layout &layout = tiling_.layout;
         PointwiseBlock block = {};
+        block.planes = 1;
         block.outputRowBytes = layout.RowStride(0) * tiling_.widths[0];
         for (size_t i = 0; i < inputCount_; ++i) {
             block.inputs[i].rowBytes = layout.RowStride(i + 1) * tiling_.widths[i + 1];
@@ -142,6 +161,8 @@ void RunPointwise(const KernelArgs &args, const PointwiseTiling &tiling, const O
             driver.RunStaged(begin, end);
         } else if (streams) {
             driver.RunStreaming(begin, end);
+        } else if (tiling.layout.dims.size() > 2 && tiling.split.itemsPerTask % tiling.layout.Columns() == 0) {
+            driver.RunPlanes(begin, end);
         } else {
             driver.RunDirect(begin, end);
         }

@@ -8,8 +8,8 @@ using namespace Mki;
 namespace {
 
 constexpr int64_t kCacheLine = 64;
-// A row's unaligned ends are stored in the ordinary way, so a short one gains nothing from streaming.
-constexpr int64_t kLeastStreamedRowBytes = 1024;
+// A shorter row is not worth cutting between tasks, nor streaming: its unaligned ends are stored in the ordinary way.
+constexpr int64_t kLongRowBytes = 1024;
 
 bool IsStaged(const Layout &layout, size_t operand)
 {
@@ -71,9 +71,10 @@ void TileForCpu(const PointwiseCall &call, PointwiseFamily family, const Target 
         tiling.tile = ChooseTile(tiling.layout);
         const int64_t band = tiling.tile.rows * std::max<int64_t>(tiling.layout.Columns(), 1);
         multiple = band <= count / target.workers ? band : multiple;
-    } else {
-        tiling.streams = call.layout.Columns() * call.widths[0] >= kLeastStreamedRowBytes &&
-                         ShouldStream(TrafficBytes(call), target);
+    } else if (call.layout.Columns() * call.widths[0] >= kLongRowBytes) {
+        tiling.streams = ShouldStream(TrafficBytes(call), target);
+    } else if (call.layout.dims.size() > 1) {
+        multiple = call.layout.Columns();
     }
     tiling.split = SplitWork(count, static_cast<double>(bytesPerElement), target, multiple);
 }
