@@ -1,5 +1,7 @@
 #include "op_desc/case.h"
 
+#include <algorithm>
+
 #include "asdops/registry.h"
 
 namespace Mki {
@@ -36,6 +38,30 @@ Status ApplyInPlace(const Case &described, LaunchParam &launch)
 
 } // namespace
 
+Result<int64_t> BatchAxes::SizeIn(const LaunchParam &call) const
+{
+    std::optional<int64_t> size;
+    for (const Tensor &tensor : call.GetOutTensors()) {
+        const Dims &dims = tensor.desc.dims;
+        if (output >= dims.size() || size.value_or(dims[output]) != dims[output]) {
+            return InvalidArgument("batchAxes: the output ", tensor.desc, " has no batch on axis ", output);
+        }
+        size = dims[output];
+    }
+    if (!size || inputs.size() > call.GetInTensorCount() ||
+        std::ranges::none_of(inputs, [](const auto &axis) { return axis.has_value(); })) {
+        return InvalidArgument("batchAxes: it needs an axis for some of the ", call.GetInTensorCount(), " inputs");
+    }
+    for (size_t i = 0; i < inputs.size(); ++i) {
+        const Dims &dims = call.GetInDesc(i).dims;
+        const std::optional<size_t> axis = inputs[i];
+        if (axis && (*axis >= dims.size() || (dims[*axis] != *size && dims[*axis] != 1))) {
+            return InvalidArgument("batchAxes: input ", i, " has dims ", dims, ", needs ", *size, " on axis ", *axis);
+        }
+    }
+    return *size;
+}
+
 const std::string &Case::Label() const
 {
     if (!name.empty()) {
@@ -50,6 +76,10 @@ Result<LaunchParam> DescribeCall(const Case &described, const Target &target)
     LaunchParam launch;
     Target own = target;
     own.workers = target.IsCpu() ? described.threads.value_or(target.workers) : target.workers;
+    if (described.cacheBytes) {
+        own.cacheBytes = std::min(own.cacheBytes, *described.cacheBytes);
+        own.localBytes = target.IsCpu() ? std::min(own.localBytes, own.cacheBytes) : own.localBytes;
+    }
     launch.SetTarget(own);
     launch.SetParam(described.param.Type() != nullptr ? described.param : Any(*operation->GetSpec().param));
     launch.SetPin(described.kernel);

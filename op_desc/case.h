@@ -19,6 +19,15 @@ namespace Mki {
 
 inline constexpr int64_t kCaseFormatVersion = 1;
 
+/// The axes along which a call is a batch of independent rows.
+struct BatchAxes {
+    std::vector<std::optional<size_t>> inputs = {}; ///< None for an input that all rows share. Empty for no batch.
+    size_t output = 0;                              ///< Of every output.
+
+    /// The number of rows, or why the axes do not fit that call. An input's extent may also be 1.
+    Result<int64_t> SizeIn(const LaunchParam &call) const;
+};
+
 struct Case {
     std::string name = {};
     std::string note = {};
@@ -34,7 +43,10 @@ struct Case {
     Promises require = {};
     std::vector<std::pair<size_t, size_t>> inPlace = {}; ///< `{output, input}` pairs that are the same view.
     std::vector<Dims> outStrides = {};                   ///< Empty ones are row-major.
+    int64_t outOffset = 0; ///< Elements by which each output lies past an aligned address.
+    BatchAxes batchAxes = {};
     std::optional<int32_t> threads = {};
+    std::optional<int64_t> cacheBytes = {}; ///< Plans for caches no larger than this.
     std::optional<double> minSpeedup = {};
     std::string origin = {}; ///< `file:line:column` of a case that was read. It is not written.
 

@@ -168,6 +168,39 @@ Status ReadOutStrides(const JsonCursor &value, const Reading &reading)
     });
 }
 
+Status ReadOutOffset(const JsonCursor &value, const Reading &reading)
+{
+    MKI_ASSIGN_OR_RETURN(reading.described.outOffset, value.ReadInteger(0, Buffer::kAlignment - 1));
+    return {};
+}
+
+Status ReadCacheBytes(const JsonCursor &value, const Reading &reading)
+{
+    constexpr int64_t kLeast = 4096;
+    MKI_ASSIGN_OR_RETURN(reading.described.cacheBytes, value.ReadInteger(kLeast));
+    return {};
+}
+
+Status ReadBatchAxes(const JsonCursor &value, const Reading &reading)
+{
+    if (!reading.described.require.Include(Promise::BATCH_INVARIANT)) {
+        return value.Refuse(R"(it needs "batchInvariant" in "require")");
+    }
+    BatchAxes &axes = reading.described.batchAxes;
+    MKI_RETURN_IF_ERROR(value.CheckKeys(std::to_array<std::string_view>({"inputs", "output"})));
+    MKI_ASSIGN_OR_RETURN(const JsonCursor output, value.Require("output"));
+    MKI_ASSIGN_OR_RETURN(axes.output, output.ReadInteger(0, kMaxRank - 1));
+    MKI_ASSIGN_OR_RETURN(const JsonCursor inputs, value.Require("inputs"));
+    MKI_RETURN_IF_ERROR(inputs.ForEach([&](const JsonCursor &entry) {
+        std::optional<size_t> &axis = axes.inputs.emplace_back();
+        if (!entry.Get().IsNull()) {
+            MKI_ASSIGN_OR_RETURN(axis, entry.ReadInteger(0, kMaxRank - 1));
+        }
+        return Status();
+    }));
+    return axes.inputs.empty() ? inputs.Needs("an axis or null for each input") : Status();
+}
+
 struct CaseKey {
     std::string_view name;
     Status (*read)(const JsonCursor &, const Reading &);
@@ -189,7 +222,10 @@ constexpr auto kCaseKeys = std::to_array<CaseKey>({
     {"require", ReadRequire},
     {"inPlace", ReadInPlace},
     {"outStrides", ReadOutStrides},
+    {"outOffset", ReadOutOffset},
+    {"batchAxes", ReadBatchAxes},
     {"threads", ReadThreads},
+    {"cacheBytes", ReadCacheBytes},
     {"minSpeedup", ReadRatio<&Case::minSpeedup>},
 });
 

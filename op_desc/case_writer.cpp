@@ -27,15 +27,21 @@ struct SourceWriter {
     void operator()(const FillSource &fill) const
     {
         members.push_back({"fill", Element(fill.value)});
-        if (!fill.set.empty()) {
+        Add(fill.set);
+    }
+
+    void Add(const Exceptions &set) const
+    {
+        if (!set.empty()) {
             const auto pair = [this](const auto &entry) { return Json::Array{entry.first, Element(entry.second)}; };
-            members.push_back({"set", JsonArrayOf(fill.set, pair)});
+            members.push_back({"set", JsonArrayOf(set, pair)});
         }
     }
 
     void operator()(const RandomSource &random) const
     {
         members.push_back({"random", Json::Array{Element(random.low), Element(random.high)}});
+        Add(random.set);
     }
 
     // An absolute path means the same file wherever the text is saved.
@@ -62,6 +68,12 @@ Json TensorToJson(const TensorSpec &spec)
     }
     std::visit(SourceWriter{spec.desc.dtype, members}, spec.source);
     return json;
+}
+
+Json BatchAxesToJson(const BatchAxes &axes)
+{
+    const auto axis = [](const std::optional<size_t> &entry) { return entry ? Json(*entry) : Json(); };
+    return Json::Object{{"inputs", JsonArrayOf(axes.inputs, axis)}, {"output", axes.output}};
 }
 
 } // namespace
@@ -92,7 +104,10 @@ Json ToJson(const Case &described)
     add("require", described.require != Promises(), ToJson(described.require));
     add("inPlace", !described.inPlace.empty(), JsonArrayOf(described.inPlace, pair));
     add("outStrides", !described.outStrides.empty(), JsonArrayOf(described.outStrides, strides));
+    add("outOffset", described.outOffset != 0, described.outOffset);
+    add("batchAxes", !described.batchAxes.inputs.empty(), BatchAxesToJson(described.batchAxes));
     addOptional("threads", described.threads);
+    addOptional("cacheBytes", described.cacheBytes);
     addOptional("minSpeedup", described.minSpeedup);
     return members;
 }

@@ -27,10 +27,11 @@ Status CheckKeyCombination(const JsonCursor &tensor)
             source = key;
         }
     }
-    for (const auto &[key, partner] : {std::pair("set", "fill"), std::pair("key", "file")}) {
-        if (const auto member = tensor.Find(key); member && source != partner) {
-            return member->Refuse("it needs \"", partner, "\" beside it");
-        }
+    if (const auto set = tensor.Find("set"); set && source != "fill" && source != "random") {
+        return set->Refuse(R"(it needs "fill" or "random" beside it)");
+    }
+    if (const auto key = tensor.Find("key"); key && source != "file") {
+        return key->Refuse(R"(it needs "file" beside it)");
     }
     return {};
 }
@@ -117,29 +118,37 @@ Result<TensorSource> ReadData(const JsonCursor &values, const TensorSpec &spec)
     return TensorSource(std::move(data));
 }
 
-Result<TensorSource> ReadFill(const JsonCursor &tensor, const JsonCursor &value, TensorDType dtype)
+Result<Exceptions> ReadExceptions(const JsonCursor &tensor, TensorDType dtype)
 {
-    FillSource fill;
-    MKI_ASSIGN_OR_RETURN(fill.value, ReadElement(value, dtype));
+    Exceptions exceptions;
     if (const auto set = tensor.Find("set")) {
         MKI_RETURN_IF_ERROR(set->ForEach([&](const JsonCursor &entry) {
             MKI_ASSIGN_OR_RETURN(const auto pair, entry.ReadPair("[flat index, value]"));
             MKI_ASSIGN_OR_RETURN(const int64_t index, pair.first.ReadInteger());
             MKI_ASSIGN_OR_RETURN(const Scalar other, ReadElement(pair.second, dtype));
-            fill.set.emplace_back(index, other);
+            exceptions.emplace_back(index, other);
             return Status();
         }));
     }
+    return exceptions;
+}
+
+Result<TensorSource> ReadFill(const JsonCursor &tensor, const JsonCursor &value, TensorDType dtype)
+{
+    FillSource fill;
+    MKI_ASSIGN_OR_RETURN(fill.value, ReadElement(value, dtype));
+    MKI_ASSIGN_OR_RETURN(fill.set, ReadExceptions(tensor, dtype));
     return TensorSource(std::move(fill));
 }
 
-Result<TensorSource> ReadRandom(const JsonCursor &bounds, TensorDType dtype)
+Result<TensorSource> ReadRandom(const JsonCursor &tensor, const JsonCursor &bounds, TensorDType dtype)
 {
     RandomSource random;
     MKI_ASSIGN_OR_RETURN(const auto pair, bounds.ReadPair("[low, high]"));
     MKI_ASSIGN_OR_RETURN(random.low, ReadElement(pair.first, dtype));
     MKI_ASSIGN_OR_RETURN(random.high, ReadElement(pair.second, dtype));
-    return TensorSource(random);
+    MKI_ASSIGN_OR_RETURN(random.set, ReadExceptions(tensor, dtype));
+    return TensorSource(std::move(random));
 }
 
 Result<TensorSource> ReadInlineSource(const JsonCursor &tensor, const TensorSpec &spec)
@@ -151,7 +160,7 @@ Result<TensorSource> ReadInlineSource(const JsonCursor &tensor, const TensorSpec
         return ReadFill(tensor, *fill, spec.desc.dtype);
     }
     if (const auto random = tensor.Find("random")) {
-        return ReadRandom(*random, spec.desc.dtype);
+        return ReadRandom(tensor, *random, spec.desc.dtype);
     }
     return spec.source;
 }

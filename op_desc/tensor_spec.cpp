@@ -34,9 +34,11 @@ struct StorageCounter {
     Result<int64_t> operator()(std::monostate /*none*/) const { return needed; }
     Result<int64_t> operator()(const DataSource &data) const { return Fit(std::ssize(data.values), "\"data\""); }
 
-    Result<int64_t> operator()(const FillSource &fill) const
+    Result<int64_t> operator()(const FillSource &fill) const { return Fit(fill.set); }
+
+    Result<int64_t> Fit(const Exceptions &set) const
     {
-        for (const auto &[index, value] : fill.set) {
+        for (const auto &[index, value] : set) {
             if (index < 0 || index >= needed) {
                 return InvalidArgument("\"set\" has the index ", index, ", but there are ", needed, " elements");
             }
@@ -57,7 +59,7 @@ struct StorageCounter {
             return InvalidArgument("\"random\" is [", random.low, ", ", random.high,
                                    "], needs finite bounds with the low one first");
         }
-        return needed;
+        return Fit(random.set);
     }
 
     Result<int64_t> operator()(const FileSource &file) const
@@ -88,6 +90,14 @@ struct StorageWriter {
         return {};
     }
 
+    Status Store(const Exceptions &set) const
+    {
+        for (const auto &[index, value] : set) {
+            MKI_RETURN_IF_ERROR(Store(index, 1, value));
+        }
+        return {};
+    }
+
     // Without a source, all but floats have only the storage before an empty view to set.
     Status operator()(std::monostate /*none*/) const
     {
@@ -105,16 +115,13 @@ struct StorageWriter {
     Status operator()(const FillSource &fill) const
     {
         MKI_RETURN_IF_ERROR(Store(0, count, fill.value));
-        for (const auto &[index, value] : fill.set) {
-            MKI_RETURN_IF_ERROR(Store(index, 1, value));
-        }
-        return {};
+        return Store(fill.set);
     }
 
     Status operator()(const RandomSource &random) const
     {
         Detail::FillRandom(dtype, storage, count, random, seed, stream);
-        return {};
+        return Store(random.set);
     }
 
     Status operator()(const FileSource &file) const

@@ -19,15 +19,19 @@ struct DataSource {
     std::vector<Scalar> values = {};
 };
 
+/// Flat indices that get another value.
+using Exceptions = std::vector<std::pair<int64_t, Scalar>>;
+
 struct FillSource {
     Scalar value = 0;
-    std::vector<std::pair<int64_t, Scalar>> set = {}; ///< Flat indices that get another value.
+    Exceptions set = {};
 };
 
 /// Uniform, and inclusive for integers.
 struct RandomSource {
     Scalar low = -1;
     Scalar high = 1;
+    Exceptions set = {};
 };
 
 struct FileSource {

@@ -1,6 +1,8 @@
 # The harness links neither LibTorch nor GoogleTest, so that the mki command starts quickly and builds without them.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_library(mki_test_utils SHARED ${sources})
+file(GLOB samples CONFIGURE_DEPENDS samples/*.cpp)
+set_source_files_properties(${samples} PROPERTIES COMPILE_OPTIONS -O0) # they take longer to optimise than to run
+add_library(mki_test_utils SHARED ${sources} ${samples})
 add_library(mki::test_utils ALIAS mki_test_utils)
 mki_configure_target(mki_test_utils)
 set_target_properties(mki_test_utils PROPERTIES EXPORT_NAME test_utils
@@ -8,7 +10,7 @@ set_target_properties(mki_test_utils PROPERTIES EXPORT_NAME test_utils
 target_link_libraries(mki_test_utils PUBLIC mki PRIVATE ${CMAKE_DL_LIBS})
 install(TARGETS mki_test_utils EXPORT mki)
 install(DIRECTORY ./ DESTINATION ${MKI_INSTALL_INCLUDEDIR}/test_utils FILES_MATCHING PATTERN *.h
-        PATTERN goldens EXCLUDE)
+        PATTERN goldens EXCLUDE PATTERN samples EXCLUDE)
 
 if(Torch_FOUND)
   add_subdirectory(goldens)

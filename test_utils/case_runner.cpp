@@ -4,6 +4,7 @@
 #include <span>
 
 #include "asdops/registry.h"
+#include "test_utils/promise_checks.h"
 #include "test_utils/reference.h"
 
 namespace Mki::Test {
@@ -48,7 +49,7 @@ Status CompareWithCpu(const Case &described, const LoadedCase &loaded, const Gua
     call.SetTarget(Target::Cpu());
     call.SetPin("");
     const GuardedResult reference = RunGuarded(*loaded.operation, call, loaded.layout);
-    if (!reference.status.Ok()) {
+    if (reference.status.Code() != run.status.Code()) {
         return Fail(ErrorCode::CHECK_FAILED, "on the CPU the call gave ", reference.status.ToString());
     }
     const std::vector<Tensor> expected(reference.outputs.begin(), reference.outputs.end());
@@ -57,7 +58,7 @@ Status CompareWithCpu(const Case &described, const LoadedCase &loaded, const Gua
 
 Status Check(const Case &described, const LoadedCase &loaded, const GuardedResult &run, CheckAgainst against)
 {
-    if (described.expectError) {
+    if (described.expectError && run.status.Ok()) {
         return Fail(ErrorCode::CHECK_FAILED, "the call succeeded, expected ", *described.expectError);
     }
     if (against == CheckAgainst::CPU) {
@@ -91,7 +92,7 @@ std::string ToString(CaseStatus status)
 
 Result<LoadedCase> LoadCase(const Case &described, const Target &target)
 {
-    LoadedCase loaded = {.layout = {described.inPlace, described.outStrides}};
+    LoadedCase loaded = {.layout = {described.inPlace, described.outStrides, described.outOffset}};
     MKI_ASSIGN_OR_RETURN(loaded.operation, FindOperation(described.opName));
     MKI_ASSIGN_OR_RETURN(loaded.call, DescribeCall(described, target));
     MKI_ASSIGN_OR_RETURN(loaded.inputs, MaterializeInputs(described));
@@ -121,8 +122,14 @@ CaseResult RunCase(const Case &described, const LoadedCase &loaded, CheckAgainst
     CaseResult result = {.status = CaseStatus::RAN};
     if (!run.status.Ok()) {
         result = JudgeRefusal(described, run.status);
+        // An error in tensor data spoils no other row. Without a golden, its kind is all that can be checked.
+        if (result.status == CaseStatus::PASS && !run.outputs.empty() && against != CheckAgainst::NOTHING) {
+            const Status check = Check(described, loaded, run, against);
+            result = check.Code() == ErrorCode::CHECK_FAILED ? JudgeCheck(check) : result;
+        }
     } else if (against != CheckAgainst::NOTHING) {
-        result = JudgeCheck(Check(described, loaded, run, against));
+        const Status check = Check(described, loaded, run, against);
+        result = JudgeCheck(check.Ok() ? CheckRequiredPromises(described, loaded, run.outputs) : check);
     }
     result.kernel = std::move(run.kernel);
     result.outputs = std::move(run.outputs);

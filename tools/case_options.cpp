@@ -4,7 +4,6 @@
 #include <iterator>
 
 namespace Mki::Tools {
-namespace {
 
 bool ContainsIgnoringCase(std::string_view text, std::string_view part)
 {
@@ -15,8 +14,6 @@ bool ContainsIgnoringCase(std::string_view text, std::string_view part)
     }
     return false;
 }
-
-} // namespace
 
 Result<std::vector<Case>> SelectCases(const CaseOptions &options, CaseUse use)
 {

@@ -18,6 +18,9 @@ struct CaseOptions {
     bool json = false;
 };
 
+/// What `--filter` asks of a name.
+bool ContainsIgnoringCase(std::string_view text, std::string_view part);
+
 /// The cases of every path that the filter lets through. Finding none is an error, lest a typo pass for success.
 Result<std::vector<Case>> SelectCases(const CaseOptions &options, CaseUse use);
 

@@ -33,6 +33,17 @@ struct ExplainOptions : CaseOptions {
 };
 Result<ExitStatus> ExplainCommand(const ExplainOptions &options);
 
+struct CheckOptions {
+    std::string name;
+    std::string filter;
+    std::string device = "cpu";
+    std::string against;
+    int64_t seed = 0;
+    int64_t effort = 1;
+    bool json = false;
+};
+Result<ExitStatus> CheckCommand(const CheckOptions &options);
+
 struct BenchOptions : CaseOptions {
     double seconds = 1;
 };

@@ -6,6 +6,7 @@
 #include <new>
 
 #include "mki/version.h"
+#include "test_utils/sweep.h"
 #include "tools/commands.h"
 #include "tools/printable.h"
 
@@ -14,12 +15,23 @@ namespace {
 
 using Action = std::function<Result<ExitStatus>()>;
 
-void DeclareCaseOptions(CLI::App &app, CaseOptions &options)
+void DeclareDevice(CLI::App &app, std::string &device)
 {
     const auto checkDevice = [](const std::string &text) { return Device::Parse(text).GetStatus().Message(); };
+    app.add_option("--device", device, "cpu (the default), cuda or cuda:N")->check(checkDevice);
+}
+
+CLI::Option *DeclareAgainst(CLI::App &app, std::string &against)
+{
+    return app.add_option("--against", against, "Compare with the CPU kernels instead of LibTorch")
+        ->check(CLI::IsMember({"cpu"}, CLI::ignore_case));
+}
+
+void DeclareCaseOptions(CLI::App &app, CaseOptions &options)
+{
     app.add_option("paths", options.paths, "Case files, or folders of them")->required()->type_name("PATH");
     app.add_option("--filter", options.filter, "Only the cases with this text in their names");
-    app.add_option("--device", options.device, "cpu (the default), cuda or cuda:N")->check(checkDevice);
+    DeclareDevice(app, options.device);
     app.add_option("--threads", options.threads, "CPU threads, for the cases that set none")
         ->check(CLI::Range(1, Target::kMaxWorkers));
 }
@@ -35,9 +47,7 @@ void Declare(CLI::App &app, RunOptions &options)
     app.add_option("--save", options.saveFolder, "Write each case's outputs there, as safetensors")->type_name("DIR");
     app.add_option("--junit", options.junitFile, "Write a JUnit report")->type_name("FILE");
     CLI::Option *noCheck = app.add_flag("--no-check", options.noCheck, "Do not check the outputs");
-    app.add_option("--against", options.against, "Compare with the CPU kernels instead")
-        ->check(CLI::IsMember({"cpu"}, CLI::ignore_case))
-        ->excludes(noCheck);
+    DeclareAgainst(app, options.against)->excludes(noCheck);
 }
 
 void Declare(CLI::App &app, ExplainOptions &options)
@@ -46,6 +56,18 @@ void Declare(CLI::App &app, ExplainOptions &options)
     app.add_option("--target", options.target, "Plan for a GPU that need not be here: a100 or h100")
         ->excludes("--device");
     app.add_flag("--all", options.allRows, "Also list the kernels of the operation's other functions");
+}
+
+void Declare(CLI::App &app, CheckOptions &options)
+{
+    app.add_option("name", options.name, "One operation or one kernel; the default is all");
+    app.add_option("--filter", options.filter, "Only the kernels with this text in their names");
+    DeclareDevice(app, options.device);
+    DeclareAgainst(app, options.against);
+    app.add_option("--seed", options.seed, "Another seed gives other cases")->capture_default_str();
+    app.add_option("--effort", options.effort, "Multiplies the number of cases")
+        ->capture_default_str()
+        ->check(CLI::Range(int64_t{1}, Test::SweepOptions::kMaxEffort));
 }
 
 void Declare(CLI::App &app, BenchOptions &options)
@@ -67,7 +89,7 @@ void AddCommand(CLI::App &app, Action &chosen, Result<ExitStatus> (*run)(const O
 
 Status RefuseUnknownCommand(const CLI::App &app, std::string_view word)
 {
-    if (word == "check" || word == "tune") {
+    if (word == "tune") {
         return Fail(ErrorCode::UNSUPPORTED, "the command \"", word, "\" is not supported by this version");
     }
     std::vector<std::string_view> names;
@@ -88,6 +110,7 @@ Result<ExitStatus> Main(int argc, char **argv)
     AddCommand(app, chosen, RunCommand, "run", "Run and check cases");
     AddCommand(app, chosen, ExplainCommand, "explain", "Say which kernel each case gets, and why");
     AddCommand(app, chosen, BenchCommand, "bench", "Check cases, then time them beside LibTorch and the hardware");
+    AddCommand(app, chosen, CheckCommand, "check", "Sweep every kernel over dtypes, shapes, layouts and promises");
     try {
         app.parse(argc, argv);
     } catch (const CLI::Success &helpOrVersion) {

@@ -141,7 +141,7 @@ TEST(CaseReader, NamesTheCauseOfEachMistakeInATensor)
         {R"({"dtype": "i64", "dims": [1], "data": [9223372036854775808]})", "int64"},
         {R"({"dtype": "i64", "dims": [1], "data": [-9223372036854775809]})", "int64"},
         {R"({"dtype": "f32", "dims": [1], "data": [1], "fill": 1})", "one source"},
-        {R"({"dtype": "f32", "dims": [2], "set": [[0, 1]]})", R"(needs "fill" beside it)"},
+        {R"({"dtype": "f32", "dims": [2], "set": [[0, 1]]})", R"(needs "fill" or "random" beside it)"},
         {R"({"dtype": "f32", "dims": [2], "fill": 0, "set": [[2, 1]]})", "the index 2, but there are 2"},
         {R"({"dtype": "f32", "dims": [2], "random": [1, 0]})", "the low one first"},
         {R"({"dtype": "f32", "dims": [2], "random": [0, "inf"]})", "finite bounds"},

@@ -1,0 +1,99 @@
+#include "test_utils/sample.h"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <mutex>
+
+#include "test_utils/float_util.h"
+
+namespace Mki::Test {
+namespace {
+
+std::mutex registeredMutex;
+
+std::map<std::string, SampleGenerator, std::less<>> &Registered()
+{
+    static std::map<std::string, SampleGenerator, std::less<>> generators;
+    return generators;
+}
+
+} // namespace
+
+SampleInput ValuesBetween(TensorDType dtype, const Dims &dims, Scalar low, Scalar high)
+{
+    return {.spec = {.desc = {.dtype = dtype, .dims = dims}, .source = RandomSource{low, high}}};
+}
+
+SampleInput AnyValues(TensorDType dtype, const Dims &dims)
+{
+    constexpr double kInfinity = std::numeric_limits<double>::infinity();
+    SampleInput input = ValuesBetween(dtype, dims, -4, 4);
+    input.specials = {std::numeric_limits<double>::quiet_NaN(), kInfinity, -kInfinity, 0.0, -0.0};
+    VisitDtype(dtype, [&]<class T>() {
+        if constexpr (std::integral<T>) {
+            const Scalar least = std::numeric_limits<T>::min();
+            const Scalar most = std::numeric_limits<T>::max();
+            input = sizeof(T) == 1 ? ValuesBetween(dtype, dims, least, most) : ValuesBetween(dtype, dims, -100, 100);
+            input.specials = {least, most, 0, std::is_signed_v<T> ? -1 : 1};
+        }
+    });
+    return input;
+}
+
+SampleInput ExtremeValues(TensorDType dtype, const Dims &dims)
+{
+    SampleInput input = AnyValues(dtype, dims);
+    if (kRealDtypes.Contains(dtype)) {
+        for (const double magnitude : {LargestFinite(dtype), Ulp(dtype, 0), 1.0, 100.0, 30000.0}) {
+            input.specials.emplace_back(magnitude);
+            input.specials.emplace_back(-magnitude);
+        }
+    }
+    return input;
+}
+
+SampleInput IndicesInto(TensorDType dtype, const Dims &dims, int64_t extent, bool mayBeNegative)
+{
+    const int64_t low = mayBeNegative ? -extent : 0;
+    SampleInput input = ValuesBetween(dtype, dims, low, std::max(low, extent - 1));
+    const std::vector<Scalar> ends = AnyValues(dtype, dims).specials;
+    input.specials = {low - 1, extent, ends.at(0), ends.at(1)};
+    return input;
+}
+
+Sample &Sample::BatchOnFirstAxis()
+{
+    size_t rank = 1;
+    for (const SampleInput &input : inputs) {
+        rank = std::max(rank, input.spec.desc.Rank());
+    }
+    batch = {};
+    for (const SampleInput &input : inputs) {
+        batch.inputs.push_back(input.spec.desc.Rank() == rank ? std::optional<size_t>(0) : std::nullopt);
+    }
+    return *this;
+}
+
+void RegisterSamples(std::string_view name, SampleGenerator generator)
+{
+    const std::scoped_lock lock(registeredMutex);
+    Registered()[std::string(name)] = generator;
+}
+
+SampleGenerator FindSamples(std::string_view name)
+{
+    const std::scoped_lock lock(registeredMutex);
+    if (const auto found = Registered().find(name); found != Registered().end()) {
+        return found->second;
+    }
+    SampleGenerator generator = nullptr;
+    if (void *symbol = dlsym(RTLD_DEFAULT, StrCat("MkiSamplesOf", name).c_str())) {
+        reinterpret_cast<void (*)(SampleGenerator &)>(symbol)(generator);
+    }
+    return generator;
+}
+
+} // namespace Mki::Test

@@ -1,0 +1,36 @@
+#include "asdops/params/elewise.h"
+#include "kernels/elewise/elewise_functions.h"
+#include "test_utils/sample.h"
+
+namespace Mki::Test {
+namespace {
+
+using AsdOps::OpParam::Elewise;
+
+Sample Draw(SampleSource &source)
+{
+    Elewise param = {source.Variant<Elewise::ElewiseType>()};
+    const size_t arity = AsdOps::kElewiseTraits[param.elewiseType].arity;
+    const TensorDType dtype = source.InputDtype(arity - 1);
+    if (param.elewiseType == Elewise::ELEWISE_CAST) {
+        param.outDtype = source.OutputDtype(0);
+    }
+    const Dims dims = source.Shape(source.Rank());
+    Sample sample = {.param = param};
+    for (size_t i = 0, whole = source.Index(arity); i < arity; ++i) {
+        const bool isCondition = param.elewiseType == Elewise::ELEWISE_WHERE && i == 0;
+        sample.inputs.push_back(
+            ExtremeValues(isCondition ? TENSOR_DTYPE_BOOL : dtype, i == whole ? dims : source.BroadcastingTo(dims)));
+    }
+    if (param.elewiseType == Elewise::ELEWISE_DIV && kIndexDtypes.Contains(dtype)) {
+        sample.inputs[1].spec.source = source.OneIn(2) ? RandomSource{1, 9} : RandomSource{-9, -1};
+        sample.dataError = ErrorCode::INVALID_ARGUMENT;
+    }
+    return sample.BatchOnFirstAxis();
+}
+
+} // namespace
+
+MKI_EXPORT_SAMPLES(ElewiseOperation, Draw)
+
+} // namespace Mki::Test

@@ -1,0 +1,37 @@
+#pragma once
+
+// The conformance sweep. It pins one kernel row, draws calls from the operation's sample generator, makes them as
+// awkward as the row's promises allow, and runs each as a case. docs/testing.md lists what it covers.
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+
+#include "test_utils/case_runner.h"
+
+namespace Mki::Test {
+
+struct SweepOptions {
+    static constexpr int64_t kMaxEffort = 1000;
+
+    Target target = Target::Cpu();
+    CheckAgainst against = CheckAgainst::EXPECTED;
+    int64_t seed = 0;
+    int64_t effort = 1; ///< Multiplies the number of cases, and lets the largest ones grow.
+    /// Optional: sees each case before it runs.
+    std::function<void(const Case &)> onCase = {};
+};
+
+struct SweepResult {
+    /// FAIL also for a row that no sample reached. SKIP for one that this build or machine cannot run.
+    CaseStatus status = CaseStatus::PASS;
+    Status cause = {};                ///< Why it did not pass.
+    std::optional<Case> failure = {}; ///< `RunCase` fails this in the same way.
+    int64_t cases = 0;
+    Promises tested = {}; ///< Those that some case relied on.
+};
+
+/// Stops at the first failure. The cases depend on the options and the row, and on no other row's result.
+SweepResult SweepRow(const Operation &operation, const KernelRow &row, const SweepOptions &options = {});
+
+} // namespace Mki::Test
