@@ -28,7 +28,8 @@ function(mki_configure_target target)
             -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
   # The host compiler sees nvcc's rewriting of a source, so its warnings are left to the host runner's build.
   set(cuda_flags --fmad=false --expt-relaxed-constexpr -Xptxas=--warn-on-spills -Xcompiler=-ffp-contract=off)
-  list(APPEND cuda_flags --diag-suppress=2810) # nvcc takes any assignment to a Status for a discarded one
+  # False alarms: on a lambda such as `[]<class T>()`, and on any assignment to a Status.
+  list(APPEND cuda_flags --diag-suppress=445,2810)
   if(MKI_WERROR)
     list(APPEND flags -Werror)
     list(APPEND cuda_flags --Werror=all-warnings -Xptxas=--warning-as-error)
