@@ -44,6 +44,7 @@ Accuracy AccuracyOf(std::string_view opName, const Any &param)
         {"FillOperation", Accuracy::MOVED},
         {"GatherOperation", Accuracy::MOVED},
         {"MaskedFillOperation", Accuracy::MOVED},
+        {"MatMulOperation", Accuracy::SUM},
     };
     if (const auto *elewise = param.GetIf<Elewise>()) {
         return AccuracyOf(*elewise);

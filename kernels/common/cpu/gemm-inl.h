@@ -1,0 +1,237 @@
+// The parts of a matrix product in float32: packing, the register tile, long sums, and the way out.
+//
+// The left factor is packed a strip at a time: `kTileRows` rows, `kStripStride` floats apart. The right factor is
+// packed in panels of `kTileColumns` columns, each row-major with no gaps. `MultiplyTile` takes a strip and a panel.
+
+#if defined(MKI_GEMM_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef MKI_GEMM_INL_H
+#undef MKI_GEMM_INL_H
+#else
+#define MKI_GEMM_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "kernels/common/cpu/lanes-inl.h"
+#include "kernels/common/matrix_product.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace AsdOps::HWY_NAMESPACE {
+
+using FloatLanes = hn::ScalableTag<float>;
+using FloatVector = hn::Vec<FloatLanes>;
+inline constexpr int64_t kFloatLanes = kLaneCount<FloatLanes>;
+
+/// Three quarters of the vector registers hold sums.
+inline constexpr int64_t kTileRows = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 12 : 6;
+inline constexpr int64_t kTileColumns = 2 * kFloatLanes;
+inline constexpr int64_t kTileSize = kTileRows * kTileColumns;
+static_assert(kWidestTileRows % kTileRows == 0 && kWidestTileColumns % kTileColumns == 0);
+
+/// A cache line more than a run, so that the rows of a strip fall into different cache sets.
+inline constexpr int64_t kStripStride = kTermsPerRun + 16;
+
+template <class T> struct MatrixView {
+    T *data = nullptr;
+    MatrixStrides strides = {};
+
+    MatrixView From(int64_t row, int64_t column) const { return {data + strides.Offset(row, column), strides}; }
+};
+
+namespace Detail {
+
+// Each round shuffles the two halves like a deck of cards, which moves one bit of the row into the column.
+HWY_INLINE void TransposeSquare(FloatVector (&square)[kFloatLanes])
+{
+    const FloatLanes d;
+#pragma GCC unroll 4
+    for (int64_t done = 1; done < kFloatLanes; done *= 2) {
+        FloatVector next[kFloatLanes];
+#pragma GCC unroll 8
+        for (int64_t i = 0; i < kFloatLanes / 2; ++i) {
+            next[2 * i] = hn::InterleaveWholeLower(d, square[i], square[i + kFloatLanes / 2]);
+            next[2 * i + 1] = hn::InterleaveWholeUpper(d, square[i], square[i + kFloatLanes / 2]);
+        }
+#pragma GCC unroll 16
+        for (int64_t i = 0; i < kFloatLanes; ++i) {
+            square[i] = next[i];
+        }
+    }
+}
+
+// Out of line, since it is long and has nothing to do with the dtype.
+HWY_NOINLINE inline void StoreTransposed(const float *from, int64_t rows, float *to, int64_t toStride)
+{
+    const FloatLanes d;
+    FloatVector square[kFloatLanes];
+#pragma GCC unroll 16
+    for (int64_t i = 0; i < kFloatLanes; ++i) {
+        square[i] = hn::Load(d, from + i * kFloatLanes);
+    }
+    TransposeSquare(square);
+#pragma GCC unroll 16
+    for (int64_t i = 0; i < kFloatLanes; ++i) {
+        if (i < rows) {
+            hn::StoreU(square[i], d, to + i * toStride);
+        }
+    }
+}
+
+template <class T>
+void WidenColumnMajor(MatrixView<const T> from, int64_t rows, int64_t columns, float *to, int64_t toStride)
+{
+    const FloatLanes d;
+    HWY_ALIGN float square[kFloatLanes * kFloatLanes];
+    for (int64_t column = 0; column < columns; column += kFloatLanes) {
+        const int64_t width = std::min(kFloatLanes, columns - column);
+        std::fill(square + width * kFloatLanes, std::end(square), 0.0F);
+        for (int64_t row = 0; row < rows; row += kFloatLanes) {
+            const int64_t height = std::min(kFloatLanes, rows - row);
+            for (int64_t i = 0; i < width; ++i) {
+                hn::Store(LoadLanes(d, from.From(row, column + i).data, height, 1), d, square + i * kFloatLanes);
+            }
+            StoreTransposed(square, height, to + row * toStride + column, toStride);
+        }
+    }
+}
+
+template <int64_t Rows, int64_t Vectors>
+void MultiplyTileOf(const float *strip, const float *panel, int64_t depth, float *tile, const float *soon)
+{
+    const FloatLanes d;
+    FloatVector sums[Rows * Vectors];
+#pragma GCC unroll 24
+    for (FloatVector &sum : sums) {
+        sum = hn::Zero(d);
+    }
+    for (int64_t k = 0; k < depth; ++k) {
+        __builtin_prefetch(soon + 2 * k);
+        const float *right = panel + k * kTileColumns;
+#pragma GCC unroll 24
+        for (int64_t i = 0; i < Rows * Vectors; ++i) {
+            const FloatVector left = hn::Set(d, strip[i / Vectors * kStripStride + k]);
+            sums[i] = hn::MulAdd(left, hn::LoadU(d, right + i % Vectors * kFloatLanes), sums[i]);
+        }
+    }
+#pragma GCC unroll 24
+    for (int64_t i = 0; i < Rows * Vectors; ++i) {
+        hn::StoreU(sums[i], d, tile + i / Vectors * kTileColumns + i % Vectors * kFloatLanes);
+    }
+}
+
+template <int64_t... I> constexpr auto TileFunctions(std::integer_sequence<int64_t, I...>)
+{
+    return std::array{&MultiplyTileOf<I / 2 + 1, I % 2 + 1>...};
+}
+
+} // namespace Detail
+
+/// Copies a matrix with any strides to float32 rows, each filled up to whole vectors with zeros.
+template <class T>
+HWY_NOINLINE void WidenMatrix(MatrixView<const T> from, int64_t rows, int64_t columns, float *to, int64_t toStride)
+{
+    if (from.strides.column != 1 && from.strides.row == 1) {
+        Detail::WidenColumnMajor(from, rows, columns, to, toStride);
+        return;
+    }
+    const FloatLanes d;
+    const int64_t whole = from.strides.column == 1 ? columns - columns % kFloatLanes : 0;
+    for (int64_t row = 0; row < rows; ++row, to += toStride) {
+        const T *elements = from.From(row, 0).data;
+        for (int64_t column = 0; column < whole; column += kFloatLanes) {
+            hn::StoreU(LoadLanes(d, elements + column), d, to + column);
+        }
+        for (int64_t column = whole; column < columns; column += kFloatLanes) {
+            const int64_t count = std::min(kFloatLanes, columns - column);
+            hn::StoreU(LoadLanes(d, elements + column * from.strides.column, count, from.strides.column), d,
+                       to + column);
+        }
+    }
+}
+
+/// Packs `right [depth, columns]`. The panel of column c starts at `panels + c * depth`.
+template <class T> void PackPanels(MatrixView<const T> right, int64_t depth, int64_t columns, float *panels)
+{
+    // Rows are read a few at a time from end to end, as hardware prefetchers like it.
+    const int64_t step = right.strides.column == 1 ? 8 : depth;
+    for (int64_t k = 0; k < depth; k += step) {
+        for (int64_t column = 0; column < columns; column += kTileColumns) {
+            WidenMatrix(right.From(k, column), std::min(step, depth - k), std::min(kTileColumns, columns - column),
+                        panels + column * depth + k * kTileColumns, kTileColumns);
+        }
+    }
+}
+
+/// Sets `tile [rows, columns]`, whose rows are `kTileColumns` apart, to `strip × panel`. Each sum is added in order,
+/// so its bits do not depend on its place. Meanwhile the floats at `soon`, two for each term, are fetched into cache.
+HWY_INLINE void MultiplyTile(const float *strip, const float *panel, int64_t rows, int64_t columns, int64_t depth,
+                             float *tile, const float *soon)
+{
+    static constexpr auto kFunctions = Detail::TileFunctions(std::make_integer_sequence<int64_t, 2 * kTileRows>());
+    kFunctions[2 * (rows - 1) + (columns > kFloatLanes ? 1 : 0)](strip, panel, depth, tile, soon);
+}
+
+/// Takes in run `index` of `count` sums, a whole number of vectors. After the last run, `run` holds the totals.
+/// `kept` has room for `KeptPerSum` × `count` floats.
+inline void MergeRun(float *run, float *kept, int64_t count, int64_t index, bool isLast)
+{
+    const FloatLanes d;
+    const auto merge = [d, count](const float *from, bool adds, float *to) HWY_ATTR {
+        for (int64_t i = 0; i < count; i += kFloatLanes) {
+            const FloatVector terms = hn::LoadU(d, from + i);
+            hn::StoreU(adds ? hn::Add(hn::LoadU(d, to + i), terms) : terms, d, to + i);
+        }
+    };
+    const bool hasGroupBegun = index % kRunsPerGroup != 0;
+    if (!isLast && (index + 1) % kRunsPerGroup != 0) {
+        merge(run, hasGroupBegun, kept);
+        return;
+    }
+    if (hasGroupBegun) {
+        merge(kept, true, run);
+    }
+    if (!isLast) {
+        merge(run, index >= kRunsPerGroup, kept + count);
+    } else if (index >= kRunsPerGroup) {
+        merge(kept + count, true, run);
+    }
+}
+
+/// Adds `bias [rows, columns]` to float32 rows of whole vectors.
+template <class T> void AddMatrix(MatrixView<const T> bias, int64_t rows, int64_t columns, float *sums, int64_t stride)
+{
+    const FloatLanes d;
+    for (int64_t row = 0; row < rows; ++row, sums += stride) {
+        for (int64_t column = 0; column < columns; column += kFloatLanes) {
+            const FloatVector terms =
+                LoadLanes(d, bias.From(row, column).data, std::min(kFloatLanes, columns - column), bias.strides.column);
+            hn::StoreU(hn::Add(hn::LoadU(d, sums + column), terms), d, sums + column);
+        }
+    }
+}
+
+/// Rounds float32 rows of whole vectors into `to [rows, columns]`.
+template <class T> void NarrowMatrix(const float *sums, int64_t stride, int64_t rows, int64_t columns, MatrixView<T> to)
+{
+    const FloatLanes d;
+    const int64_t whole = to.strides.column == 1 ? columns - columns % kFloatLanes : 0;
+    for (int64_t row = 0; row < rows; ++row, sums += stride) {
+        T *elements = to.From(row, 0).data;
+        for (int64_t column = 0; column < whole; column += kFloatLanes) {
+            StoreWholeLanes(hn::LoadU(d, sums + column), elements + column);
+        }
+        for (int64_t column = whole; column < columns; column += kFloatLanes) {
+            StoreLanes(hn::LoadU(d, sums + column), elements + column * to.strides.column,
+                       std::min(kFloatLanes, columns - column), to.strides.column);
+        }
+    }
+}
+
+} // namespace AsdOps::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,57 @@
+// What a CPU kernel reads and writes for one block of the output.
+
+#if defined(MKI_BLOCK_VIEW_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef MKI_BLOCK_VIEW_INL_H
+#undef MKI_BLOCK_VIEW_INL_H
+#else
+#define MKI_BLOCK_VIEW_INL_H
+#endif
+
+#include "kernels/common/cpu/gemm-inl.h"
+#include "kernels/mat_mul/blocks.h"
+#include "kernels/mat_mul/operands.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace AsdOps::HWY_NAMESPACE {
+
+/// Rows and columns count from the block's corner.
+struct BlockView {
+    const MatrixProduct &product;
+    const ProductOperands &operands;
+    const OutputBlock &block;
+
+    template <class T> MatrixView<const T> Left() const
+    {
+        return Matrix<const T>(operands.left, MatrixProduct::kLeft, product.left).From(block.row, 0);
+    }
+    template <class T> MatrixView<const T> Right() const
+    {
+        return Matrix<const T>(operands.right, MatrixProduct::kRight, product.right).From(0, block.column);
+    }
+
+    /// Adds the bias to `sums [rows, columns]`, whose rows are whole vectors, and rounds them into the output.
+    HWY_NOINLINE void Finish(int64_t row, int64_t column, int64_t rows, int64_t columns, float *sums,
+                             int64_t stride) const
+    {
+        row += block.row;
+        column += block.column;
+        Mki::VisitDtype<Mki::kFloatDtypes>(operands.biasDtype, [&]<class T>() HWY_ATTR {
+            const auto bias = Matrix<const T>(operands.bias, MatrixProduct::kBias, product.bias);
+            AddMatrix(bias.From(row, column), rows, columns, sums, stride);
+        });
+        Mki::VisitDtype<Mki::kFloatDtypes>(operands.outDtype, [&]<class T>() HWY_ATTR {
+            const auto out = Matrix<T>(operands.out, MatrixProduct::kOut, product.out);
+            NarrowMatrix(sums, stride, rows, columns, out.From(row, column));
+        });
+    }
+
+    template <class T, class Void> MatrixView<T> Matrix(Void *data, size_t operand, MatrixStrides strides) const
+    {
+        return {static_cast<T *>(data) + block.matrices[operand], strides};
+    }
+};
+
+} // namespace AsdOps::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,68 @@
+#include "kernels/mat_mul/blocks.h"
+
+#include <algorithm>
+
+namespace AsdOps {
+using namespace Mki;
+
+constexpr int64_t kLineBytes = 64;
+
+double BytesOfWork(const LaunchParam &launch, const MatrixProduct &product)
+{
+    constexpr double kMultiplyAddsPerByte = 2; // what a core does in the time that it takes to move one
+    constexpr double kBytesPerProduct = 512;   // stands for setting it up
+    const auto count = [](int64_t rows, int64_t columns) { return static_cast<double>(rows * columns); };
+    const double elements = count(product.rows, product.depth) + count(product.depth, product.columns) +
+                            count(product.rows, product.columns);
+    const auto width = static_cast<double>(ElementSize(launch.GetInDesc(0).dtype));
+    return static_cast<double>(product.batch.Count()) * (elements * width + kBytesPerProduct) +
+           product.MultiplyAdds() / kMultiplyAddsPerByte;
+}
+
+BlockSplit BlockSplit::Of(const LaunchParam &launch, const MatrixProduct &product, BlockGrid unit, BlockGrid limit)
+{
+    const int64_t batches = product.batch.Count();
+    if (batches == 0) {
+        return {};
+    }
+    const double bytes = BytesOfWork(launch, product);
+    constexpr int64_t kCrumbs = int64_t{1} << 30; // so many that the cost alone decides
+    const int64_t tasks = SplitWork(kCrumbs, bytes / kCrumbs, launch.GetTarget()).tasks;
+
+    // Cutting the longer side keeps blocks square, for which the least has to be read.
+    const BlockGrid most = {CeilDiv(product.rows, unit.rows), CeilDiv(product.columns, unit.columns)};
+    int64_t down = CeilDiv(product.rows, limit.rows);
+    int64_t across = CeilDiv(product.columns, limit.columns);
+    const auto leavesIdle = [tasks](int64_t blocks) { return RoundUp(blocks, tasks) - blocks > blocks / 8; };
+    while (leavesIdle(batches * down * across) && (down < most.rows || across < most.columns)) {
+        const bool cutsRows =
+            across >= most.columns || (down < most.rows && product.rows / down > product.columns / across);
+        ++(cutsRows ? down : across);
+    }
+    const BlockGrid grid = {RoundUp(CeilDiv(product.rows, down), unit.rows),
+                            RoundUp(CeilDiv(product.columns, across), unit.columns)};
+    const int64_t blocks = grid.Count(product);
+    return {grid, SplitWork(blocks, bytes / static_cast<double>(blocks), launch.GetTarget())};
+}
+
+void BlockSplit::ReserveScratch(KernelInfo &info, int64_t bytesPerTask)
+{
+    scratchPerTask = RoundUp(bytesPerTask, kLineBytes);
+    const int64_t bytes = scratchPerTask * blocks.tasks;
+    info.SetScratchBytes(bytes == 0 ? 0 : bytes + kLineBytes);
+}
+
+void BlockSplit::ForEachBlock(const KernelArgs &args, const MatrixProduct &product,
+                              FunctionRef<void(const OutputBlock &, std::byte *)> run) const
+{
+    const auto toLine = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(args.run.scratch.data()) % kLineBytes);
+    ForEachRange(args, blocks, [&](int64_t begin, int64_t end) {
+        const int64_t task = begin / blocks.itemsPerTask;
+        std::byte *scratch = scratchPerTask == 0 ? nullptr : args.Scratch<std::byte>(toLine + task * scratchPerTask);
+        for (int64_t index = begin; index < end; ++index) {
+            run(grid.Block(product, index), scratch);
+        }
+    });
+}
+
+} // namespace AsdOps

@@ -1,0 +1,180 @@
+#include <algorithm>
+
+#include "kernels/mat_mul/few_rows/tiling/few_rows_tiling.h"
+#include "kernels/mat_mul/mat_mul_kernels.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/mat_mul/few_rows/few_rows_cpu.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/mat_mul/block_view-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace AsdOps::HWY_NAMESPACE {
+namespace {
+
+using Tiling = MatMulFewRowsTilingData;
+
+// Dot products are taken for this many columns together, and gathered for this many before they are stored.
+constexpr int64_t kDotColumns = 4;
+constexpr int64_t kDotRows = kTileRows == 12 ? Tiling::kRowsAtOnce : 2; // as the registers allow
+constexpr int64_t kGatheredColumns = 32;
+
+// Columns from `columns` on repeat the last one.
+template <int64_t Rows, class T>
+void DotTile(MatrixView<const T> left, MatrixView<const T> right, int64_t columns, int64_t terms, float *dots)
+{
+    const FloatLanes d;
+    const T *vectors[kDotColumns];
+    for (int64_t column = 0; column < kDotColumns; ++column) {
+        vectors[column] = right.From(0, std::min(column, columns - 1)).data;
+    }
+    FloatVector sums[Rows * kDotColumns];
+#pragma GCC unroll 16
+    for (FloatVector &sum : sums) {
+        sum = hn::Zero(d);
+    }
+    const auto addTerms = [&](int64_t k, auto... count) HWY_ATTR __attribute__((always_inline)) {
+        FloatVector rights[kDotColumns];
+#pragma GCC unroll 4
+        for (int64_t column = 0; column < kDotColumns; ++column) {
+            rights[column] = LoadLanes(d, vectors[column] + k, count...);
+        }
+#pragma GCC unroll 4
+        for (int64_t row = 0; row < Rows; ++row) {
+            const FloatVector factor = LoadLanes(d, left.data + row * left.strides.row + k, count...);
+#pragma GCC unroll 4
+            for (int64_t column = 0; column < kDotColumns; ++column) {
+                sums[row * kDotColumns + column] = hn::MulAdd(factor, rights[column], sums[row * kDotColumns + column]);
+            }
+        }
+    };
+    int64_t k = 0;
+    for (; k + kFloatLanes <= terms; k += kFloatLanes) {
+        addTerms(k);
+    }
+    if (k < terms) {
+        addTerms(k, terms - k);
+    }
+#pragma GCC unroll 16
+    for (int64_t i = 0; i < Rows * kDotColumns; ++i) {
+        dots[i / kDotColumns * kGatheredColumns + i % kDotColumns] = hn::ReduceSum(d, sums[i]);
+    }
+}
+
+template <class T>
+void DotColumns(MatrixView<const T> left, MatrixView<const T> right, int64_t rows, int64_t columns, int64_t terms,
+                float *dots)
+{
+    for (int64_t row = 0; row < rows;) {
+        const int64_t taken = rows - row >= kDotRows ? kDotRows : std::min<int64_t>(rows - row, 2);
+        const auto dotTile = taken == kDotRows ? DotTile<kDotRows, T> : taken == 2 ? DotTile<2, T> : DotTile<1, T>;
+        dotTile(left.From(row, 0), right, columns, terms, dots + row * kGatheredColumns);
+        row += taken;
+    }
+}
+
+template <class T> void TakeDots(const BlockView &view)
+{
+    constexpr int64_t kTermsPerLaneRun = kTermsPerRun * kFloatLanes; // each lane has a run of its own
+    const OutputBlock &block = view.block;
+    const int64_t depth = view.product.depth;
+    HWY_ALIGN float dots[Tiling::kMostRows * kGatheredColumns];
+    HWY_ALIGN float kept[2 * std::size(dots)];
+    std::fill_n(dots, block.rows * kGatheredColumns, 0.0F);
+    for (int64_t first = 0; first < block.columns; first += kGatheredColumns) {
+        const int64_t columns = std::min(kGatheredColumns, block.columns - first);
+        for (int64_t k = 0; k < depth; k += kTermsPerLaneRun) {
+            const int64_t terms = std::min(kTermsPerLaneRun, depth - k);
+            for (int64_t column = 0; column < columns; column += kDotColumns) {
+                DotColumns(view.Left<T>().From(0, k), view.Right<T>().From(k, first + column), block.rows,
+                           columns - column, terms, dots + column);
+            }
+            MergeRun(dots, kept, block.rows * kGatheredColumns, k / kTermsPerLaneRun, k + terms == depth);
+        }
+        view.Finish(0, first, block.rows, columns, dots, kGatheredColumns);
+    }
+}
+
+// Adds `Terms` rows of `right`, each times its factor in `strip`, to each row of `sums`.
+template <int64_t Terms, class T>
+void AddScaledRows(const float *strip, MatrixView<const T> right, int64_t rows, int64_t columns, float *sums,
+                   int64_t stride)
+{
+    const FloatLanes d;
+    const auto addColumns = [&](int64_t column, auto... count) HWY_ATTR __attribute__((always_inline)) {
+        FloatVector rights[Terms];
+#pragma GCC unroll 8
+        for (int64_t k = 0; k < Terms; ++k) {
+            rights[k] = LoadLanes(d, right.data + k * right.strides.row + column, count...);
+        }
+        for (int64_t row = 0; row < rows; ++row) {
+            FloatVector sum = hn::Load(d, sums + row * stride + column);
+#pragma GCC unroll 8
+            for (int64_t k = 0; k < Terms; ++k) {
+                sum = hn::MulAdd(hn::Set(d, strip[row * kStripStride + k]), rights[k], sum);
+            }
+            hn::Store(sum, d, sums + row * stride + column);
+        }
+    };
+    int64_t column = 0;
+    for (; column + kFloatLanes <= columns; column += kFloatLanes) {
+        addColumns(column);
+    }
+    if (column < columns) {
+        addColumns(column, columns - column);
+    }
+}
+
+template <class T> void ScaleAndAddRows(const BlockView &view, float *sums)
+{
+    constexpr int64_t kTermsAtOnce = 8;
+    const OutputBlock &block = view.block;
+    const int64_t depth = view.product.depth;
+    const int64_t stride = RoundUp(block.columns, kFloatLanes);
+    const int64_t count = block.rows * stride;
+    HWY_ALIGN float strip[Tiling::kMostRows * kStripStride];
+    for (int64_t first = 0; first < depth; first += kTermsPerRun) {
+        const int64_t terms = std::min(kTermsPerRun, depth - first);
+        WidenMatrix(view.Left<T>().From(0, first), block.rows, terms, strip, kStripStride);
+        std::fill_n(sums, count, 0.0F);
+        for (int64_t k = 0; k < terms;) {
+            const bool takesMany = k + kTermsAtOnce <= terms;
+            const auto addRows = takesMany ? AddScaledRows<kTermsAtOnce, T> : AddScaledRows<1, T>;
+            addRows(strip + k, view.Right<T>().From(first + k, 0), block.rows, block.columns, sums, stride);
+            k += takesMany ? kTermsAtOnce : 1;
+        }
+        MergeRun(sums, sums + count, count, first / kTermsPerRun, first + terms == depth);
+    }
+    view.Finish(0, 0, block.rows, block.columns, sums, stride);
+}
+
+void MultiplyFewRows(const Tiling &tiling, const ProductOperands &operands, const OutputBlock &block, float *scratch)
+{
+    const BlockView view = {tiling.product, operands, block};
+    Mki::VisitDtype<Mki::kFloatDtypes>(operands.factorDtype, [&]<class T>() {
+        tiling.takesDots ? TakeDots<T>(view) : ScaleAndAddRows<T>(view, scratch);
+    });
+}
+
+} // namespace
+} // namespace AsdOps::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace AsdOps {
+
+HWY_EXPORT(MultiplyFewRows);
+
+Mki::Status MatMulFewRowsOnCpu(const Mki::KernelArgs &args)
+{
+    const auto &tiling = args.Tiling<MatMulFewRowsTilingData>();
+    const auto operands = ProductOperands::Of(args, tiling.product);
+    tiling.split.ForEachBlock(args, tiling.product, [&](const OutputBlock &block, std::byte *scratch) {
+        HWY_DYNAMIC_DISPATCH(MultiplyFewRows)(tiling, operands, block, reinterpret_cast<float *>(scratch));
+    });
+    return {};
+}
+
+} // namespace AsdOps
+#endif

@@ -1,0 +1,94 @@
+#include "kernels/mat_mul/few_rows/tiling/few_rows_tiling.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "kernels/common/packet_walk.h"
+#include "kernels/mat_mul/operands.h"
+
+namespace AsdOps {
+using namespace Mki;
+namespace {
+
+using Tiling = MatMulFewRowsTilingData;
+constexpr int64_t kFloatBytes = sizeof(float);
+
+MatrixProduct WithFewestRows(const LaunchParam &launch)
+{
+    const MatrixProduct product = ProductOf(launch);
+    return product.columns < product.rows ? product.Transposed() : product;
+}
+
+// Adding up the lanes of a dot product costs as much as some dozen terms, for each row.
+bool TakesDots(const MatrixProduct &product)
+{
+    constexpr int64_t kLeastTermsPerRow = 16;
+    return product.left.column == 1 && product.right.row == 1 && product.depth >= kLeastTermsPerRow * product.rows;
+}
+
+void TileForCpu(const LaunchParam &launch, Tiling &tiling, KernelInfo &info)
+{
+    const MatrixProduct &product = tiling.product;
+    const int64_t rows = product.rows;
+    if (tiling.takesDots) {
+        tiling.split = BlockSplit::Of(launch, product, {rows, Tiling::kRowsAtOnce}, {rows, product.columns});
+        return;
+    }
+    // Long enough for the hardware to prefetch, and short enough for the sums to stay in cache.
+    constexpr int64_t kMostColumns = 2048;
+    tiling.split = BlockSplit::Of(launch, product, {rows, kWidestTileColumns}, {rows, kMostColumns});
+    const int64_t sums = rows * tiling.split.grid.columns;
+    tiling.split.ReserveScratch(info, (1 + KeptPerSum(product.depth)) * sums * kFloatBytes);
+}
+
+void TileForGpu(int64_t width, Tiling &tiling)
+{
+    constexpr int64_t kWarp = 32;
+    if (tiling.takesDots) {
+        constexpr int32_t kWarps = 4;
+        tiling.tile = {Tiling::kRowsAtOnce, 1};
+        tiling.tiles = tiling.tile.Count(tiling.product);
+        tiling.launch = {std::min(CeilDiv(tiling.tiles, kWarps), kMostGpuBlocks), kWarps * kWarp};
+        return;
+    }
+    constexpr int64_t kLeastTermsPerThread = 8;
+    const auto wanted = std::bit_ceil<uint64_t>(tiling.product.depth / kLeastTermsPerThread * Tiling::kThreadsAcross);
+    const int64_t threads = std::clamp<int64_t>(wanted, kWarp, Tiling::kMostThreads);
+    tiling.tile = {Tiling::kRowsAtOnce, Tiling::kThreadsAcross * kPacketBytes / width};
+    tiling.tiles = tiling.tile.Count(tiling.product);
+    tiling.launch = {std::min(tiling.tiles, kMostGpuBlocks), static_cast<int32_t>(threads),
+                     static_cast<int32_t>(threads / kWarp * tiling.tile.rows * tiling.tile.columns * kFloatBytes)};
+}
+
+} // namespace
+
+Verdict CheckMatMulFewRows(const LaunchParam &launch)
+{
+    const MatrixProduct product = WithFewestRows(launch);
+    if (product.rows > Tiling::kMostRows) {
+        return Verdict::Refuse("the product has at least {0} rows and columns, needs at most {1} of either",
+                               product.rows, Tiling::kMostRows);
+    }
+    if (product.depth == 0) {
+        return Verdict::Refuse("the product has no terms");
+    }
+    if (!TakesDots(product) && product.right.column != 1) {
+        return Verdict::Refuse("needs long contiguous inner axes, or the larger factor's other axis to be contiguous");
+    }
+    return Verdict::Accept();
+}
+
+Status MatMulFewRowsTiling(const LaunchParam &launch, KernelInfo &info)
+{
+    auto &tiling = info.NewTiling<Tiling>();
+    tiling.product = WithFewestRows(launch);
+    tiling.takesDots = TakesDots(tiling.product);
+    if (launch.GetTarget().IsCpu()) {
+        TileForCpu(launch, tiling, info);
+    } else {
+        TileForGpu(ElementSize(launch.GetInDesc(0).dtype), tiling);
+    }
+    return {};
+}
+
+} // namespace AsdOps

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "kernels/common/launch_shape.h"
+#include "kernels/mat_mul/blocks.h"
+
+namespace AsdOps {
+
+/// With few rows, or few columns once the product is transposed, the time goes into reading the other factor. So that
+/// is read once, where it lies, in the order of its memory.
+struct MatMulFewRowsTilingData {
+    static constexpr int64_t kMostRows = 8;
+    /// The rows that are multiplied together.
+    static constexpr int kRowsAtOnce = 4;
+    /// Without `takesDots`, this many GPU threads share a row of `right`, and the block's others take other rows.
+    static constexpr int kThreadsAcross = 4;
+    static constexpr int kMostThreads = 256;
+
+    MatrixProduct product = {};
+    /// Whether the terms of a sum are neighbours in both factors. Otherwise the rows of `right` are scaled and added.
+    bool takesDots = false;
+
+    /// Without `takesDots`, a CPU task's scratch has one run of a block's sums, then those that are kept between runs.
+    BlockSplit split = {};
+
+    /// What a warp takes with `takesDots`, and a GPU block without.
+    BlockGrid tile = {};
+    int64_t tiles = 0;
+    LaunchShape launch = {};
+};
+MKI_FIELDS(MatMulFewRowsTilingData, product, takesDots, split, tile, tiles, launch);
+
+Mki::Verdict CheckMatMulFewRows(const Mki::LaunchParam &launch);
+Mki::Status MatMulFewRowsTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
+
+} // namespace AsdOps

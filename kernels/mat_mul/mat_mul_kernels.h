@@ -1,0 +1,14 @@
+#pragma once
+
+#include "mki/kernel_table.h"
+
+namespace AsdOps {
+
+Mki::Status MatMulSmallOnCpu(const Mki::KernelArgs &args);
+Mki::Status MatMulSmallOnCuda(const Mki::KernelArgs &args);
+Mki::Status MatMulFewRowsOnCpu(const Mki::KernelArgs &args);
+Mki::Status MatMulFewRowsOnCuda(const Mki::KernelArgs &args);
+Mki::Status MatMulPackedOnCpu(const Mki::KernelArgs &args);
+Mki::Status MatMulPackedOnCuda(const Mki::KernelArgs &args);
+
+} // namespace AsdOps

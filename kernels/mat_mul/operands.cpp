@@ -1,0 +1,47 @@
+#include "kernels/mat_mul/operands.h"
+
+#include "asdops/params/mat_mul.h"
+
+namespace AsdOps {
+using namespace Mki;
+
+MatrixProduct ProductOf(const LaunchParam &launch)
+{
+    const auto &param = launch.GetParam<OpParam::MatMul>();
+    const TensorDesc &a = launch.GetInDesc(0);
+    const TensorDesc &y = launch.GetOutDesc(0);
+    const size_t rank = y.Rank();
+    MatrixProduct product = {.rows = y.dims[rank - 2],
+                             .columns = y.dims[rank - 1],
+                             .depth = a.dims[a.Rank() - (param.transposeA ? 2 : 1)],
+                             .batch = {.dims = Extents({y.dims.begin(), rank - 2})}};
+    const auto place = [&](size_t operand, const TensorDesc &desc, bool isTransposed) {
+        const Extents strides = BroadcastStrides(desc, rank);
+        product.batch.strides[operand] = Extents({strides.begin(), rank - 2});
+        const MatrixStrides given = {strides[rank - 2], strides[rank - 1]};
+        return isTransposed ? given.Transposed() : given;
+    };
+    product.out = place(MatrixProduct::kOut, y, false);
+    if (product.depth != 0) { // otherwise they have no memory to point into
+        product.left = place(MatrixProduct::kLeft, a, param.transposeA);
+        product.right = place(MatrixProduct::kRight, launch.GetInDesc(1), param.transposeB);
+    }
+    if (launch.HasInTensor(kBiasInput)) {
+        product.bias = place(MatrixProduct::kBias, launch.GetInDesc(kBiasInput), false);
+    }
+    return product.Simplified();
+}
+
+ProductOperands ProductOperands::Of(const KernelArgs &args, const MatrixProduct &product)
+{
+    const LaunchParam &launch = args.launch;
+    return {.left = args.In(product.isTransposed ? 1 : 0),
+            .right = args.In(product.isTransposed ? 0 : 1),
+            .bias = args.In(kBiasInput),
+            .out = args.Out(0),
+            .factorDtype = launch.GetInDesc(0).dtype,
+            .biasDtype = launch.HasInTensor(kBiasInput) ? launch.GetInDesc(kBiasInput).dtype : TENSOR_DTYPE_UNDEFINED,
+            .outDtype = launch.GetOutDesc(0).dtype};
+}
+
+} // namespace AsdOps

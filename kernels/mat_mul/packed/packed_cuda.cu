@@ -1,0 +1,186 @@
+#include "kernels/mat_mul/mat_mul_kernels.h"
+#include "kernels/mat_mul/packed/tiling/packed_tiling.h"
+#include "kernels/mat_mul/sums.cuh"
+
+namespace AsdOps {
+using namespace Mki;
+namespace {
+
+using Tiling = MatMulPackedTilingData;
+constexpr int kPacket = Tiling::kPacket;
+using Floats = Packet<float, kPacket>;
+
+// One thread's share of moving a factor into shared memory, a step at a time. A line is a row of the left factor or a
+// column of the right one, and a stage has each term's lines side by side.
+template <class T, int Side> class Stager {
+public:
+    static constexpr int kStep = Tiling::StepOf(Side);
+    static constexpr int kTermStride = Side + kPacket;
+
+    /// `strides` are those of lines, then terms.
+    __device__ Stager(const void *data, int64_t offset, MatrixStrides strides, int64_t lines)
+        : data_(static_cast<const T *>(data)), isAlongTerms_(strides.column < strides.row)
+    {
+        // A packet, and neighbouring threads, lie along the axis with the smaller stride.
+        const int first = static_cast<int>(threadIdx.x) * kPacket;
+        const int line = isAlongTerms_ ? first / kStep : first % Side;
+        term_ = isAlongTerms_ ? first % kStep : first / Side;
+        place_ = term_ * kTermStride + line;
+        lines_ = static_cast<int>(lines) - line;
+        offset_ = offset + strides.Offset(line, term_);
+    }
+
+    __device__ void Fetch(MatrixStrides strides, int64_t k, int64_t depth)
+    {
+        const int64_t terms = depth - k - term_;
+        const int64_t available = terms <= 0 || lines_ <= 0 ? 0 : isAlongTerms_ ? terms : lines_;
+        fetched_ = LoadOrZero<kPacket>(data_, offset_ + k * strides.column,
+                                       isAlongTerms_ ? strides.column : strides.row, available);
+    }
+
+    __device__ void Stage(float *stage) const
+    {
+        Floats wide;
+        for (int i = 0; i < kPacket; ++i) {
+            wide.values[i] = Widen<T>(fetched_.values[i]);
+        }
+        wide.Store(stage + place_, isAlongTerms_ ? kTermStride : 1, kPacket);
+    }
+
+private:
+    const T *data_;
+    bool isAlongTerms_;
+    int term_;
+    int place_;
+    int lines_;
+    int64_t offset_;
+    Packet<T, kPacket> fetched_;
+};
+
+// A thread's sums: squares of 4 × 4, a small tile apart, so that a warp reads shared memory with no bank conflicts.
+template <int Side> struct ThreadSums {
+    static constexpr int kSquares = Side / Tiling::kSmallTile; // each way
+    static constexpr int kRows = kSquares * kPacket;
+    static constexpr int kPackets = kRows * kSquares;
+
+    Floats runs[kRows][kSquares];
+
+    __device__ static int Row(int row)
+    {
+        return row / kPacket * Tiling::kSmallTile + static_cast<int>(threadIdx.x) / Tiling::kThreadsPerSide * kPacket +
+               row % kPacket;
+    }
+    __device__ static int Column(int square)
+    {
+        return square * Tiling::kSmallTile + static_cast<int>(threadIdx.x) % Tiling::kThreadsPerSide * kPacket;
+    }
+    // Totals are in shared memory for want of registers. No other thread touches them.
+    __device__ static Floats &Total(int packet)
+    {
+        return DynamicShared<Floats>()[packet * Tiling::kThreads + threadIdx.x];
+    }
+
+    __device__ void AddTerm(const float *left, const float *right)
+    {
+        Floats lefts[kSquares];
+        Floats rights[kSquares];
+#pragma unroll
+        for (int square = 0; square < kSquares; ++square) {
+            lefts[square] = *reinterpret_cast<const Floats *>(left + Row(square * kPacket));
+            rights[square] = *reinterpret_cast<const Floats *>(right + Column(square));
+        }
+#pragma unroll
+        for (int packet = 0; packet < kPackets; ++packet) {
+            const int row = packet / kSquares;
+            Floats &run = runs[row][packet % kSquares];
+#pragma unroll
+            for (int i = 0; i < kPacket; ++i) {
+                run.values[i] = fmaf(lefts[row / kPacket].values[row % kPacket], rights[packet % kSquares].values[i],
+                                     run.values[i]);
+            }
+        }
+    }
+
+    __device__ void CloseRuns()
+    {
+#pragma unroll
+        for (int packet = 0; packet < kPackets; ++packet) {
+            Floats total = Total(packet);
+#pragma unroll
+            for (int i = 0; i < kPacket; ++i) {
+                CloseRun(runs[packet / kSquares][packet % kSquares].values[i], total.values[i]);
+            }
+            Total(packet) = total;
+        }
+    }
+};
+
+template <class T, int Side>
+__device__ void AddUpTile(const Tiling &tiling, const ProductOperands &operands, int64_t tile)
+{
+    using Factor = Stager<T, Side>;
+    constexpr int kStage = Tiling::StageOf(Side);
+    const MatrixProduct &product = tiling.product;
+    const MatrixStrides rightStrides = product.right.Transposed();
+    const OutputBlock block = tiling.tile.Block(product, tile);
+    Factor left(operands.left, block.matrices[MatrixProduct::kLeft] + block.row * product.left.row, product.left,
+                block.rows);
+    Factor right(operands.right, block.matrices[MatrixProduct::kRight] + block.column * product.right.column,
+                 rightStrides, block.columns);
+    ThreadSums<Side> sums = {};
+    for (int packet = 0; packet < sums.kPackets; ++packet) {
+        sums.Total(packet) = {};
+    }
+
+    // The next step is on its way from memory during this one. With two stages, one barrier a step is enough.
+    left.Fetch(product.left, 0, product.depth);
+    right.Fetch(rightStrides, 0, product.depth);
+    for (int64_t k = 0; k < product.depth;) {
+        float *stage = DynamicShared<float>() + Side * Side + (k & Factor::kStep ? 2 * kStage : 0);
+        left.Stage(stage);
+        right.Stage(stage + kStage);
+        __syncthreads();
+        k += Factor::kStep;
+        left.Fetch(product.left, k, product.depth);
+        right.Fetch(rightStrides, k, product.depth);
+#pragma unroll
+        for (int term = 0; term < Factor::kStep; ++term) {
+            sums.AddTerm(stage + term * Factor::kTermStride, stage + kStage + term * Factor::kTermStride);
+        }
+        if (k % kTermsPerRun == 0 || k >= product.depth) {
+            sums.CloseRuns();
+        }
+    }
+    __syncthreads(); // the next tile starts on the first stage
+}
+
+template <class T, int Side>
+__global__ void __launch_bounds__(Tiling::kThreads)
+    MultiplyTiles(const Tiling tiling, const ProductOperands operands)
+{
+    using Sums = ThreadSums<Side>;
+    for (int64_t tile = blockIdx.x; tile < tiling.tiles; tile += gridDim.x) {
+        AddUpTile<T, Side>(tiling, operands, tile);
+        const OutputBlock block = tiling.tile.Block(tiling.product, tile);
+#pragma unroll 1
+        for (int packet = 0; packet < Sums::kPackets; ++packet) {
+            Finish(tiling.product, operands, block.matrices, block.row + Sums::Row(packet / Sums::kSquares),
+                   block.column + Sums::Column(packet % Sums::kSquares), Sums::Total(packet));
+        }
+    }
+}
+
+} // namespace
+
+Status MatMulPackedOnCuda(const KernelArgs &args)
+{
+    const auto &tiling = args.Tiling<Tiling>();
+    const auto operands = ProductOperands::Of(args, tiling.product);
+    return WithElementType<kFloatDtypes>(operands.factorDtype, [&]<class T>() {
+        const bool isLarge = tiling.tile.rows == Tiling::kLargeTile;
+        return Launch(isLarge ? MultiplyTiles<T, Tiling::kLargeTile> : MultiplyTiles<T, Tiling::kSmallTile>,
+                      tiling.launch, args, tiling, operands);
+    });
+}
+
+} // namespace AsdOps

@@ -1,0 +1,64 @@
+#include "kernels/mat_mul/packed/tiling/packed_tiling.h"
+
+#include <algorithm>
+
+#include "kernels/mat_mul/operands.h"
+
+namespace AsdOps {
+using namespace Mki;
+namespace {
+
+using Tiling = MatMulPackedTilingData;
+constexpr int64_t kFloatBytes = sizeof(float);
+
+void TileForCpu(const LaunchParam &launch, Tiling &tiling, KernelInfo &info)
+{
+    // The panels stay in the core's own cache while everything else streams through it.
+    const int64_t run = std::clamp<int64_t>(tiling.product.depth, 1, kTermsPerRun);
+    const int64_t fitting = launch.GetTarget().localBytes / 2 / (run * kFloatBytes);
+    // Panels are packed again for each block of rows, which costs about as much as multiplying a few dozen.
+    constexpr int64_t kMostRows = 1536;
+    constexpr int64_t kMostColumns = 1024;
+    tiling.split = BlockSplit::Of(launch, tiling.product, {kWidestTileRows, kWidestTileColumns},
+                                  {kMostRows, std::clamp(fitting, 4 * kWidestTileColumns, kMostColumns)});
+    const BlockGrid &block = tiling.split.grid;
+    tiling.panelFloats = run * block.columns;
+    const int64_t keptFloats = KeptPerSum(tiling.product.depth) * block.rows * block.columns;
+    tiling.split.ReserveScratch(info, (tiling.panelFloats + keptFloats) * kFloatBytes);
+}
+
+constexpr int32_t SharedBytesOf(int tile) { return (tile * tile + 4 * Tiling::StageOf(tile)) * kFloatBytes; }
+
+void TileForGpu(const Target &target, Tiling &tiling)
+{
+    // A large tile does twice as much for each load, if there is enough to fill it and every multiprocessor.
+    const MatrixProduct &product = tiling.product;
+    const BlockGrid large = {Tiling::kLargeTile, Tiling::kLargeTile};
+    const bool isLarge = std::min(product.rows, product.columns) > Tiling::kSmallTile &&
+                         large.Count(product) >= target.workers &&
+                         SharedBytesOf(Tiling::kLargeTile) <= target.localBytes;
+    const int side = isLarge ? Tiling::kLargeTile : Tiling::kSmallTile;
+    tiling.tile = {side, side};
+    tiling.tiles = tiling.tile.Count(product);
+    tiling.launch = {std::min(tiling.tiles, kMostGpuBlocks), Tiling::kThreads, SharedBytesOf(side)};
+}
+
+} // namespace
+
+Status MatMulPackedTiling(const LaunchParam &launch, KernelInfo &info)
+{
+    auto &tiling = info.NewTiling<Tiling>();
+    tiling.product = ProductOf(launch);
+    // Vectors run along the columns, so those should be the output's neighbours. A sum has the same bits either way.
+    if (tiling.product.out.row < tiling.product.out.column) {
+        tiling.product = tiling.product.Transposed();
+    }
+    if (launch.GetTarget().IsCpu()) {
+        TileForCpu(launch, tiling, info);
+    } else {
+        TileForGpu(launch.GetTarget(), tiling);
+    }
+    return {};
+}
+
+} // namespace AsdOps

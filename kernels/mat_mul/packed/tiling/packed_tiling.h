@@ -1,0 +1,37 @@
+#pragma once
+
+#include "kernels/common/launch_shape.h"
+#include "kernels/mat_mul/blocks.h"
+
+namespace AsdOps {
+
+/// Both factors are widened into a fast memory a part at a time, and multiplied from there in register tiles.
+struct MatMulPackedTilingData {
+    /// A GPU block has this many threads each way, and a thread has one or two packets of four sums each way.
+    static constexpr int kThreadsPerSide = 16;
+    static constexpr int kThreads = kThreadsPerSide * kThreadsPerSide;
+    static constexpr int kPacket = 4;
+    static constexpr int kSmallTile = kThreadsPerSide * kPacket;
+    static constexpr int kLargeTile = 2 * kSmallTile;
+
+    /// The terms that a GPU block takes at a time, so that each thread loads one packet of each factor.
+    static constexpr int StepOf(int tile) { return kThreads * kPacket / tile; }
+    /// The floats of one factor for one step. The padding puts the rows in different banks.
+    static constexpr int StageOf(int tile) { return StepOf(tile) * (tile + kPacket); }
+
+    MatrixProduct product = {};
+
+    /// A CPU task's scratch has the panels of one run, then the sums that are kept between runs.
+    BlockSplit split = {};
+    int64_t panelFloats = 0;
+
+    /// Shared memory has the totals of a tile, then two stages of each factor.
+    BlockGrid tile = {};
+    int64_t tiles = 0;
+    LaunchShape launch = {};
+};
+MKI_FIELDS(MatMulPackedTilingData, product, split, panelFloats, tile, tiles, launch);
+
+Mki::Status MatMulPackedTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
+
+} // namespace AsdOps

@@ -1,0 +1,43 @@
+#include "kernels/mat_mul/mat_mul_kernels.h"
+#include "kernels/mat_mul/small/tiling/small_tiling.h"
+#include "kernels/mat_mul/sums.cuh"
+
+namespace AsdOps {
+using namespace Mki;
+namespace {
+
+using Tiling = MatMulSmallTilingData;
+
+// The threads of a warp share a few matrices, which they therefore find in the first-level cache.
+template <class T> __global__ void MultiplySmall(const Tiling tiling, const ProductOperands operands)
+{
+    const MatrixProduct &product = tiling.product;
+    const auto columns = static_cast<int>(product.columns);
+    const int perProduct = static_cast<int>(product.rows) * columns;
+    for (int64_t index = GridThread(); index < tiling.sums; index += GridThreads()) {
+        const Offsets matrices = product.BatchOffsets(index / perProduct);
+        const int row = static_cast<int>(index % perProduct) / columns;
+        const int column = static_cast<int>(index % perProduct) % columns;
+        const T *left = static_cast<const T *>(operands.left) + matrices[MatrixProduct::kLeft];
+        const T *right = static_cast<const T *>(operands.right) + matrices[MatrixProduct::kRight];
+        float sum = 0;
+        for (int k = 0; k < product.depth; ++k) {
+            sum = fmaf(Widen<T>(left[product.left.Offset(row, k)]), Widen<T>(right[product.right.Offset(k, column)]),
+                       sum);
+        }
+        Finish<1>(product, operands, matrices, row, column, {{sum}});
+    }
+}
+
+} // namespace
+
+Status MatMulSmallOnCuda(const KernelArgs &args)
+{
+    const auto &tiling = args.Tiling<Tiling>();
+    const auto operands = ProductOperands::Of(args, tiling.product);
+    return WithElementType<kFloatDtypes>(operands.factorDtype, [&]<class T>() {
+        return Launch(MultiplySmall<T>, tiling.launch, args, tiling, operands);
+    });
+}
+
+} // namespace AsdOps

@@ -1,0 +1,39 @@
+#include "kernels/mat_mul/small/tiling/small_tiling.h"
+
+#include <algorithm>
+
+#include "kernels/common/packet_walk.h"
+#include "kernels/mat_mul/operands.h"
+
+namespace AsdOps {
+using namespace Mki;
+
+Verdict CheckMatMulSmall(const LaunchParam &launch)
+{
+    const MatrixProduct product = ProductOf(launch);
+    const int64_t extent = std::max({product.rows, product.columns, product.depth});
+    if (extent > MatMulSmallTilingData::kMostExtent) {
+        return Verdict::Refuse("the product has an extent of {0}, needs at most {1}", extent,
+                               MatMulSmallTilingData::kMostExtent);
+    }
+    return Verdict::Accept();
+}
+
+Status MatMulSmallTiling(const LaunchParam &launch, KernelInfo &info)
+{
+    auto &tiling = info.NewTiling<MatMulSmallTilingData>();
+    tiling.product = ProductOf(launch);
+    const MatrixProduct &product = tiling.product;
+    if (launch.GetTarget().IsCpu()) {
+        constexpr int64_t kBytesPerVector = 32; // a short row takes as long as a whole vector
+        const int64_t vectors = (product.rows + 1) * (product.depth + 2);
+        tiling.split =
+            SplitWork(product.batch.Count(), static_cast<double>(vectors * kBytesPerVector), launch.GetTarget());
+    } else {
+        tiling.sums = product.batch.Count() * product.rows * product.columns;
+        tiling.launch = GridFor(tiling.sums, launch.GetTarget());
+    }
+    return {};
+}
+
+} // namespace AsdOps

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "kernels/common/launch_shape.h"
+#include "kernels/common/matrix_product.h"
+#include "kernels/common/work_split.h"
+
+namespace AsdOps {
+
+/// Matrices so small that finding and packing them would cost more than multiplying them. A CPU task takes whole
+/// products, and a GPU thread one sum.
+struct MatMulSmallTilingData {
+    static constexpr int64_t kMostExtent = 16;
+
+    MatrixProduct product = {};
+    WorkSplit split = {};
+    int64_t sums = 0;
+    LaunchShape launch = {};
+};
+MKI_FIELDS(MatMulSmallTilingData, product, split, sums, launch);
+
+Mki::Verdict CheckMatMulSmall(const Mki::LaunchParam &launch);
+Mki::Status MatMulSmallTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
+
+} // namespace AsdOps

@@ -1,0 +1,77 @@
+#pragma once
+
+// How every GPU kernel of MatMul adds up a long sum and stores it.
+
+#include "kernels/common/cuda/element.cuh"
+#include "kernels/common/cuda/packet.cuh"
+#include "kernels/mat_mul/operands.h"
+
+namespace AsdOps {
+
+/// Moves a run into its total. What rounding leaves behind stays in `run`, so that the total's errors do not pile up.
+__device__ inline void CloseRun(float &run, float &total)
+{
+    const float sum = total + run;
+    run = isfinite(sum) ? run - (sum - total) : 0;
+    total = sum;
+}
+
+/// Calls `visit.operator()<T>()` with the element type of a float dtype.
+template <class Visit> __device__ void VisitFloatDtype(Mki::TensorDType dtype, const Visit &visit)
+{
+    if (dtype == Mki::TENSOR_DTYPE_FLOAT) {
+        visit.template operator()<float>();
+    } else if (dtype == Mki::TENSOR_DTYPE_FLOAT16) {
+        visit.template operator()<Mki::fp16_t>();
+    } else {
+        visit.template operator()<Mki::bf16_t>();
+    }
+}
+
+/// Adds the bias to the sums of `N` neighbouring columns, and rounds those that exist into the output.
+template <int N>
+__device__ void Finish(const MatrixProduct &product, const ProductOperands &operands, const Offsets &matrices,
+                       int64_t row, int64_t column, Packet<float, N> sums)
+{
+    if (row >= product.rows || column >= product.columns) {
+        return;
+    }
+    const auto count = static_cast<int>(min(int64_t{N}, product.columns - column));
+    if (operands.bias != nullptr) {
+        const int64_t offset = matrices[MatrixProduct::kBias] + product.bias.Offset(row, column);
+        VisitFloatDtype(operands.biasDtype, [&]<class T>() {
+            const auto bias =
+                Packet<T, N>::Load(static_cast<const T *>(operands.bias) + offset, product.bias.column, count);
+            for (int i = 0; i < N; ++i) {
+                sums.values[i] += Widen<T>(bias.values[i]);
+            }
+        });
+    }
+    const int64_t offset = matrices[MatrixProduct::kOut] + product.out.Offset(row, column);
+    VisitFloatDtype(operands.outDtype, [&]<class T>() {
+        Packet<T, N> results;
+        for (int i = 0; i < N; ++i) {
+            results.values[i] = Narrow<T>(sums.values[i]);
+        }
+        results.Store(static_cast<T *>(operands.out) + offset, product.out.column, count);
+    });
+}
+
+/// `N` elements `stride` apart, of which `available` exist, and zeros for the others. With none, nothing is read.
+template <int N, class T>
+__device__ Packet<T, N> LoadOrZero(const T *data, int64_t offset, int64_t stride, int64_t available)
+{
+    if (available >= N) {
+        return Packet<T, N>::Load(data + offset, stride, N);
+    }
+    Packet<T, N> packet = {};
+#pragma unroll
+    for (int i = 0; i < N - 1; ++i) {
+        if (i < available) {
+            packet.values[i] = data[offset + i * stride];
+        }
+    }
+    return packet;
+}
+
+} // namespace AsdOps
