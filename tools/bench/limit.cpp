@@ -5,6 +5,7 @@
 #include <set>
 
 #include "mki/threads.h"
+#include "tools/bench/arithmetic.h"
 #include "tools/bench/streaming.h"
 #include "tools/printable.h"
 
@@ -99,11 +100,29 @@ Result<Limit> MemoryLimit(const Demand &demand, const Target &target, Stream &st
     return Quickest(ways, seconds);
 }
 
+Result<Limit> ArithmeticLimit(int64_t multiplyAdds, int32_t workers, Stream &stream, double seconds)
+{
+    std::vector<Limit> ways;
+    for (const int32_t threads : std::set{1, workers}) {
+        const auto work = [threads, share = multiplyAdds / threads] {
+            ParallelFor(nullptr, threads, threads, [share](int64_t) { MultiplyAndAdd(share); });
+            return Status();
+        };
+        ways.push_back({StrCat("float32 multiply-adds on ", CountOf(threads, "thread")), Repeating(stream, work)});
+    }
+    return Quickest(ways, seconds);
+}
+
 } // namespace
 
 Result<std::vector<Limit>> FindLimits(const Demand &demand, const Target &target, Stream &stream, double seconds)
 {
     std::vector<Limit> limits;
+    if (demand.multiplyAdds != 0) {
+        seconds /= 2;
+        MKI_ASSIGN_OR_RETURN(limits.emplace_back(),
+                             ArithmeticLimit(demand.multiplyAdds, target.workers, stream, seconds));
+    }
     if (demand.traffic.bytesWritten != 0) {
         MKI_ASSIGN_OR_RETURN(limits.emplace_back(), MemoryLimit(demand, target, stream, seconds));
     }

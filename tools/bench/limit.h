@@ -20,6 +20,7 @@ struct Limit {
 struct Demand {
     Test::Traffic traffic = {};
     bool isInPlace = false;
+    int64_t multiplyAdds = 0; ///< In float32, on the CPU.
 };
 
 /// Spends about `seconds` on finding the quickest way to meet each demand. A call that needs nothing has no limit.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "asdops/context.h"
+#include "tools/bench/arithmetic.h"
 #include "tools/bench/limit.h"
 
 namespace Mki::Tools {
@@ -26,7 +27,8 @@ Demand CountDemand(const LoadedCase &loaded, const CaseResult &check)
 {
     const Result<Traffic> traffic =
         CountTraffic(ContextOfRun(*loaded.operation, loaded.call, {.outputs = check.outputs}));
-    return {traffic.Ok() ? *traffic : Traffic(), !loaded.layout.inPlace.empty()};
+    return {traffic.Ok() ? *traffic : Traffic(), !loaded.layout.inPlace.empty(),
+            check.outputs.empty() ? 0 : CountMultiplyAdds(loaded.call, check.outputs[0].desc)};
 }
 
 // Empty if there is none.
