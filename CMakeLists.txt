@@ -40,6 +40,7 @@ target_include_directories(mki PUBLIC
 foreach(layer mki kernels asdops op_desc)
   add_subdirectory(${layer})
 endforeach()
+include(cmake/optional_libraries.cmake)
 if(MKI_CUDA_HOST_RUNNER)
   add_subdirectory(tests/host_runner/runner)
 endif()

@@ -1,6 +1,7 @@
 #include "asdops/params/mat_mul.h"
 #include "kernels/common/shapes.h"
 #include "kernels/mat_mul/few_rows/tiling/few_rows_tiling.h"
+#include "kernels/mat_mul/libraries/libraries.h"
 #include "kernels/mat_mul/mat_mul_kernels.h"
 #include "kernels/mat_mul/operands.h"
 #include "kernels/mat_mul/packed/tiling/packed_tiling.h"
@@ -76,6 +77,8 @@ OperationSpec MatMulOperation()
         add("FewRows", kFewRows, MatMulFewRowsOnCpu, MKI_CUDA_KERNEL(MatMulFewRowsOnCuda));
         add("", kPacked, MatMulPackedOnCpu, MKI_CUDA_KERNEL(MatMulPackedOnCuda));
     }
+    AddOneDnnRows(spec.kernels);
+    AddCublasLtRows(spec.kernels);
     return spec;
 }
 
