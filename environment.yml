@@ -14,6 +14,7 @@ dependencies:
   - cuda-cuobjdump=13.0
   # The library and the command
   - libhwy=1.4
+  - onednn=3.13
   - spdlog=1.17
   - nlohmann_json=3.12
   - cli11=2.7

@@ -4,8 +4,8 @@
 options_of() {
   echo -DMKI_WERROR=ON
   case $1 in
-    release) printf '%s\n' -DMKI_CUDA=ON -DCMAKE_REQUIRE_FIND_PACKAGE_{Torch,GTest}=ON ;;
-    cpu) echo -DMKI_CUDA=OFF ;;
+    release) printf '%s\n' -DMKI_CUDA=ON -DMKI_ONEDNN=ON -DCMAKE_REQUIRE_FIND_PACKAGE_{Torch,GTest}=ON ;;
+    cpu) printf '%s\n' -DMKI_CUDA=OFF -DMKI_ONEDNN=OFF ;;
     sanitized)
       printf '%s\n' -DMKI_CUDA_HOST_RUNNER=ON -DMKI_SANITIZE=address,undefined -DMKI_ONE_INSTRUCTION_SET=ON
       if grep -qw avx2 /proc/cpuinfo; then

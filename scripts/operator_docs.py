@@ -60,7 +60,9 @@ def section(operation: JsonObject) -> list[str]:
     comment, body = struct_source(operation["name"].removesuffix("Operation"))
     families: dict[str, list[JsonObject]] = {}
     for kernel in operation["kernels"]:
-        families.setdefault(kernel["family"], []).append(kernel)
+        # Rows that call another library do not make this promise, and differ with the build and the processor.
+        if "noAllocation" in kernel["promises"]:
+            families.setdefault(kernel["family"], []).append(kernel)
     return [
         f"## {operation['name']}\n",
         comment,

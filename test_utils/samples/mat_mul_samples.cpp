@@ -1,0 +1,71 @@
+#include <algorithm>
+#include <utility>
+
+#include "asdops/params/mat_mul.h"
+#include "test_utils/sample.h"
+
+namespace Mki::Test {
+namespace {
+
+// The batch axes, then M, N and K, within what the family takes.
+Dims DrawExtents(SampleSource &source, bool isLibrary)
+{
+    const std::string_view family = source.Row().family->name;
+    if (isLibrary) {
+        return {source.Integer(1, 3), source.Integer(65, 140), source.Integer(65, 140), source.Integer(32, 140)};
+    }
+    constexpr int64_t kTermsPerElement = 4;
+    Dims extents = source.Shape(source.Rank(2) + 1, family == "small" ? 1 : kTermsPerElement);
+    const std::span<int64_t> product(extents.end() - 3, 3);
+    if (family == "small") {
+        std::ranges::transform(product, product.begin(), [](int64_t extent) { return extent % 17; });
+    } else if (family == "fewRows") {
+        product[source.Index(2)] %= 9;
+    }
+    return extents;
+}
+
+Dims WithMatrix(Dims batch, int64_t rows, int64_t columns, bool isTransposed = false)
+{
+    batch.push_back(isTransposed ? columns : rows);
+    batch.push_back(isTransposed ? rows : columns);
+    return batch;
+}
+
+Sample Draw(SampleSource &source)
+{
+    const bool isLibrary = source.Row().family->prepare != nullptr;
+    const TensorDType dtype = source.InputDtype(0);
+    const Dims extents = DrawExtents(source, isLibrary);
+    const Dims batch(extents.begin(), extents.end() - 3);
+    const int64_t rows = extents.end()[-3];
+    const int64_t columns = extents.end()[-2];
+    const int64_t depth = extents.back();
+
+    AsdOps::OpParam::MatMul param = {.transposeA = source.OneIn(3), .transposeB = source.OneIn(2)};
+    if (source.OneIn(3)) {
+        param.outDtype = source.OneOf({TENSOR_DTYPE_FLOAT, TENSOR_DTYPE_FLOAT16, TENSOR_DTYPE_BF16});
+    }
+    const bool broadcastsA = source.OneIn(4);
+    Sample sample = {.param = param,
+                     .inputs = {AnyValues(dtype, WithMatrix(broadcastsA ? source.BroadcastingTo(batch) : batch, rows,
+                                                            depth, param.transposeA)),
+                                AnyValues(dtype, WithMatrix(broadcastsA ? batch : source.BroadcastingTo(batch), depth,
+                                                            columns, param.transposeB))},
+                     .isRowOptional = isLibrary};
+    const size_t rankOfA = sample.inputs[0].spec.desc.Rank();
+    sample.batch = {{rankOfA - (param.transposeA ? 1 : 2), std::nullopt}, batch.size()}; // the rows of a and y
+    if (source.OneIn(2)) {
+        const bool isWide = param.outDtype != TENSOR_DTYPE_UNDEFINED && source.OneIn(2);
+        const Dims dims = source.OneIn(2) ? Dims{columns} : source.BroadcastingTo(WithMatrix(batch, rows, columns));
+        sample.inputs.push_back(AnyValues(isWide ? param.outDtype : dtype, dims));
+        sample.batch.inputs.push_back(dims.size() >= 2 ? std::optional(dims.size() - 2) : std::nullopt);
+    }
+    return sample;
+}
+
+} // namespace
+
+MKI_EXPORT_SAMPLES(MatMulOperation, Draw)
+
+} // namespace Mki::Test
