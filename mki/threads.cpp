@@ -21,7 +21,7 @@ void ParallelFor(Executor *executor, int32_t workers, int64_t tasks, TaskFunctio
         executor->ParallelFor(tasks, run);
     } else if (tasks > 1 && workers > 1 && kWatchesForks && !isForkedChild) {
         // The team always has every worker: GNU's runtime ends and restarts threads whenever its size changes.
-#pragma omp parallel for num_threads(workers) schedule(static)
+#pragma omp parallel for num_threads(workers) schedule(static) firstprivate(run)
         for (int64_t task = 0; task < tasks; ++task) {
             run(task);
         }

@@ -8,7 +8,7 @@ using namespace Mki;
 WorkSplit SplitWork(int64_t items, double bytesPerItem, const Target &target, int64_t multiple)
 {
     // A fork and join takes a microsecond or two, in which a core moves about this much within its own cache.
-    constexpr double kLeastTaskBytes = 48 * 1024;
+    constexpr double kLeastTaskBytes = 64 * 1024;
     if (items == 0) {
         return {};
     }

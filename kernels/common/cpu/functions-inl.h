@@ -37,12 +37,43 @@ template <class V> HWY_INLINE V Apply(On<Fn::Div>, V a, V b)
 {
     if constexpr (std::floating_point<hn::TFromV<V>>) {
         return hn::Div(a, b);
-    } else if constexpr (sizeof(hn::TFromV<V>) == sizeof(int32_t)) {
-        const auto traps = hn::Or(hn::Eq(b, Like(b, 0)), hn::Eq(b, Like(b, -1)));
-        return hn::IfThenElse(traps, hn::Mul(a, b), hn::Div(a, hn::IfThenElse(traps, Like(b, 1), b)));
     } else {
-        return ByLane<Fn::Div>(a, b);
+        // While a double holds both numbers, its quotient truncates to the right integer.
+        using T = hn::TFromV<V>;
+        const hn::DFromV<V> d;
+        const auto traps = hn::Or(hn::Eq(b, Like(b, 0)), hn::Eq(b, Like(b, -1)));
+        const V divisor = hn::IfThenElse(traps, Like(b, 1), b);
+        if constexpr (sizeof(T) == sizeof(int32_t)) {
+            const hn::Repartition<double, decltype(d)> wide;
+            const auto lower = hn::Div(hn::PromoteLowerTo(wide, a), hn::PromoteLowerTo(wide, divisor));
+            const auto upper = hn::Div(hn::PromoteUpperTo(wide, a), hn::PromoteUpperTo(wide, divisor));
+            const hn::Half<decltype(d)> half;
+            return hn::IfThenElse(traps, hn::Mul(a, b),
+                                  hn::Combine(d, hn::DemoteInRangeTo(half, upper), hn::DemoteInRangeTo(half, lower)));
+        } else {
+            const auto dividend = CastLanes<double>(a);
+            const auto holds = hn::RebindMask(d, hn::Lt(hn::Abs(dividend), Like(dividend, 0x1p53)));
+            const V fast = hn::ConvertInRangeTo(d, hn::Div(dividend, CastLanes<double>(divisor)));
+            return Patched<Fn::Div>(fast, hn::AndNot(traps, holds), a, b);
+        }
     }
+}
+
+template <class V>
+    requires std::integral<hn::TFromV<V>>
+HWY_INLINE V Apply(On<Fn::Pow>, V base, V exponent)
+{
+    const hn::DFromV<V> d;
+    const V one = Like(base, 1);
+    // With a negative exponent only 1 and −1 are not 0, and only its last bit matters to them.
+    const auto isNegative = hn::IsNegative(exponent);
+    V power = hn::IfThenZeroElse(hn::And(isNegative, hn::Ne(hn::Abs(base), one)), one);
+    V bits = hn::IfThenElse(isNegative, hn::And(exponent, one), exponent);
+    for (; !hn::AllTrue(d, hn::Eq(bits, hn::Zero(d))); bits = hn::ShiftRight<1>(bits)) {
+        power = hn::IfThenElse(hn::TestBit(bits, one), hn::Mul(power, base), power);
+        base = hn::Mul(base, base);
+    }
+    return power;
 }
 
 template <class V> HWY_INLINE V UnlessNaN(V result, V a, V b)
@@ -78,7 +109,7 @@ template <class V> HWY_INLINE V Apply(On<Fn::Log>, V x) { return Log(x); }
 template <class V> HWY_INLINE V Apply(On<Fn::Sin>, V x) { return Sin(x); }
 template <class V> HWY_INLINE V Apply(On<Fn::Cos>, V x) { return Cos(x); }
 template <class V> HWY_INLINE V Apply(On<Fn::Tanh>, V x) { return Tanh(x); }
-template <FloatLanes V> HWY_INLINE V Apply(On<Fn::Erf>, V x) { return Erf(x); }
+template <class V> HWY_INLINE V Apply(On<Fn::Erf>, V x) { return Erf(x); }
 
 } // namespace AsdOps::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -12,12 +12,32 @@ namespace {
 
 constexpr uintptr_t kCacheLine = 64;
 
-class Driver {
+// One cache line, so that a worker fetches all that the calling thread has just written in a single miss.
+class alignas(kCacheLine) Driver {
 public:
     Driver(const PointwiseTiling &tiling, const Operands &operands, BlockFunction compute)
         : tiling_(tiling), operands_(operands), compute_(compute), inputCount_(tiling.widths.size() - 1)
     {
     }
+
+    void operator()(int64_t task) const
+    {
+        const WorkSplit &split = tiling_.split;
+        const int64_t begin = task * split.itemsPerTask;
+        const int64_t end = std::min(begin + split.itemsPerTask, split.items);
+        if (tiling_.tile.columns != 0) {
+            RunStaged(begin, end);
+        } else if (tiling_.streams && !IsInPlace()) { // in place, the line has just been loaded anyway
+            RunStreaming(begin, end);
+        } else if (tiling_.layout.dims.size() > 2 && split.itemsPerTask % tiling_.layout.Columns() == 0) {
+            RunPlanes(begin, end);
+        } else {
+            RunDirect(begin, end);
+        }
+    }
+
+private:
+    bool IsInPlace() const { return std::ranges::find(operands_.inputs, operands_.output) != operands_.inputs.end(); }
 
     void RunDirect(int64_t begin, int64_t end) const
     {
@@ -80,7 +100,6 @@ public:
         });
     }
 
-private:
     PointwiseBlock BlankBlock() const
     {
         const Layout &layout = tiling_.layout;
@@ -143,7 +162,7 @@ private:
     }
 
     const PointwiseTiling &tiling_;
-    const Operands &operands_;
+    Operands operands_;
     BlockFunction compute_;
     size_t inputCount_;
 };
@@ -153,20 +172,7 @@ private:
 void RunPointwise(const KernelArgs &args, const PointwiseTiling &tiling, const Operands &operands,
                   BlockFunction compute)
 {
-    const Driver driver(tiling, operands, compute);
-    // In place, the line has just been loaded, so streaming would save nothing.
-    const bool streams = tiling.streams && std::ranges::find(operands.inputs, operands.output) == operands.inputs.end();
-    ForEachRange(args, tiling.split, [&](int64_t begin, int64_t end) {
-        if (tiling.tile.columns != 0) {
-            driver.RunStaged(begin, end);
-        } else if (streams) {
-            driver.RunStreaming(begin, end);
-        } else if (tiling.layout.dims.size() > 2 && tiling.split.itemsPerTask % tiling.layout.Columns() == 0) {
-            driver.RunPlanes(begin, end);
-        } else {
-            driver.RunDirect(begin, end);
-        }
-    });
+    args.ParallelFor(tiling.split.tasks, Driver(tiling, operands, compute));
 }
 
 } // namespace AsdOps
