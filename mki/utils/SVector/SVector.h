@@ -81,7 +81,7 @@ public:
 
     void pop_back() { std::destroy_at(data_ + --size_); }
 
-    void resize(size_t count, T value = T())
+    void resize(size_t count, T value = T()) // NOLINT(performance-unnecessary-value-param): it may be an element
     {
         while (size_ > count) {
             pop_back();
