@@ -33,8 +33,8 @@ __global__ void SumLeaves(const __grid_constant__ MultinomialTilingData tiling,
 }
 
 template <class T>
-__global__ void __launch_bounds__(512) Draw(const __grid_constant__ MultinomialTilingData tiling,
-                                            const __grid_constant__ SamplerMemory<T> memory, ErrorRecord *record)
+__global__ void __launch_bounds__(512, 1) Draw(const __grid_constant__ MultinomialTilingData tiling,
+                                               const __grid_constant__ SamplerMemory<T> memory, ErrorRecord *record)
 {
     for (int64_t row = blockIdx.x; row < tiling.rows; row += gridDim.x) {
         const RowSampler<T> sampler(tiling, memory, row);
