@@ -28,7 +28,7 @@ Status CheckPresent(int32_t ordinal)
 {
     int count = 0;
     const cudaError_t error = cudaGetDeviceCount(&count);
-    if (const Status status = Check(error, "no CUDA device"); !status.Ok()) {
+    if (Status status = Check(error, "no CUDA device"); !status.Ok()) {
         return error == cudaErrorInsufficientDriver ? DescribeDriver() : status;
     }
     if (ordinal < 0 || ordinal >= count) {
@@ -40,7 +40,7 @@ Status CheckPresent(int32_t ordinal)
 // An absent device explains a failure better than the call that ran into it.
 template <class... Parts> Status CheckOn(int32_t ordinal, cudaError_t error, const Parts &...what)
 {
-    const Status status = Check(error, what...);
+    Status status = Check(error, what...);
     if (!status.Ok()) {
         MKI_RETURN_IF_ERROR(CheckPresent(ordinal));
     }

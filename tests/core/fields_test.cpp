@@ -26,10 +26,11 @@ struct Nothing {};
 MKI_FIELDS(Nothing);
 
 struct Nest {
-    int64_t tasks = 2;
-    SVector<Everything, 1> parts = {Everything()};
+    std::array<Dims, 2> strides = {};
+    Everything untouched = {};
+    Everything part = {};
 };
-MKI_FIELDS(Nest, tasks, parts);
+MKI_FIELDS(Nest, strides, untouched, part);
 
 std::string Text(const std::vector<NamedValue> &values)
 {
@@ -47,11 +48,11 @@ TEST(Fields, AreListedInOrderWithTheirDefaults)
     EXPECT_EQ(Text(Any(Nothing()).Values()), "");
 }
 
-TEST(Fields, OfNestedStructsAreNamedByTheirPath)
+TEST(Fields, OfNestedStructsAreNamedByTheirPathUnlessTheyKeepTheirDefaults)
 {
     std::vector<NamedValue> values;
-    ListValues(Nest(), "", values);
-    EXPECT_TRUE(Text(values).starts_with("tasks=2 parts[0].flag=true parts[0].count=3 ")) << Text(values);
+    ListValues(Nest{.strides = {Dims(), Dims{4, 1}}, .part = {.count = 9}}, "", values);
+    EXPECT_TRUE(Text(values).starts_with("strides[1]=[4, 1] part.flag=true part.count=9 ")) << Text(values);
 }
 
 TEST(Fields, ReadValuesAsPeopleMeanThem)
