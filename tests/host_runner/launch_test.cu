@@ -2,14 +2,14 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
-#include "tests/host_runner/gpu_fixture.cuh"
+#include "tests/host_runner/launch_fixture.cuh"
 
 namespace AsdOps {
 namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
-using CudaLaunch = GpuFixture;
+using CudaLaunch = LaunchFixture;
 
 constexpr unsigned kAllLanes = ~0U;
 
@@ -57,7 +57,7 @@ __global__ void UseLastSharedWord(int words, int *y)
 
 TEST_F(CudaLaunch, ABlockMayHaveAllTheSharedMemoryOfItsTarget)
 {
-    const auto bytes = static_cast<int32_t>(launch_.GetTarget().localBytes);
+    const auto bytes = static_cast<int32_t>(target_.localBytes);
     ASSERT_GT(bytes, 48 * 1024);
     int *y = Allocate<int>(1);
     ASSERT_EQ(Try(UseLastSharedWord, {1, 1, bytes}, bytes / 4, y), "OK");

@@ -1,7 +1,7 @@
 // The host runner can fail: each kernel here has a planted fault, and a correct twin that passes.
 #include <cstdlib>
 
-#include "tests/host_runner/gpu_fixture.cuh"
+#include "tests/host_runner/launch_fixture.cuh"
 
 namespace AsdOps {
 namespace {
@@ -10,7 +10,7 @@ using testing::Each;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsNan;
-using PlantedFault = GpuFixture;
+using PlantedFault = LaunchFixture;
 
 // One thread writes, and another reads.
 __global__ void Pass(unsigned from, unsigned to, bool hasBarrier, float *y)
@@ -86,14 +86,14 @@ TEST_F(PlantedFault, ADivergentShuffleIsCaught)
 }
 
 // Memory faults are the sanitizers' to find.
-class PlantedFaultDeathTest : public GpuFixture {
+class PlantedFaultDeathTest : public LaunchFixture {
 protected:
     void SetUp() override
     {
 #ifndef __SANITIZE_ADDRESS__
         GTEST_SKIP() << "needs MKI_SANITIZE=address,undefined";
 #endif
-        GpuFixture::SetUp();
+        LaunchFixture::SetUp();
     }
 };
 

@@ -12,6 +12,7 @@
 #include <concepts>
 #include <cstdint>
 #include <cstring>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 
@@ -32,12 +33,14 @@ inline void *DynamicSharedBase() { return Mki::HostRunner::SharedMemory(); }
 
 template <class... Params>
 cudaError_t cudaLaunchKernel(void (*kernel)(Params...), dim3 grid, dim3 block, void **arguments, size_t sharedBytes,
-                             cudaStream_t)
+                             cudaStream_t stream)
 {
-    return [&]<size_t... I>(std::index_sequence<I...>) {
-        return Mki::HostRunner::Launch(reinterpret_cast<const void *>(kernel), grid, block, sharedBytes,
-                                       [&] { kernel(*static_cast<Params *>(arguments[I])...); });
+    // A graph outlives the arguments. They are copied in a tuple, because GCC 14 hangs on capturing them as a pack.
+    const auto copies = [&]<size_t... I>(std::index_sequence<I...>) {
+        return std::tuple<Params...>(*static_cast<Params *>(arguments[I])...);
     }(std::index_sequence_for<Params...>());
+    return Mki::HostRunner::Launch(reinterpret_cast<const void *>(kernel), grid, block, sharedBytes, stream,
+                                   [kernel, copies] { std::apply(kernel, copies); });
 }
 
 namespace Mki::HostRunner {

@@ -2,6 +2,7 @@
 // before a call returns. There is a driver only while MKI_HOST_RUNNER is `forward` or `backward`.
 #include "tests/host_runner/runner/runtime_api.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <map>
@@ -35,12 +36,6 @@ std::optional<Order> ChosenOrder()
     return std::nullopt;
 }
 
-cudaError_t Refuse(cudaError_t error, std::string message)
-{
-    lastMessage = std::move(message);
-    return lastError = error;
-}
-
 int DriverVersion() { return ChosenOrder() ? GetMachine().driverVersion : 0; }
 
 cudaError_t CheckDevice(int ordinal = 0)
@@ -51,11 +46,17 @@ cudaError_t CheckDevice(int ordinal = 0)
     return ordinal == 0 ? cudaSuccess : Refuse(cudaErrorInvalidDevice, "invalid device ordinal");
 }
 
+cudaError_t CheckMayWait()
+{
+    const cudaError_t error = CheckDevice();
+    return error != cudaSuccess ? error : CheckNotCapturing();
+}
+
 // Exactly as large as was asked for, so that AddressSanitizer sees an access one byte past the end.
 cudaError_t Allocate(void **memory, size_t bytes)
 {
     *memory = nullptr;
-    if (const cudaError_t error = CheckDevice(); error != cudaSuccess || bytes == 0) {
+    if (const cudaError_t error = CheckMayWait(); error != cudaSuccess || bytes == 0) {
         return error;
     }
     if (bytes > GetMachine().largestAllocation || posix_memalign(memory, kAllocationAlignment, bytes) != 0) {
@@ -68,7 +69,7 @@ cudaError_t Allocate(void **memory, size_t bytes)
 cudaError_t Free(void *memory)
 {
     std::free(memory);
-    return cudaSuccess;
+    return CheckNotCapturing();
 }
 
 size_t SharedBytesLimit(const void *kernel)
@@ -80,13 +81,20 @@ size_t SharedBytesLimit(const void *kernel)
 
 } // namespace
 
+cudaError_t Refuse(cudaError_t error, std::string message)
+{
+    lastMessage = std::move(message);
+    return lastError = error;
+}
+
 Machine &GetMachine()
 {
     static Machine machine;
     return machine;
 }
 
-cudaError_t Launch(const void *kernel, dim3 grid, dim3 block, size_t sharedBytes, FunctionRef<void()> thread)
+cudaError_t Launch(const void *kernel, dim3 grid, dim3 block, size_t sharedBytes, cudaStream_t stream,
+                   const std::function<void()> &thread)
 {
     if (const cudaError_t error = CheckDevice(); error != cudaSuccess) {
         return error;
@@ -100,8 +108,10 @@ cudaError_t Launch(const void *kernel, dim3 grid, dim3 block, size_t sharedBytes
     if (sharedBytes > SharedBytesLimit(kernel)) {
         return Refuse(cudaErrorInvalidValue, "too much shared memory");
     }
-    std::string fault = RunGrid(grid.x, block.x, sharedBytes, *ChosenOrder(), thread);
-    return fault.empty() ? cudaSuccess : Refuse(cudaErrorLaunchFailure, std::move(fault));
+    return Enqueue(stream, [=] {
+        std::string fault = RunGrid(grid.x, block.x, sharedBytes, *ChosenOrder(), thread);
+        return fault.empty() ? cudaSuccess : Refuse(cudaErrorLaunchFailure, std::move(fault));
+    });
 }
 
 } // namespace Mki::HostRunner
@@ -151,16 +161,20 @@ cudaError_t cudaHostAlloc(void **memory, size_t bytes, unsigned) { return Alloca
 cudaError_t cudaFree(void *memory) { return Free(memory); }
 cudaError_t cudaFreeHost(void *memory) { return Free(memory); }
 
-cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind, cudaStream_t)
+cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind, cudaStream_t stream)
 {
-    std::memcpy(to, from, bytes);
-    return CheckDevice();
+    return Enqueue(stream, [=] {
+        std::copy_n(static_cast<const char *>(from), bytes, static_cast<char *>(to));
+        return CheckDevice();
+    });
 }
 
-cudaError_t cudaMemsetAsync(void *to, int byte, size_t bytes, cudaStream_t)
+cudaError_t cudaMemsetAsync(void *to, int byte, size_t bytes, cudaStream_t stream)
 {
-    std::memset(to, byte, bytes);
-    return CheckDevice();
+    return Enqueue(stream, [=] {
+        std::fill_n(static_cast<char *>(to), bytes, static_cast<char>(byte));
+        return CheckDevice();
+    });
 }
 
 // A stream is an allocation, so that one which is never destroyed shows as a leak.
@@ -170,13 +184,7 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned)
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) { return Free(stream); }
-cudaError_t cudaStreamSynchronize(cudaStream_t) { return CheckDevice(); }
-
-cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus *capture)
-{
-    *capture = cudaStreamCaptureStatusNone;
-    return CheckDevice();
-}
+cudaError_t cudaStreamSynchronize(cudaStream_t) { return CheckMayWait(); }
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, const void *)
 {

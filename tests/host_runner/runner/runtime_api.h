@@ -2,7 +2,8 @@
 
 #include <cuda_runtime_api.h>
 
-#include "mki/utils/function_ref.h"
+#include <functional>
+#include <string>
 
 namespace Mki::HostRunner {
 
@@ -18,7 +19,17 @@ struct Machine {
 
 Machine &GetMachine();
 
-/// Checks the launch as a driver does, and runs it to its end.
-cudaError_t Launch(const void *kernel, dim3 grid, dim3 block, size_t sharedBytes, FunctionRef<void()> thread);
+/// Makes `error` the thread's last, and returns it.
+cudaError_t Refuse(cudaError_t error, std::string message);
+
+/// Checks the launch as a driver does, and enqueues it.
+cudaError_t Launch(const void *kernel, dim3 grid, dim3 block, size_t sharedBytes, cudaStream_t stream,
+                   const std::function<void()> &thread);
+
+/// Does the work at once, or adds it to the graph that is being captured from `stream`.
+cudaError_t Enqueue(cudaStream_t stream, const std::function<cudaError_t()> &work);
+
+/// For calls that wait or allocate. During a capture they fail and spoil it, as they do on a GPU.
+cudaError_t CheckNotCapturing();
 
 } // namespace Mki::HostRunner
