@@ -1,0 +1,74 @@
+"""Copies a build's programs, their libraries and the checking script into a folder that runs on any Linux machine."""
+
+import argparse
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from source_tree import ROOT
+
+PROGRAMS = ("mki", "mki_cuda_launch_test", "mki_cuda_graph_test")
+MAX_BYTES = 64 << 20
+# These must match the other machine's loader.
+GLIBC = re.compile(r"lib(c|m|dl|rt|pthread)\.so")
+
+
+def libraries_of(program: Path) -> dict[str, Path]:
+    listing = subprocess.run(["ldd", program], capture_output=True, text=True, check=True).stdout
+    found = re.findall(r"^\s*([^/\s]+) => (.+) \(0x", listing, re.MULTILINE)
+    return {name: Path(path) for name, path in found if not GLIBC.match(name)}
+
+
+def copy_binary(source: Path, destination: Path) -> None:
+    destination.parent.mkdir(exist_ok=True)
+    subprocess.run(["strip", "--strip-unneeded", "-o", destination, source], check=True)
+
+
+def point_at_own_libraries(binaries: list[Path]) -> None:
+    with tempfile.NamedTemporaryFile("w", suffix=".cmake", encoding="utf-8") as script:
+        script.writelines(f'file(RPATH_SET FILE [[{path}]] NEW_RPATH "$ORIGIN/../lib")\n' for path in binaries)
+        script.flush()
+        subprocess.run(["cmake", "--log-level=WARNING", "-P", script.name], check=True)
+
+
+def fill_bundle(build: Path, bundle: Path) -> None:
+    libraries: dict[str, Path] = {}
+    for name in PROGRAMS:
+        copy_binary(build / "bin" / name, bundle / "bin" / name)
+        libraries |= libraries_of(build / "bin" / name)
+    for name, path in libraries.items():
+        copy_binary(path, bundle / "lib" / name)
+    point_at_own_libraries([*bundle.glob("bin/*"), *bundle.glob("lib/libmki*")])
+    for script in ROOT.glob("scripts/gpu_bundle/*.py"):
+        shutil.copy(script, bundle)
+    (bundle / "benchmarks").mkdir()
+    for cases in ROOT.glob("benchmarks/*.json"):
+        shutil.copy(cases, bundle / "benchmarks")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, help="a finished build with nvcc")
+    parser.add_argument("bundle", type=Path, help="a new folder, or an earlier bundle")
+    arguments = parser.parse_args()
+    bundle: Path = arguments.bundle.resolve()
+    if bundle.is_file() or (any(bundle.glob("*")) and not (bundle / "bin" / PROGRAMS[-1]).exists()):
+        sys.exit(f"{bundle} exists and is no earlier bundle; name a new folder")
+    bundle.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=bundle.parent) as folder:
+        staged = Path(folder)
+        fill_bundle(arguments.build, staged)
+        size = sum(path.stat().st_size for path in staged.rglob("*"))
+        if size > MAX_BYTES:
+            sys.exit(f"the bundle would have {size / 2**20:.1f} MiB, above the limit of {MAX_BYTES >> 20}")
+        for entry in staged.iterdir():  # the results of an earlier run stay
+            shutil.rmtree(bundle / entry.name, ignore_errors=True)
+            entry.replace(bundle / entry.name)
+    print(f"{bundle} has {size / 2**20:.1f} MiB. Copy it to the GPU machine, and there run: python3 run.py")
+
+
+if __name__ == "__main__":
+    main()
