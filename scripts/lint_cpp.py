@@ -60,9 +60,9 @@ def tidy(source: Path, flags: list[str], stamp: Path) -> bool:
 def tidy_changed(sources: list[Path], build: Path, stamps: Path) -> bool:
     built = compile_flags(build)
     # Examples and the stand-in for the CUDA runtime are in no build, or in another.
-    plain = built[ROOT / "mki/status.cpp"]
+    usual = {".cpp": built[ROOT / "mki/status.cpp"], ".cu": built[ROOT / "tests/host_runner/launch_test.cu"]}
     stamps.mkdir(parents=True, exist_ok=True)
-    jobs = [(source, built.get(source, plain)) for source in sources]
+    jobs = [(source, built.get(source, usual[source.suffix])) for source in sources]
     stamped = [(source, flags, stamps / stamp_name(source, flags)) for source, flags in jobs]
     changed = [job for job in stamped if not job[2].exists()]
     print(f"clang-tidy: {len(changed)} of {len(sources)} sources have changed since they last passed", flush=True)
@@ -72,7 +72,7 @@ def tidy_changed(sources: list[Path], build: Path, stamps: Path) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=Path, help="a configured build folder")
+    parser.add_argument("build", type=Path, help="a build folder that is configured with the host runner")
     parser.add_argument("stamps", type=Path, help="the folder that records what has passed")
     parser.add_argument("files", type=Path, nargs="*", help="all by default")
     arguments = parser.parse_args()

@@ -1,0 +1,58 @@
+"""What a user gets from an installation, after moving it and with no environment activated."""
+
+import os
+import re
+
+import pytest
+
+from source_tree import ROOT
+
+
+@pytest.fixture(scope="module")
+def prefix(build, run, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("install")
+    run("cmake", "--install", build, "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "moved prefix")
+
+
+@pytest.fixture
+def build_project(prefix, run, tmp_path):
+    def configure_and_build(source):
+        environment = {name: os.environ[name] for name in ("PATH", "CXX", "CMAKE_GENERATOR") if name in os.environ}
+        run("cmake", "-S", source, "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={prefix}", env=environment)
+        run("cmake", "--build", tmp_path / "build", env=environment)
+        return tmp_path / "build"
+
+    return configure_and_build
+
+
+def test_the_command_checks_the_examples_against_goldens(prefix, run):
+    summary = run(prefix / "bin/mki", "run", ROOT / "examples/cases", env={}).splitlines()[-1]
+    assert re.fullmatch(r"(\d+) cases: \1 pass", summary)
+
+
+def test_the_library_and_the_command_need_neither_libtorch_nor_a_driver(prefix, build, run):
+    libraries = run("ldd", prefix / "bin/mki", env={"PATH": os.defpath})
+    assert str(prefix) in libraries
+    assert str(build) not in libraries
+    assert not re.search(r"not found|libtorch|libcuda|libpython", libraries)
+
+
+def test_the_example_project_calls_an_operation_by_name(build_project, run):
+    product, refusal = run(build_project(ROOT / "examples/by_name") / "by_name", env={}).splitlines()
+    assert product.split() == ["10", "200", "3000", "40", "500", "6000"]
+    assert refusal.startswith("INVALID_ARGUMENT: ElewiseOperation: ")
+
+
+def test_the_programs_in_the_readme_run(build_project, run, tmp_path):
+    blocks = re.findall(r"```cpp\n(.*?)```", (ROOT / "README.md").read_text(encoding="utf-8"), re.DOTALL)
+    programs = {f"readme{number}": block for number, block in enumerate(blocks) if "main(" in block}
+    assert programs
+    lines = ["cmake_minimum_required(VERSION 3.25)", "project(readme CXX)", "find_package(mki REQUIRED)"]
+    for name, text in programs.items():
+        (tmp_path / f"{name}.cpp").write_text(text, encoding="utf-8")
+        lines += [f"add_executable({name} {name}.cpp)", f"target_link_libraries({name} mki::mki)"]
+    (tmp_path / "CMakeLists.txt").write_text("\n".join(lines))
+    folder = build_project(tmp_path)
+    for name in programs:
+        run(folder / name, env={})

@@ -1,0 +1,87 @@
+"""A folder includes only the folders before it, and only its own third-party libraries."""
+
+from pathlib import PurePath
+
+import pytest
+
+from source_tree import ROOT, cpp_files, includes
+
+CUDA_AND_HIGHWAY = ("cuda", "cub/", "hwy/")
+ANYTHING = ("",)
+# Each layer, with how the names of the third-party headers that it may include begin.
+LAYERS = {
+    "mki": ("spdlog/", "omp.h", "cuda_runtime_api.h"),
+    "params": (),
+    "kernels/common": CUDA_AND_HIGHWAY,
+    "kernels": (*CUDA_AND_HIGHWAY, "oneapi/dnnl/", "cublasLt.h"),
+    "asdops": (),
+    "op_desc": ("nlohmann/",),
+    "test_utils": ("ATen/", "c10/", "gtest/"),
+    "tools": ("CLI/", "hwy/"),
+    "examples": CUDA_AND_HIGHWAY,
+    "benchmarks": ANYTHING,
+    "tests": ANYTHING,
+    "cmake": (),
+}
+POSIX = ("sys/", "dlfcn.h", "fcntl.h", "pthread.h", "unistd.h")
+# Whoever includes a header from one of these has asked for its libraries.
+NOT_PUBLIC = ("cpu", "cuda", "goldens", "compat", "tools", "benchmarks", "tests")
+
+
+def layer_of(path):
+    return next(layer for layer in LAYERS if path.is_relative_to(layer))
+
+
+def project_fault(path, header):
+    order = list(LAYERS)
+    if order.index(layer_of(header)) > order.index(layer_of(path)):
+        return "a later layer"
+    if layer_of(path) == layer_of(header) == "kernels" and path.parts[1] != header.parts[1]:
+        return "another operation"
+    return None
+
+
+def third_party_fault(path, name):
+    if "." not in name:  # the standard library
+        return None
+    if path.suffix == ".h" and set(NOT_PUBLIC).isdisjoint(path.parts):
+        return "a third-party header in a public one"
+    return None if name.startswith(POSIX + LAYERS[layer_of(path)]) else "another layer's library"
+
+
+def fault(path, name, header):
+    return project_fault(path, header) if header else third_party_fault(path, name)
+
+
+def test_every_include_keeps_the_rules():
+    lines = [
+        (path.relative_to(ROOT), name, header and header.relative_to(ROOT))
+        for path in cpp_files()
+        for name, header in includes(path).items()
+    ]
+    assert (PurePath("mki/status.cpp"), "mki/status.h", PurePath("mki/status.h")) in lines
+    assert [f"{line[0]} includes {line[1]}: {fault(*line)}" for line in lines if fault(*line)] == []
+
+
+@pytest.mark.parametrize(
+    ("path", "name", "expected"),
+    [
+        ("mki/kernel.cpp", "asdops/context.h", "a later layer"),
+        ("kernels/common/layout.h", "kernels/gather/gather.h", "a later layer"),
+        ("kernels/fill/fill.cpp", "kernels/gather/gather.h", "another operation"),
+    ],
+)
+def test_a_planted_project_include_is_caught(path, name, expected):
+    assert fault(PurePath(path), name, PurePath(name)) == expected
+
+
+@pytest.mark.parametrize(
+    ("path", "name", "expected"),
+    [
+        ("mki/log.h", "spdlog/logger.h", "a third-party header in a public one"),
+        ("kernels/gather/gather_tiling.h", "hwy/highway.h", "a third-party header in a public one"),
+        ("asdops/context.cpp", "nlohmann/json.hpp", "another layer's library"),
+    ],
+)
+def test_a_planted_third_party_include_is_caught(path, name, expected):
+    assert fault(PurePath(path), name, None) == expected
