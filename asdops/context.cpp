@@ -49,7 +49,7 @@ struct Context::State {
     Status RunCall(std::string_view opName)
     {
         MKI_ASSIGN_OR_RETURN(const Operation *operation, FindOperation(opName));
-        if (const auto pin = pins.find(operation); pin != pins.end() && call.GetPin().empty()) {
+        if (const auto pin = pins.find(operation->GetName()); pin != pins.end() && call.GetPin().empty()) {
             call.SetPin(pin->second);
         }
         call.SetRequired({call.GetRequired(), options.required});
@@ -68,7 +68,7 @@ struct Context::State {
 
     ContextOptions options;
     PlanCache plans;
-    std::map<const Operation *, std::string> pins;
+    std::map<std::string_view, std::string> pins; // by name, since a plug-in replaces an operation
     LaunchParam call; // reused, so that a call with many tensors does not allocate each time
     RunInfo run;
     Stream ownStream;
@@ -124,7 +124,7 @@ Status Context::Pin(std::string_view opName, std::string_view kernelName)
     if (!kernelName.empty()) {
         MKI_RETURN_IF_ERROR(operation->FindKernel(kernelName).GetStatus());
     }
-    state_->pins[operation] = kernelName;
+    state_->pins[operation->GetName()] = kernelName;
     return {};
 }
 

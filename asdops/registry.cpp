@@ -1,13 +1,16 @@
 #include "asdops/registry.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <deque>
+#include <iterator>
 #include <sstream>
 #include <string>
 #include <vector>
 
 #include "asdops/operation_list.h"
+#include "asdops/registry_update.h"
 #include "kernels/common/cpu/instruction_set.h"
 
 namespace Mki {
@@ -50,29 +53,60 @@ std::vector<std::string> PinsOf(const OperationSpec &spec, std::span<const Opera
     return own;
 }
 
-struct Registry {
-    std::deque<Operation> storage;
-    std::vector<Operation *> operations;
-
+// Nothing that a reader may hold is ever changed or freed: a change adds new operations and a new list of them. The
+// plans of a Context are keyed by their operation's address, so a replaced one's are never found again.
+class Registry {
+public:
     Registry()
     {
         AsdOps::ApplyInstructionSetVariable();
-        const std::vector<OperationSpec> specs = AsdOps::BuiltInOperations();
-        const std::vector<std::string> pins = PinsFromEnvironment();
-        for (const OperationSpec &spec : specs) {
-            operations.push_back(&storage.emplace_back(spec, PinsOf(spec, specs, pins)));
-        }
-        std::ranges::sort(operations, {}, &Operation::GetName);
+        Publish(AsdOps::BuiltInOperations());
     }
+
+    std::span<Operation *const> Operations() const { return *current_.load(std::memory_order_acquire); }
+
+    void Publish(std::vector<OperationSpec> specs)
+    {
+        std::vector<Operation *> list;
+        const auto isReplaced = [&specs](const Operation *operation) {
+            return std::ranges::find(specs, operation->GetName(), &OperationSpec::name) != specs.end();
+        };
+        std::ranges::remove_copy_if(Operations(), std::back_inserter(list), isReplaced);
+        // A new kernel may be the one that a pin names, which changes the pins of every operation.
+        if (!pins_.empty()) {
+            std::ranges::transform(std::exchange(list, {}), std::back_inserter(specs), &Operation::GetSpec);
+        }
+        for (const OperationSpec &spec : specs) {
+            list.push_back(&storage_.emplace_back(spec, PinsOf(spec, specs, pins_)));
+        }
+        std::ranges::sort(list, {}, &Operation::GetName);
+        current_.store(&lists_.emplace_back(std::move(list)), std::memory_order_release);
+    }
+
+private:
+    std::vector<std::string> pins_ = PinsFromEnvironment();
+    std::deque<Operation> storage_;
+    std::deque<std::vector<Operation *>> lists_;
+    std::atomic<const std::vector<Operation *> *> current_ = &lists_.emplace_back();
 };
+
+Registry &TheRegistry()
+{
+    // Never destroyed, so that the destructors of the host's statics may still make calls.
+    static auto *const kRegistry = new Registry;
+    return *kRegistry;
+}
 
 } // namespace
 
-std::span<Operation *const> GetOperations()
+std::span<Operation *const> GetOperations() { return TheRegistry().Operations(); }
+
+void PublishOperations(std::vector<OperationSpec> specs) { TheRegistry().Publish(std::move(specs)); }
+
+bool IsNameOfOperation(std::string_view name, std::string_view fullName)
 {
-    // Never destroyed, so that the destructors of the host's statics may still make calls.
-    static const auto *const kRegistry = new Registry;
-    return kRegistry->operations;
+    return EqualsIgnoringCase(fullName, name) ||
+           EqualsIgnoringCase(fullName.substr(0, fullName.rfind("Operation")), name);
 }
 
 Operation *AutoGen::GetOpByName(std::string_view name)
@@ -81,10 +115,8 @@ Operation *AutoGen::GetOpByName(std::string_view name)
     if (const auto exact = std::ranges::find(operations, name, &Operation::GetName); exact != operations.end()) {
         return *exact;
     }
-    const auto found = std::ranges::find_if(operations, [name](const Operation *operation) {
-        const std::string_view full = operation->GetName();
-        return EqualsIgnoringCase(full, name) || EqualsIgnoringCase(full.substr(0, full.rfind("Operation")), name);
-    });
+    const auto found = std::ranges::find_if(
+        operations, [name](const Operation *operation) { return IsNameOfOperation(name, operation->GetName()); });
     return found != operations.end() ? *found : nullptr;
 }
 

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "asdops/registry.h"
+#include "test_utils/magnitudes.h"
 #include "test_utils/promise_checks.h"
 #include "test_utils/reference.h"
 
@@ -17,7 +18,7 @@ Status CheckPlannable(const Case &described, const Target &target)
 }
 
 Status CompareOutputs(const Case &described, const LoadedCase &loaded, std::span<const HostTensor> actual,
-                      std::span<const Tensor> expected)
+                      std::span<const Tensor> expected, std::span<const HostTensor> magnitudes = {})
 {
     if (actual.size() != expected.size()) {
         return Fail(ErrorCode::CHECK_FAILED, "the call has ", actual.size(), " outputs, expected ", expected.size());
@@ -26,7 +27,9 @@ Status CompareOutputs(const Case &described, const LoadedCase &loaded, std::span
         const Tolerance usual =
             DefaultTolerance(loaded.operation->GetName(), loaded.call.GetParam(), actual[i].desc.dtype);
         const Tolerance tolerance = usual.With({described.atol, described.rtol});
-        MKI_RETURN_IF_ERROR(CompareTensors(actual[i], expected[i], tolerance).At(StrCat("output ", i)));
+        MKI_RETURN_IF_ERROR(
+            CompareTensors(actual[i], expected[i], tolerance, i < magnitudes.size() ? Tensor(magnitudes[i]) : Tensor())
+                .At(StrCat("output ", i)));
     }
     return {};
 }
@@ -53,7 +56,13 @@ Status CompareWithCpu(const Case &described, const LoadedCase &loaded, const Gua
         return Fail(ErrorCode::CHECK_FAILED, "on the CPU the call gave ", reference.status.ToString());
     }
     const std::vector<Tensor> expected(reference.outputs.begin(), reference.outputs.end());
-    return CompareOutputs(described, loaded, run.outputs, expected);
+    if (CompareOutputs(described, loaded, run.outputs, expected).Ok()) {
+        return {};
+    }
+    // Two right kernels may add in different orders. Only the tolerance of a sum looks at magnitudes.
+    MKI_ASSIGN_OR_RETURN(const std::vector<HostTensor> magnitudes,
+                         EstimateMagnitudes(*loaded.operation, call, reference.outputs));
+    return CompareOutputs(described, loaded, run.outputs, expected, magnitudes);
 }
 
 Status Check(const Case &described, const LoadedCase &loaded, const GuardedResult &run, CheckAgainst against)

@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 
+#include "asdops/plugin.h"
 #include "test_utils/traffic.h"
 
 namespace Mki::Test {
@@ -54,8 +55,13 @@ Result<Reference> FindReference(const std::string &opName)
             return found->second;
         }
     }
-    MKI_RETURN_IF_ERROR(LoadGoldens());
-    if (const auto describe = ModuleFunction<void(Reference &)>("MkiReferenceOf" + opName)) {
+    const std::string symbol = "MkiReferenceOf" + opName;
+    auto *describe = reinterpret_cast<void (*)(Reference &)>(FindPluginSymbol(symbol));
+    if (describe == nullptr) {
+        MKI_RETURN_IF_ERROR(LoadGoldens());
+        describe = ModuleFunction<void(Reference &)>(symbol);
+    }
+    if (describe != nullptr) {
         Reference reference;
         describe(reference);
         return reference;

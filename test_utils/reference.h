@@ -50,3 +50,8 @@ Result<Baseline> MakeBaseline(const GoldenContext &context, int32_t threads);
 Result<Traffic> CountTraffic(const GoldenContext &context);
 
 } // namespace Mki::Test
+
+/// `MKI_EXPORT_REFERENCE(GatherOperation, .golden = …, .baseline = …)`: the fields of an operation's `Reference`.
+/// It stands in the goldens module or in a plug-in, where the names of `Mki::Test` are visible.
+#define MKI_EXPORT_REFERENCE(name, ...)                                                                                \
+    extern "C" void MkiReferenceOf##name(Reference &reference) { reference = {.opName = #name, __VA_ARGS__}; }

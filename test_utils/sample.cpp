@@ -7,6 +7,7 @@
 #include <map>
 #include <mutex>
 
+#include "asdops/plugin.h"
 #include "test_utils/float_util.h"
 
 namespace Mki::Test {
@@ -90,7 +91,9 @@ SampleGenerator FindSamples(std::string_view name)
         return found->second;
     }
     SampleGenerator generator = nullptr;
-    if (void *symbol = dlsym(RTLD_DEFAULT, StrCat("MkiSamplesOf", name).c_str())) {
+    const std::string exported = StrCat("MkiSamplesOf", name);
+    void *ofPlugin = FindPluginSymbol(exported);
+    if (void *symbol = ofPlugin != nullptr ? ofPlugin : dlsym(RTLD_DEFAULT, exported.c_str())) {
         reinterpret_cast<void (*)(SampleGenerator &)>(symbol)(generator);
     }
     return generator;

@@ -34,8 +34,10 @@ constexpr Scenario kScenarios[] = {
     {"large", Size::LARGE, {}, {Promise::REPEATABLE, Promise::BATCH_INVARIANT}},
 };
 
-constexpr int64_t kAttempts = 160;
-constexpr int64_t kRefusalsPerGrowth = 12; // a row may be for long rows only
+constexpr int64_t kAttempts = 240;
+// A kernel that refuses this often may be one for long rows, so from then on samples grow.
+constexpr int64_t kRefusalsBeforeGrowth = 80;
+constexpr int64_t kRefusalsPerDoubling = 8;
 constexpr int64_t kMostElements = int64_t{1} << 19;
 constexpr int64_t kLargeOnCpu = 40'000; // enough for three tasks
 constexpr int64_t kLargeOnGpu = 16'000;
@@ -207,7 +209,8 @@ private:
     {
         int64_t refusals = 0;
         for (int64_t attempt = 0; attempt < kAttempts; ++attempt) {
-            const int64_t growth = int64_t{1} << (2 * (refusals / kRefusalsPerGrowth));
+            const int64_t growth = int64_t{1}
+                                   << (std::max<int64_t>(refusals - kRefusalsBeforeGrowth, 0) / kRefusalsPerDoubling);
             // The dtype or rank whose turn it is may be one that cannot be.
             const auto turn = static_cast<uint64_t>(result_.cases + (attempt / 6));
             Result<Drawn> drawn =

@@ -4,7 +4,7 @@ list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(mki_command_parts STATIC ${sources})
 mki_configure_target(mki_command_parts)
 mki_use_highway(mki_command_parts)
-target_link_libraries(mki_command_parts PUBLIC mki_test_utils)
+target_link_libraries(mki_command_parts PUBLIC mki_test_utils PRIVATE ${CMAKE_DL_LIBS})
 
 add_executable(mki_command main.cpp)
 mki_configure_target(mki_command)

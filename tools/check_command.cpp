@@ -4,8 +4,10 @@
 
 #include "asdops/registry.h"
 #include "op_desc/param_json.h"
+#include "test_utils/reference.h"
 #include "test_utils/sweep.h"
 #include "tools/commands.h"
+#include "tools/crash_note.h"
 #include "tools/printable.h"
 #include "tools/progress.h"
 #include "tools/report.h"
@@ -113,14 +115,22 @@ Result<ExitStatus> CheckCommand(const CheckOptions &options)
     MKI_ASSIGN_OR_RETURN(std::vector<Row> rows, SelectRows(options));
     MKI_ASSIGN_OR_RETURN(const Device device, Device::Parse(options.device));
     MKI_ASSIGN_OR_RETURN(const Target target, Target::Of(device));
+    CrashNote crashNote;
+    const auto noteCase = [&crashNote](const Case &next) {
+        crashNote.Set(StrCat("mki: this case crashed:\n", ToJson(next), "\n"));
+    };
     const Test::SweepOptions sweep = {.target = target,
                                       .against = options.against.empty() ? Test::CheckAgainst::EXPECTED
                                                                          : Test::CheckAgainst::CPU,
                                       .seed = options.seed,
-                                      .effort = options.effort};
+                                      .effort = options.effort,
+                                      .onCase = noteCase};
     for (size_t i = 0; i < rows.size(); ++i) {
         const Progress progress(i, rows.size(), rows[i].kernel->name);
         rows[i].result = Test::SweepRow(*rows[i].operation, *rows[i].kernel, sweep);
+        if (rows[i].result.status == CaseStatus::ERROR && !Test::LoadGoldens().Ok()) {
+            return Fail(ErrorCode::UNSUPPORTED, Test::LoadGoldens().Message(), "; --against cpu does without it");
+        }
     }
     if (options.json) {
         PrintJson(JsonArrayOf(rows, [&device](const Row &row) { return RowToJson(row, device); }));

@@ -5,6 +5,7 @@
 #include <memory>
 #include <new>
 
+#include "asdops/plugin.h"
 #include "mki/version.h"
 #include "test_utils/sweep.h"
 #include "tools/commands.h"
@@ -76,6 +77,14 @@ void Declare(CLI::App &app, BenchOptions &options)
     app.add_option("--seconds", options.seconds, "Time spent timing each case")->capture_default_str();
 }
 
+void DeclarePlugins(CLI::App &app, std::vector<std::string> &files)
+{
+    const auto add = [&files](const std::string &file) { files.push_back(file); };
+    app.add_option_function<std::string>("--plugin", add, "Load a plug-in first; it may be repeated")
+        ->type_name("FILE")
+        ->trigger_on_parse();
+}
+
 template <class Options>
 void AddCommand(CLI::App &app, Action &chosen, Result<ExitStatus> (*run)(const Options &), const char *name,
                 const char *description)
@@ -111,6 +120,11 @@ Result<ExitStatus> Main(int argc, char **argv)
     AddCommand(app, chosen, ExplainCommand, "explain", "Say which kernel each case gets, and why");
     AddCommand(app, chosen, BenchCommand, "bench", "Check cases, then time them beside LibTorch and the hardware");
     AddCommand(app, chosen, CheckCommand, "check", "Sweep every kernel over dtypes, shapes, layouts and promises");
+    std::vector<std::string> plugins;
+    DeclarePlugins(app, plugins);
+    for (CLI::App *command : app.get_subcommands(nullptr)) {
+        DeclarePlugins(*command, plugins);
+    }
     try {
         app.parse(argc, argv);
     } catch (const CLI::Success &helpOrVersion) {
@@ -121,6 +135,9 @@ Result<ExitStatus> Main(int argc, char **argv)
             return RefuseUnknownCommand(app, argv[1]);
         }
         return InvalidArgument(error.what(), "; see --help");
+    }
+    for (const std::string &file : plugins) {
+        MKI_RETURN_IF_ERROR(LoadPlugin(file));
     }
     try {
         return chosen();

@@ -43,7 +43,3 @@ template <class Function> Baseline AsBaseline(Function function)
 Result<Baseline> Fastest(std::initializer_list<Baseline> ways);
 
 } // namespace Mki::Test
-
-/// `MKI_EXPORT_REFERENCE(GatherOperation, .golden = …, .baseline = …)`: the fields of an operation's `Reference`.
-#define MKI_EXPORT_REFERENCE(name, ...)                                                                                \
-    extern "C" void MkiReferenceOf##name(Reference &reference) { reference = {.opName = #name, __VA_ARGS__}; }

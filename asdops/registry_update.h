@@ -1,0 +1,17 @@
+#pragma once
+
+// Internal: how plug-ins change the registry.
+
+#include <vector>
+
+#include "mki/operation.h"
+
+namespace Mki {
+
+/// Adds these operations at once, each in the place of the one that has its name. Callers take turns.
+void PublishOperations(std::vector<OperationSpec> specs);
+
+/// Whether `FindOperation(name)` would take the operation called `fullName`.
+bool IsNameOfOperation(std::string_view name, std::string_view fullName);
+
+} // namespace Mki

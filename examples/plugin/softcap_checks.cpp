@@ -1,0 +1,35 @@
+// What `mki run`, `bench` and `check` need to know about a new operation: the right answer, and how to draw a call.
+#include "kernels.h"
+#include "test_utils/reference.h"
+#include "test_utils/sample.h"
+
+namespace Example {
+using namespace Mki;
+using namespace Mki::Test;
+namespace {
+
+Status Golden(const GoldenContext &context)
+{
+    const double cap = context.opDesc.specificParam.Get<Softcap>().cap;
+    MKI_ASSIGN_OR_RETURN(const HostTensor x, Packed(context.hostInTensors[0]));
+    std::vector<float> expected;
+    for (const double value : StorageOf<float>(x)) {
+        expected.push_back(static_cast<float>(cap * std::tanh(value / cap)));
+    }
+    return context.ExpectOutput(0, ViewOf(expected, x.desc.dims));
+}
+
+Sample Draw(SampleSource &source)
+{
+    const TensorDType dtype = source.InputDtype(0);
+    Sample sample = {.param = Softcap{source.OneOf({0.5F, 30.0F})},
+                     .inputs = {AnyValues(dtype, source.Shape(source.Rank()))}};
+    return sample.BatchOnFirstAxis();
+}
+
+} // namespace
+
+MKI_EXPORT_REFERENCE(SoftcapOperation, .golden = &Golden)
+MKI_EXPORT_SAMPLES(SoftcapOperation, Draw)
+
+} // namespace Example
