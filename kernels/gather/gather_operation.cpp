@@ -1,6 +1,6 @@
 #include "asdops/params/gather.h"
+#include "kernels/common/lookup/lookup.h"
 #include "kernels/common/shapes.h"
-#include "kernels/gather/gather/gather_kernels.h"
 #include "mki/operation.h"
 
 namespace AsdOps {
@@ -24,10 +24,31 @@ Status InferShape(const LaunchParam &launch, Shapes &shapes)
     return {};
 }
 
-constexpr Promises kPromises = {kOwnPromises, Promise::BATCH_INVARIANT};
-constexpr KernelFamily kRuns = {"runs", CheckGatherRuns, GatherTiling, sizeof(GatherTilingData), kPromises};
-constexpr KernelFamily kStrided = {
-    "strided", nullptr, GatherStridedTiling, sizeof(GatherTilingData), {kPromises, Promise::STRIDED}};
+// x stands still on the axes that come from the indices, and they on all others.
+LookupCall Describe(const LaunchParam &launch)
+{
+    using enum LookupCall::Operand;
+    const auto &param = launch.GetParam<OpParam::Gather>();
+    const TensorDesc &y = launch.GetOutDesc(0);
+    const TensorDesc &indices = launch.GetInDesc(1);
+    const Dims ofX = launch.GetInDesc(0).Strides();
+    const Dims ofIndices = indices.Strides();
+    const Dims ofPosition = TensorDesc{.dims = indices.dims}.Strides();
+    const size_t first = *ResolveAxis(param.axis, ofX.size());
+    const size_t last = first + indices.Rank();
+
+    Layout layout = {.dims = Extents(y.dims), .strides = {Extents(y.Strides())}};
+    for (size_t axis = 0; axis < y.Rank(); ++axis) {
+        const bool isOfIndices = axis >= first && axis < last;
+        layout.strides[X].push_back(isOfIndices ? 0 : ofX[axis < first ? axis : axis + 1 - indices.Rank()]);
+        layout.strides[INDICES].push_back(isOfIndices ? ofIndices[axis - first] : 0);
+        layout.strides[POSITION].push_back(isOfIndices ? ofPosition[axis - first] : 0);
+    }
+    return {layout, first, param.wrapNegative};
+}
+
+constexpr DataErrorKind kBadIndex = {ErrorCode::OUT_OF_RANGE,
+                                     "GatherOperation: indices[{0}] is {1}, outside {2}..{3} (the gathered axis of x)"};
 
 } // namespace
 
@@ -37,8 +58,7 @@ OperationSpec GatherOperation()
             .param = &kParamTypeOf<OpParam::Gather>,
             .inputs = {{"x"}, {"indices"}},
             .inferShape = InferShape,
-            .kernels = {{"GatherKernel", &kRuns, {}, GatherRunsOnCpu, MKI_CUDA_KERNEL(GatherOnCuda)},
-                        {"GatherStridedKernel", &kStrided, {}, GatherStridedOnCpu, MKI_CUDA_KERNEL(GatherOnCuda)}}};
+            .kernels = LookupKernels<Describe, kBadIndex>::Rows("Gather")};
 }
 
 } // namespace AsdOps

@@ -2,10 +2,10 @@
 
 #include <atomic>
 
-#include "kernels/gather/gather/gather_kernels.h"
+#include "kernels/common/lookup/lookup.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/gather/gather/gather_cpu.cpp"
+#define HWY_TARGET_INCLUDE "kernels/common/lookup/lookup_cpu.cpp"
 #include <hwy/foreach_target.h>
 
 #include "kernels/common/cpu/bytes-inl.h"
@@ -14,12 +14,12 @@ HWY_BEFORE_NAMESPACE();
 namespace AsdOps::HWY_NAMESPACE {
 namespace {
 
-using enum GatherTilingData::Operand;
+using enum LookupCall::Operand;
 
 // Like `GatherStrided` below, it gathers one block of the layout and says whether all its indices were allowed.
 bool GatherRuns(const Mki::KernelArgs &args, const Offsets &first, int64_t rows, int64_t columns)
 {
-    const auto &tiling = args.Tiling<GatherTilingData>();
+    const auto &tiling = args.Tiling<LookupTiling>();
     const Layout &layout = tiling.layout;
     const int64_t bytes = columns * tiling.width;
     const int64_t yStride = layout.RowStride(Y);
@@ -59,7 +59,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace AsdOps {
 using namespace Mki;
-using enum GatherTilingData::Operand;
+using enum LookupCall::Operand;
 namespace {
 
 HWY_EXPORT(GatherRuns);
@@ -67,7 +67,7 @@ HWY_EXPORT(GatherRuns);
 template <class T, class Index>
 bool GatherStrided(const KernelArgs &args, const Offsets &first, int64_t rows, int64_t columns)
 {
-    const GatherTilingData tiling = args.Tiling<GatherTilingData>(); // a copy, which the stores cannot change
+    const LookupTiling tiling = args.Tiling<LookupTiling>(); // a copy, which the stores cannot change
     const Layout &layout = tiling.layout;
     const T *x = args.In<T>(0);
     bool isAllowed = true;
@@ -91,9 +91,9 @@ bool GatherStrided(const KernelArgs &args, const Offsets &first, int64_t rows, i
 
 using GatherBlock = bool (*)(const KernelArgs &, const Offsets &, int64_t, int64_t);
 
-Status Gather(const KernelArgs &args, GatherBlock gather)
+Status Gather(const KernelArgs &args, GatherBlock gather, const DataErrorKind &badIndex)
 {
-    const auto &tiling = args.Tiling<GatherTilingData>();
+    const auto &tiling = args.Tiling<LookupTiling>();
     // With an empty y no block looks at the indices.
     std::atomic<bool> needsCheck = tiling.split.items == 0;
     ForEachRange(args, tiling.split, [&](int64_t begin, int64_t end) {
@@ -107,19 +107,23 @@ Status Gather(const KernelArgs &args, GatherBlock gather)
         }
     });
     // A second look finds the same error with any number of threads.
-    return needsCheck ? CheckValuesOnCpu(tiling.indices, args.In(1), kBadGatherIndex) : Status();
+    return needsCheck ? CheckValuesOnCpu(tiling.indices, args.In(1), badIndex) : Status();
 }
 
 } // namespace
 
-Status GatherRunsOnCpu(const KernelArgs &args) { return Gather(args, HWY_DYNAMIC_POINTER(GatherRuns)); }
-
-Status GatherStridedOnCpu(const KernelArgs &args)
+Status LookUpRunsOnCpu(const KernelArgs &args, const DataErrorKind &badIndex)
 {
-    const auto &tiling = args.Tiling<GatherTilingData>();
-    return Gather(args, VisitWidth(tiling.width, [&]<class T>() -> GatherBlock {
-                      return tiling.indices.isInt64 ? GatherStrided<T, int64_t> : GatherStrided<T, int32_t>;
-                  }));
+    return Gather(args, HWY_DYNAMIC_POINTER(GatherRuns), badIndex);
+}
+
+Status LookUpStridedOnCpu(const KernelArgs &args, const DataErrorKind &badIndex)
+{
+    const auto &tiling = args.Tiling<LookupTiling>();
+    const GatherBlock gather = VisitWidth(tiling.width, [&]<class T>() -> GatherBlock {
+        return tiling.indices.isInt64 ? GatherStrided<T, int64_t> : GatherStrided<T, int32_t>;
+    });
+    return Gather(args, gather, badIndex);
 }
 
 } // namespace AsdOps

@@ -1,5 +1,5 @@
 #include "kernels/common/cuda/packet.cuh"
-#include "kernels/gather/gather/gather_kernels.h"
+#include "kernels/common/lookup/lookup.h"
 
 namespace AsdOps {
 using namespace Mki;
@@ -7,10 +7,10 @@ namespace {
 
 // All `N` elements of a packet have the same index.
 template <class T, int N>
-__global__ void Gather(const __grid_constant__ GatherTilingData tiling, const T *x, const void *indices, T *y,
+__global__ void Gather(const __grid_constant__ LookupTiling tiling, const T *x, const void *indices, T *y,
                        const DataErrorKind *badIndex, ErrorRecord *record)
 {
-    using Operand = GatherTilingData::Operand;
+    using Operand = LookupCall::Operand;
     for (int64_t packet = GridThread(); packet < tiling.walk.packets; packet += GridThreads()) {
         const auto place = Locate<kMaxOperands>(tiling.layout, tiling.walk, packet);
         const int64_t index = tiling.indices.ReadAt(indices, place.offsets[Operand::INDICES]);
@@ -26,15 +26,15 @@ __global__ void Gather(const __grid_constant__ GatherTilingData tiling, const T 
 
 } // namespace
 
-Status GatherOnCuda(const KernelArgs &args)
+Status LookUpOnCuda(const KernelArgs &args, const DataErrorKind &badIndex)
 {
-    const auto &tiling = args.Tiling<GatherTilingData>();
+    const auto &tiling = args.Tiling<LookupTiling>();
     if (tiling.walk.packets == 0) {
-        return CheckValuesOnCuda(args, tiling.indices, args.In(1), kBadGatherIndex);
+        return CheckValuesOnCuda(args, tiling.indices, args.In(1), badIndex);
     }
     return VisitWidth(tiling.width, [&]<class T>() {
         return Launch(tiling.walk.packetElements == 1 ? Gather<T, 1> : Gather<T, kPacketBytes / sizeof(T)>,
-                      tiling.walk.launch, args, tiling, args.In<T>(0), args.In(1), args.Out<T>(0), &kBadGatherIndex,
+                      tiling.walk.launch, args, tiling, args.In<T>(0), args.In(1), args.Out<T>(0), &badIndex,
                       args.run.stream->GetErrorRecord());
     });
 }
