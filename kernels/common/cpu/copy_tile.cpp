@@ -1,32 +1,184 @@
 #include "kernels/common/cpu/copy_tile.h"
 
+#include <bit>
 #include <cstdlib>
+#include <cstring>
 #include <utility>
 
-#include "mki/dtype.h"
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/common/cpu/copy_tile.cpp"
+#include <hwy/foreach_target.h>
 
-namespace AsdOps {
+#include "kernels/common/cpu/bytes-inl.h"
+#include "kernels/common/cpu/transpose-inl.h"
 
-void CopyTile(std::byte *to, TileStrides toStrides, const std::byte *from, TileStrides fromStrides, int64_t rows,
-              int64_t columns, int64_t width)
+HWY_BEFORE_NAMESPACE();
+namespace AsdOps::HWY_NAMESPACE {
+namespace {
+
+// The loops take their `Cells` by value, so that the compiler knows that the stores leave it alone.
+
+void SwapAxes(Cells &cells)
 {
-    // Finish each line of the source while it is here: a stride that is a power of two soon evicts it.
-    constexpr int64_t kLeastRun = 8;
-    if (rows >= kLeastRun && std::abs(fromStrides.row) < std::abs(fromStrides.column)) {
-        std::swap(rows, columns);
-        std::swap(toStrides.row, toStrides.column);
-        std::swap(fromStrides.row, fromStrides.column);
+    std::swap(cells.rows, cells.columns);
+    std::swap(cells.to.row, cells.to.column);
+    std::swap(cells.from.row, cells.from.column);
+}
+
+void CopyLongCells(uint8_t *to, const uint8_t *from, Cells cells)
+{
+    for (int64_t row = 0; row < cells.rows; ++row) {
+        for (int64_t column = 0; column < cells.columns; ++column) {
+            CopyBytes(to + row * cells.to.row + column * cells.to.column,
+                      from + row * cells.from.row + column * cells.from.column, cells.bytes, cells.streams);
+        }
     }
-    Mki::VisitWidth(width, [&]<class T>() {
-        for (int64_t row = 0; row < rows; ++row) {
-            T *out = reinterpret_cast<T *>(to) + row * toStrides.row;
-            const T *in = reinterpret_cast<const T *>(from) + row * fromStrides.row;
+}
+
+// A cell is one word or, with `HasTwo`, two that may overlap.
+template <int64_t WordBytes, bool HasTwo> void CopyWords(uint8_t *to, const uint8_t *from, Cells cells)
+{
+    const int64_t second = cells.bytes - WordBytes;
+    for (int64_t row = 0; row < cells.rows; ++row) {
+        uint8_t *out = to + row * cells.to.row;
+        const uint8_t *in = from + row * cells.from.row;
 #pragma GCC unroll 4
-            for (int64_t column = 0; column < columns; ++column) {
-                out[column * toStrides.column] = in[column * fromStrides.column];
+        for (int64_t column = 0; column < cells.columns; ++column) {
+            std::memcpy(out + column * cells.to.column, in + column * cells.from.column, WordBytes);
+            if constexpr (HasTwo) {
+                std::memcpy(out + column * cells.to.column + second, in + column * cells.from.column + second,
+                            WordBytes);
             }
         }
+    }
+}
+
+void CopyEachCell(uint8_t *to, const uint8_t *from, Cells cells)
+{
+    constexpr int64_t kLeastLoop = 8;
+    if (cells.columns < std::min(kLeastLoop, cells.rows) && cells.bytes < 64) {
+        SwapAxes(cells);
+    }
+    switch (cells.bytes) {
+    case 1: return CopyWords<1, false>(to, from, cells);
+    case 2: return CopyWords<2, false>(to, from, cells);
+    case 4: return CopyWords<4, false>(to, from, cells);
+    case 8: return CopyWords<8, false>(to, from, cells);
+    default: break;
+    }
+    switch (std::bit_floor<uint64_t>(cells.bytes - 1)) {
+    case 2: return CopyWords<2, true>(to, from, cells);
+    case 4: return CopyWords<4, true>(to, from, cells);
+    case 8: return CopyWords<8, true>(to, from, cells);
+    case 16: return CopyWords<16, true>(to, from, cells);
+    default: return CopyLongCells(to, from, cells);
+    }
+}
+
+// Fills rows of at least one vector `d` with `vectorAt(row of the source, column)`. The last vector overlaps.
+template <class D, class VectorAt>
+HWY_INLINE void WriteVectors(D, uint8_t *to, const uint8_t *from, Cells cells, const VectorAt &vectorAt)
+{
+    const hn::Repartition<uint8_t, D> bytes;
+    for (int64_t row = 0; row < cells.rows; ++row) {
+        for (int64_t next = 0; next < cells.columns; next += kLaneCount<D>) {
+            const int64_t column = std::min(next, cells.columns - kLaneCount<D>);
+            hn::StoreU(hn::BitCast(bytes, vectorAt(from + row * cells.from.row, column)), bytes,
+                       to + row * cells.to.row + column * sizeof(hn::TFromD<D>));
+        }
+    }
+}
+
+// Rows of a source that stands still, runs backwards or skips every other cell.
+template <class D> bool CopyRowsByVectors(D d, uint8_t *to, const uint8_t *from, const Cells &cells)
+{
+    using T = hn::TFromD<D>;
+    constexpr int64_t kWidth = sizeof(T);
+    constexpr int64_t kLanes = kLaneCount<D>;
+    const auto load = [d](const uint8_t *row, int64_t cell) HWY_ATTR {
+        return hn::BitCast(d, hn::LoadU(hn::Repartition<uint8_t, D>(), row + cell * kWidth));
+    };
+    switch (cells.columns < kLanes ? 1 : cells.from.column) {
+    case 0:
+        WriteVectors(d, to, from, cells, [d](const uint8_t *row, int64_t) HWY_ATTR {
+            T cell;
+            std::memcpy(&cell, row, sizeof(cell));
+            return hn::Set(d, cell);
+        });
+        return true;
+    case -kWidth:
+        WriteVectors(d, to, from, cells, [=](const uint8_t *row, int64_t column) HWY_ATTR {
+            return hn::Reverse(d, load(row, 1 - kLanes - column));
+        });
+        return true;
+    case 2 * kWidth: // the second load starts a cell early, so that it ends with the last cell that is wanted
+        WriteVectors(d, to, from, cells, [=](const uint8_t *row, int64_t column) HWY_ATTR {
+            const auto upper = hn::DupOdd(load(row, 2 * column + kLanes - 1));
+            return hn::ConcatEven(d, upper, load(row, 2 * column));
+        });
+        return true;
+    default: return false;
+    }
+}
+
+template <class T> bool TransposeByVectors(uint8_t *to, const uint8_t *from, const Cells &cells)
+{
+    constexpr int64_t kLanes = kVectorBytes / sizeof(T);
+    constexpr int64_t kMaxPlanes = 4;
+    constexpr int64_t kLeastCells = 48;
+    if (cells.columns <= kMaxPlanes && cells.rows >= kLanes && cells.to.row == cells.columns * cells.bytes) {
+        InterleaveCells<T>(to, from, cells);
+    } else if (cells.rows <= kMaxPlanes && cells.columns >= kLanes && cells.from.column == cells.rows * cells.bytes) {
+        DeinterleaveCells<T>(to, from, cells);
+    } else if (std::min(cells.rows, cells.columns) >= 4 && cells.rows * cells.columns >= kLeastCells) {
+        TransposeCells<T>(to, from, cells);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+// For rows that have no gaps in the destination. It says whether it has a loop for the source.
+bool CopyByVectors(uint8_t *to, const uint8_t *from, const Cells &cells)
+{
+    return Mki::VisitWidth(cells.bytes, [&]<class T>() HWY_ATTR {
+        return (cells.rows > 1 && cells.from.row == cells.bytes && cells.from.column != 0 &&
+                TransposeByVectors<T>(to, from, cells)) ||
+               CopyRowsByVectors(hn::ScalableTag<T>(), to, from, cells) ||
+               CopyRowsByVectors(hn::Full128<T>(), to, from, cells);
     });
 }
 
+void CopyAnyCells(uint8_t *to, const uint8_t *from, const Cells &given)
+{
+    Cells cells = given;
+    if (cells.columns == 1 || (cells.rows > 1 && cells.to.row < cells.to.column)) {
+        SwapAxes(cells);
+    }
+    if (cells.to.column == cells.bytes && cells.from.column == cells.bytes) { // each row is one long cell
+        cells.bytes *= std::exchange(cells.columns, 1);
+        SwapAxes(cells);
+    }
+    const bool isWord = cells.bytes <= 8 && (cells.bytes & (cells.bytes - 1)) == 0;
+    const bool hasRows = cells.to.column == cells.bytes && cells.columns > 1;
+    if (cells.bytes != 0 && !(isWord && hasRows && CopyByVectors(to, from, cells))) {
+        CopyEachCell(to, from, cells);
+    }
+}
+
+} // namespace
+} // namespace AsdOps::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace AsdOps {
+
+HWY_EXPORT(CopyAnyCells);
+
+void CopyCells(std::byte *to, const std::byte *from, const Cells &cells)
+{
+    HWY_DYNAMIC_DISPATCH(CopyAnyCells)(reinterpret_cast<uint8_t *>(to), reinterpret_cast<const uint8_t *>(from), cells);
+}
+
 } // namespace AsdOps
+#endif

@@ -5,15 +5,33 @@
 
 namespace AsdOps {
 
-/// In elements.
 struct TileStrides {
     int64_t row = 0;
     int64_t column = 0;
 };
 
-/// Copies `rows` × `columns` elements of `width` bytes between any two strides. It is meant for tiles that fit the
-/// first-level cache.
-void CopyTile(std::byte *to, TileStrides toStrides, const std::byte *from, TileStrides fromStrides, int64_t rows,
-              int64_t columns, int64_t width);
+/// Rows and columns of cells, each of which is a run of bytes: an element, or several neighbours.
+struct Cells {
+    int64_t rows = 0;
+    int64_t columns = 0;
+    int64_t bytes = 0;
+    TileStrides to = {};   ///< In bytes.
+    TileStrides from = {}; ///< In bytes, and of any sign.
+    bool streams = false;  ///< Whole lines may go past the cache. The thread must then call `hwy::FlushStream`.
+};
+
+/// Has vector loops for runs, repeats, reversals, interleaving and transposition. It is meant for tiles that fit the
+/// first-level cache. Any alignment will do.
+void CopyCells(std::byte *to, const std::byte *from, const Cells &cells);
+
+/// The same for elements of `width` bytes, with strides in elements.
+inline void CopyTile(std::byte *to, TileStrides toStrides, const std::byte *from, TileStrides fromStrides, int64_t rows,
+                     int64_t columns, int64_t width)
+{
+    const auto inBytes = [width](TileStrides strides) {
+        return TileStrides{strides.row * width, strides.column * width};
+    };
+    CopyCells(to, from, {rows, columns, width, inBytes(toStrides), inBytes(fromStrides)});
+}
 
 } // namespace AsdOps
