@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "asdops/params/elewise.h"
+#include "asdops/params/scatter_elements.h"
 #include "test_utils/compare.h"
 #include "test_utils/float_util.h"
 
@@ -9,6 +10,7 @@ namespace Mki::Test {
 namespace {
 
 using AsdOps::OpParam::Elewise;
+using AsdOps::OpParam::ScatterElements;
 
 enum class Accuracy : uint8_t {
     MOVED,             // an input's element, or a parameter
@@ -40,14 +42,24 @@ Accuracy AccuracyOf(const Elewise &param)
 Accuracy AccuracyOf(std::string_view opName, const Any &param)
 {
     static constexpr std::pair<std::string_view, Accuracy> kOperations[] = {
+        {"ConcatOperation", Accuracy::MOVED},
+        {"CopyOperation", Accuracy::MOVED},
         {"EmbeddingBackwardOperation", Accuracy::SUM},
+        {"ExpandOperation", Accuracy::MOVED},
         {"FillOperation", Accuracy::MOVED},
+        {"GatherElementsOperation", Accuracy::MOVED},
         {"GatherOperation", Accuracy::MOVED},
         {"MaskedFillOperation", Accuracy::MOVED},
         {"MatMulOperation", Accuracy::SUM},
+        {"SliceOperation", Accuracy::MOVED},
+        {"SplitOperation", Accuracy::MOVED},
+        {"TransposeOperation", Accuracy::MOVED},
     };
     if (const auto *elewise = param.GetIf<Elewise>()) {
         return AccuracyOf(*elewise);
+    }
+    if (const auto *scatter = param.GetIf<ScatterElements>()) {
+        return scatter->reduction == ScatterElements::SCATTER_ADD ? Accuracy::CORRECTLY_ROUNDED : Accuracy::MOVED;
     }
     const auto *found = std::ranges::find(kOperations, opName, [](const auto &entry) { return entry.first; });
     return found != std::end(kOperations) ? found->second : Accuracy::APPROXIMATE;

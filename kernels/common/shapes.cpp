@@ -40,12 +40,46 @@ Result<size_t> ResolveAxis(int64_t axis, size_t rank)
     return static_cast<size_t>(axis < 0 ? axis + count : axis);
 }
 
+Result<Axes> ResolveAxes(std::string_view name, const Dims &axes, size_t rank)
+{
+    Axes resolved;
+    for (const int64_t given : axes) {
+        const Result<size_t> axis = ResolveAxis(given, rank);
+        if (!axis.Ok()) {
+            return axis.GetStatus().At(StrCat(name, " ", axes));
+        }
+        if (std::ranges::find(resolved, *axis) != resolved.end()) {
+            return InvalidArgument(name, " ", axes, ": axis ", *axis, " comes twice");
+        }
+        resolved.push_back(*axis);
+    }
+    return resolved;
+}
+
 Status ExpectDtype(const LaunchParam &launch, size_t input, std::string_view name, DtypeSet dtypes)
 {
     if (launch.HasInTensor(input) && !dtypes.Contains(launch.GetInDesc(input).dtype)) {
         return InvalidArgument("input ", input, " (", name, ") is ", launch.GetInDesc(input).dtype, ", needs ", dtypes);
     }
     return {};
+}
+
+Result<size_t> ResolveElementIndices(const LaunchParam &launch, int64_t axis)
+{
+    const Dims &x = launch.GetInDesc(0).dims;
+    const Dims &indices = launch.GetInDesc(1).dims;
+    MKI_RETURN_IF_ERROR(ExpectDtype(launch, 1, "indices", kIndexDtypes));
+    if (indices.size() != x.size()) {
+        return InvalidArgument("indices have dims ", indices, ", and need the rank of x, whose dims are ", x);
+    }
+    MKI_ASSIGN_OR_RETURN(const size_t resolved, ResolveAxis(axis, x.size()));
+    for (size_t other = 0; other < x.size(); ++other) {
+        if (other != resolved && indices[other] > x[other]) {
+            return InvalidArgument("indices have dims ", indices, ", which exceed those of x, ", x, ", on axis ",
+                                   other);
+        }
+    }
+    return resolved;
 }
 
 } // namespace AsdOps

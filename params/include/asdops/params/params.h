@@ -1,9 +1,17 @@
 #pragma once
 
+#include "asdops/params/concat.h"
+#include "asdops/params/copy.h"
 #include "asdops/params/elewise.h"
 #include "asdops/params/embedding_backward.h"
+#include "asdops/params/expand.h"
 #include "asdops/params/fill.h"
 #include "asdops/params/gather.h"
+#include "asdops/params/gather_elements.h"
 #include "asdops/params/masked_fill.h"
 #include "asdops/params/mat_mul.h"
 #include "asdops/params/multinomial.h"
+#include "asdops/params/scatter_elements.h"
+#include "asdops/params/slice.h"
+#include "asdops/params/split.h"
+#include "asdops/params/transpose.h"

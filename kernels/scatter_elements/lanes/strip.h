@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/common/cpu/copy_tile.h"
+#include "kernels/scatter_elements/lanes/tiling/scatter_lanes_tiling.h"
+
+namespace AsdOps {
+
+/// The updates of some neighbouring lanes, as rows and columns. Either may be the axis, and both loops keep its order.
+class Strip {
+public:
+    /// Where an update is, and its element in y and in the strip's sums.
+    struct Place {
+        int64_t row;
+        int64_t target; ///< Along the axis.
+        int64_t update;
+        int64_t y;
+        int64_t sum;
+    };
+
+    Strip(const ScatterLanesTilingData &tiling, const void *indices, const Offsets &first, int64_t lanes)
+        : tiling_(tiling), indexData_(indices), first_(first), updateCounts_(Pair(tiling.axis.length, lanes)),
+          yCounts_(Pair(tiling.axis.extent, lanes)),
+          indices_(Pair(tiling.axis.indexStride, tiling.lanes.ColumnStride(INDICES))),
+          updates_(Pair(tiling.axis.updateStride, tiling.lanes.ColumnStride(UPDATES))),
+          y_(Pair(tiling.axis.yStride, tiling.lanes.ColumnStride(Y)))
+    {
+    }
+
+    int64_t Columns() const { return updateCounts_.column; }
+    TileStrides UpdateStrides() const { return updates_; }
+    int64_t YStride() const { return y_.column; }
+
+    /// Calls `visit(place)` for each update whose index is allowed, and says whether all were. Where lanes share
+    /// indices, the first update of each row stands for the row.
+    template <class Visit> bool ForEachUpdate(Visit visit) const
+    {
+        return tiling_.indices.isInt64 ? Walk<int64_t>(visit) : Walk<int32_t>(visit);
+    }
+
+    /// Calls `visit(place, count)` for each row of y, whether it is updated or not.
+    template <class Visit> void ForEachRowOfY(const Visit &visit) const
+    {
+        for (int64_t row = 0; row < yCounts_.row; ++row) {
+            visit(Place{row, 0, 0, first_[Y] + row * y_.row, row * yCounts_.column}, yCounts_.column);
+        }
+    }
+
+private:
+    using enum ScatterLanesTilingData::Operand;
+
+    TileStrides Pair(int64_t ofAxis, int64_t ofLanes) const
+    {
+        return tiling_.runsAlongAxis ? TileStrides{ofLanes, ofAxis} : TileStrides{ofAxis, ofLanes};
+    }
+
+    template <class Index, class Visit> bool Walk(Visit visit) const
+    {
+        // Copies, which the stores cannot change.
+        const int64_t extent = tiling_.axis.extent;
+        const int64_t yAxisStride = tiling_.axis.yStride;
+        const int64_t wrap = -tiling_.indices.low;
+        const int64_t columns = tiling_.sharesIndices ? 1 : Columns();
+        const TileStrides indices = indices_;
+        const TileStrides updates = updates_;
+        const TileStrides y = Pair(0, tiling_.lanes.ColumnStride(Y));
+        const TileStrides sums = Pair(0, tiling_.runsAlongAxis ? extent : 1);
+        const int64_t sumAxisStride = tiling_.runsAlongAxis ? 1 : yCounts_.column;
+        const Offsets first = first_;
+        const Index *indexData = static_cast<const Index *>(indexData_) + first[INDICES];
+
+        bool isAllowed = true;
+        for (int64_t row = 0; row < updateCounts_.row; ++row) {
+            for (int64_t column = 0; column < columns; ++column) {
+                const auto at = [=](TileStrides strides) { return row * strides.row + column * strides.column; };
+                const int64_t index = indexData[at(indices)];
+                const int64_t target = index + (index >> 63 & wrap);
+                if (static_cast<uint64_t>(target) >= static_cast<uint64_t>(extent)) [[unlikely]] {
+                    isAllowed = false;
+                    continue;
+                }
+                visit(Place{row, target, first[UPDATES] + at(updates), first[Y] + at(y) + target * yAxisStride,
+                            at(sums) + target * sumAxisStride});
+            }
+        }
+        return isAllowed;
+    }
+
+    const ScatterLanesTilingData &tiling_;
+    const void *indexData_;
+    Offsets first_;
+    TileStrides updateCounts_;
+    TileStrides yCounts_;
+    TileStrides indices_;
+    TileStrides updates_;
+    TileStrides y_;
+};
+
+} // namespace AsdOps

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "kernels/common/work_split.h"
+#include "kernels/scatter_elements/scatter_call.h"
+
+namespace AsdOps {
+
+/// A CPU thread owns whole lanes, and makes their updates in order. It takes a strip of neighbouring lanes at a time.
+struct ScatterLanesTilingData {
+    enum Operand : uint8_t { Y, INDICES, UPDATES };
+
+    static constexpr int64_t kMaxSharingLanes = 1024;
+
+    Layout lanes = {};
+    ScatterAxis axis = {};
+    ValueCheck indices = {};
+    bool adds = false;
+    bool runsAlongAxis = false; ///< Whether the inner loop goes along a lane, or across the strip.
+    bool sharesIndices = false; ///< Whether all lanes of a strip have the same indices, as when those are expanded.
+    int64_t lanesPerStrip = 0;
+    /// Of 8 bytes, for adding floats: a sum for each element of a strip of y or, where lanes share indices, one list
+    /// of updates for each element of a lane.
+    int64_t scratchWordsPerTask = 0;
+    bool widensAll = false; ///< Whether a whole strip goes through the sums, or only the elements that are named.
+    WorkSplit split = {};
+};
+MKI_FIELDS(ScatterLanesTilingData, lanes, axis, indices, adds, runsAlongAxis, sharesIndices, lanesPerStrip,
+           scratchWordsPerTask, widensAll, split);
+
+Mki::Status ScatterLanesTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
+Mki::Status UpdateLanesOnCpu(const Mki::KernelArgs &args);
+
+} // namespace AsdOps

@@ -1,0 +1,67 @@
+#include "kernels/scatter_elements/sorted/tiling/scatter_sorted_tiling.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace AsdOps {
+using namespace Mki;
+namespace {
+
+using Tiling = ScatterSortedTilingData;
+
+LaunchShape SortShape(int64_t keys, int64_t keysPerLane, const Target &target)
+{
+    // Short lanes share a block.
+    const int64_t least = std::clamp<int64_t>(std::bit_ceil<uint64_t>(keys), 64, 512);
+    const int64_t perBlock = std::clamp(keysPerLane, least, Tiling::kMaxKeysPerBlock);
+    return {std::min(CeilDiv(keys, perBlock), int64_t{32} * target.workers),
+            std::min(static_cast<int32_t>(perBlock / 2), Tiling::kMaxSortThreads),
+            static_cast<int32_t>(perBlock * sizeof(int64_t))};
+}
+
+} // namespace
+
+Status ScatterSortedTiling(const LaunchParam &launch, KernelInfo &info)
+{
+    const ScatterCall call(launch);
+    const Target &target = launch.GetTarget();
+    const size_t rank = call.dims.size();
+    auto &tiling = info.NewTiling<Tiling>();
+    tiling = {.axis = call.along, .indices = call.indices, .adds = call.Adds()};
+    if (call.indices.elements == 0 || call.along.extent == 0) {
+        return {};
+    }
+    tiling.placeBits = static_cast<int32_t>(std::bit_width<uint64_t>(call.along.length - 1));
+    const int64_t keysPerLane = int64_t{1} << tiling.placeBits;
+    if (int64_t end = 0; __builtin_mul_overflow(call.along.extent + 1, keysPerLane, &end)) {
+        return Fail(ErrorCode::RESOURCE_EXHAUSTED, "an axis of ", call.along.extent, " elements times ",
+                    call.along.length, " indices overflows the sort keys");
+    }
+
+    TensorDesc sortedLanes = launch.GetInDesc(1);
+    sortedLanes.strides = sortedLanes.Strides();
+    Extents ofKeys = call.dims;
+    tiling.keys = keysPerLane;
+    for (size_t axis = rank; axis-- > 0;) {
+        const bool isSorted = axis != call.axis && call.ofIndices[axis] != 0;
+        sortedLanes.dims[axis] = isSorted ? call.dims[axis] : 1;
+        ofKeys[axis] = isSorted ? tiling.keys : 0;
+        tiling.keys *= sortedLanes.dims[axis];
+    }
+    tiling.sortedLanes = FlatView::Of(sortedLanes);
+    tiling.sort = SortShape(tiling.keys, keysPerLane, target);
+    const bool merges = keysPerLane > Tiling::kMaxKeysPerBlock;
+    tiling.merge = merges ? GridFor(tiling.keys, target) : LaunchShape();
+    info.SetScratchBytes(static_cast<size_t>(tiling.keys) * (merges ? 2 : 1) * sizeof(int64_t));
+
+    const Extents ofPosition = BroadcastStrides({.dims = launch.GetInDesc(1).dims}, rank);
+    Layout layout = {call.dims, {ofPosition, call.ofY, call.ofUpdates, ofKeys}};
+    layout.strides[Tiling::Y][call.axis] = layout.strides[Tiling::UPDATES][call.axis] = 0;
+    layout.strides[Tiling::KEYS][call.axis] = 1;
+    tiling.layout = layout.Collapsed();
+    tiling.positionStride = ofPosition[call.axis];
+    tiling.walk = PacketWalk::Over(tiling.layout, 1, target);
+    return {};
+}
+
+} // namespace AsdOps

@@ -1,0 +1,44 @@
+#include "asdops/params/split.h"
+#include "kernels/common/copy/parts.h"
+#include "kernels/common/shapes.h"
+#include "mki/operation.h"
+
+namespace AsdOps {
+using namespace Mki;
+namespace {
+
+Status InferShape(const LaunchParam &launch, Shapes &shapes)
+{
+    const auto &param = launch.GetParam<OpParam::Split>();
+    const TensorDesc &x = launch.GetInDesc(0);
+    MKI_ASSIGN_OR_RETURN(const size_t axis, ResolveAxis(param.axis, x.Rank()));
+    if (param.sizes.empty()) {
+        return InvalidArgument("sizes is empty, needs one entry for each output");
+    }
+    int64_t total = 0;
+    for (const int64_t size : param.sizes) {
+        if (size < 0 || __builtin_add_overflow(total, size, &total)) {
+            return InvalidArgument("sizes[", shapes.size(), "] is ", size, ", outside 0..", x.dims[axis]);
+        }
+        shapes.push_back({x.dtype, x.dims});
+        shapes.back().dims[axis] = size;
+    }
+    if (total != x.dims[axis]) {
+        return InvalidArgument("sizes ", param.sizes, " add up to ", total, ", but axis ", axis, " of x has extent ",
+                               x.dims[axis]);
+    }
+    return {};
+}
+
+} // namespace
+
+OperationSpec SplitOperation()
+{
+    return {.name = "SplitOperation",
+            .param = &kParamTypeOf<OpParam::Split>,
+            .inputs = {{"x"}},
+            .inferShape = InferShape,
+            .kernels = {PartsKernel<OpParam::Split>("SplitKernel")}};
+}
+
+} // namespace AsdOps
