@@ -51,7 +51,9 @@ Accuracy AccuracyOf(std::string_view opName, const Any &param)
         {"GatherOperation", Accuracy::MOVED},
         {"MaskedFillOperation", Accuracy::MOVED},
         {"MatMulOperation", Accuracy::SUM},
+        {"NormOperation", Accuracy::SUM},
         {"SliceOperation", Accuracy::MOVED},
+        {"SoftmaxOperation", Accuracy::SUM},
         {"SplitOperation", Accuracy::MOVED},
         {"TransposeOperation", Accuracy::MOVED},
     };

@@ -83,13 +83,12 @@ inline constexpr double kLn2Tail = -2.1219444005469058277e-4;
 } // namespace Detail
 
 /// exp(x + tail) = 2^n · exp(r), with r = x + tail − n·ln 2 no larger than ln 2 / 2. The optional `tail` is what was
-/// lost when x was rounded.
-template <class V, class... Tail> HWY_INLINE V ExpWithTail(V x, Tail... tail)
+/// lost when x was rounded. x is NaN or within the limits of `ExpWithTail`.
+template <class V, class... Tail> HWY_INLINE V ExpInRange(V x, Tail... tail)
 {
     using Limits = std::numeric_limits<hn::TFromV<V>>;
     constexpr int kFractionBits = Limits::digits - 1;
     constexpr double kRounder = 1.5 * (int64_t{1} << kFractionBits); // adding it leaves no bits for a fraction
-    x = FloatLanes<V> ? Limit(x, -104, 89) : Limit(x, -746, 710);
     const V rounded = hn::MulAdd(x, Like(x, std::numbers::log2e), Like(x, kRounder));
     const V n = hn::Sub(rounded, Like(x, kRounder));
     V r = hn::NegMulAdd(n, Like(x, Detail::kLn2Tail), hn::NegMulAdd(n, Like(x, Detail::kLn2Head), x));
@@ -117,7 +116,19 @@ template <class V, class... Tail> HWY_INLINE V ExpWithTail(V x, Tail... tail)
 #endif
 }
 
+template <class V, class... Tail> HWY_INLINE V ExpWithTail(V x, Tail... tail)
+{
+    return ExpInRange(FloatLanes<V> ? Limit(x, -104, 89) : Limit(x, -746, 710), tail...);
+}
+
 template <class V> HWY_INLINE V Exp(V x) { return ExpWithTail(x); }
+
+/// exp(x + tail) for x ≤ 0, and 0 below `least` without the underflow that some processors take very long over.
+template <FloatLanes V, class... Tail> HWY_INLINE V ExpOrZero(V x, double least = -104, Tail... tail)
+{
+    const auto isTiny = hn::Lt(x, Like(x, least));
+    return hn::IfThenZeroElse(isTiny, ExpInRange(hn::IfThenZeroElse(isTiny, x), tail...));
+}
 
 namespace Detail {
 
@@ -181,14 +192,17 @@ template <FloatLanes V> HWY_INLINE V Tanh(V x)
 
 template <class V> HWY_INLINE V Tanh(V x) { return hn::IfThenElse(hn::IsNaN(x), x, hn::Tanh(hn::DFromV<V>(), x)); }
 
-/// 1 − erf(x) for x ≥ 0, which keeps its digits where erf has rounded to 1.
-template <FloatLanes V> HWY_INLINE V Erfc(V x)
+/// erfc(x) · exp(x²) for x ≥ 0, which does not underflow.
+template <FloatLanes V> HWY_INLINE V ScaledErfc(V x)
 {
     const V t = hn::Div(Like(x, 2), hn::Add(x, Like(x, 2)));
     const V fit = Polynomial(t, 0.28208679, 0.282362938, 0.243240625, 0.201945096, -0.0243820865, 0.274094313,
                              -0.483111411, 0.282312334, -0.0585486367);
-    return hn::Mul(hn::Mul(t, fit), Exp(hn::Neg(hn::Mul(x, x))));
+    return hn::Mul(t, fit);
 }
+
+/// 1 − erf(x) for x ≥ 0, which keeps its digits where erf has rounded to 1.
+template <FloatLanes V> HWY_INLINE V Erfc(V x) { return hn::Mul(ScaledErfc(x), Exp(hn::Neg(hn::Mul(x, x)))); }
 
 template <FloatLanes V> HWY_INLINE V Erf(V x)
 {

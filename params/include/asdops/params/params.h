@@ -1,5 +1,6 @@
 #pragma once
 
+#include "asdops/params/activation.h"
 #include "asdops/params/concat.h"
 #include "asdops/params/copy.h"
 #include "asdops/params/elewise.h"
@@ -11,7 +12,9 @@
 #include "asdops/params/masked_fill.h"
 #include "asdops/params/mat_mul.h"
 #include "asdops/params/multinomial.h"
+#include "asdops/params/norm.h"
 #include "asdops/params/scatter_elements.h"
 #include "asdops/params/slice.h"
+#include "asdops/params/softmax.h"
 #include "asdops/params/split.h"
 #include "asdops/params/transpose.h"

@@ -1,0 +1,17 @@
+#include "kernels/activation/activation/activation_kernels.h"
+#include "kernels/activation/activation_functions.h"
+#include "kernels/common/cuda/pointwise.cuh"
+
+namespace AsdOps {
+using namespace Mki;
+
+Status ActivationOnCuda(const KernelArgs &args)
+{
+    static constexpr auto kKernels =
+        ActivationTable<PointwiseKernel>([](auto formula) { return CudaKernelOf(formula); });
+    const auto type = args.launch.GetParam<OpParam::Activation>().activationType;
+    return kKernels[type][args.launch.GetInDesc(0).dtype](args, args.Tiling<ActivationTilingData>().pointwise,
+                                                          ActivationOperands(args));
+}
+
+} // namespace AsdOps

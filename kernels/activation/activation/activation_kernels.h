@@ -1,0 +1,15 @@
+#pragma once
+
+#include "kernels/activation/activation/tiling/activation_tiling.h"
+
+namespace AsdOps {
+
+inline Operands ActivationOperands(const Mki::KernelArgs &args)
+{
+    return {args.Out(0), {args.In(0), args.In(0) + args.Tiling<ActivationTilingData>().upBytes}};
+}
+
+Mki::Status ActivationOnCpu(const Mki::KernelArgs &args);
+Mki::Status ActivationOnCuda(const Mki::KernelArgs &args);
+
+} // namespace AsdOps

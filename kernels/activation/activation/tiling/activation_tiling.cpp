@@ -1,0 +1,40 @@
+#include "kernels/activation/activation/tiling/activation_tiling.h"
+
+#include "kernels/activation/activation_functions.h"
+
+namespace AsdOps {
+using namespace Mki;
+namespace {
+
+const ActivationTraits &TraitsOf(const LaunchParam &launch)
+{
+    return kActivationTraits[launch.GetParam<OpParam::Activation>().activationType];
+}
+
+} // namespace
+
+PointwiseCall ActivationPlanner::Describe(const LaunchParam &launch)
+{
+    const TensorDesc &x = launch.GetInDesc(0);
+    const TensorDesc &y = launch.GetOutDesc(0);
+    const TensorDesc view = {x.dtype, x.format, y.dims, x.Strides()};
+    PointwiseCall::Inputs inputs;
+    inputs.resize(TraitsOf(launch).isGated ? 2 : 1, &view);
+    PointwiseCall call = PointwiseCall::Broadcasting(y, inputs);
+    call.cost = TraitsOf(launch).cost;
+    return call;
+}
+
+Status ActivationPlanner::Tile(const LaunchParam &launch, PointwiseFamily family, Tiling &tiling)
+{
+    const PointwiseCall call = Describe(launch);
+    // Halves of one element alternate, so they have gaps even where x has none.
+    const bool hasGaps = !CheckContiguousRows(call).Accepted();
+    TilePointwise(call, hasGaps ? PointwiseFamily::STRIDED : family, launch.GetTarget(), tiling.pointwise);
+    if (const TensorDesc &x = launch.GetInDesc(0); TraitsOf(launch).isGated && x.Numel() != 0) {
+        tiling.upBytes = x.dims.back() / 2 * x.Strides().back() * ElementSize(x.dtype);
+    }
+    return {};
+}
+
+} // namespace AsdOps

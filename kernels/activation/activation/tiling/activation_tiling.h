@@ -1,0 +1,21 @@
+#pragma once
+
+#include "kernels/common/pointwise/pointwise.h"
+
+namespace AsdOps {
+
+struct ActivationTilingData {
+    PointwiseTiling pointwise = {};
+    int64_t upBytes = 0; ///< From a gate to the element that it multiplies.
+};
+MKI_FIELDS(ActivationTilingData, pointwise, upBytes);
+
+/// For `PointwiseFamilies`. A gated function has two inputs, which are views of the halves of x.
+struct ActivationPlanner {
+    using Tiling = ActivationTilingData;
+
+    static PointwiseCall Describe(const Mki::LaunchParam &launch);
+    static Mki::Status Tile(const Mki::LaunchParam &launch, PointwiseFamily family, Tiling &tiling);
+};
+
+} // namespace AsdOps

@@ -1,0 +1,107 @@
+// The vector forms of the functions in pointwise/activations.h. A share of a negative x is applied as two factors, each
+// about its square root, because the share leaves float's range before the result does.
+
+#if defined(MKI_ACTIVATIONS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef MKI_ACTIVATIONS_INL_H
+#undef MKI_ACTIVATIONS_INL_H
+#else
+#define MKI_ACTIVATIONS_INL_H
+#endif
+
+#include "kernels/common/cpu/functions-inl.h"
+#include "kernels/common/pointwise/activations.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace AsdOps::HWY_NAMESPACE {
+namespace Detail {
+
+// Two factors of less than exp(this) leave nothing of a value up to `kLargestShared`.
+inline constexpr double kLeastRootExponent = -85;
+inline constexpr double kLargestShared = 0x1p60;
+// Both GELUs' shares are 0 or 1 from here on.
+inline constexpr double kGeluReach = 20;
+
+// a · b + c with the product unrounded, also where `hn::MulAdd` is two instructions.
+template <class V> HWY_INLINE V Fused(V a, V b, V c)
+{
+#if HWY_NATIVE_FMA
+    return hn::MulAdd(a, b, c);
+#else
+    const hn::DFromV<V> d;
+    const hn::Repartition<double, decltype(d)> wide;
+    const auto half = [&](auto widen) HWY_ATTR {
+        return hn::DemoteTo(hn::Half<decltype(d)>(), hn::MulAdd(widen(a), widen(b), widen(c)));
+    };
+    return hn::Combine(d, half([wide](V v) HWY_ATTR { return hn::PromoteUpperTo(wide, v); }),
+                       half([wide](V v) HWY_ATTR { return hn::PromoteLowerTo(wide, v); }));
+#endif
+}
+
+// What rounding takes from a · b.
+template <class V> HWY_INLINE V LostOfProduct(V a, V b)
+{
+    return HWY_NATIVE_FMA ? hn::MulSub(a, b, hn::Mul(a, b)) : Fused(a, b, hn::Neg(hn::Mul(a, b)));
+}
+
+// value · sigmoid(t), where t has the sign of x and `root` is exp(−|t| / 2).
+template <class V> HWY_INLINE V TimesSigmoid(V value, V x, V root)
+{
+    const V larger = hn::Div(value, hn::MulAdd(root, root, Like(x, 1)));
+    const V factor = hn::IfThenElse(hn::Lt(x, Like(x, 0)), root, Like(x, 1));
+    return hn::Mul(hn::Mul(larger, factor), factor);
+}
+
+template <class V> HWY_INLINE V TimesShare(Fn::LogisticShare, V value, V x)
+{
+    return TimesSigmoid(value, x, ExpOrZero(hn::Mul(hn::Abs(x), Like(x, -0.5)), kLeastRootExponent));
+}
+
+template <class V> HWY_INLINE V TimesShare(Fn::TanhShare, V value, V x)
+{
+    constexpr double kCubic = Fn::TanhShare::kCubic;
+    const V size = Limit(hn::Abs(x), 0, kGeluReach);
+    const V square = hn::Mul(size, size);
+    const V slope = Fused(square, Like(x, -kCubic), Like(x, -Fn::TanhShare::kLinear));
+    // In the tail, exp multiplies by 100 what rounding took from the square, its coefficient and the last product.
+    const V lostOfSlope = hn::MulAdd(LostOfProduct(size, size), Like(x, -kCubic),
+                                     hn::Mul(square, Like(x, static_cast<float>(kCubic) - kCubic)));
+    const V lost = hn::MulAdd(size, lostOfSlope, LostOfProduct(size, slope));
+    return TimesSigmoid(value, x, ExpOrZero(hn::Mul(size, slope), kLeastRootExponent, lost));
+}
+
+template <class V> HWY_INLINE V TimesShare(Fn::NormalShare, V value, V x)
+{
+    const V size = Limit(hn::Abs(x), 0, kGeluReach);
+    const V slope = hn::Mul(size, Like(x, -0.25));
+    const V root = ExpOrZero(hn::Mul(size, slope), kLeastRootExponent, LostOfProduct(size, slope));
+    const V rest = hn::Mul(ScaledErfc(hn::Mul(size, Like(x, std::numbers::sqrt2 / 2))), hn::Mul(root, Like(x, 0.5)));
+    const auto isNegative = hn::Lt(x, Like(x, 0));
+    const V first = hn::IfThenElse(isNegative, rest, hn::NegMulAdd(rest, root, Like(x, 1)));
+    return hn::Mul(hn::Mul(value, first), hn::IfThenElse(isNegative, root, Like(x, 1)));
+}
+
+} // namespace Detail
+
+template <FloatLanes V> HWY_INLINE V Apply(On<Fn::Relu>, V x) { return hn::IfThenZeroElse(hn::Lt(x, Like(x, 0)), x); }
+
+template <FloatLanes V> HWY_INLINE V Apply(On<Fn::Sigmoid>, V x)
+{
+    return Detail::TimesShare(Fn::LogisticShare(), Like(x, 1), x);
+}
+
+template <class Share, FloatLanes V> HWY_INLINE V Apply(On<Fn::SelfGated<Share>>, V x)
+{
+    return Detail::TimesShare(Share(), x, x);
+}
+
+template <class Share, FloatLanes V> HWY_INLINE V Apply(On<Fn::Gated<Share>>, V gate, V up)
+{
+    const V product = hn::Mul(gate, up);
+    return Patched<Fn::Gated<Share>>(Detail::TimesShare(Share(), product, gate),
+                                     hn::Le(hn::Abs(product), Like(gate, Detail::kLargestShared)), gate, up);
+}
+
+} // namespace AsdOps::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

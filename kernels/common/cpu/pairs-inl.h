@@ -1,0 +1,41 @@
+// Two vectors of bfloat16 at a time, as their even and their odd elements. No element then has to leave its 32-bit
+// lane, which halves the cost of widening and narrowing.
+
+#if defined(MKI_PAIRS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef MKI_PAIRS_INL_H
+#undef MKI_PAIRS_INL_H
+#else
+#define MKI_PAIRS_INL_H
+#endif
+
+#include "kernels/common/cpu/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace AsdOps::HWY_NAMESPACE {
+
+static_assert(HWY_IS_LITTLE_ENDIAN);
+
+/// One element from each of as many pairs as `D` has float lanes.
+template <class D> HWY_INLINE hn::Vec<D> LoadFromPairs(D d, const Mki::bf16_t *from, bool isOdd)
+{
+    const hn::RebindToUnsigned<D> du;
+    const auto pairs = hn::BitCast(du, hn::LoadU(hn::Repartition<uint16_t, D>(), Detail::Stored(from)));
+    return hn::BitCast(d, isOdd ? hn::And(pairs, hn::Set(du, 0xFFFF0000U)) : hn::ShiftLeft<16>(pairs));
+}
+
+/// Rounds as `StoreWholeLanes` does. A NaN must be quiet, as all that arithmetic gives are.
+template <class V> HWY_INLINE void StorePairs(V even, V odd, Mki::bf16_t *to, bool streams)
+{
+    const hn::Repartition<uint16_t, hn::DFromV<V>> d;
+    const auto kept = hn::InterleaveOdd(d, hn::BitCast(d, even), hn::BitCast(d, odd));
+    const auto dropped = hn::InterleaveEven(d, hn::BitCast(d, even), hn::BitCast(d, odd));
+    const auto isFinite = hn::Lt(hn::Add(kept, kept), hn::Set(d, 0xFF00));
+    // A tie goes up only from an odd number, whose last bit tips it.
+    const auto goesUp = hn::Gt(hn::OrAnd(dropped, kept, hn::Set(d, 1)), hn::Set(d, 0x8000));
+    StoreWholeLanes(hn::MaskedAddOr(kept, hn::And(isFinite, goesUp), kept, hn::Set(d, 1)), Detail::Stored(to), streams);
+}
+
+} // namespace AsdOps::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

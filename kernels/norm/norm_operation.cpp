@@ -1,0 +1,84 @@
+#include <cmath>
+
+#include "kernels/common/shapes.h"
+#include "kernels/norm/norm/norm_kernels.h"
+#include "mki/operation.h"
+
+namespace AsdOps {
+using namespace Mki;
+using OpParam::Norm;
+namespace {
+
+constexpr size_t kWeight = 1;
+constexpr size_t kBias = 2;
+constexpr size_t kResidual = 3;
+
+Status CheckParam(const Norm &param, bool hasWeight)
+{
+    if (param.normType != Norm::RMS_NORM && param.normType != Norm::LAYER_NORM) {
+        return InvalidArgument("normType is ", param.normType, ", needs RMS_NORM or LAYER_NORM");
+    }
+    if (!std::isfinite(param.epsilon) || param.epsilon < 0) {
+        return InvalidArgument("epsilon is ", param.epsilon, ", needs a finite number of 0 or more");
+    }
+    if (!std::isfinite(param.weightOffset)) {
+        return InvalidArgument("weightOffset is ", param.weightOffset, ", needs a finite number");
+    }
+    if (param.weightOffset != 0 && !hasWeight) {
+        return InvalidArgument("weightOffset is ", param.weightOffset, ", but there is no weight to add it to");
+    }
+    return {};
+}
+
+Status CheckInput(const LaunchParam &launch, size_t input, std::string_view name, const Dims &dims, const char *whose)
+{
+    if (launch.HasInTensor(input) && launch.GetInDesc(input).dims != dims) {
+        return InvalidArgument("input ", input, " (", name, ") has dims ", launch.GetInDesc(input).dims, ", needs ",
+                               dims, ", those of ", whose);
+    }
+    return ExpectDtype(launch, input, name, launch.GetInDesc(0).dtype);
+}
+
+Status InferShape(const LaunchParam &launch, Shapes &shapes)
+{
+    const auto &param = launch.GetParam<Norm>();
+    const TensorDesc &x = launch.GetInDesc(0);
+    MKI_RETURN_IF_ERROR(CheckParam(param, launch.HasInTensor(kWeight)));
+    const Result<size_t> axis = ResolveRowAxis(param.beginAxis, x.Rank());
+    if (!axis.Ok()) {
+        return axis.GetStatus().At("beginAxis");
+    }
+    const Dims row(x.dims.begin() + *axis, x.dims.end());
+    MKI_RETURN_IF_ERROR(CheckInput(launch, kWeight, "weight", row, "x from beginAxis on"));
+    MKI_RETURN_IF_ERROR(CheckInput(launch, kBias, "bias", row, "x from beginAxis on"));
+    MKI_RETURN_IF_ERROR(CheckInput(launch, kResidual, "residual", x.dims, "x"));
+    shapes.push_back({x.dtype, x.dims});
+    if (launch.HasInTensor(kResidual)) {
+        shapes.push_back({x.dtype, x.dims});
+    }
+    return {};
+}
+
+std::vector<KernelRow> Rows()
+{
+    std::vector<KernelRow> rows;
+    RowFamilies<DescribeNorm>::AddRows(rows, "RmsNorm", Norm::RMS_NORM, NormOnCpu, MKI_CUDA_KERNEL(NormOnCuda));
+    RowFamilies<DescribeNorm>::AddRows(rows, "LayerNorm", Norm::LAYER_NORM, NormOnCpu, MKI_CUDA_KERNEL(NormOnCuda));
+    return rows;
+}
+
+} // namespace
+
+OperationSpec NormOperation()
+{
+    return {.name = "NormOperation",
+            .param = &kParamTypeOf<Norm>,
+            .inputs = {{"x"}, {"weight", true}, {"bias", true}, {"residual", true}},
+            .inferShape = InferShape,
+            .variantField = "normType",
+            .variantOf = [](const Any &param) -> int64_t { return param.Get<Norm>().normType; },
+            .inPlace = {{0, 0}, {0, kResidual}, {1, 0}, {1, kResidual}},
+            .kernels = Rows()};
+}
+
+} // namespace AsdOps

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "kernels/common/rows/rows.h"
+
+namespace AsdOps {
+
+/// For `RowFamilies`, whose tiling is `RowTiling`.
+RowCall DescribeSoftmax(const Mki::LaunchParam &launch);
+
+} // namespace AsdOps
