@@ -139,6 +139,8 @@ class Checks:
                 f" {figure(each['speedup']):>8} {figure(each['limitMicroseconds']):>10}"
                 f" {figure(each['limitShare'], 100):>9}  {each['name']}"
             )
+        if self.device == "cpu" and all(each["status"] == "ran" for each in results):
+            return f"{len(results)} timed, with nothing to check them against"
         return require_passes(results)
 
     def steps(self) -> dict[str, Callable[[], str]]:
