@@ -12,7 +12,11 @@ options_of() {
         echo "-DMKI_INSTRUCTION_SET_FLAGS=-march=haswell -maes"
       fi
       ;;
-    system) printf '%s\n' -DCMAKE_CXX_COMPILER=/usr/bin/g++ -DMKI_CUDA=OFF -DCMAKE_DISABLE_FIND_PACKAGE_Torch=ON ;;
+    system)
+      printf '%s\n' -DCMAKE_CXX_COMPILER=/usr/bin/g++ -DMKI_CUDA=OFF -DCMAKE_DISABLE_FIND_PACKAGE_Torch=ON
+      # The environment's libraries use its newer libstdc++, which the run-time path finds.
+      echo -DCMAKE_EXE_LINKER_FLAGS=-Wl,--allow-shlib-undefined
+      ;;
     one-operation) printf '%s\n' -DMKI_OPERATIONS=gather -DMKI_CUDA=OFF -DMKI_BUILD_TESTS=OFF ;;
   esac
 }
@@ -49,7 +53,7 @@ check_system_compiler() {
     echo "SKIPPED: the build with the system's compiler needs /usr/bin/g++, version 12 or later"
     return
   fi
-  build system
+  COMPILER_PATH=/usr/bin build system # or it would take the linker of the environment
   "$root/build/system/bin/mki" run --no-check "$root/examples/cases"
 }
 
