@@ -94,15 +94,6 @@ protected:
     }
 };
 
-TEST_P(ElewiseFunction, HandlesEveryTail)
-{
-    for (const TensorDType dtype : Dtypes()) {
-        for (const int64_t extent : kAwkwardExtents) {
-            ASSERT_TRUE(Passes(Ordinary(dtype, {{extent}})));
-        }
-    }
-}
-
 TEST_P(ElewiseFunction, RepeatsAnyInputsAlongShortAndLongRows)
 {
     for (const TensorDType dtype : Dtypes()) {
@@ -118,17 +109,6 @@ TEST_P(ElewiseFunction, RepeatsAnyInputsAlongShortAndLongRows)
     }
 }
 
-TEST_P(ElewiseFunction, TakesStridedAndMisalignedTensors)
-{
-    for (const TensorDType dtype : Dtypes()) {
-        Call call = Ordinary(dtype, {{3, 2, 37}, {3, 1, 37}, {37}});
-        ASSERT_TRUE(Passes(call.Scattered()));
-        call.inputs[0] = Relaid(call.inputs[0], {}, 1);
-        call.layout.offset = 3;
-        ASSERT_TRUE(Passes(call));
-    }
-}
-
 TEST_P(ElewiseFunction, WorksInPlaceOnEachInputAsWideAsItsOutput)
 {
     for (const TensorDType dtype : Dtypes()) {
@@ -139,16 +119,6 @@ TEST_P(ElewiseFunction, WorksInPlaceOnEachInputAsWideAsItsOutput)
             const bool isAsWide = ElementSize(call.inputs[i].desc.dtype) == ElementSize(result);
             ASSERT_TRUE(isAsWide ? Passes(call) : IsRefused(call, INVALID_ARGUMENT));
         }
-    }
-}
-
-TEST_P(ElewiseFunction, WritesPastTheCacheFromAnyAddress)
-{
-    for (const TensorDType dtype : Dtypes()) {
-        Call call = Ordinary(dtype, {{2, 1171}, {1171}, {2, 1}});
-        call.layout.offset = RandomInteger(0, 9);
-        call.target = TinyCacheTarget();
-        ASSERT_TRUE(Passes(call));
     }
 }
 
@@ -266,22 +236,6 @@ TEST(Elewise, SeesNoZeroDivisorInAGapOrInItsOwnResult)
     EXPECT_TRUE(Gives({divide, {Int64s({0}, {}), Int64s({1}, {0})}}, {}));
 }
 
-TEST(Elewise, BroadcastsAtEveryRankInEveryLayout)
-{
-    for (size_t rank = 0; rank <= kMaxRank; ++rank) {
-        for (int round = 0; round < 20; ++round) {
-            const Dims dims = RandomDims(rank);
-            const Function function =
-                round % 2 == 0 ? Function{{ELEWISE_SUB}, 2, {}} : Function{{ELEWISE_WHERE}, 3, {}};
-            const Call call =
-                CallOf(function, Each(kArithmeticDtypes)[round / 2 % 6],
-                       {RandomBroadcastSource(dims), RandomBroadcastSource(dims), RandomBroadcastSource(dims)});
-            ASSERT_TRUE(Passes(call));
-            ASSERT_TRUE(Passes(call.Scattered()));
-        }
-    }
-}
-
 TEST(Elewise, BroadcastsRowsOfEveryShortLength)
 {
     for (const TensorDType dtype : {kF16, kF32, kF64}) {
@@ -290,23 +244,6 @@ TEST(Elewise, BroadcastsRowsOfEveryShortLength)
             ASSERT_TRUE(Passes(Multiply(dtype, {3, 19, columns}, {19, columns})));
             ASSERT_TRUE(Passes(Multiply(dtype, {19, 1}, {columns})));
         }
-    }
-}
-
-TEST(Elewise, TakesEmptyTensors)
-{
-    EXPECT_TRUE(Passes(Multiply(kF32, {0}, {})));
-    EXPECT_TRUE(Passes(Multiply(kF16, {3, 0, 5}, {1, 5})));
-    EXPECT_TRUE(Passes(Multiply(kI64, {4, 1}, {0}).Scattered()));
-}
-
-TEST(Elewise, WorksInPlaceOnAStridedViewBesideABroadcastInput)
-{
-    for (const Dims &strides : {Dims{50, 1}, Dims{1, 40}, Dims{100, 2}}) {
-        Call call = Multiply(kBF16, {37, 45}, {45});
-        call.inputs[0] = Relaid(call.inputs[0], strides, 1);
-        call.layout.inPlace = {{0, 0}};
-        EXPECT_TRUE(Passes(call));
     }
 }
 

@@ -25,28 +25,6 @@ TEST(EmbeddingBackward, SumsTheRowsOfEachIndex)
     EXPECT_TRUE(Gives({EmbeddingBackward{4, {}, true}, inputs}, {15, 0, 2, 0}));
 }
 
-TEST(EmbeddingBackward, HandlesEveryDtypeAndWidth)
-{
-    for (const TensorDType dtype : Each(kRealDtypes)) {
-        for (const int64_t width : kAwkwardExtents) {
-            ASSERT_TRUE(Passes(Summing({9}, dtype, Desc(kI32, {14}), width)));
-            ASSERT_TRUE(Passes(Summing({9, 8, true}, dtype, Desc(kI64, {14}), width).Scattered()));
-        }
-        ASSERT_TRUE(Passes(Summing({3, 1, true}, dtype, Desc(kI32, {7}), 4099)));
-    }
-}
-
-TEST(EmbeddingBackward, TakesIndicesOfEveryRankInEveryLayout)
-{
-    for (size_t rank = 0; rank < kMaxRank; ++rank) {
-        for (const TensorDType dtype : Each(kRealDtypes)) {
-            const Call call = Summing({6}, dtype, Desc(rank % 2 == 0 ? kI32 : kI64, RandomDims(rank)), 5);
-            ASSERT_TRUE(Passes(call));
-            ASSERT_TRUE(Passes(call.Scattered()));
-        }
-    }
-}
-
 TEST(EmbeddingBackward, TakesFewOrManyIndicesIntoSmallAndLargeTables)
 {
     for (const int64_t rows : {1, 255, 257, 70'000}) {

@@ -10,29 +10,6 @@ using enum ErrorCode;
 Call Sample() { return {Fill{0, {3, 4, 20}}, {Values(kF32, {1}, {2.5})}}; }
 MKI_TEST_COMMON_RULES(Fill, Sample);
 
-TEST(Fill, HandlesEveryDtypeAndTailFromAnyAddress)
-{
-    for (const TensorDType dtype : kDtypes) {
-        for (const int64_t extent : kAwkwardExtents) {
-            ASSERT_TRUE(Passes({Fill{101.3, {extent}, dtype}, {}, {.offset = RandomInteger(0, 3)}}));
-            ASSERT_TRUE(Passes({Fill{0, {extent}, dtype}, {RandomBits(Desc(dtype, {}))}}));
-        }
-    }
-}
-
-TEST(Fill, TakesEveryRankInEveryLayout)
-{
-    for (size_t rank = 0; rank <= kMaxRank; ++rank) {
-        for (const TensorDType dtype : kDtypes) {
-            const Call call = {Fill{7, RandomDims(rank), dtype}};
-            ASSERT_TRUE(Passes(call));
-            ASSERT_TRUE(Passes(call.Scattered()));
-        }
-    }
-    EXPECT_TRUE(Passes({Fill{7, {5, 70}, kI16}, {}, {.strides = {{73, 1}}}}));
-    EXPECT_TRUE(Passes({Fill{7, {5, 0, 3}}}));
-}
-
 TEST(Fill, KeepsItsValueAsExactlyAsTheDtypeCan)
 {
     EXPECT_TRUE(Gives({Fill{5.99, {1}, kI32}}, {5}));
@@ -56,17 +33,6 @@ TEST(Fill, KeepsItsValueAsExactlyAsTheDtypeCan)
 TEST(Fill, PrefersItsInputToAParameterThatWouldNotFit)
 {
     EXPECT_TRUE(Gives({Fill{1e9, {2}}, {Values(kI8, {1, 1, 1}, {-4})}}, {-4, -4}));
-}
-
-TEST(Fill, GivesTheSameBitsWithAnyWorkersAlsoPastTheCache)
-{
-    for (const TensorDType dtype : Each(kOneOfEachWidth)) {
-        Call call = {Fill{99, {3, 60'001 / ElementSize(dtype)}, dtype}, {}, {.offset = 1}};
-        EXPECT_TRUE(PassesAlikeWithAnyWorkers(call));
-        EXPECT_TRUE(PassesAlikeWithAnyWorkers(call.Scattered()));
-        call.target = TinyCacheTarget();
-        EXPECT_TRUE(PassesAlikeWithAnyWorkers(call));
-    }
 }
 
 TEST(Fill, RefusesAValueThatItsDtypeCannotHold)

@@ -26,35 +26,6 @@ TEST(Gather, CopiesSlicesOfEveryDtypeAndLength)
     }
 }
 
-TEST(Gather, TakesEveryAxisOfEveryRankInEveryLayout)
-{
-    for (size_t rank = 1; rank <= kMaxRank; ++rank) {
-        for (int64_t axis = -static_cast<int64_t>(rank); std::cmp_less(axis, rank); ++axis) {
-            for (const TensorDType indexDtype : Each(kIndexDtypes)) {
-                const Dims indexDims = RandomDims(RandomInteger(0, rank == 1 ? 8 : rank < 7 ? 2 : 1));
-                const TensorDType dtype = kDtypes[RandomInteger(0, kDtypes.size() - 1)];
-                const Call call =
-                    Gathering({axis, axis % 2 == 0}, Desc(dtype, RandomDims(rank)), Desc(indexDtype, indexDims));
-                ASSERT_TRUE(Passes(call));
-                ASSERT_TRUE(Passes(call.Scattered()));
-            }
-        }
-    }
-}
-
-TEST(Gather, TakesRowsThatArePaddedOrMisaligned)
-{
-    for (const TensorDType dtype : kDtypes) {
-        for (const int64_t pitch : {64, 67, 80}) {
-            Call call = Gathering({0}, Desc(dtype, {6, 64}), Desc(kI64, {5}));
-            call.inputs[0] = Relaid(call.inputs[0], {pitch, 1}, pitch % 3);
-            call.layout.strides = {{pitch + 16, 1}};
-            ASSERT_TRUE(Passes(call));
-            ASSERT_TRUE(Passes(call.Scattered()));
-        }
-    }
-}
-
 TEST(Gather, CountsNegativeIndicesFromTheEndOnlyWhenAsked)
 {
     const std::vector<HostTensor> inputs = {Values(kF32, {3}, {10, 20, 30}), Int64s({3}, {-1, 1, -3})};

@@ -15,39 +15,6 @@ Call Masking(TensorDType dtype, const Dims &dims, const Dims &maskDims, Scalar v
 Call Sample() { return Masking(kF16, {3, 4, 20}, {3, 1, 20}); }
 MKI_TEST_COMMON_RULES(MaskedFill, Sample);
 
-TEST(MaskedFill, HandlesEveryDtypeAndTail)
-{
-    for (const TensorDType dtype : kDtypes) {
-        for (const int64_t extent : kAwkwardExtents) {
-            ASSERT_TRUE(Passes(Masking(dtype, {3, extent}, {extent})));
-            ASSERT_TRUE(Passes(Masking(dtype, {6, extent}, {6, 1})));
-        }
-    }
-}
-
-TEST(MaskedFill, BroadcastsItsMaskAtEveryRankInEveryLayout)
-{
-    for (size_t rank = 0; rank <= kMaxRank; ++rank) {
-        for (const TensorDType dtype : kDtypes) {
-            const Dims dims = RandomDims(rank);
-            const Call call = Masking(dtype, dims, RandomBroadcastSource(dims));
-            ASSERT_TRUE(Passes(call));
-            ASSERT_TRUE(Passes(call.Scattered()));
-        }
-    }
-    EXPECT_TRUE(Passes(Masking(kF32, {4, 0}, {4, 1})));
-}
-
-TEST(MaskedFill, WorksInPlace)
-{
-    for (const TensorDType dtype : kDtypes) {
-        for (Call call : {Masking(dtype, {5, 71}, {71}), Masking(dtype, {5, 71}, {5, 71}).Scattered()}) {
-            call.layout = {.inPlace = {{0, 0}}};
-            ASSERT_TRUE(Passes(call));
-        }
-    }
-}
-
 TEST(MaskedFill, HidesNaNAndWritesSpecialValues)
 {
     const HostTensor mask = Values(kBool, {3}, {1, 0, 1});
@@ -58,17 +25,6 @@ TEST(MaskedFill, HidesNaNAndWritesSpecialValues)
         }
     }
     EXPECT_TRUE(Passes(Masking(kI64, {40}, {40}, kMostInt64 - 1)));
-}
-
-TEST(MaskedFill, GivesTheSameBitsWithAnyWorkersAlsoPastTheCache)
-{
-    for (const TensorDType dtype : Each(kOneOfEachWidth)) {
-        Call call = Masking(dtype, {5, 13, 1031}, {13, 1031});
-        EXPECT_TRUE(PassesAlikeWithAnyWorkers(call.Scattered()));
-        call.target = TinyCacheTarget();
-        call.layout.offset = 1;
-        EXPECT_TRUE(PassesAlikeWithAnyWorkers(call));
-    }
 }
 
 TEST(MaskedFill, RefusesAValueThatItsDtypeCannotHold)

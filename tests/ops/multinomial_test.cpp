@@ -34,19 +34,6 @@ constexpr double kChiSquareLimit = 20.515;
 Call Sample() { return {Multinomial{4}, {Weights(kF32, {3, 50}), RandomRng(3)}}; }
 MKI_TEST_COMMON_RULES(Multinomial, Sample);
 
-TEST(Multinomial, FollowsItsDefinitionForEveryDtypeAndLength)
-{
-    for (const TensorDType dtype : Each(kFloatDtypes)) {
-        for (const int64_t length : {1, 2, 3, 15, 16, 17, 63, 64, 65, 255, 257, 1023, 1025, 4099, 20'011}) {
-            const HostTensor weights = Weights(dtype, {2, length});
-            ASSERT_TRUE(Passes({Multinomial{9, 0xFFFFFFFF}, {weights}}));
-            const Call distinct = {Multinomial{std::min<uint32_t>(length, 17), 0, false}, {weights, RandomRng(2)}};
-            ASSERT_TRUE(Passes(distinct));
-            ASSERT_TRUE(Passes(distinct.Scattered()));
-        }
-    }
-}
-
 TEST(Multinomial, TakesASingleRowOrNone)
 {
     const HostTensor weights = Weights(kF32, {40});

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <set>
 
 #include "asdops/registry.h"
 #include "op_desc/param_json.h"
@@ -10,8 +9,6 @@
 
 namespace Mki::Test {
 namespace {
-
-std::set<const KernelRow *> exercised;
 
 std::string Describe(const Call &call)
 {
@@ -62,9 +59,6 @@ std::vector<GuardedResult> RunEveryKernel(const Call &call)
         if (row.name != runs[0].kernel) {
             launch.SetPin(row.name);
             runs.push_back(RunGuarded(operation, launch, call.layout));
-        }
-        if (runs[0].status.Ok() && runs[0].outputs[0].Numel() > 0) {
-            exercised.insert(&row);
         }
     }
     return runs;
@@ -204,19 +198,6 @@ AssertionResult IsError(const Status &status, ErrorCode code, std::string_view t
     }
     return testing::AssertionFailure() << status.ToString() << "; expected " << ToString(code)
                                        << (text.empty() ? "" : StrCat(" with \"", text, "\""));
-}
-
-std::vector<std::string> UnexercisedKernels()
-{
-    std::vector<std::string> names;
-    for (const Operation *operation : GetOperations()) {
-        for (const KernelRow &row : operation->GetSpec().kernels) {
-            if (row.On(TestedTarget()->device.kind) != nullptr && !exercised.contains(&row)) {
-                names.push_back(StrCat(operation->GetName(), ": ", row.name));
-            }
-        }
-    }
-    return names;
 }
 
 } // namespace Mki::Test

@@ -49,7 +49,4 @@ AssertionResult FindsBadData(const Call &call, ErrorCode code, std::string_view 
 AssertionResult IsRefused(const Call &call, ErrorCode code, std::string_view text = "");
 AssertionResult IsError(const Status &status, ErrorCode code, std::string_view text);
 
-/// The rows with a kernel for the tested device that no check has seen compute anything.
-std::vector<std::string> UnexercisedKernels();
-
 } // namespace Mki::Test

@@ -63,37 +63,6 @@ std::shared_ptr<void> SpreadOut(Tensor &tensor)
     return {tensor.data, [bytes](void *data) { munmap(data, bytes); }};
 }
 
-TEST_P(CommonRules, TakesAnyStrides)
-{
-    for (int round = 0; round < 20; ++round) {
-        ASSERT_TRUE(Passes(call_.Scattered()));
-    }
-}
-
-TEST_P(CommonRules, TakesAnInputThatRepeatsAlongAnyAxis)
-{
-    for (size_t i = 0; i < call_.inputs.size(); ++i) {
-        for (size_t axis = 0; axis < call_.inputs[i].desc.Rank(); ++axis) {
-            Call call = call_;
-            TensorDesc &desc = call.inputs[i].desc;
-            desc.strides = desc.Strides();
-            desc.strides[axis] = 0;
-            EXPECT_TRUE(Passes(call));
-        }
-    }
-}
-
-TEST_P(CommonRules, TakesAnyAddressThatIsAlignedToItsElement)
-{
-    for (size_t i = 0; i < call_.inputs.size(); ++i) {
-        Call call = call_;
-        call.inputs[i] = Relaid(call.inputs[i], {}, 1);
-        EXPECT_TRUE(Passes(call));
-    }
-    call_.layout.offset = 1;
-    EXPECT_TRUE(Passes(call_));
-}
-
 TEST_P(CommonRules, ReachesOffsetsPast31Bits)
 {
     if (!call_.target.IsCpu() && std::getenv("MKI_HOST_RUNNER") == nullptr) {

@@ -4,7 +4,7 @@
 
 namespace Mki::Test {
 
-/// Tests of the layouts that every operation takes and the bad calls that it refuses.
+/// Tests of the far offsets that every operation reaches and the bad calls that it refuses.
 class CommonRules : public testing::TestWithParam<Call (*)()> {
 protected:
     Call call_ = GetParam()();

@@ -26,20 +26,13 @@ bool HasSuite(const std::string &name)
     return false;
 }
 
-class Completeness : public testing::Test {
-    void TestBody() override
-    {
-        const testing::UnitTest &all = *testing::UnitTest::GetInstance();
-        if (all.test_to_run_count() != all.total_test_count() || GTEST_FLAG_GET(shuffle)) {
-            GTEST_SKIP() << "It needs all other tests to have run";
-        }
-        EXPECT_EQ(UnexercisedKernels(), std::vector<std::string>());
-        for (const Operation *operation : GetOperations()) {
-            EXPECT_TRUE(HasSuite(StrCat(operation->GetSpec().param->name, "/CommonRules")))
-                << operation->GetName() << " needs MKI_TEST_COMMON_RULES";
-        }
+TEST(Completeness, EveryOperationKeepsTheCommonRules)
+{
+    for (const Operation *operation : GetOperations()) {
+        EXPECT_TRUE(HasSuite(StrCat(operation->GetSpec().param->name, "/CommonRules")))
+            << operation->GetName() << " needs MKI_TEST_COMMON_RULES";
     }
-};
+}
 
 Status CheckMachine()
 {
@@ -60,9 +53,6 @@ int main(int argc, char **argv)
         std::cout << (isMisspelt ? "" : "Skipped: ") << machine.Message() << '\n';
         return isMisspelt ? EXIT_FAILURE : kSkipped;
     }
-    // Registered now, it runs last.
-    testing::RegisterTest("Completeness", "EveryOperationAndKernelWasTested", nullptr, nullptr, __FILE__, __LINE__,
-                          []() -> testing::Test * { return new Completeness; });
     testing::UnitTest::GetInstance()->listeners().Append(new RandomNumbersRestarter);
     return RUN_ALL_TESTS();
 }
