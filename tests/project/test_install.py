@@ -1,5 +1,6 @@
 """What a user gets from an installation, after moving it and with no environment activated."""
 
+import json
 import os
 import re
 
@@ -17,9 +18,10 @@ def prefix(build, run, tmp_path_factory):
 
 @pytest.fixture
 def build_project(prefix, run, tmp_path):
-    def configure_and_build(source):
+    def configure_and_build(source, *options):
         environment = {name: os.environ[name] for name in ("PATH", "CXX", "CMAKE_GENERATOR") if name in os.environ}
-        run("cmake", "-S", source, "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={prefix}", env=environment)
+        options = (f"-DCMAKE_PREFIX_PATH={prefix}", *options)
+        run("cmake", "-S", source, "-B", tmp_path / "build", *options, env=environment)
         run("cmake", "--build", tmp_path / "build", env=environment)
         return tmp_path / "build"
 
@@ -42,6 +44,36 @@ def test_the_example_project_calls_an_operation_by_name(build_project, run):
     product, refusal = run(build_project(ROOT / "examples/by_name") / "by_name", env={}).splitlines()
     assert product.split() == ["10", "200", "3000", "40", "500", "6000"]
     assert refusal.startswith("INVALID_ARGUMENT: ElewiseOperation: ")
+
+
+@pytest.mark.parametrize("devices", [["cpu"], ["cpu", "cuda"]], ids="+".join)
+def test_every_command_covers_the_example_plugin(prefix, build_project, run, devices):
+    if "cuda" in devices and not os.environ.get("CUDA_BIN"):
+        pytest.skip("this build has no CUDA")
+    option = f"-DCMAKE_CUDA_COMPILER={os.environ['CUDA_BIN']}/nvcc" if "cuda" in devices else "-DEXAMPLE_CUDA=OFF"
+    plugin = build_project(ROOT / "examples/plugin", option) / "libexample_plugin.so"
+    cases = ROOT / "examples/plugin/cases.json"
+
+    def mki(*arguments):
+        command = (prefix / "bin/mki", "--plugin", plugin, *arguments, "--json")
+        return json.loads(run(*command, env={"OMP_WAIT_POLICY": "passive"}))
+
+    assert mki("ops", "Softcap")[0]["devices"] == devices
+    chosen = ["MulByScalarF32Kernel", "MulF32Kernel", "SoftcapF32Kernel"]
+    plans = mki("explain", cases)
+    assert [plan["chosen"] for plan in plans] == chosen
+    assert plans[1]["candidates"][0] == {
+        "kernel": "MulByScalarF32Kernel",
+        "accepted": False,
+        "reason": "input 1 has 512 elements, needs 1",
+    }
+    if "cuda" in devices:
+        assert mki("explain", cases, "--target", "h100", "--filter", "one number")[0]["chosen"] == chosen[0]
+    for rows in (mki("run", cases), mki("bench", cases, "--seconds", "0.01")):
+        assert [(row["kernel"], row["status"]) for row in rows] == [(kernel, "pass") for kernel in chosen]
+    for name in ("MulByScalarF32Kernel", "Softcap"):
+        (row,) = mki("check", name)
+        assert (row["status"], row["tested"]) == ("pass", ["inPlace", "batchInvariant", "repeatable"])
 
 
 def test_the_programs_in_the_readme_run(build_project, run, tmp_path):
