@@ -61,14 +61,17 @@ struct MatrixProduct {
 };
 MKI_FIELDS(MatrixProduct, rows, columns, depth, out, left, right, bias, batch, isTransposed);
 
-/// The largest tile that a CPU holds in registers. That of every instruction set divides it.
-inline constexpr int64_t kWidestTileRows = 12;
-inline constexpr int64_t kWidestTileColumns = 32;
+/// The tile that a CPU holds in registers. Its columns depend on the instruction set, and divide the widest.
+inline constexpr int64_t kTileRows = 6;
+inline constexpr int64_t kWidestTileColumns = 64;
 
 /// A sum is made of runs of this many terms, each added from zero, and of groups of this many runs. No accumulator
 /// then takes so many terms that their rounding errors pile up.
 inline constexpr int64_t kTermsPerRun = 256;
 inline constexpr int64_t kRunsPerGroup = 128;
+
+/// Between the rows of a packed left factor: a cache line more than a run, so that they fall into different sets.
+inline constexpr int64_t kStripStride = kTermsPerRun + 16;
 
 /// How many floats each sum keeps between its runs.
 constexpr int64_t KeptPerSum(int64_t terms)

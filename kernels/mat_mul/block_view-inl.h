@@ -29,6 +29,15 @@ struct BlockView {
         return Matrix<const T>(operands.right, MatrixProduct::kRight, product.right).From(0, block.column);
     }
 
+    /// The output, if sums need no finishing and can be stored there as they are. Otherwise its data is null.
+    MatrixView<float> PlainOutput() const
+    {
+        if (operands.bias != nullptr || operands.outDtype != Mki::TENSOR_DTYPE_FLOAT || product.out.column != 1) {
+            return {};
+        }
+        return Matrix<float>(operands.out, MatrixProduct::kOut, product.out).From(block.row, block.column);
+    }
+
     /// Adds the bias to `sums [rows, columns]`, whose rows are whole vectors, and rounds them into the output.
     HWY_NOINLINE void Finish(int64_t row, int64_t column, int64_t rows, int64_t columns, float *sums,
                              int64_t stride) const

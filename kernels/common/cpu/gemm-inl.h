@@ -27,19 +27,36 @@ using FloatVector = hn::Vec<FloatLanes>;
 inline constexpr int64_t kFloatLanes = kLaneCount<FloatLanes>;
 
 /// Three quarters of the vector registers hold sums.
-inline constexpr int64_t kTileRows = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 12 : 6;
-inline constexpr int64_t kTileColumns = 2 * kFloatLanes;
+inline constexpr int64_t kTileVectors = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
+inline constexpr int64_t kTileColumns = kTileVectors * kFloatLanes;
 inline constexpr int64_t kTileSize = kTileRows * kTileColumns;
-static_assert(kWidestTileRows % kTileRows == 0 && kWidestTileColumns % kTileColumns == 0);
-
-/// A cache line more than a run, so that the rows of a strip fall into different cache sets.
-inline constexpr int64_t kStripStride = kTermsPerRun + 16;
+static_assert(kWidestTileColumns % kTileColumns == 0);
 
 template <class T> struct MatrixView {
     T *data = nullptr;
     MatrixStrides strides = {};
 
     MatrixView From(int64_t row, int64_t column) const { return {data + strides.Offset(row, column), strides}; }
+};
+
+/// Cache lines that will be needed soon, `step` bytes apart. They need not exist.
+struct LineStream {
+    uintptr_t address = 0;
+    int64_t step = 0;
+};
+
+/// `to = earlier + strip × panel`, with rows that are `kTileColumns` apart unless `toStride` says otherwise.
+struct TileProduct {
+    /// One line of each stream is fetched for this many terms. A burst of them would stall the arithmetic.
+    static constexpr int64_t kTermsPerLine = 16;
+
+    const float *strip = nullptr;
+    const float *panel = nullptr;
+    int64_t terms = 0;
+    const float *earlier = nullptr; ///< Null for none.
+    float *to = nullptr;
+    int64_t toStride = kTileColumns;
+    std::array<LineStream, 3> soon = {};
 };
 
 namespace Detail {
@@ -99,8 +116,7 @@ void WidenColumnMajor(MatrixView<const T> from, int64_t rows, int64_t columns, f
     }
 }
 
-template <int64_t Rows, int64_t Vectors>
-void MultiplyTileOf(const float *strip, const float *panel, int64_t depth, float *tile, const float *soon)
+template <int64_t Rows, int64_t Vectors> void MultiplyTileOf(const TileProduct &tile)
 {
     const FloatLanes d;
     FloatVector sums[Rows * Vectors];
@@ -108,24 +124,40 @@ void MultiplyTileOf(const float *strip, const float *panel, int64_t depth, float
     for (FloatVector &sum : sums) {
         sum = hn::Zero(d);
     }
-    for (int64_t k = 0; k < depth; ++k) {
-        __builtin_prefetch(soon + 2 * k);
-        const float *right = panel + k * kTileColumns;
+    const float *left = tile.strip;
+    const float *right = tile.panel;
+    const float *const end = left + tile.terms;
+    for (int64_t line = 0; left != end; ++line) {
+        for (const LineStream &stream : tile.soon) {
+            // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not leave its tensor
+            __builtin_prefetch(reinterpret_cast<const void *>(stream.address + line * stream.step), 0, 2);
+        }
+        for (const float *stop = left + std::min(TileProduct::kTermsPerLine, end - left); left != stop;
+             ++left, right += kTileColumns) {
 #pragma GCC unroll 24
-        for (int64_t i = 0; i < Rows * Vectors; ++i) {
-            const FloatVector left = hn::Set(d, strip[i / Vectors * kStripStride + k]);
-            sums[i] = hn::MulAdd(left, hn::LoadU(d, right + i % Vectors * kFloatLanes), sums[i]);
+            for (int64_t i = 0; i < Rows * Vectors; ++i) {
+                sums[i] = hn::MulAdd(hn::Set(d, left[i / Vectors * kStripStride]),
+                                     hn::Load(d, right + i % Vectors * kFloatLanes), sums[i]);
+            }
         }
     }
+    if (const float *earlier = tile.earlier) {
+#pragma GCC unroll 24
+        for (int64_t i = 0; i < Rows * Vectors; ++i) {
+            sums[i] = hn::Add(sums[i], hn::Load(d, earlier + i / Vectors * kTileColumns + i % Vectors * kFloatLanes));
+        }
+    }
+    float *const to = tile.to;
+    const int64_t stride = tile.toStride;
 #pragma GCC unroll 24
     for (int64_t i = 0; i < Rows * Vectors; ++i) {
-        hn::StoreU(sums[i], d, tile + i / Vectors * kTileColumns + i % Vectors * kFloatLanes);
+        hn::StoreU(sums[i], d, to + i / Vectors * stride + i % Vectors * kFloatLanes);
     }
 }
 
 template <int64_t... I> constexpr auto TileFunctions(std::integer_sequence<int64_t, I...>)
 {
-    return std::array{&MultiplyTileOf<I / 2 + 1, I % 2 + 1>...};
+    return std::array{&MultiplyTileOf<I / kTileVectors + 1, I % kTileVectors + 1>...};
 }
 
 } // namespace Detail
@@ -166,39 +198,55 @@ template <class T> void PackPanels(MatrixView<const T> right, int64_t depth, int
     }
 }
 
-/// Sets `tile [rows, columns]`, whose rows are `kTileColumns` apart, to `strip × panel`. Each sum is added in order,
-/// so its bits do not depend on its place. Meanwhile the floats at `soon`, two for each term, are fetched into cache.
-HWY_INLINE void MultiplyTile(const float *strip, const float *panel, int64_t rows, int64_t columns, int64_t depth,
-                             float *tile, const float *soon)
+/// Writes `rows` rows of `columns`, filled up to whole vectors. Each sum is added in order, so its bits do not depend
+/// on its place.
+HWY_INLINE void MultiplyTile(const TileProduct &tile, int64_t rows, int64_t columns)
 {
-    static constexpr auto kFunctions = Detail::TileFunctions(std::make_integer_sequence<int64_t, 2 * kTileRows>());
-    kFunctions[2 * (rows - 1) + (columns > kFloatLanes ? 1 : 0)](strip, panel, depth, tile, soon);
+    static constexpr auto kFunctions =
+        Detail::TileFunctions(std::make_integer_sequence<int64_t, kTileRows * kTileVectors>());
+    kFunctions[(rows - 1) * kTileVectors + (columns - 1) / kFloatLanes](tile);
 }
 
-/// Takes in run `index` of `count` sums, a whole number of vectors. After the last run, `run` holds the totals.
-/// `kept` has room for `KeptPerSum` × `count` floats.
-inline void MergeRun(float *run, float *kept, int64_t count, int64_t index, bool isLast)
+/// One run of a long sum.
+struct Run {
+    int64_t index = 0;
+    bool isLast = false;
+
+    bool ContinuesGroup() const { return index % kRunsPerGroup != 0; }
+    bool EndsGroup() const { return isLast || (index + 1) % kRunsPerGroup == 0; }
+    bool IsInFirstGroup() const { return index < kRunsPerGroup; }
+};
+
+/// `to = from`, or `to += from`, for a whole number of vectors.
+inline void MoveSums(const float *from, bool adds, float *to, int64_t count)
 {
     const FloatLanes d;
-    const auto merge = [d, count](const float *from, bool adds, float *to) HWY_ATTR {
-        for (int64_t i = 0; i < count; i += kFloatLanes) {
-            const FloatVector terms = hn::LoadU(d, from + i);
-            hn::StoreU(adds ? hn::Add(hn::LoadU(d, to + i), terms) : terms, d, to + i);
-        }
-    };
-    const bool hasGroupBegun = index % kRunsPerGroup != 0;
-    if (!isLast && (index + 1) % kRunsPerGroup != 0) {
-        merge(run, hasGroupBegun, kept);
+    for (int64_t i = 0; i < count; i += kFloatLanes) {
+        hn::Store(hn::Add(adds ? hn::Load(d, to + i) : hn::Zero(d), hn::Load(d, from + i)), d, to + i);
+    }
+}
+
+/// Takes in the sums of the group that `run` ends. After the last one, `group` holds the whole sums.
+inline void MergeGroup(Run run, float *group, float *totals, int64_t count)
+{
+    if (!run.isLast) {
+        MoveSums(group, !run.IsInFirstGroup(), totals, count);
+    } else if (!run.IsInFirstGroup()) {
+        MoveSums(totals, true, group, count);
+    }
+}
+
+/// The same for the sums of any run. `kept` has room for `KeptPerSum` × `count` floats.
+inline void MergeRun(Run run, float *sums, float *kept, int64_t count)
+{
+    if (!run.EndsGroup()) {
+        MoveSums(sums, run.ContinuesGroup(), kept, count);
         return;
     }
-    if (hasGroupBegun) {
-        merge(kept, true, run);
+    if (run.ContinuesGroup()) {
+        MoveSums(kept, true, sums, count);
     }
-    if (!isLast) {
-        merge(run, index >= kRunsPerGroup, kept + count);
-    } else if (index >= kRunsPerGroup) {
-        merge(kept + count, true, run);
-    }
+    MergeGroup(run, sums, kept + count, count);
 }
 
 /// Adds `bias [rows, columns]` to float32 rows of whole vectors.

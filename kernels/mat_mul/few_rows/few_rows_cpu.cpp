@@ -17,7 +17,7 @@ using Tiling = MatMulFewRowsTilingData;
 
 // Dot products are taken for this many columns together, and gathered for this many before they are stored.
 constexpr int64_t kDotColumns = 4;
-constexpr int64_t kDotRows = kTileRows == 12 ? Tiling::kRowsAtOnce : 2; // as the registers allow
+constexpr int64_t kDotRows = kTileVectors == 4 ? Tiling::kRowsAtOnce : 2; // as the registers allow
 constexpr int64_t kGatheredColumns = 32;
 
 // Columns from `columns` on repeat the last one.
@@ -90,7 +90,7 @@ template <class T> void TakeDots(const BlockView &view)
                 DotColumns(view.Left<T>().From(0, k), view.Right<T>().From(k, first + column), block.rows,
                            columns - column, terms, dots + column);
             }
-            MergeRun(dots, kept, block.rows * kGatheredColumns, k / kTermsPerLaneRun, k + terms == depth);
+            MergeRun({k / kTermsPerLaneRun, k + terms == depth}, dots, kept, block.rows * kGatheredColumns);
         }
         view.Finish(0, first, block.rows, columns, dots, kGatheredColumns);
     }
@@ -144,7 +144,7 @@ template <class T> void ScaleAndAddRows(const BlockView &view, float *sums)
             addRows(strip + k, view.Right<T>().From(first + k, 0), block.rows, block.columns, sums, stride);
             k += takesMany ? kTermsAtOnce : 1;
         }
-        MergeRun(sums, sums + count, count, first / kTermsPerRun, first + terms == depth);
+        MergeRun({first / kTermsPerRun, first + terms == depth}, sums, sums + count, count);
     }
     view.Finish(0, 0, block.rows, block.columns, sums, stride);
 }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "kernels/mat_mul/mat_mul_kernels.h"
 #include "kernels/mat_mul/packed/tiling/packed_tiling.h"
@@ -13,62 +14,104 @@ HWY_BEFORE_NAMESPACE();
 namespace AsdOps::HWY_NAMESPACE {
 namespace {
 
-// Asks for part `part` of `parts` of a matrix, so that it arrives while tiles are multiplied.
-template <class T> void Prefetch(MatrixView<T> matrix, int64_t rows, int64_t columns, int64_t part, int64_t parts)
-{
-    constexpr int64_t kLine = 64 / sizeof(T);
-    if (matrix.strides.column != 1) {
-        matrix.strides = matrix.strides.Transposed();
-        std::swap(rows, columns);
-    }
-    for (int64_t row = part; row < rows && matrix.strides.column == 1; row += parts) {
-        for (int64_t column = 0; column < columns + kLine - 1; column += kLine) {
-            __builtin_prefetch(matrix.From(row, std::min(column, columns - 1)).data, 0, 2);
-        }
-    }
-}
+using Tiling = MatMulPackedTilingData;
 
-template <class T> void MultiplyBlockOf(const BlockView &view, float *panels, float *keptSums)
-{
-    const OutputBlock &block = view.block;
-    const int64_t depth = view.product.depth;
-    const int64_t keptPerTile = KeptPerSum(depth) * kTileSize;
-    const int64_t tilesAcross = CeilDiv(block.columns, kTileColumns);
-    HWY_ALIGN float strip[kTileRows * kStripStride];
-    HWY_ALIGN float tile[kTileSize] = {};
+constexpr int64_t kFetchesPerTile = kTermsPerRun / TileProduct::kTermsPerLine;
 
-    for (int64_t k = 0; k < depth || k == 0; k += kTermsPerRun) {
-        const int64_t terms = std::min(kTermsPerRun, depth - k);
-        const bool isLast = k + terms == depth;
-        PackPanels(view.Right<T>().From(k, 0), terms, block.columns, panels);
-        float *kept = keptSums;
-        for (int64_t row = 0; row < block.rows; row += kTileRows) {
-            const int64_t rows = std::min(kTileRows, block.rows - row);
-            const int64_t nextRows = std::min(kTileRows, block.rows - row - rows);
-            const MatrixView<const T> left = view.Left<T>().From(row, k);
-            WidenMatrix(left, rows, terms, strip, kStripStride);
-            for (int64_t column = 0; column < block.columns; column += kTileColumns, kept += keptPerTile) {
-                const int64_t columns = std::min(kTileColumns, block.columns - column);
-                if (nextRows != 0) {
-                    Prefetch(left.From(rows, 0), nextRows, terms, column / kTileColumns, tilesAcross);
-                }
-                MultiplyTile(strip, panels + column * terms, rows, columns, terms, tile,
-                             keptPerTile != 0 ? kept : tile);
-                MergeRun(tile, kept, rows * kTileColumns, k / kTermsPerRun, isLast);
-                if (isLast) {
-                    view.Finish(row, column, rows, columns, tile, kTileColumns);
-                }
+// Multiplies one block of the output: for each run of terms, every strip of the left factor by every panel.
+class BlockMultiplier {
+public:
+    BlockMultiplier(const Tiling &tiling, const BlockView &view, float *scratch)
+        : view_(view), plainOutput_(view.PlainOutput()), bandRows_(tiling.bandRows),
+          keptPerTile_(KeptPerSum(view.product.depth) * kTileSize), panels_(scratch),
+          band_(panels_ + tiling.panelFloats), allKept_(band_ + bandRows_ * kStripStride)
+    {
+    }
+
+    template <class T> void Multiply()
+    {
+        const OutputBlock &block = view_.block;
+        const int64_t depth = view_.product.depth;
+        for (int64_t k = 0; k < depth || k == 0; k += kTermsPerRun) {
+            tile_.terms = std::min(kTermsPerRun, depth - k);
+            run_ = {k / kTermsPerRun, k + tile_.terms == depth};
+            kept_ = allKept_;
+            PackPanels(view_.Right<T>().From(k, 0), tile_.terms, block.columns, panels_);
+            for (int64_t row = 0; row < block.rows; row += bandRows_) {
+                const int64_t rows = std::min(bandRows_, block.rows - row);
+                const MatrixView<const T> left = view_.Left<T>().From(row, k);
+                WidenMatrix(left, rows, tile_.terms, band_, kStripStride);
+                MultiplyBand(row, rows, reinterpret_cast<uintptr_t>(left.data), sizeof(T));
             }
         }
     }
-}
 
-void MultiplyBlock(const MatMulPackedTilingData &tiling, const ProductOperands &operands, const OutputBlock &block,
-                   float *scratch)
+private:
+    HWY_NOINLINE void MultiplyBand(int64_t first, int64_t rows, uintptr_t band, int64_t width)
+    {
+        int64_t number = 0;
+        for (int64_t row = 0; row < rows; row += kTileRows) {
+            tile_.strip = band_ + row * kStripStride;
+            for (int64_t column = 0; column < view_.block.columns; column += kTileColumns) {
+                tile_.panel = panels_ + column * tile_.terms;
+                tile_.soon[0] = PartOfNextBand(band, width, number++);
+                MultiplyAt(first + row, column, std::min(kTileRows, rows - row),
+                           std::min(kTileColumns, view_.block.columns - column));
+            }
+        }
+    }
+
+    // What the tile of that number fetches: a row, or one cache line of some terms if those lie apart.
+    LineStream PartOfNextBand(uintptr_t band, int64_t width, int64_t number) const
+    {
+        constexpr int64_t kLineBytes = 64;
+        const MatrixStrides &strides = view_.product.left;
+        if (strides.column == 1) {
+            return {band + strides.Offset(bandRows_ + std::min(number, bandRows_ - 1), 0) * width,
+                    TileProduct::kTermsPerLine * width};
+        }
+        const int64_t term = number * kFetchesPerTile;
+        return {band + strides.Offset(bandRows_, term % kTermsPerRun) * width + term / kTermsPerRun * kLineBytes,
+                strides.column * width};
+    }
+
+    void MultiplyAt(int64_t row, int64_t column, int64_t rows, int64_t columns)
+    {
+        constexpr int64_t kKeptStep = kTileSize * sizeof(float) / kFetchesPerTile;
+        float *kept = std::exchange(kept_, kept_ + keptPerTile_);
+        tile_.soon[1] = {reinterpret_cast<uintptr_t>(kept_), kKeptStep};
+        tile_.soon[2] = {reinterpret_cast<uintptr_t>(kept_) + kKeptStep / 2, kKeptStep};
+        tile_.earlier = run_.ContinuesGroup() ? kept : nullptr;
+        const bool isStored =
+            run_.isLast && run_.IsInFirstGroup() && plainOutput_.data != nullptr && columns % kFloatLanes == 0;
+        tile_.to = isStored ? plainOutput_.From(row, column).data : run_.EndsGroup() ? sums_ : kept;
+        tile_.toStride = isStored ? plainOutput_.strides.row : kTileColumns;
+        MultiplyTile(tile_, rows, columns);
+        if (run_.EndsGroup() && !isStored) {
+            MergeGroup(run_, sums_, kept + keptPerTile_ / 2, rows * kTileColumns);
+            if (run_.isLast) {
+                view_.Finish(row, column, rows, columns, sums_, kTileColumns);
+            }
+        }
+    }
+
+    HWY_ALIGN float sums_[kTileSize] = {};
+    BlockView view_;
+    MatrixView<float> plainOutput_;
+    int64_t bandRows_;
+    int64_t keptPerTile_;
+    float *panels_;
+    float *band_;
+    float *allKept_;
+    float *kept_ = nullptr; // of the next tile
+    Run run_;
+    TileProduct tile_;
+};
+
+void MultiplyBlock(const Tiling &tiling, const ProductOperands &operands, const OutputBlock &block, float *scratch)
 {
-    Mki::VisitDtype<Mki::kFloatDtypes>(operands.factorDtype, [&]<class T>() {
-        MultiplyBlockOf<T>({tiling.product, operands, block}, scratch, scratch + tiling.panelFloats);
-    });
+    BlockMultiplier multiplier(tiling, {tiling.product, operands, block}, scratch);
+    Mki::VisitDtype<Mki::kFloatDtypes>(operands.factorDtype, [&]<class T>() { multiplier.Multiply<T>(); });
 }
 
 } // namespace

@@ -19,12 +19,14 @@ void TileForCpu(const LaunchParam &launch, Tiling &tiling, KernelInfo &info)
     // Panels are packed again for each block of rows, which costs about as much as multiplying a few dozen.
     constexpr int64_t kMostRows = 1536;
     constexpr int64_t kMostColumns = 1024;
-    tiling.split = BlockSplit::Of(launch, tiling.product, {kWidestTileRows, kWidestTileColumns},
-                                  {kMostRows, std::clamp(fitting, 4 * kWidestTileColumns, kMostColumns)});
+    tiling.split = BlockSplit::Of(launch, tiling.product, {kTileRows, kWidestTileColumns},
+                                  {kMostRows, std::clamp(fitting, 2 * kWidestTileColumns, kMostColumns)});
     const BlockGrid &block = tiling.split.grid;
     tiling.panelFloats = run * block.columns;
+    // A factor that has to be transposed is read in whole vectors and cache lines, which a single strip does not fill.
+    tiling.bandRows = tiling.product.left.column == 1 ? kTileRows : std::min(8 * kTileRows, block.rows);
     const int64_t keptFloats = KeptPerSum(tiling.product.depth) * block.rows * block.columns;
-    tiling.split.ReserveScratch(info, (tiling.panelFloats + keptFloats) * kFloatBytes);
+    tiling.split.ReserveScratch(info, (tiling.panelFloats + tiling.bandRows * kStripStride + keptFloats) * kFloatBytes);
 }
 
 constexpr int32_t SharedBytesOf(int tile) { return (tile * tile + 4 * Tiling::StageOf(tile)) * kFloatBytes; }

@@ -21,16 +21,18 @@ struct MatMulPackedTilingData {
 
     MatrixProduct product = {};
 
-    /// A CPU task's scratch has the panels of one run, then the sums that are kept between runs.
+    /// A CPU task's scratch has the panels of one run, a band of the left factor, then the sums that are kept between
+    /// runs.
     BlockSplit split = {};
     int64_t panelFloats = 0;
+    int64_t bandRows = 0; ///< Those of the left factor that are packed together.
 
     /// Shared memory has the totals of a tile, then two stages of each factor.
     BlockGrid tile = {};
     int64_t tiles = 0;
     LaunchShape launch = {};
 };
-MKI_FIELDS(MatMulPackedTilingData, product, split, panelFloats, tile, tiles, launch);
+MKI_FIELDS(MatMulPackedTilingData, product, split, panelFloats, bandRows, tile, tiles, launch);
 
 Mki::Status MatMulPackedTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
 
