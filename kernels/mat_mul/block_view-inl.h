@@ -39,19 +39,34 @@ struct BlockView {
     }
 
     /// Adds the bias to `sums [rows, columns]`, whose rows are whole vectors, and rounds them into the output.
-    HWY_NOINLINE void Finish(int64_t row, int64_t column, int64_t rows, int64_t columns, float *sums,
-                             int64_t stride) const
+    void Finish(int64_t row, int64_t column, int64_t rows, int64_t columns, float *sums, int64_t stride) const
     {
-        row += block.row;
-        column += block.column;
-        Mki::VisitDtype<Mki::kFloatDtypes>(operands.biasDtype, [&]<class T>() HWY_ATTR {
-            const auto bias = Matrix<const T>(operands.bias, MatrixProduct::kBias, product.bias);
-            AddMatrix(bias.From(row, column), rows, columns, sums, stride);
-        });
-        Mki::VisitDtype<Mki::kFloatDtypes>(operands.outDtype, [&]<class T>() HWY_ATTR {
-            const auto out = Matrix<T>(operands.out, MatrixProduct::kOut, product.out);
-            NarrowMatrix(sums, stride, rows, columns, out.From(row, column));
-        });
+        // Tables, since `VisitDtype` cannot inline its visitor here, and small tiles feel the cost.
+        using Step = void (BlockView::*)(int64_t, int64_t, int64_t, int64_t, float *, int64_t) const;
+        static_assert(Mki::TENSOR_DTYPE_FLOAT == 1 && Mki::TENSOR_DTYPE_FLOAT16 == 2 && Mki::TENSOR_DTYPE_BF16 == 3);
+        static constexpr Step kAddBias[] = {nullptr, &BlockView::AddBias<float>, &BlockView::AddBias<Mki::fp16_t>,
+                                            &BlockView::AddBias<Mki::bf16_t>};
+        static constexpr Step kStore[] = {nullptr, &BlockView::Store<float>, &BlockView::Store<Mki::fp16_t>,
+                                          &BlockView::Store<Mki::bf16_t>};
+        if (operands.bias != nullptr) {
+            (this->*kAddBias[operands.biasDtype])(block.row + row, block.column + column, rows, columns, sums, stride);
+        }
+        (this->*kStore[operands.outDtype])(block.row + row, block.column + column, rows, columns, sums, stride);
+    }
+
+private:
+    template <class T>
+    void AddBias(int64_t row, int64_t column, int64_t rows, int64_t columns, float *sums, int64_t stride) const
+    {
+        const auto bias = Matrix<const T>(operands.bias, MatrixProduct::kBias, product.bias);
+        AddMatrix(bias.From(row, column), rows, columns, sums, stride);
+    }
+
+    template <class T>
+    void Store(int64_t row, int64_t column, int64_t rows, int64_t columns, float *sums, int64_t stride) const
+    {
+        const auto out = Matrix<T>(operands.out, MatrixProduct::kOut, product.out);
+        NarrowMatrix(sums, stride, rows, columns, out.From(row, column));
     }
 
     template <class T, class Void> MatrixView<T> Matrix(Void *data, size_t operand, MatrixStrides strides) const

@@ -1,5 +1,5 @@
-#include <algorithm>
-#include <utility>
+#include <optional>
+#include <span>
 
 #include "asdops/params/mat_mul.h"
 #include "test_utils/sample.h"
@@ -18,7 +18,8 @@ Dims DrawExtents(SampleSource &source, bool isLibrary)
     Dims extents = source.Shape(source.Rank(2) + 1, family == "small" ? 1 : kTermsPerElement);
     const std::span<int64_t> product(extents.end() - 3, 3);
     if (family == "small") {
-        std::ranges::transform(product, product.begin(), [](int64_t extent) { return extent % 17; });
+        product[1] %= 17;
+        product[2] %= 17;
     } else if (family == "fewRows") {
         product[source.Index(2)] %= 9;
     }

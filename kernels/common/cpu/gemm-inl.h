@@ -1,4 +1,4 @@
-// The parts of a matrix product in float32: packing, the register tile, long sums, and the way out.
+// The parts of a matrix product in float32: packing, the register tile and long sums.
 //
 // The left factor is packed a strip at a time: `kTileRows` rows, `kStripStride` floats apart. The right factor is
 // packed in panels of `kTileColumns` columns, each row-major with no gaps. `MultiplyTile` takes a strip and a panel.
@@ -16,28 +16,16 @@
 #include <array>
 #include <utility>
 
-#include "kernels/common/cpu/lanes-inl.h"
-#include "kernels/common/matrix_product.h"
+#include "kernels/common/cpu/matrix-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace AsdOps::HWY_NAMESPACE {
-
-using FloatLanes = hn::ScalableTag<float>;
-using FloatVector = hn::Vec<FloatLanes>;
-inline constexpr int64_t kFloatLanes = kLaneCount<FloatLanes>;
 
 /// Three quarters of the vector registers hold sums.
 inline constexpr int64_t kTileVectors = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
 inline constexpr int64_t kTileColumns = kTileVectors * kFloatLanes;
 inline constexpr int64_t kTileSize = kTileRows * kTileColumns;
 static_assert(kWidestTileColumns % kTileColumns == 0);
-
-template <class T> struct MatrixView {
-    T *data = nullptr;
-    MatrixStrides strides = {};
-
-    MatrixView From(int64_t row, int64_t column) const { return {data + strides.Offset(row, column), strides}; }
-};
 
 /// Cache lines that will be needed soon, `step` bytes apart. They need not exist.
 struct LineStream {
@@ -60,61 +48,6 @@ struct TileProduct {
 };
 
 namespace Detail {
-
-// Each round shuffles the two halves like a deck of cards, which moves one bit of the row into the column.
-HWY_INLINE void TransposeSquare(FloatVector (&square)[kFloatLanes])
-{
-    const FloatLanes d;
-#pragma GCC unroll 4
-    for (int64_t done = 1; done < kFloatLanes; done *= 2) {
-        FloatVector next[kFloatLanes];
-#pragma GCC unroll 8
-        for (int64_t i = 0; i < kFloatLanes / 2; ++i) {
-            next[2 * i] = hn::InterleaveWholeLower(d, square[i], square[i + kFloatLanes / 2]);
-            next[2 * i + 1] = hn::InterleaveWholeUpper(d, square[i], square[i + kFloatLanes / 2]);
-        }
-#pragma GCC unroll 16
-        for (int64_t i = 0; i < kFloatLanes; ++i) {
-            square[i] = next[i];
-        }
-    }
-}
-
-// Out of line, since it is long and has nothing to do with the dtype.
-HWY_NOINLINE inline void StoreTransposed(const float *from, int64_t rows, float *to, int64_t toStride)
-{
-    const FloatLanes d;
-    FloatVector square[kFloatLanes];
-#pragma GCC unroll 16
-    for (int64_t i = 0; i < kFloatLanes; ++i) {
-        square[i] = hn::Load(d, from + i * kFloatLanes);
-    }
-    TransposeSquare(square);
-#pragma GCC unroll 16
-    for (int64_t i = 0; i < kFloatLanes; ++i) {
-        if (i < rows) {
-            hn::StoreU(square[i], d, to + i * toStride);
-        }
-    }
-}
-
-template <class T>
-void WidenColumnMajor(MatrixView<const T> from, int64_t rows, int64_t columns, float *to, int64_t toStride)
-{
-    const FloatLanes d;
-    HWY_ALIGN float square[kFloatLanes * kFloatLanes];
-    for (int64_t column = 0; column < columns; column += kFloatLanes) {
-        const int64_t width = std::min(kFloatLanes, columns - column);
-        std::fill(square + width * kFloatLanes, std::end(square), 0.0F);
-        for (int64_t row = 0; row < rows; row += kFloatLanes) {
-            const int64_t height = std::min(kFloatLanes, rows - row);
-            for (int64_t i = 0; i < width; ++i) {
-                hn::Store(LoadLanes(d, from.From(row, column + i).data, height, 1), d, square + i * kFloatLanes);
-            }
-            StoreTransposed(square, height, to + row * toStride + column, toStride);
-        }
-    }
-}
 
 template <int64_t Rows, int64_t Vectors> void MultiplyTileOf(const TileProduct &tile)
 {
@@ -161,29 +94,6 @@ template <int64_t... I> constexpr auto TileFunctions(std::integer_sequence<int64
 }
 
 } // namespace Detail
-
-/// Copies a matrix with any strides to float32 rows, each filled up to whole vectors with zeros.
-template <class T>
-HWY_NOINLINE void WidenMatrix(MatrixView<const T> from, int64_t rows, int64_t columns, float *to, int64_t toStride)
-{
-    if (from.strides.column != 1 && from.strides.row == 1) {
-        Detail::WidenColumnMajor(from, rows, columns, to, toStride);
-        return;
-    }
-    const FloatLanes d;
-    const int64_t whole = from.strides.column == 1 ? columns - columns % kFloatLanes : 0;
-    for (int64_t row = 0; row < rows; ++row, to += toStride) {
-        const T *elements = from.From(row, 0).data;
-        for (int64_t column = 0; column < whole; column += kFloatLanes) {
-            hn::StoreU(LoadLanes(d, elements + column), d, to + column);
-        }
-        for (int64_t column = whole; column < columns; column += kFloatLanes) {
-            const int64_t count = std::min(kFloatLanes, columns - column);
-            hn::StoreU(LoadLanes(d, elements + column * from.strides.column, count, from.strides.column), d,
-                       to + column);
-        }
-    }
-}
 
 /// Packs `right [depth, columns]`. The panel of column c starts at `panels + c * depth`.
 template <class T> void PackPanels(MatrixView<const T> right, int64_t depth, int64_t columns, float *panels)
@@ -247,36 +157,6 @@ inline void MergeRun(Run run, float *sums, float *kept, int64_t count)
         MoveSums(kept, true, sums, count);
     }
     MergeGroup(run, sums, kept + count, count);
-}
-
-/// Adds `bias [rows, columns]` to float32 rows of whole vectors.
-template <class T> void AddMatrix(MatrixView<const T> bias, int64_t rows, int64_t columns, float *sums, int64_t stride)
-{
-    const FloatLanes d;
-    for (int64_t row = 0; row < rows; ++row, sums += stride) {
-        for (int64_t column = 0; column < columns; column += kFloatLanes) {
-            const FloatVector terms =
-                LoadLanes(d, bias.From(row, column).data, std::min(kFloatLanes, columns - column), bias.strides.column);
-            hn::StoreU(hn::Add(hn::LoadU(d, sums + column), terms), d, sums + column);
-        }
-    }
-}
-
-/// Rounds float32 rows of whole vectors into `to [rows, columns]`.
-template <class T> void NarrowMatrix(const float *sums, int64_t stride, int64_t rows, int64_t columns, MatrixView<T> to)
-{
-    const FloatLanes d;
-    const int64_t whole = to.strides.column == 1 ? columns - columns % kFloatLanes : 0;
-    for (int64_t row = 0; row < rows; ++row, sums += stride) {
-        T *elements = to.From(row, 0).data;
-        for (int64_t column = 0; column < whole; column += kFloatLanes) {
-            StoreWholeLanes(hn::LoadU(d, sums + column), elements + column);
-        }
-        for (int64_t column = whole; column < columns; column += kFloatLanes) {
-            StoreLanes(hn::LoadU(d, sums + column), elements + column * to.strides.column,
-                       std::min(kFloatLanes, columns - column), to.strides.column);
-        }
-    }
 }
 
 } // namespace AsdOps::HWY_NAMESPACE

@@ -23,20 +23,18 @@ struct Squares {
     HWY_ALIGN float sums[kSide * kSide];
 };
 
-template <class T> void MultiplyOne(const BlockView &view, Squares &squares)
+void MultiplySquares(Squares &squares, int64_t rows, int64_t columns, int64_t depth)
 {
     const FloatLanes d;
-    const MatrixProduct &product = view.product;
-    WidenMatrix(view.Left<T>(), product.rows, product.depth, squares.left, kSide);
-    WidenMatrix(view.Right<T>(), product.depth, product.columns, squares.right, kSide);
-    for (int64_t row = 0; row < product.rows; row += kRowsAtOnce) {
-        for (int64_t column = 0; column < product.columns; column += kFloatLanes) {
+    for (int64_t row = 0; row < rows; row += kRowsAtOnce) {
+        for (int64_t column = 0; column < columns; column += kFloatLanes) {
             FloatVector sums[kRowsAtOnce] = {hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};
-            for (int64_t k = 0; k < product.depth; ++k) {
+            const float *left = squares.left + row * kSide;
+            for (int64_t k = 0; k < depth; ++k) {
                 const FloatVector right = hn::Load(d, squares.right + k * kSide + column);
 #pragma GCC unroll 4
                 for (int64_t i = 0; i < kRowsAtOnce; ++i) {
-                    sums[i] = hn::MulAdd(hn::Set(d, squares.left[(row + i) * kSide + k]), right, sums[i]);
+                    sums[i] = hn::MulAdd(hn::Set(d, left[i * kSide + k]), right, sums[i]);
                 }
             }
 #pragma GCC unroll 4
@@ -45,18 +43,32 @@ template <class T> void MultiplyOne(const BlockView &view, Squares &squares)
             }
         }
     }
-    view.Finish(0, 0, product.rows, product.columns, squares.sums, kSide);
+}
+
+template <class T>
+void MultiplySmallOf(const MatrixProduct &product, const ProductOperands &operands, int64_t begin, int64_t end)
+{
+    Squares squares;
+    std::fill_n(squares.left, RoundUp(std::min(product.rows, kSide), kRowsAtOnce) * kSide, 0.0F);
+    const int64_t blocksPerProduct = CeilDiv(product.rows, kSide);
+    OutputBlock block = {.row = begin % blocksPerProduct * kSide};
+    const BlockView view = {product, operands, block};
+    for (int64_t index = begin / blocksPerProduct; begin < end; ++index, block.row = 0) {
+        block.matrices = product.BatchOffsets(index);
+        WidenMatrix(view.Right<T>(), product.depth, product.columns, squares.right, kSide);
+        for (; block.row < product.rows && begin < end; block.row += kSide, ++begin) {
+            const int64_t rows = std::min(kSide, product.rows - block.row);
+            WidenMatrix(view.Left<T>(), rows, product.depth, squares.left, kSide);
+            MultiplySquares(squares, rows, product.columns, product.depth);
+            view.Finish(0, 0, rows, product.columns, squares.sums, kSide);
+        }
+    }
 }
 
 void MultiplySmall(const MatrixProduct &product, const ProductOperands &operands, int64_t begin, int64_t end)
 {
-    Squares squares;
-    std::fill_n(squares.left, RoundUp(product.rows, kRowsAtOnce) * kSide, 0.0F);
-    Mki::VisitDtype<Mki::kFloatDtypes>(operands.factorDtype, [&]<class T>() {
-        for (int64_t index = begin; index < end; ++index) {
-            MultiplyOne<T>({product, operands, {.matrices = product.BatchOffsets(index)}}, squares);
-        }
-    });
+    Mki::VisitDtype<Mki::kFloatDtypes>(operands.factorDtype,
+                                       [&]<class T>() { MultiplySmallOf<T>(product, operands, begin, end); });
 }
 
 } // namespace

@@ -12,12 +12,10 @@ using Tiling = MatMulSmallTilingData;
 template <class T> __global__ void MultiplySmall(const Tiling tiling, const ProductOperands operands)
 {
     const MatrixProduct &product = tiling.product;
-    const auto columns = static_cast<int>(product.columns);
-    const int perProduct = static_cast<int>(product.rows) * columns;
     for (int64_t index = GridThread(); index < tiling.sums; index += GridThreads()) {
-        const Offsets matrices = product.BatchOffsets(index / perProduct);
-        const int row = static_cast<int>(index % perProduct) / columns;
-        const int column = static_cast<int>(index % perProduct) % columns;
+        const Offsets matrices = product.BatchOffsets(index / product.columns / product.rows);
+        const int64_t row = index / product.columns % product.rows;
+        const int64_t column = index % product.columns;
         const T *left = static_cast<const T *>(operands.left) + matrices[MatrixProduct::kLeft];
         const T *right = static_cast<const T *>(operands.right) + matrices[MatrixProduct::kRight];
         float sum = 0;

@@ -11,10 +11,9 @@ using namespace Mki;
 Verdict CheckMatMulSmall(const LaunchParam &launch)
 {
     const MatrixProduct product = ProductOf(launch);
-    const int64_t extent = std::max({product.rows, product.columns, product.depth});
+    const int64_t extent = std::max(product.columns, product.depth);
     if (extent > MatMulSmallTilingData::kMostExtent) {
-        return Verdict::Refuse("the product has an extent of {0}, needs at most {1}", extent,
-                               MatMulSmallTilingData::kMostExtent);
+        return Verdict::Refuse("b has an extent of {0}, needs at most {1}", extent, MatMulSmallTilingData::kMostExtent);
     }
     return Verdict::Accept();
 }
@@ -25,10 +24,11 @@ Status MatMulSmallTiling(const LaunchParam &launch, KernelInfo &info)
     tiling.product = ProductOf(launch);
     const MatrixProduct &product = tiling.product;
     if (launch.GetTarget().IsCpu()) {
-        constexpr int64_t kBytesPerVector = 32; // a short row takes as long as a whole vector
-        const int64_t vectors = (product.rows + 1) * (product.depth + 2);
-        tiling.split =
-            SplitWork(product.batch.Count(), static_cast<double>(vectors * kBytesPerVector), launch.GetTarget());
+        constexpr int64_t kBytesPerVector = 16; // a short row takes as long as a whole vector
+        const int64_t rows = std::min(product.rows, MatMulSmallTilingData::kMostExtent);
+        const auto bytes = static_cast<double>((rows + 2) * (product.depth + 4) * kBytesPerVector);
+        tiling.split = SplitWork(product.batch.Count() * CeilDiv(product.rows, MatMulSmallTilingData::kMostExtent),
+                                 bytes, launch.GetTarget());
     } else {
         tiling.sums = product.batch.Count() * product.rows * product.columns;
         tiling.launch = GridFor(tiling.sums, launch.GetTarget());

@@ -6,8 +6,8 @@
 
 namespace AsdOps {
 
-/// Matrices so small that finding and packing them would cost more than multiplying them. A CPU task takes whole
-/// products, and a GPU thread one sum.
+/// A right factor so small that cutting the product into tiles would cost more than multiplying. A CPU takes
+/// `kMostExtent` rows at a time, and a GPU thread one sum.
 struct MatMulSmallTilingData {
     static constexpr int64_t kMostExtent = 16;
 
