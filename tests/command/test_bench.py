@@ -17,6 +17,13 @@ def test_every_figure_is_reported(mki):
     assert (plain["meetsTarget"], in_place["meetsTarget"], in_place["threads"]) == (True, None, 3)
 
 
+def test_a_product_is_measured_against_its_multiply_adds(mki):
+    # Each element that is moved takes part in hundreds of them, so no memory is slow enough to matter.
+    square = {"dtype": "float32", "dims": [512, 512]}
+    (row,) = mki.json("bench", mki.write({"opName": "MatMul", "inTensors": [square, square], "threads": 1}), *QUICK)
+    assert row["limitMethod"] == "float32 multiply-adds on 1 thread"
+
+
 def test_a_missed_target_is_shown_and_fails(mki):
     # An empty call has no limit to be near.
     name = mki.write(elewise("neg", tensor([]), minSpeedup=1e15))
