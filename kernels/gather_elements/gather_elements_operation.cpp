@@ -1,6 +1,7 @@
 #include "asdops/params/gather_elements.h"
 #include "kernels/common/lookup/lookup.h"
 #include "kernels/common/shapes.h"
+#include "kernels/common/strides.h"
 #include "mki/operation.h"
 
 namespace AsdOps {
@@ -16,23 +17,16 @@ Status InferShape(const LaunchParam &launch, Shapes &shapes)
 
 LookupCall Describe(const LaunchParam &launch)
 {
-    using enum LookupCall::Operand;
     const auto &param = launch.GetParam<OpParam::GatherElements>();
     const TensorDesc &y = launch.GetOutDesc(0);
-    const size_t rank = y.Rank();
-    LookupCall call = {
-        .layout = {Extents(y.dims),
-                   {BroadcastStrides(y, rank), BroadcastStrides(launch.GetInDesc(0), rank),
-                    BroadcastStrides(launch.GetInDesc(1), rank), BroadcastStrides({.dims = y.dims}, rank)}},
-        .axis = *ResolveAxis(param.axis, rank),
-        .wrapNegative = param.wrapNegative};
-    auto &strides = call.layout.strides;
-    strides[X][call.axis] = 0;
-    // An expanded index counts as one, so that the elements which share it can move as a run.
-    for (size_t axis = 0; axis < rank; ++axis) {
-        strides[POSITION][axis] *= strides[INDICES][axis] != 0 ? 1 : 0;
-    }
-    return call;
+    const Extents dims(y.dims);
+    const size_t axis = *ResolveAxis(param.axis, y.Rank());
+    const Extents ofIndices = BroadcastStrides(launch.GetInDesc(1), y.Rank());
+    Extents ofX = BroadcastStrides(launch.GetInDesc(0), y.Rank());
+    ofX[axis] = 0;
+    return {{dims, {BroadcastStrides(y, y.Rank()), ofX, ofIndices, PositionStrides(dims, ofIndices)}},
+            axis,
+            param.wrapNegative};
 }
 
 constexpr DataErrorKind kBadIndex = {

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
+
+#include "kernels/common/strides.h"
 
 namespace AsdOps {
 using namespace Mki;
@@ -33,22 +34,9 @@ Walk WalkOf(const CopyView &view, const Target &target)
     return {{outer(layout.dims), {outer(layout.strides[TO]), outer(layout.strides[FROM])}}, layout.Columns()};
 }
 
-// The axis along which the source moves least. One that stands still along the columns has nothing to transpose.
-size_t NarrowestSourceAxis(const Walk &walk)
-{
-    const Extents &strides = walk.layout.strides[FROM];
-    size_t narrowest = walk.Last();
-    for (size_t axis = 0; axis < strides.size(); ++axis) {
-        if (strides[axis] != 0 && std::abs(strides[axis]) < std::abs(strides[narrowest])) {
-            narrowest = axis;
-        }
-    }
-    return narrowest;
-}
-
 Verdict CheckTransposing(const Walk &walk, const Target &target)
 {
-    const size_t narrowest = NarrowestSourceAxis(walk);
+    const size_t narrowest = NarrowestAxis(walk.layout, FROM);
     if (narrowest == walk.Last()) {
         return Verdict::Refuse("the input and the output run along the same axis");
     }
@@ -92,7 +80,7 @@ size_t ChooseRowAxis(const Walk &walk, CopyFamily family, int64_t cellBytes)
     constexpr int64_t kLeastBytes = 512;
     const Extents &dims = walk.layout.dims;
     size_t chosen =
-        family == CopyFamily::TRANSPOSING ? NarrowestSourceAxis(walk) : std::max<size_t>(walk.Last(), 1) - 1;
+        family == CopyFamily::TRANSPOSING ? NarrowestAxis(walk.layout, FROM) : std::max<size_t>(walk.Last(), 1) - 1;
     for (size_t axis = walk.Last(); axis-- > 0;) {
         const int64_t cells = dims[chosen] * dims.back();
         if (cells < kLeastCells && cells * cellBytes < kLeastBytes && dims[axis] > dims[chosen]) {
@@ -135,7 +123,7 @@ void TileForCpu(const Walk &walk, CopyFamily family, const Target &target, CopyT
 
 void TileTransposingForGpu(const Walk &walk, const Target &target, CopyTiling &tiling)
 {
-    const size_t rowAxis = NarrowestSourceAxis(walk);
+    const size_t rowAxis = NarrowestAxis(walk.layout, FROM);
     const int64_t side = GpuTileSide(tiling.width);
     tiling.rows = AxisOf(walk.layout, rowAxis);
     tiling.columns = AxisOf(walk.layout, walk.Last());

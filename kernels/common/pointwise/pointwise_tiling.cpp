@@ -1,7 +1,7 @@
 #include <algorithm>
-#include <cstdlib>
 
 #include "kernels/common/pointwise/pointwise.h"
+#include "kernels/common/strides.h"
 
 namespace AsdOps {
 using namespace Mki;
@@ -35,14 +35,7 @@ double TrafficBytes(const PointwiseCall &call)
 bool AlignRowsWithTransposedInput(Layout &layout)
 {
     for (size_t operand = 1; operand < kMaxOperands; ++operand) {
-        const Extents &strides = layout.strides[operand];
-        size_t narrowest = layout.dims.size() - 1;
-        for (size_t axis = 0; axis < strides.size(); ++axis) {
-            if (strides[axis] != 0 && std::abs(strides[axis]) < std::abs(strides[narrowest])) {
-                narrowest = axis;
-            }
-        }
-        if (narrowest + 1 < layout.dims.size()) {
+        if (const size_t narrowest = NarrowestAxis(layout, operand); narrowest + 1 < layout.dims.size()) {
             layout.MoveToRows(narrowest);
             return true;
         }

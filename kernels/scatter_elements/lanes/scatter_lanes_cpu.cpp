@@ -1,3 +1,5 @@
+#include <hwy/cache_control.h>
+
 #include <algorithm>
 #include <atomic>
 #include <utility>
@@ -145,17 +147,25 @@ bool AddRowsWidened(const KernelArgs &args, const Strip &strip, void *scratch)
     const TensorDType dtype = args.launch.GetInDesc(0).dtype;
     const int64_t width = ElementSize(dtype);
     const TileStrides strides = strip.UpdateStrides();
+    const std::byte *updates = args.In(2);
+    const int64_t prefetchedBytes = strides.column == 1 ? std::min<int64_t>(strip.Columns() * width, 512) : 0;
     const auto widen = HWY_DYNAMIC_POINTER(WidenRow);
     alignas(64) double sums[Tiling::kMaxSharingLanes];
     return strip.ForEachUpdate([&](const Place &at) {
         if (std::exchange(lastRow[at.target], kNone) == kNone) {
             return;
         }
+        const auto updatesOf = [&](int64_t row) {
+            return updates + (at.update + (row - at.row) * strides.row) * width;
+        };
         std::byte *y = args.Out(0) + at.y * width;
         widen(dtype, sums, y, strip.YStride(), strip.Columns(), false);
         for (int64_t row = at.row; row != kNone; row = nextRow[row]) {
-            const std::byte *updates = args.In(2) + (at.update + (row - at.row) * strides.row) * width;
-            widen(dtype, sums, updates, strides.column, strip.Columns(), true);
+            // No hardware prefetcher can guess the next row.
+            for (int64_t line = 0; line < prefetchedBytes && nextRow[row] != kNone; line += 64) {
+                hwy::Prefetch(updatesOf(nextRow[row]) + line);
+            }
+            widen(dtype, sums, updatesOf(row), strides.column, strip.Columns(), true);
         }
         HWY_DYNAMIC_DISPATCH(RoundRow)(dtype, sums, y, strip.YStride(), strip.Columns());
     });

@@ -73,7 +73,7 @@ __global__ void Update(const __grid_constant__ Tiling tiling, const int64_t *key
             continue;
         }
         const auto updateOf = [&](int64_t own) {
-            return updates[lane.offsets[Tiling::UPDATES] + (own & placeMask) * axis.updateStride];
+            return updates[lane.offsets[Tiling::UPDATES] + ((own & placeMask) - rank) * axis.updateStride];
         };
         T &element = y[lane.offsets[Tiling::Y] + target * axis.yStride];
         if (!tiling.adds) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "kernels/common/strides.h"
+
 namespace AsdOps {
 using namespace Mki;
 namespace {
@@ -54,9 +56,9 @@ Status ScatterSortedTiling(const LaunchParam &launch, KernelInfo &info)
     tiling.merge = merges ? GridFor(tiling.keys, target) : LaunchShape();
     info.SetScratchBytes(static_cast<size_t>(tiling.keys) * (merges ? 2 : 1) * sizeof(int64_t));
 
-    const Extents ofPosition = BroadcastStrides({.dims = launch.GetInDesc(1).dims}, rank);
-    Layout layout = {call.dims, {ofPosition, call.ofY, call.ofUpdates, ofKeys}};
-    layout.strides[Tiling::Y][call.axis] = layout.strides[Tiling::UPDATES][call.axis] = 0;
+    const Extents ofPosition = PositionStrides(call.dims, call.ofIndices);
+    Layout layout = {call.dims, {call.ofUpdates, call.ofY, ofPosition, ofKeys}};
+    layout.strides[Tiling::Y][call.axis] = 0;
     layout.strides[Tiling::KEYS][call.axis] = 1;
     tiling.layout = layout.Collapsed();
     tiling.positionStride = ofPosition[call.axis];

@@ -8,8 +8,8 @@ namespace AsdOps {
 /// A GPU sorts the updates of each lane by their target and then their place. One thread then makes all updates of an
 /// element, in order and with no atomics. Lanes whose indices are the same memory share one sort.
 struct ScatterSortedTilingData {
-    /// Only POSITION and KEYS move along the axis.
-    enum Operand : uint8_t { POSITION, Y, UPDATES, KEYS };
+    /// Y stands still along the axis.
+    enum Operand : uint8_t { UPDATES, Y, POSITION, KEYS };
 
     static constexpr int64_t kMaxKeysPerBlock = 4096;
     static constexpr int32_t kMaxSortThreads = 1024;
