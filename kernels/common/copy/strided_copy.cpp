@@ -96,15 +96,17 @@ void TileForCpu(const Walk &walk, CopyFamily family, const Target &target, CopyT
     const size_t rowAxis = ChooseRowAxis(walk, family, cellBytes);
     TileAxis &rows = tiling.rows = rowAxis == walk.Last() ? TileAxis{1, 1} : AxisOf(walk.layout, rowAxis);
     TileAxis &columns = tiling.columns = AxisOf(walk.layout, walk.Last());
-    const int64_t cells = kTileBytes / cellBytes;
+    const bool transposes = family == CopyFamily::TRANSPOSING;
+    const bool splitsLines = transposes && cellBytes < kCacheLine;
+    // Cells of whole lines are touched once, so their tile need not stay in the cache.
+    const int64_t cells = (transposes && !splitsLines ? 4 : 1) * kTileBytes / cellBytes;
     const auto fit = [](const TileAxis &axis, int64_t room) {
         return axis.extent <= room ? axis.extent : static_cast<int64_t>(std::bit_floor<uint64_t>(room));
     };
-    const bool splitsLines = family == CopyFamily::TRANSPOSING && cellBytes < kCacheLine;
-    if (family == CopyFamily::TRANSPOSING) {
+    if (transposes) {
         // Square, unless an axis is too short. Cells of whole lines follow the source: scattered stores cost less than
         // scattered loads.
-        rows.perTile = fit(rows, splitsLines ? int64_t{1} << (std::bit_width<uint64_t>(cells) - 1) / 2 : cells / 2);
+        rows.perTile = fit(rows, splitsLines ? int64_t{1} << (std::bit_width<uint64_t>(cells) - 1) / 2 : cells / 8);
     }
     columns.perTile = fit(columns, cells / rows.perTile);
     rows.perTile = fit(rows, cells / columns.perTile);

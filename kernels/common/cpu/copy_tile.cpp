@@ -27,10 +27,16 @@ void SwapAxes(Cells &cells)
 
 void CopyLongCells(uint8_t *to, const uint8_t *from, Cells cells)
 {
+    // Stores retire in order, so they fetch fewer lines at a time than loads do unless those are asked for early.
+    constexpr int64_t kMaxPrefetchedBytes = 512;
+    const int64_t prefetched = cells.bytes <= kMaxPrefetchedBytes && !cells.streams ? cells.bytes : 0;
     for (int64_t row = 0; row < cells.rows; ++row) {
         for (int64_t column = 0; column < cells.columns; ++column) {
-            CopyBytes(to + row * cells.to.row + column * cells.to.column,
-                      from + row * cells.from.row + column * cells.from.column, cells.bytes, cells.streams);
+            uint8_t *out = to + row * cells.to.row + column * cells.to.column;
+            for (int64_t at = 0; at < prefetched && row + 1 < cells.rows; at += Detail::kLineBytes) {
+                hwy::Prefetch(out + cells.to.row + at);
+            }
+            CopyBytes(out, from + row * cells.from.row + column * cells.from.column, cells.bytes, cells.streams);
         }
     }
 }
