@@ -141,6 +141,17 @@ TEST(MatMul, TakesLargeProducts)
     }
 }
 
+TEST(MatMul, KeepsAnInfinityAtTheEndOfAnOddOrEvenRow)
+{
+    for (const int64_t depth : {137, 138}) {
+        const Call call = Product({.transposeB = true}, kBF16, {124, depth, 90});
+        for (const HostTensor &factor : call.inputs) {
+            Set(factor, factor.Numel() - 1, -kInfinity);
+        }
+        EXPECT_TRUE(Passes(call));
+    }
+}
+
 TEST(MatMul, ChoosesTheFamilyByShape)
 {
     EXPECT_EQ(FamilyOf(Product({}, kF32, {4, 4, 4}, {100})), "small");

@@ -115,6 +115,10 @@ Verdict CheckOneDnn(const LaunchParam &launch)
     if (const Verdict verdict = CheckLibraryLayout(launch, product); !verdict.Accepted()) {
         return verdict;
     }
+    // It multiplies bfloat16 in pairs, and an infinity that ends an odd row then becomes NaN.
+    if (launch.GetInDesc(0).dtype == TENSOR_DTYPE_BF16 && product.depth % 2 != 0) {
+        return Verdict::Refuse("K is {0}, needs an even one for bfloat16", product.depth);
+    }
     if (!Api().isUsable) {
         return Verdict::Refuse("no oneDNN {0} with OpenMP's threads, or with none, can be loaded", DNNL_VERSION_MAJOR);
     }
