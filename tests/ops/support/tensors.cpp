@@ -91,26 +91,6 @@ int64_t RandomInteger(int64_t low, int64_t high)
     return low + static_cast<int64_t>(generator() % static_cast<uint64_t>(high - low + 1));
 }
 
-Dims RandomDims(size_t rank)
-{
-    Dims dims(rank, 1);
-    const int64_t most = rank <= 4 ? 5 : rank <= 6 ? 3 : 2;
-    for (int64_t &extent : dims) {
-        extent = RandomInteger(0, 7) == 0 ? 1 : RandomInteger(2, most);
-    }
-    return dims;
-}
-
-Dims RandomBroadcastSource(const Dims &dims)
-{
-    const int64_t missing = RandomInteger(0, 2) == 0 ? RandomInteger(0, std::ssize(dims)) : 0;
-    Dims source(dims.begin() + missing, dims.end());
-    for (int64_t &extent : source) {
-        extent = RandomInteger(0, 3) == 0 ? 1 : extent;
-    }
-    return source;
-}
-
 Dims RandomStrides(const Dims &dims)
 {
     Dims order(dims.size(), 0);

@@ -36,10 +36,6 @@ TensorDesc Desc(TensorDType dtype, const Dims &dims, const Dims &strides = {});
 void RestartRandomNumbers();
 /// Both ends are included.
 int64_t RandomInteger(int64_t low, int64_t high);
-/// Extents from 1 to 5, and a few hundred elements at most.
-Dims RandomDims(size_t rank);
-/// Dims that broadcast to `dims`: some extents are 1, and leading axes may be missing.
-Dims RandomBroadcastSource(const Dims &dims);
 /// The axes in any order, with gaps here and there. No two elements share memory.
 Dims RandomStrides(const Dims &dims);
 Dims ColumnMajor(const Dims &dims);
