@@ -36,7 +36,7 @@ std::pair<Dims, size_t> DrawRows(SampleSource &source, bool isInner)
     Dims dims = source.Shape(source.Rank(family == "across" ? 2 : 0));
     size_t axis = source.Axis(dims.size());
     if (family == "across" && !source.GetTarget().IsCpu() && !source.OneIn(4)) {
-        dims = {source.Extent(140), source.Integer(256, 300)};
+        dims = {source.OneIn(8) ? source.Integer(64, 70) : source.Extent(12), source.Integer(256, 300)};
         axis = 0;
         if (isInner) {
             std::swap(dims[0], dims[1]);

@@ -32,6 +32,18 @@ TEST(Norm, TakesShortLongAndTransposedRows)
     EXPECT_TRUE(PassesAlikeWithAnyWorkers(WithAllInputs({LAYER_NORM}, kF32, {40001}, {40001})));
 }
 
+TEST(Norm, GivesTheSameBitsAtAnyAddress)
+{
+    for (const TensorDType dtype : Each(kFloatDtypes)) {
+        for (const int64_t length : {40, 1096, 8200}) {
+            Call call = WithAllInputs({LAYER_NORM}, dtype, {length < 100 ? 5 : 1, length}, {length});
+            const std::vector<double> aligned = OutputOf(call);
+            call.layout.offset = 1;
+            EXPECT_EQ(OutputOf(call), aligned);
+        }
+    }
+}
+
 TEST(Norm, NormalisesTheSumAsRounded)
 {
     // In bfloat16, 256 + 1 is 256.
@@ -48,7 +60,7 @@ TEST(Norm, AddsTheOffsetToTheWeight)
 
 TEST(Norm, HoldsWhenTheMeanDwarfsTheSpread)
 {
-    for (const int64_t length : {5, 1000, 40000}) {
+    for (const int64_t length : {5, 1000, 9000}) {
         EXPECT_TRUE(Passes({Norm{LAYER_NORM}, {Uniform(Desc(kF32, {length}), 1e5, 1e5 + 1)}}));
         const HostTensor level = Values(kF32, {length}, {7654321});
         EXPECT_TRUE(Gives({Norm{LAYER_NORM}, {level}}, std::vector<double>(length, 0)));

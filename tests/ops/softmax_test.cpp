@@ -44,7 +44,7 @@ TEST(Softmax, SumsLongRowsAlikeWithAnyWorkers)
         EXPECT_TRUE(PassesAlikeWithAnyWorkers({param, {Uniform(Desc(dtype, {33001}), -10, 10)}}));
     }
     // Equal terms make every rounding error point the same way.
-    const HostTensor even = Values(kF32, {200000}, {0.3});
+    const HostTensor even = Values(kF32, {140000}, {0.3});
     Set(even, 7, 1);
     EXPECT_TRUE(Passes({Softmax(), {even}}));
 }

@@ -191,22 +191,27 @@ private:
         }
     }
 
+    // Each thread reads a few partial results in less time than its team would take to meet.
+    template <class Combine>
+    __device__ RowTotals OfPieces(const RowTotals *partials, RowTotals totals, Combine combine) const
+    {
+        const bool isAlone = gpu_.pieces <= 16;
+        for (int64_t piece = isAlone ? 0 : member_; piece < gpu_.pieces; piece += isAlone ? 1 : gpu_.teamThreads) {
+            totals = combine(totals, partials[piece * rows_.count]);
+        }
+        return isAlone ? totals : OfTeam(totals, combine);
+    }
+
     template <class Fold, class Combine> __device__ RowTotals Reduce(RowTotals start, Fold step, Combine combine)
     {
         const int reduction = reductions_++;
-        const bool isCurrent = IsOnePiece() || reduction == stage_.launch;
         const int64_t first = reduction * gpu_.pieces * rows_.count + row_;
-        RowTotals totals = start;
-        if (isCurrent) {
-            Hold();
-            totals = OfThread(start, step, combine);
-        } else if (reduction < stage_.launch && !isIdle_) {
-            for (int64_t piece = member_; piece < gpu_.pieces; piece += gpu_.teamThreads) {
-                totals = combine(totals, stage_.partials[first + piece * rows_.count]);
-            }
+        if (!IsOnePiece() && reduction != stage_.launch) {
+            return reduction < stage_.launch ? OfPieces(stage_.partials + first, start, combine) : start;
         }
-        totals = OfTeam(totals, combine);
-        if (!IsOnePiece() && isCurrent && member_ == 0 && !isIdle_) {
+        Hold();
+        const RowTotals totals = OfTeam(OfThread(start, step, combine), combine);
+        if (!IsOnePiece() && member_ == 0 && !isIdle_) {
             stage_.partials[first + piece_ * rows_.count] = totals;
         }
         return totals;
