@@ -22,13 +22,18 @@ template <class Key> __device__ int64_t CountBelow(const Key *sorted, int64_t co
     return low;
 }
 
-/// The whole block sorts each `run` of `count` keys. Both are powers of two. It ends with a barrier, and has one
+/// A block of whole warps sorts each `run` of `count` keys. Both are powers of two. It ends with a barrier, and has one
 /// before it reads a key.
 template <class Key> __device__ void BitonicSort(Key *keys, unsigned count, unsigned run)
 {
     for (unsigned size = 2; size <= run; size *= 2) {
         for (unsigned gap = size / 2; gap > 0; gap /= 2) {
-            __syncthreads();
+            // A warp has 64 neighbouring keys to itself, once this gap and the last are both within them.
+            if (gap >= 32 || size == 2) {
+                __syncthreads();
+            } else {
+                __syncwarp();
+            }
             for (unsigned pair = threadIdx.x; pair < count / 2; pair += blockDim.x) {
                 const unsigned low = 2 * pair - (pair & (gap - 1));
                 const Key a = keys[low];

@@ -1,6 +1,7 @@
 // A term's key is row × terms + position. No two are equal, so any sort of them keeps the order of positions.
 #include "kernels/common/cuda/element.cuh"
 #include "kernels/common/cuda/packet.cuh"
+#include "kernels/common/cuda/sort.cuh"
 #include "kernels/common/pointwise/functions.h"
 #include "kernels/embedding_backward/embedding_backward/embedding_backward_kernels.h"
 
@@ -9,39 +10,6 @@ using namespace Mki;
 namespace {
 
 using Tiling = EmbeddingBackwardTilingData;
-
-__device__ int64_t CountBelow(const int64_t *sorted, int64_t count, int64_t key)
-{
-    int64_t low = 0;
-    while (low < count) {
-        const int64_t middle = (low + count) / 2;
-        if (sorted[middle] < key) {
-            low = middle + 1;
-        } else {
-            count = middle;
-        }
-    }
-    return low;
-}
-
-__device__ void BitonicSort(int64_t *keys, unsigned count)
-{
-    for (unsigned size = 2; size <= count; size *= 2) {
-        for (unsigned gap = size / 2; gap > 0; gap /= 2) {
-            __syncthreads();
-            for (unsigned pair = threadIdx.x; pair < count / 2; pair += blockDim.x) {
-                const unsigned low = 2 * pair - (pair & (gap - 1));
-                const int64_t a = keys[low];
-                const int64_t b = keys[low + gap];
-                if ((a > b) == ((low & size) == 0)) {
-                    keys[low] = b;
-                    keys[low + gap] = a;
-                }
-            }
-        }
-    }
-    __syncthreads();
-}
 
 // Terms of the padding row and of bad indices go to a row past the last.
 __global__ void __launch_bounds__(1024) SortRuns(const __grid_constant__ Tiling tiling, const void *indices,
@@ -67,16 +35,6 @@ __global__ void __launch_bounds__(1024) SortRuns(const __grid_constant__ Tiling 
         for (int64_t i = threadIdx.x; i < count; i += blockDim.x) {
             keys[first + i] = shared[i];
         }
-    }
-}
-
-// A key's place in two merged runs is its place in its own, plus the smaller keys of the other.
-__global__ void MergeRuns(const int64_t *from, int64_t *to, int64_t count, int64_t run)
-{
-    for (int64_t i = GridThread(); i < count; i += GridThreads()) {
-        const int64_t own = i & -run;
-        const int64_t other = min(own ^ run, count);
-        to[(i & -(2 * run)) + (i - own) + CountBelow(from + other, min(run, count - other), from[i])] = from[i];
     }
 }
 
@@ -138,13 +96,10 @@ Status EmbeddingBackwardOnCuda(const KernelArgs &args)
     const int64_t terms = tiling.indices.elements;
     auto *starts = args.Scratch<int64_t>();
     int64_t *keys = starts + tiling.termsAt;
-    int64_t *spare = keys + terms;
     MKI_RETURN_IF_ERROR(Launch(SortRuns, tiling.sort, args, tiling, args.In(1), keys, &kBadEmbeddingIndex,
                                args.run.stream->GetErrorRecord()));
-    for (int64_t run = Tiling::kSortedPerBlock; run < terms; run *= 2) {
-        MKI_RETURN_IF_ERROR(Launch(MergeRuns, tiling.indices.launch, args, keys, spare, terms, run));
-        std::swap(keys, spare);
-    }
+    MKI_ASSIGN_OR_RETURN(keys, MergeRuns(args, tiling.indices.launch, keys, keys + terms,
+                                         {.lines = 1, .length = terms, .run = Tiling::kSortedPerBlock, .keep = terms}));
     MKI_RETURN_IF_ERROR(Launch(FindStarts, tiling.findStarts, args, keys, terms, tiling.rows, starts));
     return WithElementType<kRealDtypes>(args.launch.GetInDesc(0).dtype, [&]<class T>() {
         return Launch(SumRows<T>, tiling.sum.launch, args, tiling, args.In<T>(0), keys, starts, args.Out<T>(0));
