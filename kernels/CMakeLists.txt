@@ -16,3 +16,6 @@ foreach(folder common ${operations})
   mki_add_cuda_sources(mki ${sources})
 endforeach()
 mki_use_highway(mki)
+if("top_k" IN_LIST operations)
+  target_link_libraries(mki PRIVATE $<BUILD_INTERFACE:hwy::hwy_contrib>) # for its sort
+endif()

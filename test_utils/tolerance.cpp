@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "asdops/params/elewise.h"
+#include "asdops/params/reduce.h"
 #include "asdops/params/scatter_elements.h"
 #include "test_utils/compare.h"
 #include "test_utils/float_util.h"
@@ -10,6 +11,7 @@ namespace Mki::Test {
 namespace {
 
 using AsdOps::OpParam::Elewise;
+using AsdOps::OpParam::Reduce;
 using AsdOps::OpParam::ScatterElements;
 
 enum class Accuracy : uint8_t {
@@ -44,6 +46,7 @@ Accuracy AccuracyOf(std::string_view opName, const Any &param)
     static constexpr std::pair<std::string_view, Accuracy> kOperations[] = {
         {"ConcatOperation", Accuracy::MOVED},
         {"CopyOperation", Accuracy::MOVED},
+        {"CumsumOperation", Accuracy::SUM},
         {"EmbeddingBackwardOperation", Accuracy::SUM},
         {"ExpandOperation", Accuracy::MOVED},
         {"FillOperation", Accuracy::MOVED},
@@ -55,6 +58,7 @@ Accuracy AccuracyOf(std::string_view opName, const Any &param)
         {"SliceOperation", Accuracy::MOVED},
         {"SoftmaxOperation", Accuracy::SUM},
         {"SplitOperation", Accuracy::MOVED},
+        {"TopKOperation", Accuracy::MOVED},
         {"TransposeOperation", Accuracy::MOVED},
     };
     if (const auto *elewise = param.GetIf<Elewise>()) {
@@ -62,6 +66,10 @@ Accuracy AccuracyOf(std::string_view opName, const Any &param)
     }
     if (const auto *scatter = param.GetIf<ScatterElements>()) {
         return scatter->reduction == ScatterElements::SCATTER_ADD ? Accuracy::CORRECTLY_ROUNDED : Accuracy::MOVED;
+    }
+    if (const auto *reduce = param.GetIf<Reduce>()) {
+        const bool adds = reduce->reduceType == Reduce::REDUCE_SUM || reduce->reduceType == Reduce::REDUCE_MEAN;
+        return adds ? Accuracy::SUM : Accuracy::EXTREME;
     }
     const auto *found = std::ranges::find(kOperations, opName, [](const auto &entry) { return entry.first; });
     return found != std::end(kOperations) ? found->second : Accuracy::APPROXIMATE;

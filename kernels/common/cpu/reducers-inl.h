@@ -1,0 +1,163 @@
+// Reducers: what a vector loop needs to know to find a sum or an extreme.
+
+#if defined(MKI_REDUCERS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef MKI_REDUCERS_INL_H
+#undef MKI_REDUCERS_INL_H
+#else
+#define MKI_REDUCERS_INL_H
+#endif
+
+#include <algorithm>
+#include <limits>
+
+#include "kernels/common/cpu/functions-inl.h"
+#include "kernels/common/total.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace AsdOps::HWY_NAMESPACE {
+
+/// What is known of some elements, in each lane or in a single number. Not every reducer has an `extra`.
+template <class V> struct Partial {
+    V value;
+    V extra;
+};
+
+/// The base of a reducer that takes elements of type `T` into lanes of type `L`. A reducer adds `Empty()`,
+/// `Of(terms, position)`, `Merge(earlier, later)` and `Finish(partial)`, and for `ReduceRun` also `Fold(partial)`,
+/// which merges the lanes.
+template <class T, class L> struct Reducer {
+    using Element = T;
+    using Out = T;
+    using Lane = L;
+    using D = hn::ScalableTag<Lane>;
+    using V = hn::Vec<D>;
+    static constexpr int64_t kLanes = kLaneCount<D>;
+    static constexpr bool kHasExtra = false;
+
+    static HWY_INLINE V Load(const T *from, int64_t count = kLanes, int64_t stride = 1)
+    {
+        return CastLanes<Lane>(LoadLanes(D(), from, count, stride));
+    }
+};
+
+/// The vector form of `Total`, with its error as the extra.
+template <class T> struct SumReducer : Reducer<T, SumOf<T>> {
+    using D = hn::ScalableTag<SumOf<T>>;
+    using V = hn::Vec<D>;
+    static constexpr bool kHasExtra = std::same_as<T, double>;
+
+    static HWY_INLINE Partial<V> Of(V terms, int64_t = 0) { return {terms, hn::Zero(D())}; }
+    static HWY_INLINE Partial<V> Empty() { return Of(hn::Zero(D())); }
+    static HWY_INLINE Partial<V> Merge(Partial<V> a, Partial<V> b)
+    {
+        const V both = hn::Add(a.value, b.value);
+        if constexpr (kHasExtra) {
+            const V fromB = hn::Sub(both, a.value);
+            const V lost = hn::Add(hn::Sub(a.value, hn::Sub(both, fromB)), hn::Sub(b.value, fromB));
+            return {both, hn::Add(hn::Add(a.extra, b.extra), lost)};
+        } else {
+            return Of(both);
+        }
+    }
+    static HWY_INLINE Partial<SumOf<T>> Fold(Partial<V> partial)
+    {
+        return {hn::ReduceSum(D(), partial.value), kHasExtra ? hn::ReduceSum(D(), partial.extra) : 0};
+    }
+    static HWY_INLINE V Finish(Partial<V> partial)
+    {
+        if constexpr (kHasExtra) {
+            return hn::Add(partial.value, hn::IfThenElseZero(hn::IsFinite(partial.extra), partial.extra));
+        } else {
+            return partial.value;
+        }
+    }
+};
+
+/// The vector form of `Mirror`, as a choice that costs no branch.
+template <class V> HWY_INLINE V MirrorIf(bool mirrors, V v)
+{
+    using Lane = hn::TFromV<V>;
+    constexpr auto kFlipped = static_cast<Lane>(std::integral<Lane> ? -1.0 : -0.0);
+    return hn::Xor(v, hn::Set(hn::DFromV<V>(), mirrors ? kFlipped : Lane{0}));
+}
+
+/// Set where `v` is above `bar`, and where either is NaN.
+template <class V> HWY_INLINE auto IsAboveOrNaN(V v, V bar) { return hn::Not(hn::Le(v, bar)); }
+
+/// The maximum or, if it `mirrors`, the minimum.
+template <class T, class Lane = ComputeOf<T>> struct MaxReducer : Reducer<T, Lane> {
+    using D = hn::ScalableTag<Lane>;
+    using V = hn::Vec<D>;
+
+    bool mirrors = false;
+
+    HWY_INLINE Partial<V> Of(V terms, int64_t = 0) const { return {MirrorIf(mirrors, terms), hn::Zero(D())}; }
+    static HWY_INLINE Partial<V> Empty()
+    {
+        using Limits = std::numeric_limits<Lane>;
+        return {hn::Set(D(), Limits::has_infinity ? -Limits::infinity() : Limits::lowest()), hn::Zero(D())};
+    }
+    static HWY_INLINE Partial<V> Merge(Partial<V> a, Partial<V> b)
+    {
+        return {Apply(On<Fn::Max>(), a.value, b.value), a.extra};
+    }
+    static HWY_INLINE Partial<Lane> Fold(Partial<V> partial)
+    {
+        const bool hasNaN = !hn::AllTrue(D(), hn::Eq(partial.value, partial.value));
+        return {hasNaN ? std::numeric_limits<Lane>::quiet_NaN() : hn::ReduceMax(D(), partial.value), 0};
+    }
+    HWY_INLINE V Finish(Partial<V> partial) const { return MirrorIf(mirrors, partial.value); }
+};
+
+inline constexpr int64_t kGroupTerms = 4;
+
+/// Merges `kGroupTerms` vectors of `count` elements, `apart` from each other. Only the group's result then
+/// has to wait for the running one.
+template <class R>
+HWY_INLINE auto ReduceGroup(R reducer, const typename R::Element *from, int64_t apart, int64_t count, int64_t position)
+{
+    const auto term = [&](int64_t i) HWY_ATTR { return reducer.Of(R::Load(from + i * apart, count), position + i); };
+    return R::Merge(R::Merge(term(0), term(1)), R::Merge(term(2), term(3)));
+}
+
+/// So few terms lose next to nothing without being widened to float64 or, if they are that already, compensated.
+template <class T>
+    requires Mki::Is16BitFloat<T> || std::same_as<T, double>
+HWY_INLINE auto ReduceGroup(SumReducer<T>, const T *from, int64_t apart, int64_t count, int64_t)
+{
+    const typename SumReducer<T>::D d;
+    const auto term = [&](int64_t i) HWY_ATTR { return LoadLanes(d, from + i * apart, count, 1); };
+    if constexpr (std::same_as<T, Mki::bf16_t>) {
+        // Their quarters are exact, and cannot overflow.
+        const auto quarter = hn::Set(LanesOf<T, decltype(d)>(), 0.25F);
+        const auto pair = [&](int64_t i)
+                              HWY_ATTR { return hn::MulAdd(term(i), quarter, hn::Mul(term(i + 1), quarter)); };
+        return SumReducer<T>::Of(hn::Mul(CastLanes<double>(hn::Add(pair(0), pair(2))), hn::Set(d, 4)));
+    } else {
+        return SumReducer<T>::Of(CastLanes<double>(hn::Add(hn::Add(term(0), term(1)), hn::Add(term(2), term(3)))));
+    }
+}
+
+/// Reduces `count` neighbouring elements, in an order that their address has no part in.
+template <class R> HWY_INLINE auto ReduceRun(R reducer, const typename R::Element *from, int64_t count)
+{
+    constexpr int64_t kLanes = R::kLanes;
+    const auto empty = R::Empty();
+    auto partial = empty;
+    int64_t at = 0;
+    for (; at + kGroupTerms * kLanes <= count; at += kGroupTerms * kLanes) {
+        partial = R::Merge(partial, ReduceGroup(reducer, from + at, kLanes, kLanes, 0));
+    }
+    for (; at < count; at += kLanes) {
+        const int64_t some = std::min(kLanes, count - at);
+        auto terms = reducer.Of(R::Load(from + at, some));
+        terms.value = hn::IfThenElse(hn::FirstN(typename R::D(), some), terms.value, empty.value);
+        partial = R::Merge(partial, terms);
+    }
+    return R::Fold(partial);
+}
+
+} // namespace AsdOps::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,59 @@
+#include "kernels/common/lines.h"
+
+#include <algorithm>
+
+namespace AsdOps {
+using namespace Mki;
+
+Layout LayoutOfOtherAxes(const LaunchParam &launch, AxisSet walked)
+{
+    const TensorDesc &x = launch.GetInDesc(0);
+    Layout layout;
+    for (size_t operand = 0; operand <= launch.GetOutTensorCount(); ++operand) {
+        const Dims strides = (operand == 0 ? x : launch.GetOutDesc(operand - 1)).Strides();
+        Extents &kept = layout.strides[operand];
+        for (size_t axis = 0; axis < x.Rank(); ++axis) {
+            if (walked[axis]) {
+                continue;
+            }
+            kept.push_back(strides[strides.size() == x.Rank() ? axis : kept.size()]);
+            if (operand == 0) {
+                layout.dims.push_back(x.dims[axis]);
+            }
+        }
+    }
+    return layout.Collapsed();
+}
+
+Lines Lines::Along(const LaunchParam &launch, size_t axis)
+{
+    Lines lines = {.starts = LayoutOfOtherAxes(launch, AxisSet().set(axis)), .length = launch.GetInDesc(0).dims[axis]};
+    lines.count = lines.starts.Count();
+    lines.steps.push_back(launch.GetInDesc(0).Strides()[axis]);
+    for (const Tensor &output : launch.GetOutTensors()) {
+        lines.steps.push_back(output.desc.Strides()[axis]);
+    }
+    return lines;
+}
+
+Pieces Pieces::Of(int64_t total, int64_t leastLength, int64_t most)
+{
+    const int64_t count = std::min(total / RoundUp(leastLength, kUnit), most);
+    if (count < 2) {
+        return Whole(total);
+    }
+    const int64_t units = total / kUnit;
+    return {.count = count, .length = units / count * kUnit, .longer = units % count, .total = total};
+}
+
+Status DeclareScratch(KernelInfo &info, int64_t items, int64_t bytesPerItem)
+{
+    int64_t bytes = 0;
+    if (__builtin_mul_overflow(items, bytesPerItem, &bytes)) {
+        return Fail(ErrorCode::RESOURCE_EXHAUSTED, "scratch for ", items, " times ", bytesPerItem, " bytes overflows");
+    }
+    info.SetScratchBytes(static_cast<size_t>(bytes));
+    return {};
+}
+
+} // namespace AsdOps

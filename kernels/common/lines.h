@@ -1,0 +1,71 @@
+#pragma once
+
+// The geometry of operations that walk along some axes, once for each place on the others.
+
+#include <bitset>
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/common/layout.h"
+#include "mki/kernel_info.h"
+#include "mki/launch_param.h"
+
+namespace AsdOps {
+
+using AxisSet = std::bitset<Mki::kMaxRank>;
+
+/// The walk over the axes that are not in `walked`, in the order of the input's memory. Operand 0 is input 0, and the
+/// outputs follow it. An output has either the input's rank, or none of the walked axes.
+Layout LayoutOfOtherAxes(const Mki::LaunchParam &launch, AxisSet walked);
+
+/// Where each operand has the element at that position of the walk.
+MKI_HOST_DEVICE inline Offsets OffsetsAt(const Layout &layout, int64_t position)
+{
+    Offsets offsets = {};
+    for (size_t axis = layout.dims.size(); axis-- > 0;) {
+        const int64_t outer = axis == 0 ? 0 : position / layout.dims[axis];
+        for (size_t operand = 0; operand < kMaxOperands; ++operand) {
+            offsets[operand] += (position - outer * layout.dims[axis]) * layout.strides[operand][axis];
+        }
+        position = outer;
+    }
+    return offsets;
+}
+
+/// The lines along one axis of input 0 and the outputs.
+struct Lines {
+    Layout starts = {};
+    int64_t count = 0;
+    int64_t length = 0; ///< In the input.
+    Extents steps = {}; ///< Of each operand, from one element of a line to the next.
+
+    static Lines Along(const Mki::LaunchParam &launch, size_t axis);
+};
+MKI_FIELDS(Lines, starts, count, length, steps);
+
+/// A long line, cut into nearly equal pieces for several workers.
+struct Pieces {
+    /// Cuts fall on multiples of this, so that every piece of an aligned line is aligned.
+    static constexpr int64_t kUnit = 64;
+
+    int64_t count = 0;
+    int64_t length = 0;
+    int64_t longer = 0; ///< This many, from the first on, have one unit more.
+    int64_t total = 0;  ///< The last piece runs up to this.
+
+    /// At most `most` pieces and at least one. If there are several, each has `leastLength` elements or more.
+    static Pieces Of(int64_t total, int64_t leastLength, int64_t most);
+    static Pieces Whole(int64_t total) { return {.count = 1, .length = total, .total = total}; }
+
+    MKI_HOST_DEVICE int64_t Begin(int64_t piece) const
+    {
+        return piece * length + (piece < longer ? piece : longer) * kUnit;
+    }
+    MKI_HOST_DEVICE int64_t End(int64_t piece) const { return piece + 1 == count ? total : Begin(piece + 1); }
+};
+MKI_FIELDS(Pieces, count, length, longer, total);
+
+/// Declares scratch for `items` things of `bytesPerItem`, or says that no memory could hold them.
+Mki::Status DeclareScratch(Mki::KernelInfo &info, int64_t items, int64_t bytesPerItem);
+
+} // namespace AsdOps

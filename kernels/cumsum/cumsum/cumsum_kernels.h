@@ -1,0 +1,10 @@
+#pragma once
+
+#include "kernels/cumsum/cumsum/tiling/cumsum_tiling.h"
+
+namespace AsdOps {
+
+Mki::Status CumsumOnCpu(const Mki::KernelArgs &args);
+Mki::Status CumsumOnCuda(const Mki::KernelArgs &args);
+
+} // namespace AsdOps

@@ -1,0 +1,168 @@
+#include "kernels/reduce/reduce/reduce_driver.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "kernels/common/cpu/copy_tile.h"
+
+namespace AsdOps {
+using namespace Mki;
+namespace {
+
+// Outputs are reduced a strip at a time, so that their partial results stay in the first-level cache.
+constexpr int64_t kStrip = 2048;
+constexpr int64_t kShortStrip = 512; // for outputs with gaps, whose terms need room there too
+constexpr int64_t kMaxLaneBytes = ReduceTilingData::kPartialBytes / 2;
+
+struct Strip {
+    int64_t first; // among all outputs
+    int64_t count;
+    Offsets offsets;
+};
+
+struct StripPartials {
+    alignas(64) std::byte values[kStrip * kMaxLaneBytes];
+    alignas(64) std::byte extras[kStrip * kMaxLaneBytes];
+
+    PartialArrays Arrays() { return {values, extras}; }
+};
+
+class Driver {
+public:
+    Driver(const KernelArgs &args, const ReduceLoops &loops)
+        : args_(args), tiling_(args.Tiling<ReduceTilingData>()), loops_(loops),
+          width_(ElementSize(args.launch.GetInDesc(0).dtype)), outWidth_(ElementSize(args.launch.GetOutDesc(0).dtype))
+    {
+    }
+
+    void ReduceItems(int64_t begin, int64_t end) const
+    {
+        const int64_t outputs = tiling_.outputCount;
+        for (int64_t piece = begin / outputs; piece * outputs < end; ++piece) {
+            const int64_t first = std::max<int64_t>(begin - piece * outputs, 0);
+            ForEachStrip(first, std::min(end - piece * outputs, outputs), [&](const Strip &strip) {
+                StripPartials partials;
+                TakePiece(strip, piece, partials.Arrays());
+                if (tiling_.pieces.count == 1) {
+                    Finish(strip, partials.Arrays());
+                } else {
+                    Save(strip, piece, partials.Arrays());
+                }
+            });
+        }
+    }
+
+    void MergePieces(int64_t begin, int64_t end) const
+    {
+        ForEachStrip(begin, end, [&](const Strip &strip) {
+            StripPartials partials;
+            loops_.clear(partials.Arrays(), strip.count);
+            for (int64_t piece = 0; piece < tiling_.pieces.count; ++piece) {
+                loops_.merge(partials.Arrays(), Saved(strip, piece), strip.count);
+            }
+            Finish(strip, partials.Arrays());
+        });
+    }
+
+private:
+    template <class Visit> void ForEachStrip(int64_t begin, int64_t end, const Visit &visit) const
+    {
+        const Layout &layout = tiling_.outputs;
+        const int64_t most = layout.ColumnStride(0) == 1 ? kStrip : kShortStrip;
+        Strip strip = {begin, 0, {}};
+        ForEachBlock(layout, begin, end, [&](const Offsets &first, int64_t rows, int64_t columns) {
+            for (int64_t row = 0; row < rows; ++row) {
+                for (int64_t column = 0; column < columns; column += most) {
+                    strip.count = std::min(most, columns - column);
+                    for (const size_t operand : {0, 1}) {
+                        strip.offsets[operand] =
+                            first[operand] + row * layout.RowStride(operand) + column * layout.ColumnStride(operand);
+                    }
+                    visit(strip);
+                    strip.first += strip.count;
+                }
+            }
+        });
+    }
+
+    void TakePiece(const Strip &strip, int64_t piece, PartialArrays partials) const
+    {
+        const int64_t begin = tiling_.pieces.Begin(piece);
+        loops_.clear(partials, strip.count);
+        tiling_.ForEachRun(begin, tiling_.pieces.End(piece), [&](int64_t offset, int64_t position, int64_t count) {
+            const TermBlock block = {.data = args_.In(0) + (strip.offsets[0] + offset) * width_,
+                                     .outputs = strip.count,
+                                     .outputStride = tiling_.outputs.ColumnStride(0),
+                                     .terms = count,
+                                     .termStride = tiling_.terms.strides.back(),
+                                     .position = position};
+            if (!tiling_.isInner) {
+                TakeOuter(block, partials);
+            } else if (position == begin) {
+                loops_.takeInner(tiling_, block, partials);
+            } else {
+                StripPartials later;
+                loops_.takeInner(tiling_, block, later.Arrays());
+                loops_.merge(partials, later.Arrays(), strip.count);
+            }
+        });
+    }
+
+    void TakeOuter(const TermBlock &block, PartialArrays partials) const
+    {
+        if (block.outputStride == 1 || block.outputs == 1) {
+            loops_.takeOuter(tiling_, block, partials);
+            return;
+        }
+        // Close the gaps a tile at a time. Tiles hold whole groups, so the order of additions is the same.
+        constexpr int64_t kGroup = ReduceLoops::kTermsPerGroup;
+        alignas(64) std::byte tile[kShortStrip * kGroup * kMaxLaneBytes];
+        const int64_t tileTerms = kShortStrip / block.outputs * kGroup;
+        for (int64_t term = 0; term < block.terms; term += tileTerms) {
+            const int64_t terms = std::min(tileTerms, block.terms - term);
+            CopyTile(tile, {block.outputs, 1}, block.data + term * block.termStride * width_,
+                     {block.termStride, block.outputStride}, terms, block.outputs, width_);
+            loops_.takeOuter(tiling_, {tile, block.outputs, 1, terms, block.outputs, block.position + term}, partials);
+        }
+    }
+
+    PartialArrays Saved(const Strip &strip, int64_t piece) const
+    {
+        auto *values = args_.Scratch<std::byte>((piece * tiling_.outputCount + strip.first) * loops_.laneBytes);
+        return {values, values + tiling_.split.items * loops_.laneBytes};
+    }
+
+    void Save(const Strip &strip, int64_t piece, PartialArrays partials) const
+    {
+        const PartialArrays saved = Saved(strip, piece);
+        std::memcpy(saved.values, partials.values, strip.count * loops_.laneBytes);
+        if (loops_.hasExtra) {
+            std::memcpy(saved.extras, partials.extras, strip.count * loops_.laneBytes);
+        }
+    }
+
+    void Finish(const Strip &strip, PartialArrays partials) const
+    {
+        loops_.finish(tiling_, partials, strip.count, args_.Out(0) + strip.offsets[1] * outWidth_);
+    }
+
+    const KernelArgs &args_;
+    const ReduceTilingData &tiling_;
+    const ReduceLoops &loops_;
+    int64_t width_;
+    int64_t outWidth_;
+};
+
+} // namespace
+
+void RunReduce(const KernelArgs &args, const ReduceLoops &loops)
+{
+    const auto &tiling = args.Tiling<ReduceTilingData>();
+    const Driver driver(args, loops);
+    ForEachRange(args, tiling.split, [&](int64_t begin, int64_t end) { driver.ReduceItems(begin, end); });
+    if (tiling.pieces.count > 1) {
+        ForEachRange(args, tiling.mergeSplit, [&](int64_t begin, int64_t end) { driver.MergePieces(begin, end); });
+    }
+}
+
+} // namespace AsdOps

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "kernels/reduce/reduce/tiling/reduce_tiling.h"
+
+namespace AsdOps {
+
+Mki::Status ReduceOnCpu(const Mki::KernelArgs &args);
+Mki::Status ReduceOnCuda(const Mki::KernelArgs &args);
+
+} // namespace AsdOps

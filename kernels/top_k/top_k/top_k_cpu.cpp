@@ -1,0 +1,182 @@
+#include <hwy/contrib/sort/vqsort.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "kernels/common/order.h"
+#include "kernels/top_k/top_k/top_k_kernels.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/top_k/top_k/top_k_cpu.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/common/cpu/reducers-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace AsdOps::HWY_NAMESPACE {
+namespace {
+
+using Tiling = TopKTilingData;
+
+static_assert(std::endian::native == std::endian::little, "Highway's 128-bit keys have their low half first");
+uint64_t *AsKeys(uint64_t *ranks) { return ranks; }
+hwy::uint128_t *AsKeys(__uint128_t *ranks) { return reinterpret_cast<hwy::uint128_t *>(ranks); }
+
+// Moves the k lowest to the front, with the highest of them last.
+template <class AnyRank> void Select(AnyRank *ranks, int64_t count, int64_t k)
+{
+    hwy::VQSelect(AsKeys(ranks), count, k - 1, hwy::SortAscending());
+}
+
+template <class T> class Ranker {
+    using Value = ComputeOf<T>;
+    using Ranked = RankOf<Value>;
+    using D = hn::ScalableTag<Value>;
+    static constexpr int64_t kLanes = kLaneCount<D>;
+
+public:
+    static void Run(const Mki::KernelArgs &args)
+    {
+        const auto &tiling = args.Tiling<Tiling>();
+        const int64_t pieces = tiling.pieces.count;
+        const auto buffer = [&](int64_t index) { return args.Scratch<Ranked>() + index * tiling.capacity; };
+        ForEachRange(args, tiling.split, [&](int64_t begin, int64_t end) {
+            for (int64_t item = begin; item < end; ++item) {
+                const Ranker line(args, item / pieces);
+                if (pieces == 1) {
+                    Ranked *ranks = buffer(begin / tiling.split.itemsPerTask);
+                    line.Write(ranks, line.Collect(0, ranks));
+                } else {
+                    Select(buffer(item), line.Collect(item % pieces, buffer(item)), tiling.k);
+                }
+            }
+        });
+        for (int64_t line = 0; line < tiling.lines.count && pieces > 1; ++line) {
+            Ranked *ranks = buffer(line * pieces);
+            for (int64_t piece = 1; piece < pieces; ++piece) {
+                std::memmove(ranks + piece * tiling.k, buffer(line * pieces + piece), tiling.k * sizeof(Ranked));
+            }
+            Ranker(args, line).Write(ranks, tiling.candidates);
+        }
+    }
+
+private:
+    Ranker(const Mki::KernelArgs &args, int64_t line) : tiling_(args.Tiling<Tiling>()), step_(tiling_.lines.steps[0])
+    {
+        const Offsets start = OffsetsAt(tiling_.lines.starts, line);
+        x_ = args.In<T>(0) + start[0];
+        values_ = args.Out<T>(0) + start[1];
+        indices_ = args.Out<int64_t>(1) + start[2];
+    }
+
+    // Leaves candidates, among which are the piece's k best, and returns their count.
+    HWY_NOINLINE int64_t Collect(int64_t piece, Ranked *ranks) const
+    {
+        int64_t at = tiling_.pieces.Begin(piece);
+        const int64_t end = tiling_.pieces.End(piece);
+        int64_t count = tiling_.filters ? tiling_.capacity - Tiling::kCpuStep : tiling_.capacity;
+        RankAll(at, count, ranks);
+        for (at += count; at < end;) {
+            Select(ranks, count, tiling_.k);
+            count = Filter(at, end, ranks);
+        }
+        return count;
+    }
+
+    HWY_INLINE void RankAll(int64_t first, int64_t count, Ranked *ranks) const
+    {
+        const bool largest = tiling_.largest;
+        for (int64_t at = 0; at < count; at += kLanes) {
+            const int64_t some = std::min(kLanes, count - at);
+            HWY_ALIGN Value lanes[kLanes];
+            hn::Store(LoadLanes(D(), x_ + (first + at) * step_, some, step_), D(), lanes);
+            for (int64_t lane = 0; lane < some; ++lane) {
+                ranks[at + lane] = Rank(lanes[lane], first + at + lane, largest);
+            }
+        }
+    }
+
+    // A bit for each of the next elements that may beat `bar`. Whether a NaN does is left to its rank.
+    HWY_INLINE uint64_t Contenders(const T *x, int64_t count, int64_t step, hn::Vec<D> bar, bool mirrors) const
+    {
+        uint64_t bits = 0;
+        for (int64_t at = 0; at < count; at += kLanes) {
+            const auto some = LoadLanes(D(), x + at * step, std::min(kLanes, count - at), step);
+            bits |= hn::BitsFromMask(D(), IsAboveOrNaN(MirrorIf(mirrors, some), bar)) << at;
+        }
+        return bits & ~uint64_t{0} >> (Tiling::kCpuStep - count);
+    }
+
+    // Appends what beats the k selected ranks, until the buffer is full. It advances `next` and returns the new count.
+    HWY_INLINE int64_t Filter(int64_t &next, int64_t end, Ranked *ranks) const
+    {
+        constexpr int64_t kStep = Tiling::kCpuStep;
+        const bool largest = tiling_.largest;
+        const int64_t full = tiling_.capacity - kStep;
+        const T *x = x_;
+        const int64_t step = step_;
+        int64_t count = tiling_.k;
+        const Ranked limit = ranks[count - 1];
+        const auto bar = MirrorIf(!largest, hn::Set(D(), static_cast<Value>(x[IndexOfRank(limit) * step])));
+        int64_t at = next;
+        for (; at < end && count < full; at += kStep) {
+            uint64_t bits = step == 1 && at + kStep <= end
+                                ? Contenders(x + at, kStep, 1, bar, !largest)
+                                : Contenders(x + at * step, std::min(kStep, end - at), step, bar, !largest);
+            for (; bits != 0; bits &= bits - 1) {
+                const int64_t index = at + std::countr_zero(bits);
+                ranks[count] = Rank(static_cast<Value>(x[index * step]), index, largest);
+                count += ranks[count] < limit ? 1 : 0;
+            }
+        }
+        next = at;
+        return count;
+    }
+
+    HWY_NOINLINE void Write(Ranked *ranks, int64_t count) const
+    {
+        // Selecting first saves time only where it drops many.
+        if (const int64_t k = tiling_.k; count - k > std::max<int64_t>(k / 4, 64)) {
+            Select(ranks, count, k);
+            count = k;
+        }
+        hwy::VQSort(AsKeys(ranks), count, hwy::SortAscending());
+        const Extents steps = tiling_.lines.steps;
+        for (int64_t place = 0; place < tiling_.k; ++place) {
+            const int64_t index = IndexOfRank(ranks[place]);
+            values_[place * steps[1]] = x_[index * steps[0]];
+            indices_[place * steps[2]] = index;
+        }
+    }
+
+    const Tiling &tiling_;
+    int64_t step_;
+    const T *x_;
+    T *values_;
+    int64_t *indices_;
+};
+
+void FindTopK(const Mki::KernelArgs &args)
+{
+    Mki::VisitDtype<Mki::kArithmeticDtypes>(args.launch.GetInDesc(0).dtype, [&]<class T>() { Ranker<T>::Run(args); });
+}
+
+} // namespace
+} // namespace AsdOps::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace AsdOps {
+namespace {
+HWY_EXPORT(FindTopK);
+} // namespace
+
+Mki::Status TopKOnCpu(const Mki::KernelArgs &args)
+{
+    HWY_DYNAMIC_DISPATCH(FindTopK)(args);
+    return {};
+}
+
+} // namespace AsdOps
+#endif

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "kernels/top_k/top_k/tiling/top_k_tiling.h"
+
+namespace AsdOps {
+
+Mki::Status TopKOnCpu(const Mki::KernelArgs &args);
+Mki::Status TopKOnCuda(const Mki::KernelArgs &args);
+
+} // namespace AsdOps
