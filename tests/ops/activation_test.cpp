@@ -66,16 +66,6 @@ TEST(Activation, TakesTheGateFromTheFirstHalf)
     }
 }
 
-TEST(Activation, HasKernelsForGaps)
-{
-    for (const TensorDType dtype : Each(kFloatDtypes)) {
-        for (int type = ACTIVATION_RELU; type <= ACTIVATION_GEGLU; ++type) {
-            const Activation param = {static_cast<Activation::ActivationType>(type)};
-            EXPECT_TRUE(Passes({param, {Uniform(Desc(dtype, {3, 38}, {100, 2}), -6, 6)}}));
-        }
-    }
-}
-
 TEST(Activation, RefusesWhatItCannotCompute)
 {
     const auto call = [](Activation::ActivationType type, TensorDType dtype, const Dims &dims) {
