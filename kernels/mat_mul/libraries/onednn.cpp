@@ -112,6 +112,11 @@ Verdict CheckOneDnn(const LaunchParam &launch)
         return Verdict::Refuse("needs extents of at least {0}, and at least {1} multiply-adds", kLeastExtent,
                                kLeastMultiplyAdds);
     }
+    const bool isBf16 = launch.GetInDesc(0).dtype == TENSOR_DTYPE_BF16;
+    // It takes terms in pairs, and an infinity in a last term that has no partner comes out as NaN.
+    if (isBf16 && product.depth % 2 != 0) {
+        return Verdict::Refuse("K is {0}, needs an even number for bfloat16", product.depth);
+    }
     if (const Verdict verdict = CheckLibraryLayout(launch, product); !verdict.Accepted()) {
         return verdict;
     }
@@ -122,8 +127,7 @@ Verdict CheckOneDnn(const LaunchParam &launch)
     if (!Api().isUsable) {
         return Verdict::Refuse("no oneDNN {0} with OpenMP's threads, or with none, can be loaded", DNNL_VERSION_MAJOR);
     }
-    if (launch.GetInDesc(0).dtype == TENSOR_DTYPE_BF16 &&
-        (Api().dnnl_get_effective_cpu_isa() & dnnl_cpu_isa_avx512_core) != dnnl_cpu_isa_avx512_core) {
+    if (isBf16 && (Api().dnnl_get_effective_cpu_isa() & dnnl_cpu_isa_avx512_core) != dnnl_cpu_isa_avx512_core) {
         return Verdict::Refuse("oneDNN needs AVX-512 for bfloat16");
     }
     return Verdict::Accept();
