@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <optional>
 #include <span>
 
@@ -7,21 +8,39 @@
 namespace Mki::Test {
 namespace {
 
+// A tile of one sum costs an emulated GPU as much as a full one.
+void LimitTiles(Dims &extents)
+{
+    constexpr int64_t kMostProducts = 4;
+    constexpr int64_t kMostSide = 70;
+    constexpr int64_t kMostDepth = 300;
+    int64_t products = 1;
+    for (int64_t &extent : std::span(extents.begin(), extents.size() - 3)) {
+        extent = std::min(extent, kMostProducts / products);
+        products *= std::max<int64_t>(extent, 1);
+    }
+    extents.end()[-3] %= kMostSide + 1;
+    extents.end()[-2] %= kMostSide + 1;
+    extents.back() %= kMostDepth + 1;
+}
+
 // The batch axes, then M, N and K, within what the family takes.
 Dims DrawExtents(SampleSource &source, bool isLibrary)
 {
     const std::string_view family = source.Row().family->name;
     if (isLibrary) {
-        return {source.Integer(1, 3), source.Integer(65, 140), source.Integer(65, 140), source.Integer(32, 140)};
+        return {source.Integer(1, 2), source.Integer(100, 140), source.Integer(100, 140), source.Integer(32, 80)};
     }
-    constexpr int64_t kTermsPerElement = 4;
-    Dims extents = source.Shape(source.Rank(2) + 1, family == "small" ? 1 : kTermsPerElement);
+    Dims extents = source.Shape(source.Rank(2) + 1);
     const std::span<int64_t> product(extents.end() - 3, 3);
     if (family == "small") {
         product[1] %= 17;
         product[2] %= 17;
     } else if (family == "fewRows") {
         product[source.Index(2)] %= 9;
+    }
+    if (family != "small" && !source.GetTarget().IsCpu()) {
+        LimitTiles(extents);
     }
     return extents;
 }

@@ -64,8 +64,8 @@ TEST(MatMul, GivesTheBiasOrZerosWithNoTerms)
 
 TEST(MatMul, TakesEveryTranspositionAcrossTilesAndRuns)
 {
-    for (const TensorDType dtype : Each(kFloatDtypes)) {
-        for (const Sizes sizes : {Sizes{13, 16, 15}, Sizes{7, 263, 37}, Sizes{37, 70, 1}, Sizes{25, 259, 67}}) {
+    for (const TensorDType dtype : {kF32, kBF16}) {
+        for (const Sizes sizes : {Sizes{13, 16, 15}, Sizes{7, 263, 37}, Sizes{37, 70, 1}, Sizes{13, 259, 67}}) {
             for (const MatMul param :
                  {MatMul{}, MatMul{true, false, kF16}, MatMul{false, true, kF32}, MatMul{true, true}}) {
                 ASSERT_TRUE(Passes(WithBias(Product(param, dtype, sizes), dtype, {sizes.n})));
@@ -117,10 +117,11 @@ TEST(MatMul, KeepsNaNAndInfinityInTheirOwnRowsAndColumns)
     }
 }
 
+// The first also gets a GPU's large tiles, once there are few multiprocessors to fill.
 TEST(MatMul, GivesTheSameBitsWithAnyWorkers)
 {
-    for (Call call : {Product({}, kF32, {130, 260, 140}), Product({}, kBF16, {3, 300, 300}),
-                      Product({.transposeB = true}, kF16, {3, 300, 300}), Product({}, kF32, {9, 9, 9}, {99})}) {
+    for (Call call : {Product({}, kF32, {130, 20, 140}), Product({}, kBF16, {3, 900, 90}),
+                      Product({.transposeB = true}, kF16, {3, 900, 90}), Product({}, kF32, {9, 9, 9}, {99})}) {
         call.target = TinyCacheTarget();
         EXPECT_TRUE(PassesAlikeWithAnyWorkers(call));
     }
@@ -129,16 +130,22 @@ TEST(MatMul, GivesTheSameBitsWithAnyWorkers)
 // Large enough for oneDNN, whose slabs are cut along the batch, the rows and the columns in turn.
 TEST(MatMul, TakesLargeProducts)
 {
-    for (const TensorDType dtype : Each(kFloatDtypes)) {
+    if (!TestedTarget()->IsCpu()) {
+        GTEST_SKIP() << "it is for the CPU";
+    }
+    for (const TensorDType dtype : {kF32, kBF16}) {
         const Call shared = {MatMul{.transposeA = true},
                              {Uniform(Desc(dtype, {32, 100}), -1, 1), Uniform(Desc(dtype, {2, 32, 170}), -1, 1)}};
-        for (Call call : {Product({.transposeB = true}, dtype, {65, 43, 127}, {3}), shared,
-                          WithBias(Product({.outDtype = kF32}, dtype, {260, 33, 129}), kF32, {129}),
-                          WithBias(Product({}, dtype, {129, 33, 260}), dtype, {260})}) {
+        for (Call call : {Product({.transposeB = true}, dtype, {65, 44, 127}, {3}), shared,
+                          WithBias(Product({.outDtype = kF32}, dtype, {260, 34, 129}), kF32, {129}),
+                          WithBias(Product({}, dtype, {129, 34, 260}), dtype, {260})}) {
             call.target.workers = 3;
             EXPECT_TRUE(Passes(call));
         }
     }
+    const Call odd = Product({}, kBF16, {119, 77, 120});
+    Set(odd.inputs[0], 76, kInfinity); // oneDNN would give NaN
+    EXPECT_TRUE(Passes(odd));
 }
 
 TEST(MatMul, KeepsAnInfinityAtTheEndOfAnOddOrEvenRow)

@@ -104,7 +104,7 @@ Result<SharedLayout> DescribeMatrix(TensorDType dtype, int64_t rows, int64_t col
 {
     const CublasLt &api = Api();
     const bool liesByRows = strides.column == 1;
-    MKI_ASSIGN_OR_RETURN(const SharedLayout layout,
+    MKI_ASSIGN_OR_RETURN(SharedLayout layout,
                          Create<Check>(api.cublasLtMatrixLayoutCreate, api.cublasLtMatrixLayoutDestroy, TypeOf(dtype),
                                        liesByRows ? columns : rows, liesByRows ? rows : columns,
                                        liesByRows ? strides.row : strides.column));
@@ -122,7 +122,7 @@ Result<SharedOperation> DescribeOperation(const MatrixProduct &product, uintptr_
     // This compute type keeps every digit of float32 factors. TF32 has a type of its own.
     const CublasLt &api = Api();
     MKI_ASSIGN_OR_RETURN(
-        const SharedOperation operation,
+        SharedOperation operation,
         Create<Check>(api.cublasLtMatmulDescCreate, api.cublasLtMatmulDescDestroy, CUBLAS_COMPUTE_32F, CUDA_R_32F));
     const auto set = api.cublasLtMatmulDescSetAttribute;
     const auto transposeOf = [](MatrixStrides strides) -> int32_t {

@@ -119,6 +119,7 @@ template <class T, int Side>
 __device__ void AddUpTile(const Tiling &tiling, const ProductOperands &operands, int64_t tile)
 {
     using Factor = Stager<T, Side>;
+    constexpr int kTotals = Side * Side;
     constexpr int kStage = Tiling::StageOf(Side);
     const MatrixProduct &product = tiling.product;
     const MatrixStrides rightStrides = product.right.Transposed();
@@ -136,7 +137,7 @@ __device__ void AddUpTile(const Tiling &tiling, const ProductOperands &operands,
     left.Fetch(product.left, 0, product.depth);
     right.Fetch(rightStrides, 0, product.depth);
     for (int64_t k = 0; k < product.depth;) {
-        float *stage = DynamicShared<float>() + Side * Side + (k & Factor::kStep ? 2 * kStage : 0);
+        float *stage = DynamicShared<float>() + ((k & Factor::kStep) != 0 ? kTotals + 2 * kStage : kTotals);
         left.Stage(stage);
         right.Stage(stage + kStage);
         __syncthreads();
@@ -155,8 +156,7 @@ __device__ void AddUpTile(const Tiling &tiling, const ProductOperands &operands,
 }
 
 template <class T, int Side>
-__global__ void __launch_bounds__(Tiling::kThreads)
-    MultiplyTiles(const Tiling tiling, const ProductOperands operands)
+__global__ void __launch_bounds__(Tiling::kThreads) MultiplyTiles(const Tiling tiling, const ProductOperands operands)
 {
     using Sums = ThreadSums<Side>;
     for (int64_t tile = blockIdx.x; tile < tiling.tiles; tile += gridDim.x) {
