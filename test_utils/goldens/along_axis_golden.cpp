@@ -130,8 +130,7 @@ Result<Baseline> TopKBaseline(const GoldenContext &context)
     const at::Tensor x = Input(context, 0);
     at::Tensor values = Output(context, 0);
     at::Tensor indices = Output(context, 1);
-    const Baseline topk =
-        AsBaseline([=]() mutable { at::topk_out(values, indices, x, param.k, param.axis, param.largest); });
+    Baseline topk = AsBaseline([=]() mutable { at::topk_out(values, indices, x, param.k, param.axis, param.largest); });
     if (param.k < x.size(param.axis)) {
         return topk;
     }

@@ -26,6 +26,27 @@ template <class T> __device__ Total<T> ScanTeam(const Teams &teams, Total<T> own
     return before;
 }
 
+template <class T, int N> __device__ Total<T> SumPacket(const Packet<T, N> &packet, int count)
+{
+    Total<T> total;
+#pragma unroll
+    for (int i = 0; i < N; ++i) {
+        total = total + Total<T>{i < count ? Widen<T>(packet.values[i]) : 0};
+    }
+    return total;
+}
+
+template <class T, int N> __device__ Packet<T, N> ScanPacket(Packet<T, N> packet, Total<T> running, bool exclusive)
+{
+#pragma unroll
+    for (int i = 0; i < N; ++i) {
+        const auto before = running.Value();
+        running = running + Total<T>{Widen<T>(packet.values[i])};
+        packet.values[i] = Narrow<T>(Fn::Cast<T>::Apply(exclusive ? before : running.Value()));
+    }
+    return packet;
+}
+
 // The team takes neighbouring packets at each step. Where elements have gaps, a packet is several loads, which are
 // coalesced with those of the neighbouring lines. Without `y`, it only leaves each piece's total.
 template <class T> __global__ void ScanPieces(const __grid_constant__ Tiling tiling, const T *x, Total<T> *totals, T *y)
@@ -48,25 +69,14 @@ template <class T> __global__ void ScanPieces(const __grid_constant__ Tiling til
         const int64_t apart = int64_t{kElements} * tiling.teams.size;
         int64_t at = tiling.pieces.Begin(piece) + int64_t{kElements} * MemberOf(tiling.teams);
         for (Elements next = load(at); __any_sync(~0U, at < end) != 0; at += apart) {
-            Elements packet = next;
+            const Elements packet = next;
             next = load(at + apart); // it arrives while this packet is scanned
             const int count = countAt(at);
-            Total<T> own;
-#pragma unroll
-            for (int i = 0; i < kElements; ++i) {
-                own = own + Total<T>{i < count ? Widen<T>(packet.values[i]) : 0};
+            const Total<T> before = ScanTeam(tiling.teams, SumPacket(packet, count), carry);
+            if (y != nullptr && count > 0) {
+                ScanPacket(packet, before, tiling.exclusive)
+                    .Store(y + line[1] + at * lines.steps[1], lines.steps[1], count);
             }
-            Total<T> running = ScanTeam(tiling.teams, own, carry);
-            if (y == nullptr || count == 0) {
-                continue;
-            }
-#pragma unroll
-            for (int i = 0; i < kElements; ++i) {
-                const auto before = running.Value();
-                running = running + Total<T>{Widen<T>(packet.values[i])};
-                packet.values[i] = Narrow<T>(Fn::Cast<T>::Apply(tiling.exclusive ? before : running.Value()));
-            }
-            packet.Store(y + line[1] + at * lines.steps[1], lines.steps[1], count);
         }
         if (y == nullptr && isLive && MemberOf(tiling.teams) == 0) {
             totals[item] = carry;
