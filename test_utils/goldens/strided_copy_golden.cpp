@@ -94,7 +94,8 @@ Status ConcatGolden(const GoldenContext &context)
 Result<Baseline> Cat(const GoldenContext &context)
 {
     const int64_t axis = context.opDesc.specificParam.Get<OpParam::Concat>().axis;
-    return AsBaseline([axis, y = Output(context, 0), parts = Inputs(context)]() mutable { at::cat_out(y, parts, axis); });
+    return AsBaseline(
+        [axis, y = Output(context, 0), parts = Inputs(context)]() mutable { at::cat_out(y, parts, axis); });
 }
 
 std::vector<at::Tensor> PartsOfInput(const GoldenContext &context)
