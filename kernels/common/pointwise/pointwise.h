@@ -59,8 +59,6 @@ inline constexpr Mki::Promises kStridedPointwisePromises = {kContiguousPointwise
 
 /// The check of the contiguous family.
 Mki::Verdict CheckContiguousRows(const PointwiseCall &call);
-/// Whether no tensor has strides of its own, which spares the check its layout.
-bool HasDefaultStrides(const Mki::LaunchParam &launch);
 
 void TilePointwise(const PointwiseCall &call, PointwiseFamily family, const Mki::Target &target,
                    PointwiseTiling &tiling);
@@ -96,10 +94,7 @@ public:
     }
 
 private:
-    static Mki::Verdict Check(const Mki::LaunchParam &launch)
-    {
-        return HasDefaultStrides(launch) ? Mki::Verdict::Accept() : CheckContiguousRows(Op::Describe(launch));
-    }
+    static Mki::Verdict Check(const Mki::LaunchParam &launch) { return CheckContiguousRows(Op::Describe(launch)); }
 
     template <PointwiseFamily Family> static Mki::Status Tile(const Mki::LaunchParam &launch, Mki::KernelInfo &info)
     {

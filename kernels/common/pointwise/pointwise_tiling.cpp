@@ -100,13 +100,6 @@ Verdict CheckContiguousRows(const PointwiseCall &call)
     return Verdict::Accept();
 }
 
-bool HasDefaultStrides(const LaunchParam &launch)
-{
-    const auto isDefault = [](const Tensor &tensor) { return tensor.desc.strides.empty(); };
-    return std::ranges::all_of(launch.GetInTensors(), isDefault) &&
-           std::ranges::all_of(launch.GetOutTensors(), isDefault);
-}
-
 void TilePointwise(const PointwiseCall &call, PointwiseFamily family, const Target &target, PointwiseTiling &tiling)
 {
     tiling.layout = call.layout;

@@ -27,10 +27,7 @@ PointwiseCall ActivationPlanner::Describe(const LaunchParam &launch)
 
 Status ActivationPlanner::Tile(const LaunchParam &launch, PointwiseFamily family, Tiling &tiling)
 {
-    const PointwiseCall call = Describe(launch);
-    // Halves of one element alternate, so they have gaps even where x has none.
-    const bool hasGaps = !CheckContiguousRows(call).Accepted();
-    TilePointwise(call, hasGaps ? PointwiseFamily::STRIDED : family, launch.GetTarget(), tiling.pointwise);
+    TilePointwise(Describe(launch), family, launch.GetTarget(), tiling.pointwise);
     if (const TensorDesc &x = launch.GetInDesc(0); TraitsOf(launch).isGated && x.Numel() != 0) {
         tiling.upBytes = x.dims.back() / 2 * x.Strides().back() * ElementSize(x.dtype);
     }
