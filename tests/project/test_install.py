@@ -48,9 +48,9 @@ def test_the_example_project_calls_an_operation_by_name(build_project, run):
 
 @pytest.mark.parametrize("devices", [["cpu"], ["cpu", "cuda"]], ids="+".join)
 def test_every_command_covers_the_example_plugin(prefix, build_project, run, devices):
-    if "cuda" in devices and not os.environ.get("CUDA_BIN"):
+    if "cuda" in devices and "NVCC" not in os.environ:
         pytest.skip("this build has no CUDA")
-    option = f"-DCMAKE_CUDA_COMPILER={os.environ['CUDA_BIN']}/nvcc" if "cuda" in devices else "-DEXAMPLE_CUDA=OFF"
+    option = f"-DCMAKE_CUDA_COMPILER={os.environ['NVCC']}" if "cuda" in devices else "-DEXAMPLE_CUDA=OFF"
     plugin = build_project(ROOT / "examples/plugin", option) / "libexample_plugin.so"
     cases = ROOT / "examples/plugin/cases.json"
 
