@@ -9,6 +9,8 @@ namespace AsdOps {
 
 /// The updates of some neighbouring lanes, as rows and columns. Either may be the axis, and both loops keep its order.
 class Strip {
+    using Operand = ScatterLanesTilingData::Operand; // `using enum` in a class crashes GCC 12
+
 public:
     /// Where an update is, and its element in y and in the strip's sums.
     struct Place {
@@ -22,9 +24,9 @@ public:
     Strip(const ScatterLanesTilingData &tiling, const void *indices, const Offsets &first, int64_t lanes)
         : tiling_(tiling), indexData_(indices), first_(first), updateCounts_(Pair(tiling.axis.length, lanes)),
           yCounts_(Pair(tiling.axis.extent, lanes)),
-          indices_(Pair(tiling.axis.indexStride, tiling.lanes.ColumnStride(INDICES))),
-          updates_(Pair(tiling.axis.updateStride, tiling.lanes.ColumnStride(UPDATES))),
-          y_(Pair(tiling.axis.yStride, tiling.lanes.ColumnStride(Y)))
+          indices_(Pair(tiling.axis.indexStride, tiling.lanes.ColumnStride(Operand::INDICES))),
+          updates_(Pair(tiling.axis.updateStride, tiling.lanes.ColumnStride(Operand::UPDATES))),
+          y_(Pair(tiling.axis.yStride, tiling.lanes.ColumnStride(Operand::Y)))
     {
     }
 
@@ -43,13 +45,11 @@ public:
     template <class Visit> void ForEachRowOfY(const Visit &visit) const
     {
         for (int64_t row = 0; row < yCounts_.row; ++row) {
-            visit(Place{row, 0, 0, first_[Y] + row * y_.row, row * yCounts_.column}, yCounts_.column);
+            visit(Place{row, 0, 0, first_[Operand::Y] + row * y_.row, row * yCounts_.column}, yCounts_.column);
         }
     }
 
 private:
-    using enum ScatterLanesTilingData::Operand;
-
     TileStrides Pair(int64_t ofAxis, int64_t ofLanes) const
     {
         return tiling_.runsAlongAxis ? TileStrides{ofLanes, ofAxis} : TileStrides{ofAxis, ofLanes};
@@ -64,11 +64,11 @@ private:
         const int64_t columns = tiling_.sharesIndices ? 1 : Columns();
         const TileStrides indices = indices_;
         const TileStrides updates = updates_;
-        const TileStrides y = Pair(0, tiling_.lanes.ColumnStride(Y));
+        const TileStrides y = Pair(0, tiling_.lanes.ColumnStride(Operand::Y));
         const TileStrides sums = Pair(0, tiling_.runsAlongAxis ? extent : 1);
         const int64_t sumAxisStride = tiling_.runsAlongAxis ? 1 : yCounts_.column;
         const Offsets first = first_;
-        const Index *indexData = static_cast<const Index *>(indexData_) + first[INDICES];
+        const Index *indexData = static_cast<const Index *>(indexData_) + first[Operand::INDICES];
 
         bool isAllowed = true;
         for (int64_t row = 0; row < updateCounts_.row; ++row) {
@@ -80,8 +80,8 @@ private:
                     isAllowed = false;
                     continue;
                 }
-                visit(Place{row, target, first[UPDATES] + at(updates), first[Y] + at(y) + target * yAxisStride,
-                            at(sums) + target * sumAxisStride});
+                visit(Place{row, target, first[Operand::UPDATES] + at(updates),
+                            first[Operand::Y] + at(y) + target * yAxisStride, at(sums) + target * sumAxisStride});
             }
         }
         return isAllowed;
