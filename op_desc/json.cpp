@@ -181,7 +181,7 @@ std::string Enclose(std::string_view brackets, const std::vector<std::string> &i
         width += item.size() + 2;
     }
     const bool breaks = mayBreak && width > kLineWidth;
-    const std::string newLine = breaks ? "\n" + std::string(indent + 2, ' ') : "";
+    const std::string newLine = breaks ? '\n' + std::string(indent + 2, ' ') : "";
     const std::string separator = breaks ? "," + newLine : ", ";
     std::string text(1, brackets[0]);
     for (size_t i = 0; i < items.size(); ++i) {
