@@ -42,10 +42,15 @@ private:
     void RunDirect(int64_t begin, int64_t end) const
     {
         PointwiseBlock block = BlankBlock();
-        ForEachBlock(tiling_.layout, begin, end, [&](const Offsets &first, int64_t rows, int64_t columns) {
+        const auto compute = [&](const Offsets &first, int64_t rows, int64_t columns) {
             Place(block, first, rows, columns);
             compute_(block);
-        });
+        };
+        if (tiling_.layout.dims.size() == 1) {
+            compute(Moved({}, 0, begin), 1, end - begin);
+        } else {
+            ForEachBlock(tiling_.layout, begin, end, compute);
+        }
     }
 
     // Short rows make small blocks, so each call of the loop takes one more axis. The range is of whole rows.
@@ -103,8 +108,10 @@ private:
     PointwiseBlock BlankBlock() const
     {
         const Layout &layout = tiling_.layout;
-        PointwiseBlock block = {};
+        PointwiseBlock block; // not zeroed, which takes longer than a small call's arithmetic; `Place` sets the rest
         block.planes = 1;
+        block.outputPlaneBytes = 0;
+        block.streams = false;
         block.outputRowBytes = layout.RowStride(0) * tiling_.widths[0];
         for (size_t i = 0; i < inputCount_; ++i) {
             block.inputs[i].rowBytes = layout.RowStride(i + 1) * tiling_.widths[i + 1];
