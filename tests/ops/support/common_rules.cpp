@@ -186,8 +186,13 @@ TEST_P(CommonRules, RefusesAnOutputThatOverlapsItselfOrAnInput)
     };
     EXPECT_TRUE(IsError(RunSpoiled(call_, repeatRows), kInvalid, "overlaps itself"));
     for (size_t i = 0; i < call_.inputs.size(); ++i) {
-        const auto startInsideOutput = [i](LaunchParam &launch) {
-            launch.GetInTensor(i).data = static_cast<int64_t *>(launch.GetOutTensor(0).data) + 1;
+        Buffer both; // or an input longer than the output would also overlap whatever lies next to that
+        const auto startInsideOutput = [&](LaunchParam &launch) {
+            Tensor &input = launch.GetInTensor(i);
+            Tensor &output = launch.GetOutTensor(0);
+            both = *Buffer::Allocate(output.dataSize + sizeof(int64_t) + input.dataSize, call_.target.device);
+            output.data = both.Data();
+            input.data = both.Data() + sizeof(int64_t);
         };
         EXPECT_TRUE(IsError(RunSpoiled(call_, startInsideOutput), kInvalid, StrCat("overlaps input ", i)));
     }
