@@ -18,6 +18,13 @@ dependencies:
   - spdlog=1.17
   - nlohmann_json=3.12
   - cli11=2.7
+  - mpich=4.3
+  # Bindings
+  - dlpack=1.3
+  - nanobind=2.12
+  - scikit-build-core=0.12
+  - pip
+  - pkg-config
   # Goldens, benchmarks and tests
   - libtorch 2.13.* cpu*
   - gtest=1.18
@@ -27,6 +34,9 @@ dependencies:
   - numpy=2
   - safetensors=0
   - pytest=9
+  - pytorch 2.13.* cpu_mkl*
+  - transformers=5
+  - jinja2=3
   # Lint
   - clang=22
   - clang-tools=22
