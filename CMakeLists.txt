@@ -10,6 +10,7 @@ option(MKI_WERROR "Treat warnings as errors" OFF)
 option(MKI_ONE_INSTRUCTION_SET "Compile CPU kernels for the compiler's own target alone" OFF)
 set(MKI_INSTRUCTION_SET_FLAGS "" CACHE STRING "With MKI_ONE_INSTRUCTION_SET, the compiler flags that choose it")
 option(MKI_BUILD_TOOLS "Build the mki command and the test harness" ${PROJECT_IS_TOP_LEVEL})
+option(MKI_BUILD_PYTHON "Build the Python package, if nanobind is found" ${PROJECT_IS_TOP_LEVEL})
 option(MKI_BUILD_TESTS "Build the tests and benchmarks, if LibTorch and GoogleTest are found" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -26,6 +27,7 @@ include(GNUInstallDirs)
 include(cmake/settings.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/cuda.cmake)
+include(cmake/python.cmake)
 
 # libmki. Each layer adds its own sources.
 add_library(mki SHARED)
@@ -49,6 +51,7 @@ if(MKI_BUILD_TOOLS)
   add_subdirectory(test_utils)
   add_subdirectory(tools)
 endif()
+add_subdirectory(bindings)
 
 if(MKI_BUILD_TOOLS AND MKI_BUILD_TESTS AND Torch_FOUND AND GTest_FOUND)
   enable_testing()

@@ -41,6 +41,7 @@ activate_environment() {
 
   unset CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CUDAFLAGS CUDACXX CUDAHOSTCXX # they would be meant for another toolchain
   export MKI_ENV CONDA_PREFIX=$MKI_ENV PATH=$root/build/release/bin:$MKI_ENV/bin:$PATH
+  export PYTHONPATH=$root/build/release/python${PYTHONPATH:+:$PYTHONPATH}
   export CC=$MKI_ENV/bin/gcc CXX=$MKI_ENV/bin/g++ CMAKE_PREFIX_PATH=$MKI_ENV${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH}
   export CMAKE_GENERATOR=Ninja CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache
   export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}

@@ -17,6 +17,10 @@ LAYERS = {
     "asdops": (),
     "op_desc": ("nlohmann/",),
     "test_utils": ("ATen/", "c10/", "gtest/"),
+    "bindings/common": ("dlpack/",),
+    "bindings/c": ("dlpack/", "stddef.h", "stdint.h"),
+    "bindings/python": ("dlpack/", "nanobind/"),
+    "bindings/torch": ("ATen/", "c10/", "torch/", "cuda", "nanobind/"),
     "tools": ("CLI/", "hwy/"),
     "examples": CUDA_AND_HIGHWAY,
     "benchmarks": ANYTHING,
@@ -25,7 +29,7 @@ LAYERS = {
 }
 POSIX = ("sys/", "dlfcn.h", "fcntl.h", "pthread.h", "unistd.h")
 # Whoever includes a header from one of these has asked for its libraries.
-NOT_PUBLIC = ("cpu", "cuda", "goldens", "compat", "tools", "benchmarks", "tests")
+NOT_PUBLIC = ("cpu", "cuda", "goldens", "compat", "bindings", "tools", "benchmarks", "tests")
 
 
 def layer_of(path):

@@ -1,0 +1,1 @@
+"""Operators for inference engines, on NumPy arrays, PyTorch tensors and anything else with DLPack."""
