@@ -15,6 +15,7 @@ struct Context::State {
     {
         run.stream = options.stream;
         run.executor = options.executor;
+        run.communicator = options.communicator;
     }
 
     Status EnsureStream()

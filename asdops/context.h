@@ -14,10 +14,11 @@ namespace Mki {
 
 struct ContextOptions {
     Target target = Target::Cpu();
-    Stream *stream = nullptr;     ///< Borrowed. Without one, a context on a GPU creates its own.
-    Executor *executor = nullptr; ///< Borrowed. Null for OpenMP's threads.
-    size_t maxPlans = 1024;       ///< Of about 4 KiB each. One is always kept.
-    Promises required = {};       ///< Of every kernel.
+    Stream *stream = nullptr;             ///< Borrowed. Without one, a context on a GPU creates its own.
+    Executor *executor = nullptr;         ///< Borrowed. Null for OpenMP's threads.
+    size_t maxPlans = 1024;               ///< Of about 4 KiB each. One is always kept.
+    Promises required = {};               ///< Of every kernel.
+    Communicator *communicator = nullptr; ///< Borrowed. For collective operations.
 };
 
 struct PlanCacheStats {

@@ -8,6 +8,14 @@
 namespace Mki {
 namespace {
 
+Status CheckInput(const TensorDesc &desc, const InputSpec &input)
+{
+    if (desc.IsPacked() && !input.mayBePacked && desc.Validate().Ok()) {
+        return InvalidArgument("it is ", desc, ", needs a tensor that is not packed");
+    }
+    return desc.Validate();
+}
+
 Status CheckOutputCount(const LaunchParam &launch, size_t count)
 {
     if (launch.GetOutTensorCount() != count) {
@@ -18,8 +26,10 @@ Status CheckOutputCount(const LaunchParam &launch, size_t count)
 
 Status CheckOutput(const TensorDesc &desc, const Shape &shape)
 {
-    if (desc.dtype != shape.dtype || desc.dims != shape.dims) {
-        return InvalidArgument("it is ", desc, ", needs ", shape.dtype, shape.dims);
+    if (desc.dtype != shape.dtype || desc.dims != shape.dims || desc.format != shape.format ||
+        desc.groupSize != shape.groupSize) {
+        return InvalidArgument("it is ", desc, ", needs ",
+                               TensorDesc{shape.dtype, shape.format, shape.dims, {}, shape.groupSize});
     }
     MKI_RETURN_IF_ERROR(desc.Validate());
     if (MayOverlapItself(desc)) {
@@ -61,7 +71,9 @@ Status Operation::InferShape(LaunchParam &launch) const
     for (size_t i = 0; i < shapes.size(); ++i) {
         TensorDesc &desc = launch.GetOutTensor(i).desc;
         desc.dtype = shapes[i].dtype;
-        if (desc.dims != shapes[i].dims) {
+        desc.format = shapes[i].format;
+        desc.groupSize = shapes[i].groupSize;
+        if (desc.dims != shapes[i].dims || desc.IsPacked()) {
             desc.dims = shapes[i].dims;
             desc.strides.clear();
         }
@@ -97,7 +109,7 @@ Status Operation::CheckInputs(const LaunchParam &launch) const
     for (size_t i = 0; i < std::max(given, spec_.inputs.size()); ++i) {
         const InputSpec &input = spec_.inputs[std::min(i, spec_.inputs.size() - 1)];
         if (launch.HasInTensor(i)) {
-            if (const Status status = launch.GetInDesc(i).Validate(); !status.Ok()) {
+            if (const Status status = CheckInput(launch.GetInDesc(i), input); !status.Ok()) {
                 return status.At(StrCat("input ", i, " (", input.name, ")"));
             }
         } else if (i < given && (launch.GetInTensor(i).data != nullptr || !launch.GetInDesc(i).dims.empty())) {

@@ -14,16 +14,19 @@
 
 namespace Mki {
 
-/// The dtype and dims of an output.
+/// An output, but for its strides.
 struct Shape {
     TensorDType dtype = TENSOR_DTYPE_UNDEFINED;
     Dims dims = {};
+    TensorFormat format = TENSOR_FORMAT_ND;
+    int32_t groupSize = 0;
 };
 using Shapes = SVector<Shape, 2>;
 
 struct InputSpec {
     std::string_view name;
     bool isOptional = false;
+    bool mayBePacked = false;
 };
 
 /// What an operation's author writes.
@@ -77,7 +80,7 @@ public:
     const OperationSpec &GetSpec() const { return spec_; }
     bool AllowsInPlace(size_t output, size_t input) const;
 
-    /// Validates the inputs and sets each output's dtype and dims, adding the outputs that are missing.
+    /// Validates the inputs and sets each output's dtype, dims and format, adding the outputs that are missing.
     /// An output keeps its strides if its dims were already right.
     Status InferShape(LaunchParam &launch) const;
     /// Like `InferShape`, but the outputs must be right already.

@@ -20,6 +20,9 @@ using Axes = SVector<Axis, 2 * kMaxRank + 1>;
 // The axes longer than 1, with their strides in bytes.
 Axes MovingAxes(const TensorDesc &desc)
 {
+    if (desc.IsPacked()) {
+        return {{ElementSize(desc.dtype), static_cast<int64_t>(desc.ByteSize()) / ElementSize(desc.dtype) - 1}};
+    }
     const Dims strides = desc.Strides();
     Axes axes;
     for (size_t axis = 0; axis < desc.Rank(); ++axis) {

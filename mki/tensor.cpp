@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "mki/packed_layout.h"
+
 namespace Mki {
 namespace {
 
@@ -38,8 +40,11 @@ Status TensorDesc::Validate() const
     if (ElementSize(dtype) == 0) {
         return InvalidArgument("dtype is ", dtype, ", needs ", kAllDtypes);
     }
-    if (format != TENSOR_FORMAT_ND) {
-        return InvalidArgument("format is ", static_cast<int>(format), ", needs TENSOR_FORMAT_ND");
+    if (format > TENSOR_FORMAT_PACKED_INT4) {
+        return InvalidArgument("format is ", static_cast<int>(format), ", needs TENSOR_FORMAT_ND or a packed one");
+    }
+    if (groupSize != 0 && !IsQuantised()) {
+        return InvalidArgument("groupSize is ", groupSize, ", but the format is not quantised");
     }
     if (Rank() > kMaxRank) {
         return InvalidArgument("rank is ", Rank(), ", above the limit of ", kMaxRank);
@@ -56,7 +61,7 @@ Status TensorDesc::Validate() const
     if (!SizeFits(*this)) {
         return InvalidArgument("the size of ", *this, " overflows the limit of 2^60 bytes");
     }
-    return {};
+    return IsPacked() ? PackedLayout::Validate(*this) : Status();
 }
 
 int64_t TensorDesc::Numel() const
@@ -94,6 +99,10 @@ bool TensorDesc::IsContiguous() const
 
 size_t TensorDesc::ByteSize() const
 {
+    if (IsPacked()) {
+        const PackedLayout layout = PackedLayout::Of(*this);
+        return static_cast<size_t>(layout.panels * layout.panelBytes);
+    }
     int64_t elements = Numel();
     if (elements != 0 && !strides.empty()) {
         elements = 1;
@@ -109,7 +118,11 @@ std::string ToString(const TensorDesc &desc)
     if (!desc.IsPresent()) {
         return "absent";
     }
-    return StrCat(desc.dtype, desc.dims, desc.strides.empty() ? "" : StrCat(" with strides ", desc.strides));
+    const std::string packing = desc.IsQuantised()
+                                    ? StrCat(" packed as int", desc.format == TENSOR_FORMAT_PACKED_INT8 ? 8 : 4,
+                                             " in groups of ", desc.groupSize)
+                                    : std::string(desc.IsPacked() ? " packed" : "");
+    return StrCat(desc.dtype, desc.dims, packing, desc.strides.empty() ? "" : StrCat(" with strides ", desc.strides));
 }
 
 } // namespace Mki

@@ -17,32 +17,41 @@ inline constexpr size_t kMaxRank = 8;
 /// Extents, strides or axes.
 using Dims = SVector<int64_t>;
 
-enum TensorFormat : uint8_t { TENSOR_FORMAT_ND };
+/// How elements lie in memory. PackWeight makes the packed formats for Linear, in a layout that is not for storing.
+enum TensorFormat : uint8_t {
+    TENSOR_FORMAT_ND,
+    TENSOR_FORMAT_PACKED,      ///< The same numbers, rearranged.
+    TENSOR_FORMAT_PACKED_INT8, ///< Quantised. The dtype is still that of the original.
+    TENSOR_FORMAT_PACKED_INT4,
+};
 
 /// What planning knows about a tensor. A default descriptor stands for an absent optional tensor.
 struct TensorDesc {
     TensorDType dtype = TENSOR_DTYPE_UNDEFINED;
     TensorFormat format = TENSOR_FORMAT_ND;
     Dims dims = {};
-    Dims strides = {}; ///< In elements, and never negative. Empty means row-major with no gaps.
+    Dims strides = {};     ///< In elements, and never negative. Empty means row-major with no gaps.
+    int32_t groupSize = 0; ///< How many neighbours in a row of a quantised format share a scale. Otherwise 0.
 
     /// Refuses an unknown dtype, a rank past `kMaxRank`, negative extents or strides, and sizes that overflow.
     /// The other members expect a descriptor that passed.
     Status Validate() const;
 
     bool IsPresent() const { return dtype != TENSOR_DTYPE_UNDEFINED; }
+    bool IsPacked() const { return format != TENSOR_FORMAT_ND; }
+    bool IsQuantised() const { return format == TENSOR_FORMAT_PACKED_INT8 || format == TENSOR_FORMAT_PACKED_INT4; }
     size_t Rank() const { return dims.size(); }
     int64_t Numel() const;
     /// `strides`, or the row-major ones where that is empty.
     Dims Strides() const;
     bool IsContiguous() const;
-    /// The storage from the first element to the end of the last.
+    /// The storage from the first element to the end of the last, or all that a packed format takes.
     size_t ByteSize() const;
 
     friend bool operator==(const TensorDesc &, const TensorDesc &) = default;
 };
 
-/// As `float32[2, 3]`, with the strides if it has any.
+/// As `float32[2, 3]`, with the strides or the packing if it has any.
 std::string ToString(const TensorDesc &desc);
 
 /// A view of memory that the caller owns, on the device of the call's `Target`.

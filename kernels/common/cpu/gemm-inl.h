@@ -1,4 +1,4 @@
-// The parts of a matrix product in float32: packing, the register tile and long sums.
+// The parts of a matrix product in float32: packing and the register tile.
 //
 // The left factor is packed a strip at a time: `kTileRows` rows, `kStripStride` floats apart. The right factor is
 // packed in panels of `kTileColumns` columns, each row-major with no gaps. `MultiplyTile` takes a strip and a panel.
@@ -16,6 +16,7 @@
 #include <array>
 #include <utility>
 
+#include "kernels/common/cpu/long_sums-inl.h"
 #include "kernels/common/cpu/matrix-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -115,48 +116,6 @@ HWY_INLINE void MultiplyTile(const TileProduct &tile, int64_t rows, int64_t colu
     static constexpr auto kFunctions =
         Detail::TileFunctions(std::make_integer_sequence<int64_t, kTileRows * kTileVectors>());
     kFunctions[(rows - 1) * kTileVectors + (columns - 1) / kFloatLanes](tile);
-}
-
-/// One run of a long sum.
-struct Run {
-    int64_t index = 0;
-    bool isLast = false;
-
-    bool ContinuesGroup() const { return index % kRunsPerGroup != 0; }
-    bool EndsGroup() const { return isLast || (index + 1) % kRunsPerGroup == 0; }
-    bool IsInFirstGroup() const { return index < kRunsPerGroup; }
-};
-
-/// `to = from`, or `to += from`, for a whole number of vectors.
-inline void MoveSums(const float *from, bool adds, float *to, int64_t count)
-{
-    const FloatLanes d;
-    for (int64_t i = 0; i < count; i += kFloatLanes) {
-        hn::Store(hn::Add(adds ? hn::Load(d, to + i) : hn::Zero(d), hn::Load(d, from + i)), d, to + i);
-    }
-}
-
-/// Takes in the sums of the group that `run` ends. After the last one, `group` holds the whole sums.
-inline void MergeGroup(Run run, float *group, float *totals, int64_t count)
-{
-    if (!run.isLast) {
-        MoveSums(group, !run.IsInFirstGroup(), totals, count);
-    } else if (!run.IsInFirstGroup()) {
-        MoveSums(totals, true, group, count);
-    }
-}
-
-/// The same for the sums of any run. `kept` has room for `KeptPerSum` × `count` floats.
-inline void MergeRun(Run run, float *sums, float *kept, int64_t count)
-{
-    if (!run.EndsGroup()) {
-        MoveSums(sums, run.ContinuesGroup(), kept, count);
-        return;
-    }
-    if (run.ContinuesGroup()) {
-        MoveSums(kept, true, sums, count);
-    }
-    MergeGroup(run, sums, kept + count, count);
 }
 
 } // namespace AsdOps::HWY_NAMESPACE

@@ -37,7 +37,8 @@ Status Use(std::string_view name)
     std::string names;
     for (int64_t rest = AvailableTargets(); rest != 0; rest -= Best(rest)) {
         if (EqualsIgnoringCase(NameOf(Best(rest)), name)) {
-            disabledTargets = Best(rest) - 1;
+            // Some kernels are also compiled for extensions of AVX-512, which its name includes.
+            disabledTargets = Best(rest) == HWY_AVX3 ? 0 : Best(rest) - 1;
             hwy::DisableTargets(disabledTargets);
             return {};
         }

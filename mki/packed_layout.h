@@ -1,0 +1,37 @@
+#pragma once
+
+// The sizes within a packed weight. They are not public, and may change with any version.
+
+#include <cstdint>
+
+#include "mki/fields.h"
+#include "mki/tensor.h"
+
+namespace Mki {
+
+/// A weight [N, K] lies in panels of 16 of its rows, which become columns of Linear's output. A panel is a sequence of
+/// cache lines, each with 4 bytes of every column, followed by a bfloat16 scale for each group and column if it is
+/// quantised. N and K are filled up with zeros to whole panels and chunks.
+struct PackedLayout {
+    static constexpr int64_t kPanelColumns = 16;
+    static constexpr int64_t kLineBytes = 64;
+    static constexpr int64_t kScaleBytes = 2;
+    /// The terms of a sum that kernels take at a time.
+    static constexpr int64_t kFloatChunk = 16;
+    static constexpr int64_t kQuantisedChunk = 32;
+    static constexpr int32_t kMaxGroupSize = 1 << 20;
+
+    int64_t panels = 0;
+    int64_t chunks = 0;         ///< Of each panel.
+    int64_t chunkBytes = 0;     ///< Without scales.
+    int64_t chunksPerGroup = 0; ///< 0 if there are no scales.
+    int64_t panelBytes = 0;
+
+    /// For a valid descriptor. One that is not packed gets the layout that `TENSOR_FORMAT_PACKED` would give it.
+    static PackedLayout Of(const TensorDesc &weight);
+    /// Refuses a packed descriptor that PackWeight cannot have made.
+    static Status Validate(const TensorDesc &weight);
+};
+MKI_FIELDS(PackedLayout, panels, chunks, chunkBytes, chunksPerGroup, panelBytes);
+
+} // namespace Mki
