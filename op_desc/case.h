@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -28,6 +29,8 @@ struct BatchAxes {
     Result<int64_t> SizeIn(const LaunchParam &call) const;
 };
 
+struct ProgramCase;
+
 struct Case {
     std::string name = {};
     std::string note = {};
@@ -48,6 +51,8 @@ struct Case {
     std::optional<int32_t> threads = {};
     std::optional<int64_t> cacheBytes = {}; ///< Plans for caches no larger than this.
     std::optional<double> minSpeedup = {};
+    /// Set if the case is a whole program, which op_desc/program_case.h describes. It then has no `opName`.
+    std::shared_ptr<const ProgramCase> program = {};
     std::string origin = {}; ///< `file:line:column` of a case that was read. It is not written.
 
     /// The name, or else what best stands for it in a report.

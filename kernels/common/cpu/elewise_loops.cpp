@@ -1,0 +1,35 @@
+#include "kernels/common/cpu/pointwise_loops.h"
+#include "kernels/common/pointwise/elewise_functions.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/common/cpu/elewise_loops.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/common/cpu/pointwise-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace AsdOps::HWY_NAMESPACE {
+namespace {
+
+BlockFunction FindElewiseLoop(OpParam::Elewise::ElewiseType type, Mki::TensorDType dtype)
+{
+    static constexpr auto kLoops = ElewiseTable<BlockFunction>([](auto formula) { return LoopOf(formula); });
+    return kLoops[type][dtype];
+}
+
+} // namespace
+} // namespace AsdOps::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace AsdOps {
+
+HWY_EXPORT(FindElewiseLoop);
+
+BlockFunction ElewiseLoop(OpParam::Elewise::ElewiseType type, Mki::TensorDType dtype)
+{
+    return HWY_DYNAMIC_DISPATCH(FindElewiseLoop)(type, dtype);
+}
+
+} // namespace AsdOps
+#endif
