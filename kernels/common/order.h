@@ -55,4 +55,12 @@ template <class Value> MKI_HOST_DEVICE RankOf<Value> Rank(Value value, int64_t i
 
 template <class AnyRank> MKI_HOST_DEVICE int64_t IndexOfRank(AnyRank rank) { return static_cast<uint32_t>(rank); }
 
+/// The float that was given this rank with `largestFirst`, but for the sign of a zero and the bits of a NaN.
+MKI_HOST_DEVICE inline float FloatOfRank(RankOf<float> rank)
+{
+    constexpr uint32_t kSign = uint32_t{1} << 31;
+    const auto key = static_cast<uint32_t>(~rank >> 32);
+    return std::bit_cast<float>(key >= kSign ? key - kSign : kSign | (kSign - key));
+}
+
 } // namespace AsdOps
