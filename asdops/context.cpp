@@ -58,13 +58,27 @@ struct Context::State {
             MKI_RETURN_IF_ERROR(EnsureStream().At(operation->GetName()));
         }
         MKI_ASSIGN_OR_RETURN(const Kernel *kernel, plans.Get(*operation, call));
-        if (const size_t bytes = kernel->GetKernelInfo().GetScratchBytes(); bytes != 0) {
+        return Launch(*kernel, call);
+    }
+
+    Status Launch(const Kernel &kernel, const LaunchParam &launch)
+    {
+        if (const size_t bytes = kernel.GetKernelInfo().GetScratchBytes(); bytes != 0) {
             if (bytes > run.scratch.size()) {
-                MKI_RETURN_IF_ERROR(GrowScratch(bytes).At(operation->GetName()));
+                MKI_RETURN_IF_ERROR(GrowScratch(bytes).At(kernel.GetOperation().GetName()));
             }
             isScratchCaptured = isScratchCaptured || run.stream->IsCapturing();
         }
-        return kernel->Run(call, run);
+        return kernel.Run(launch, run);
+    }
+
+    Status CheckDevice(std::string_view opName, const LaunchParam &launch) const
+    {
+        if (launch.GetTarget().device != options.target.device) {
+            return InvalidArgument(opName, ": the call is for ", launch.GetTarget().device, ", but the context is for ",
+                                   options.target.device);
+        }
+        return {};
     }
 
     ContextOptions options;
@@ -99,12 +113,16 @@ Status Context::Run(std::string_view opName, const Any &param, std::span<const T
 
 Status Context::Run(std::string_view opName, const LaunchParam &launch)
 {
-    if (launch.GetTarget().device != state_->options.target.device) {
-        return InvalidArgument(opName, ": the call is for ", launch.GetTarget().device, ", but the context is for ",
-                               state_->options.target.device);
-    }
+    MKI_RETURN_IF_ERROR(state_->CheckDevice(opName, launch));
     state_->call = launch;
     return state_->RunCall(opName);
+}
+
+Status Context::Run(const Kernel &plan, const LaunchParam &launch)
+{
+    MKI_RETURN_IF_ERROR(state_->CheckDevice(plan.GetOperation().GetName(), launch));
+    MKI_RETURN_IF_ERROR(state_->EnsureStream().At(plan.GetOperation().GetName()));
+    return state_->Launch(plan, launch);
 }
 
 Status Context::Synchronize()

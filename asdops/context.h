@@ -49,6 +49,8 @@ public:
     /// The same for a prepared call, which must be for this context's device. Its own pin comes first, and its
     /// required promises add to the context's.
     Status Run(std::string_view opName, const LaunchParam &launch);
+    /// Launches a plan that the caller keeps, with this context's stream and scratch.
+    Status Run(const Kernel &plan, const LaunchParam &launch);
 
     /// Waits for the stream, and returns any error that a GPU kernel found in tensor data.
     Status Synchronize();

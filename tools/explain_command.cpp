@@ -1,7 +1,7 @@
 #include <iostream>
 
 #include "asdops/registry.h"
-#include "op_desc/param_json.h"
+#include "op_desc/operation_json.h"
 #include "tools/commands.h"
 #include "tools/printable.h"
 #include "tools/report.h"
@@ -17,25 +17,6 @@ Explanation ExplainCase(const Case &described, const Result<Target> &target)
         return {.status = call.GetStatus(), .decidedBy = described.kernel.empty() ? DecidedBy::ORDER : DecidedBy::PIN};
     }
     return AutoGen::GetOpByName(described.opName)->Explain(*call);
-}
-
-Json ExplanationToJson(const Case &described, const Device &device, const Explanation &explanation)
-{
-    const auto candidate = [](const Candidate &each) {
-        return Json::Object{{"kernel", each.row->name}, {"accepted", each.accepted}, {"reason", each.reason}};
-    };
-    Json::Object members = {
-        {"name", described.Label()},
-        {"chosen", explanation.chosen != nullptr ? Json(explanation.chosen->name) : Json()},
-        {"device", ToString(device)},
-        {"decidedBy", ToString(explanation.decidedBy)},
-        {"tiling", ToJson(explanation.tiling)},
-        {"scratchBytes", explanation.scratchBytes},
-        {"outTensors", JsonArrayOf(explanation.outTensors, [](const TensorDesc &desc) { return ToJson(desc); })},
-    };
-    AddCause(members, explanation.status);
-    members.push_back({"candidates", JsonArrayOf(explanation.candidates, candidate)});
-    return members;
 }
 
 std::string VerdictOf(const Candidate &candidate, const Explanation &explanation)
@@ -114,7 +95,9 @@ Result<ExitStatus> ExplainCommand(const ExplainOptions &options)
             ++unexpected;
         }
         if (options.json) {
-            objects.push_back(ExplanationToJson(described, device, explanation));
+            Json::Object members = Detail::ExplanationToJson(explanation, device);
+            members.insert(members.begin(), {"name", described.Label()});
+            objects.emplace_back(std::move(members));
         } else {
             PrintExplanation(described, device, explanation, options.allRows);
         }

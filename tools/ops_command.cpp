@@ -1,8 +1,7 @@
-#include <algorithm>
 #include <iostream>
 
 #include "asdops/registry.h"
-#include "op_desc/param_json.h"
+#include "op_desc/operation_json.h"
 #include "tools/commands.h"
 #include "tools/printable.h"
 #include "tools/report.h"
@@ -11,6 +10,7 @@
 namespace Mki::Tools {
 namespace {
 
+using Detail::DefaultOf, Detail::DevicesOf, Detail::EnumeratorsOf, Detail::KindName, Detail::OperationToJson;
 using Names = std::vector<std::string>;
 
 std::string Join(const Names &names)
@@ -20,80 +20,6 @@ std::string Join(const Names &names)
         AppendTo(list, name);
     }
     return list;
-}
-
-const char *KindName(FieldKind kind)
-{
-    switch (kind) {
-    case FieldKind::BOOL: return "bool";
-    case FieldKind::INTEGER: return "integer";
-    case FieldKind::FLOAT: return "float";
-    case FieldKind::SCALAR: return "scalar";
-    case FieldKind::ENUM: return "enum";
-    case FieldKind::INTEGER_LIST: break;
-    }
-    return "integerList";
-}
-
-Names EnumeratorsOf(const FieldInfo &field)
-{
-    Names names;
-    for (const Enumerator &entry : field.enumerators) {
-        if (!entry.isAlias) {
-            names.emplace_back(entry.name);
-        }
-    }
-    return names;
-}
-
-Names DevicesOf(std::span<const KernelRow> rows)
-{
-    Names names;
-    for (const DeviceKind device : {DeviceKind::CPU, DeviceKind::CUDA}) {
-        if (std::ranges::any_of(rows, [device](const KernelRow &row) { return row.On(device) != nullptr; })) {
-            names.push_back(ToString(device));
-        }
-    }
-    return names;
-}
-
-FieldValue DefaultOf(const OperationSpec &spec, const FieldInfo &field)
-{
-    const std::vector<NamedValue> defaults = Any(*spec.param).Values();
-    return std::ranges::find(defaults, field.name, &NamedValue::name)->value;
-}
-
-Json ParamToJson(const OperationSpec &spec, const FieldInfo &field)
-{
-    Json::Object members = {{"name", field.name},
-                            {"kind", KindName(field.kind)},
-                            {"default", ToJson(DefaultOf(spec, field))},
-                            {"optional", field.isOptional}};
-    if (field.kind == FieldKind::ENUM) {
-        members.push_back({"enumerators", JsonArrayOf(EnumeratorsOf(field))});
-    }
-    return members;
-}
-
-Json OperationToJson(const Operation *operation)
-{
-    const OperationSpec &spec = operation->GetSpec();
-    const auto input = [](const InputSpec &each) {
-        return Json::Object{{"name", each.name}, {"optional", each.isOptional}};
-    };
-    const auto param = [&spec](const FieldInfo &field) { return ParamToJson(spec, field); };
-    const auto kernel = [](const KernelRow &row) {
-        return Json::Object{{"name", row.name},
-                            {"devices", JsonArrayOf(DevicesOf({&row, 1}))},
-                            {"family", row.family->name},
-                            {"promises", ToJson(row.family->promises)}};
-    };
-    return Json::Object{{"name", spec.name},
-                        {"devices", JsonArrayOf(DevicesOf(spec.kernels))},
-                        {"inputs", JsonArrayOf(spec.inputs, input)},
-                        {"repeatsLastInput", spec.repeatsLastInput},
-                        {"params", JsonArrayOf(spec.param->fields(), param)},
-                        {"kernels", JsonArrayOf(spec.kernels, kernel)}};
 }
 
 // As `weights, rng?`.

@@ -4,6 +4,7 @@
 #include <iostream>
 #include <map>
 
+#include "op_desc/operation_json.h"
 #include "tools/printable.h"
 #include "tools/table.h"
 
@@ -32,19 +33,13 @@ std::string KernelOn(const std::string &kernel, const Device &device)
 
 Json TextOrNull(const std::string &text) { return text.empty() ? Json() : Json(text); }
 
-void AddCause(Json::Object &members, const Status &cause)
-{
-    members.push_back({"errorKind", cause.Ok() ? Json() : Json(ToString(cause.Code()))});
-    members.push_back({"message", cause.Message()});
-}
-
 Json::Object ToMembers(const CaseReport &report)
 {
     Json::Object members = {{"name", report.name},
                             {"status", ToString(report.result.status)},
                             {"kernel", TextOrNull(report.result.kernel)},
                             {"device", ToString(report.device)}};
-    AddCause(members, report.result.cause);
+    Detail::AddCause(members, report.result.cause);
     return members;
 }
 

@@ -30,8 +30,6 @@ std::string KernelOn(const std::string &kernel, const Device &device);
 
 /// Null for empty text.
 Json TextOrNull(const std::string &text);
-/// Adds `errorKind` and `message`, which are null and empty for success.
-void AddCause(Json::Object &members, const Status &cause);
 Json::Object ToMembers(const CaseReport &report);
 void PrintJson(const Json &json);
 
