@@ -1,6 +1,7 @@
 #pragma once
 
 #include "asdops/params/activation.h"
+#include "asdops/params/attention.h"
 #include "asdops/params/concat.h"
 #include "asdops/params/copy.h"
 #include "asdops/params/cumsum.h"
@@ -15,6 +16,7 @@
 #include "asdops/params/mat_mul.h"
 #include "asdops/params/multinomial.h"
 #include "asdops/params/norm.h"
+#include "asdops/params/paged_attention.h"
 #include "asdops/params/reduce.h"
 #include "asdops/params/rope.h"
 #include "asdops/params/sample.h"
