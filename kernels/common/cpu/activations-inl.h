@@ -82,19 +82,19 @@ template <class V> HWY_INLINE V TimesShare(Fn::NormalShare, V value, V x)
 
 } // namespace Detail
 
-template <FloatLanes V> HWY_INLINE V Apply(On<Fn::Relu>, V x) { return hn::IfThenZeroElse(hn::Lt(x, Like(x, 0)), x); }
+template <OfFloats V> HWY_INLINE V Apply(On<Fn::Relu>, V x) { return hn::IfThenZeroElse(hn::Lt(x, Like(x, 0)), x); }
 
-template <FloatLanes V> HWY_INLINE V Apply(On<Fn::Sigmoid>, V x)
+template <OfFloats V> HWY_INLINE V Apply(On<Fn::Sigmoid>, V x)
 {
     return Detail::TimesShare(Fn::LogisticShare(), Like(x, 1), x);
 }
 
-template <class Share, FloatLanes V> HWY_INLINE V Apply(On<Fn::SelfGated<Share>>, V x)
+template <class Share, OfFloats V> HWY_INLINE V Apply(On<Fn::SelfGated<Share>>, V x)
 {
     return Detail::TimesShare(Share(), x, x);
 }
 
-template <class Share, FloatLanes V> HWY_INLINE V Apply(On<Fn::Gated<Share>>, V gate, V up)
+template <class Share, OfFloats V> HWY_INLINE V Apply(On<Fn::Gated<Share>>, V gate, V up)
 {
     const V product = hn::Mul(gate, up);
     return Patched<Fn::Gated<Share>>(Detail::TimesShare(Share(), product, gate),

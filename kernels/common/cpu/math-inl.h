@@ -20,7 +20,7 @@ HWY_BEFORE_NAMESPACE();
 namespace AsdOps::HWY_NAMESPACE {
 
 template <class V>
-concept FloatLanes = std::same_as<hn::TFromV<V>, float>;
+concept OfFloats = std::same_as<hn::TFromV<V>, float>;
 
 /// `value` in every lane of a vector like the first argument.
 template <class V> HWY_INLINE V Like(V, double value)
@@ -94,7 +94,7 @@ template <class V, class... Tail> HWY_INLINE V ExpInRange(V x, Tail... tail)
     V r = hn::NegMulAdd(n, Like(x, Detail::kLn2Tail), hn::NegMulAdd(n, Like(x, Detail::kLn2Head), x));
     ((r = hn::Add(r, tail)), ...);
     V mantissa;
-    if constexpr (FloatLanes<V>) {
+    if constexpr (OfFloats<V>) {
         mantissa = Polynomial(r, 1, 1, 0.5, 0.166665763, 0.0416664667, 0.00836317986, 0.00139336521);
     } else {
         mantissa =
@@ -118,13 +118,13 @@ template <class V, class... Tail> HWY_INLINE V ExpInRange(V x, Tail... tail)
 
 template <class V, class... Tail> HWY_INLINE V ExpWithTail(V x, Tail... tail)
 {
-    return ExpInRange(FloatLanes<V> ? Limit(x, -104, 89) : Limit(x, -746, 710), tail...);
+    return ExpInRange(OfFloats<V> ? Limit(x, -104, 89) : Limit(x, -746, 710), tail...);
 }
 
 template <class V> HWY_INLINE V Exp(V x) { return ExpWithTail(x); }
 
 /// exp(x + tail) for x ≤ 0, and 0 below `least` without the underflow that some processors take very long over.
-template <FloatLanes V, class... Tail> HWY_INLINE V ExpOrZero(V x, double least = -104, Tail... tail)
+template <OfFloats V, class... Tail> HWY_INLINE V ExpOrZero(V x, double least = -104, Tail... tail)
 {
     const auto isTiny = hn::Lt(x, Like(x, least));
     return hn::IfThenZeroElse(isTiny, ExpInRange(hn::IfThenZeroElse(isTiny, x), tail...));
@@ -140,13 +140,13 @@ template <class V> HWY_INLINE V AnyLog(V x)
     return hn::IfThenElse(hn::And(hn::Gt(x, hn::Zero(d)), hn::Lt(x, hn::Inf(d))), hn::Log(d, x), special);
 }
 
-template <FloatLanes V> HWY_INLINE auto IsPositiveAndNormal(V x)
+template <OfFloats V> HWY_INLINE auto IsPositiveAndNormal(V x)
 {
     return hn::And(hn::Ge(x, Like(x, 0x1p-126)), hn::Lt(x, hn::Inf(hn::DFromV<V>())));
 }
 
 // Writes such a float as 2^exponent · (1 + f), with 1 + f between √½ and √2, and returns f.
-template <FloatLanes V> HWY_INLINE V SplitForLog(V x, V &exponent)
+template <OfFloats V> HWY_INLINE V SplitForLog(V x, V &exponent)
 {
     const hn::DFromV<V> d;
     const hn::RebindToSigned<decltype(d)> di;
@@ -159,7 +159,7 @@ template <FloatLanes V> HWY_INLINE V SplitForLog(V x, V &exponent)
 
 template <class V> HWY_INLINE V Log(V x) { return Detail::AnyLog(x); }
 
-template <FloatLanes V> HWY_INLINE V Log(V x)
+template <OfFloats V> HWY_INLINE V Log(V x)
 {
     V exponent;
     const V f = Detail::SplitForLog(x, exponent);
@@ -181,7 +181,7 @@ template <class F, class V> HWY_INLINE V PatchedWave(V x, V fast)
 template <class V> HWY_INLINE V Sin(V x) { return PatchedWave<Fn::Sin>(x, hn::Sin(hn::DFromV<V>(), x)); }
 template <class V> HWY_INLINE V Cos(V x) { return PatchedWave<Fn::Cos>(x, hn::Cos(hn::DFromV<V>(), x)); }
 
-template <FloatLanes V> HWY_INLINE V Tanh(V x)
+template <OfFloats V> HWY_INLINE V Tanh(V x)
 {
     // 1 − 2 / (exp(2x) + 1) cancels near 0, where the series takes over.
     const V size = hn::Abs(x);
@@ -193,7 +193,7 @@ template <FloatLanes V> HWY_INLINE V Tanh(V x)
 template <class V> HWY_INLINE V Tanh(V x) { return hn::IfThenElse(hn::IsNaN(x), x, hn::Tanh(hn::DFromV<V>(), x)); }
 
 /// erfc(x) · exp(x²) for x ≥ 0, which does not underflow.
-template <FloatLanes V> HWY_INLINE V ScaledErfc(V x)
+template <OfFloats V> HWY_INLINE V ScaledErfc(V x)
 {
     const V t = hn::Div(Like(x, 2), hn::Add(x, Like(x, 2)));
     const V fit = Polynomial(t, 0.28208679, 0.282362938, 0.243240625, 0.201945096, -0.0243820865, 0.274094313,
@@ -202,9 +202,9 @@ template <FloatLanes V> HWY_INLINE V ScaledErfc(V x)
 }
 
 /// 1 − erf(x) for x ≥ 0, which keeps its digits where erf has rounded to 1.
-template <FloatLanes V> HWY_INLINE V Erfc(V x) { return hn::Mul(ScaledErfc(x), Exp(hn::Neg(hn::Mul(x, x)))); }
+template <OfFloats V> HWY_INLINE V Erfc(V x) { return hn::Mul(ScaledErfc(x), Exp(hn::Neg(hn::Mul(x, x)))); }
 
-template <FloatLanes V> HWY_INLINE V Erf(V x)
+template <OfFloats V> HWY_INLINE V Erf(V x)
 {
     const V size = hn::Abs(x);
     const V fit = Polynomial(hn::Mul(x, x), 1.12837911, -0.376126081, 0.112828344, -0.0267579444, 0.00471950555);
@@ -233,7 +233,7 @@ template <class V> HWY_INLINE V Erf(V x)
 namespace Detail {
 
 // x^y for a positive, normal x. y · log x is formed in double, because exp multiplies its error by up to 100.
-template <FloatLanes V> HWY_INLINE V PositivePow(V x, V y)
+template <OfFloats V> HWY_INLINE V PositivePow(V x, V y)
 {
     const hn::DFromV<V> d;
     const hn::Half<decltype(d)> half;
@@ -259,7 +259,7 @@ template <FloatLanes V> HWY_INLINE V PositivePow(V x, V y)
 
 } // namespace Detail
 
-template <FloatLanes V> HWY_INLINE V Pow(V x, V y)
+template <OfFloats V> HWY_INLINE V Pow(V x, V y)
 {
     const hn::DFromV<V> d;
     const auto isSquare = hn::Eq(y, Like(y, 2));
