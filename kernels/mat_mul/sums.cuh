@@ -16,18 +16,6 @@ __device__ inline void CloseRun(float &run, float &total)
     total = sum;
 }
 
-/// Calls `visit.operator()<T>()` with the element type of a float dtype.
-template <class Visit> __device__ void VisitFloatDtype(Mki::TensorDType dtype, const Visit &visit)
-{
-    if (dtype == Mki::TENSOR_DTYPE_FLOAT) {
-        visit.template operator()<float>();
-    } else if (dtype == Mki::TENSOR_DTYPE_FLOAT16) {
-        visit.template operator()<Mki::fp16_t>();
-    } else {
-        visit.template operator()<Mki::bf16_t>();
-    }
-}
-
 /// Adds the bias to the sums of `N` neighbouring columns, and rounds those that exist into the output.
 template <int N>
 __device__ void Finish(const MatrixProduct &product, const ProductOperands &operands, const Offsets &matrices,

@@ -39,4 +39,16 @@ template <class T> __device__ Stored<T> Narrow(ComputeOf<T> value)
     }
 }
 
+/// Calls `visit.operator()<T>()` with the element type of a float dtype.
+template <class Visit> __device__ void VisitFloatDtype(Mki::TensorDType dtype, const Visit &visit)
+{
+    if (dtype == Mki::TENSOR_DTYPE_FLOAT) {
+        visit.template operator()<float>();
+    } else if (dtype == Mki::TENSOR_DTYPE_FLOAT16) {
+        visit.template operator()<Mki::fp16_t>();
+    } else {
+        visit.template operator()<Mki::bf16_t>();
+    }
+}
+
 } // namespace AsdOps
