@@ -4,7 +4,7 @@ namespace Mki {
 
 Any &Any::operator=(const Any &other)
 {
-    if (this != &other) {
+    if (this != &other && *this != other) { // copying a long list would allocate
         Reset();
         Construct(other.type_, other.storage_);
     }

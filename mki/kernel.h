@@ -9,6 +9,9 @@
 namespace Mki {
 
 class Operation;
+namespace Detail {
+class Schedule;
+} // namespace Detail
 
 /// One row of an operation's kernel table and, after `Init`, its plan for one call.
 /// A planned kernel is immutable, so threads may share it, each with its own scratch.
@@ -38,6 +41,7 @@ public:
 
 private:
     friend class Operation;
+    friend class Detail::Schedule; // a program has checked each of its calls, and only tiles them again
 
     Status Tile(const LaunchParam &accepted);
     Status DescribeMismatch(const LaunchParam &launch) const;
