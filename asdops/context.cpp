@@ -105,6 +105,7 @@ Status Context::Run(std::string_view opName, const Any &param, std::span<const T
     call.SetTarget(state_->options.target);
     call.SetPin({});
     call.SetRequired({});
+    call.SetTile({});
     call.SetParam(param);
     call.GetInTensors().assign(inputs.begin(), inputs.end());
     call.GetOutTensors().assign(outputs.begin(), outputs.end());

@@ -1,6 +1,7 @@
 #include "mki/kernel.h"
 
 #include "mki/cuda/runtime.h"
+#include "mki/launch_observer.h"
 #include "mki/operation.h"
 #include "mki/overlap.h"
 
@@ -75,13 +76,21 @@ Status Kernel::Init(const LaunchParam &launch)
     return Tile(launch);
 }
 
-Status Kernel::Tile(const LaunchParam &accepted)
+Status Kernel::RunTiling(const LaunchParam &accepted)
 {
     info_.SetScratchBytes(0);
+    info_.SetTile({});
+    info_.SetTileNote(nullptr);
     MKI_RETURN_IF_ERROR(row_->family->tiling(accepted, info_).At(operation_->GetName()));
     if (row_->family->prepare != nullptr) {
         MKI_RETURN_IF_ERROR(row_->family->prepare(accepted, info_).At(operation_->GetName()));
     }
+    return {};
+}
+
+Status Kernel::Tile(const LaunchParam &accepted)
+{
+    MKI_RETURN_IF_ERROR(RunTiling(accepted));
     planned_ = accepted;
     byteSizes_.clear();
     for (size_t number = 0; number < accepted.GetInTensorCount() + accepted.GetOutTensorCount(); ++number) {
@@ -93,6 +102,14 @@ Status Kernel::Tile(const LaunchParam &accepted)
 }
 
 Status Kernel::Run(const LaunchParam &launch, const RunInfo &run) const
+{
+    if (MayBeObserved()) [[unlikely]] {
+        return ObserveLaunch(*this, launch, run, [&] { return CheckAndLaunch(launch, run); });
+    }
+    return CheckAndLaunch(launch, run);
+}
+
+inline Status Kernel::CheckAndLaunch(const LaunchParam &launch, const RunInfo &run) const
 {
     if (!IsPlannedFor(launch)) [[unlikely]] {
         return DescribeMismatch(launch).At(operation_->GetName());
@@ -133,7 +150,7 @@ Status Kernel::DescribeMismatch(const LaunchParam &launch) const
             return InvalidArgument(TensorName(launch, number), " is ", given, ", but the plan is for ", planned);
         }
     }
-    const char *other = launch.GetTarget() != planned_.GetTarget() ? "target" : "pin or required promises";
+    const char *other = launch.GetTarget() != planned_.GetTarget() ? "target" : "pin, tile or required promises";
     return InvalidArgument("the launch differs from the plan in its ",
                            launch.GetParam() != planned_.GetParam() ? "parameters" : other, "; call Init again");
 }

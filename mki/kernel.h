@@ -44,6 +44,8 @@ private:
     friend class Detail::Schedule; // a program has checked each of its calls, and only tiles them again
 
     Status Tile(const LaunchParam &accepted);
+    Status RunTiling(const LaunchParam &accepted);
+    Status CheckAndLaunch(const LaunchParam &launch, const RunInfo &run) const;
     Status DescribeMismatch(const LaunchParam &launch) const;
     Status CheckMemory(const LaunchParam &launch, const RunInfo &run) const;
     Status CheckOverlap(const LaunchParam &launch, size_t output, size_t other) const;

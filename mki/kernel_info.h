@@ -16,6 +16,9 @@ namespace Mki {
 /// What a tiling function decides: the host tiling buffer, and the scratch that a launch needs.
 class KernelInfo {
 public:
+    /// A larger tiling makes planning allocate.
+    static constexpr size_t kInlineTilingBytes = 1280;
+
     /// Sizes the host tiling buffer and zeroes it. `NewTiling` does this by itself.
     void AllocTilingHost(size_t bytes);
     const std::byte *GetTilingHostAddr() const { return reinterpret_cast<const std::byte *>(words_.data()); }
@@ -44,6 +47,14 @@ public:
     void SetScratchBytes(size_t bytes) { scratchBytes_ = bytes; }
     size_t GetScratchBytes() const { return scratchBytes_; }
 
+    /// A tiling function that follows `LaunchParam::GetTile` says here what it made of it, on the axes of output 0.
+    void SetTile(const Dims &used) { tile_ = used; }
+    /// Empty if no tile was asked for, or the kernel took none.
+    const Dims &GetTile() const { return tile_; }
+    /// Optional: a literal that says why the tile is not the one that was asked for.
+    void SetTileNote(const char *note) { tileNote_ = note; }
+    const char *GetTileNote() const { return tileNote_; }
+
     /// What `KernelFamily::prepare` built. It lives as long as the plan, and launches on several threads share it.
     void SetState(std::shared_ptr<const void> state) { state_ = std::move(state); }
     /// Unchecked, and null if there is none.
@@ -58,7 +69,9 @@ private:
     size_t scratchBytes_ = 0;
     void (*list_)(const KernelInfo &, std::vector<NamedValue> &) = nullptr;
     std::shared_ptr<const void> state_;
-    SVector<Word, 128> words_;
+    const char *tileNote_ = nullptr;
+    Dims tile_;
+    SVector<Word, kInlineTilingBytes / sizeof(Word)> words_;
 };
 
 } // namespace Mki

@@ -24,12 +24,13 @@ uint64_t HashDescs(uint64_t hash, std::span<const Tensor> tensors)
 bool LaunchParam::PlansLike(const LaunchParam &other) const
 {
     return SameDescs(inTensors_, other.inTensors_) && SameDescs(outTensors_, other.outTensors_) &&
-           param_ == other.param_ && target_ == other.target_ && required_ == other.required_ && pin_ == other.pin_;
+           param_ == other.param_ && target_ == other.target_ && required_ == other.required_ && pin_ == other.pin_ &&
+           tile_ == other.tile_;
 }
 
 uint64_t LaunchParam::PlanHash() const
 {
-    const uint64_t wishes = HashText(HashBits(required_.bits, target_.workers), pin_);
+    const uint64_t wishes = HashBits(HashText(HashBits(required_.bits, target_.workers), pin_), tile_);
     return HashDescs(HashDescs(param_.Hash(wishes), inTensors_), outTensors_);
 }
 

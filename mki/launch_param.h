@@ -52,6 +52,11 @@ public:
     void SetRequired(Promises promises) { required_ = promises; }
     Promises GetRequired() const { return required_; }
 
+    /// Asks that the work be split into tiles with these extents, one for each axis of output 0. They need not divide
+    /// it and may exceed it. A tile never changes the results, and a kernel that cannot take one ignores it.
+    void SetTile(const Dims &tile) { tile_ = tile; }
+    const Dims &GetTile() const { return tile_; }
+
     /// Whether one plan serves both calls: they differ in their tensors' memory at most.
     bool PlansLike(const LaunchParam &other) const;
     /// Agrees with `PlansLike`.
@@ -61,6 +66,7 @@ private:
     Target target_ = Target::Cpu();
     Promises required_;
     std::string pin_;
+    Dims tile_;
     Any param_;
     InTensors inTensors_;
     OutTensors outTensors_;

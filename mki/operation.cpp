@@ -38,6 +38,19 @@ Status CheckOutput(const TensorDesc &desc, const Shape &shape)
     return {};
 }
 
+Status CheckTile(const LaunchParam &launch)
+{
+    const Dims &tile = launch.GetTile();
+    if (std::ranges::any_of(tile, [](int64_t extent) { return extent <= 0; })) {
+        return InvalidArgument("the tile is ", tile, ", needs extents of 1 or more");
+    }
+    const size_t rank = launch.GetOutTensorCount() != 0 ? launch.GetOutDesc(0).Rank() : 0;
+    if (tile.size() != rank) {
+        return InvalidArgument("the tile ", tile, " has ", tile.size(), " axes, but output 0 has ", rank);
+    }
+    return {};
+}
+
 Status CheckOutputs(const LaunchParam &launch, const Shapes &shapes)
 {
     MKI_RETURN_IF_ERROR(CheckOutputCount(launch, shapes.size()));
@@ -46,7 +59,7 @@ Status CheckOutputs(const LaunchParam &launch, const Shapes &shapes)
             return status.At(StrCat("output ", i));
         }
     }
-    return {};
+    return launch.GetTile().empty() ? Status() : CheckTile(launch);
 }
 
 } // namespace

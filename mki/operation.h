@@ -46,9 +46,9 @@ struct OperationSpec {
     std::vector<KernelRow> kernels = {};
 };
 
-enum class DecidedBy : uint8_t { PIN, ORDER };
+enum class DecidedBy : uint8_t { PIN, TUNING, ORDER };
 
-/// `pin` or `order`.
+/// `pin`, `tuning` or `order`.
 std::string ToString(DecidedBy decidedBy);
 
 struct Candidate {
@@ -66,7 +66,12 @@ struct Explanation {
     std::vector<NamedValue> tiling = {};
     size_t scratchBytes = 0;
     std::vector<TensorDesc> outTensors = {};
+    Dims tile = {};              ///< The one that was used, if any.
+    std::string tileNote = {};   ///< Why that is not the one that was asked for.
+    std::string tuningNote = {}; ///< Why a tuning record for this call did not decide.
 };
+
+struct TunedChoice;
 
 /// Infers shapes and selects kernels. It never changes, so any number of threads may use it.
 class Operation {
@@ -86,7 +91,8 @@ public:
     /// Like `InferShape`, but the outputs must be right already.
     Status Validate(const LaunchParam &launch) const;
 
-    /// The pinned kernel, else the first that accepts the call, not yet planned. If it is null, `Explain` says why.
+    /// The pinned kernel, else the tuned one, else the first that accepts the call; not yet planned. If it is null,
+    /// `Explain` says why.
     std::unique_ptr<Kernel> GetBestKernel(const LaunchParam &launch) const;
     /// Null if there is none of that name, in any letter case.
     std::unique_ptr<Kernel> GetKernelByName(std::string_view name) const;
@@ -109,6 +115,8 @@ private:
     std::span<const std::string> PinsFor(const LaunchParam &launch) const;
     Result<const KernelRow *> Select(const LaunchParam &launch) const;
     Result<const KernelRow *> SelectPinned(const LaunchParam &launch) const;
+    const KernelRow *FirstAccepting(const LaunchParam &launch) const;
+    Result<TunedChoice> SelectTuned(const LaunchParam &launch, std::string *note) const;
     Status DescribeRefusals(const LaunchParam &launch) const;
 
     OperationSpec spec_;

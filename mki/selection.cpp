@@ -35,9 +35,31 @@ std::string_view VariantName(const OperationSpec &spec, int64_t variant)
     return field == fields.end() ? "" : EnumeratorName(field->enumerators, variant);
 }
 
+std::string TileNote(const Kernel &kernel, const LaunchParam &launch)
+{
+    const KernelInfo &info = kernel.GetKernelInfo();
+    if (launch.GetTile().empty() || info.GetTile() == launch.GetTile()) {
+        return {};
+    }
+    const char *note = info.GetTileNote();
+    if (info.GetTile().empty()) {
+        return StrCat(kernel.GetName(), " cannot take a tile", note != nullptr ? ": " : "",
+                      note != nullptr ? note : "");
+    }
+    return StrCat(launch.GetTile(), " was asked for: ", note != nullptr ? note : "it exceeds the output");
+}
+
 } // namespace
 
-std::string ToString(DecidedBy decidedBy) { return decidedBy == DecidedBy::PIN ? "pin" : "order"; }
+std::string ToString(DecidedBy decidedBy)
+{
+    switch (decidedBy) {
+    case DecidedBy::PIN: return "pin";
+    case DecidedBy::TUNING: return "tuning";
+    case DecidedBy::ORDER: break;
+    }
+    return "order";
+}
 
 bool Operation::Accepts(const KernelRow &row, const LaunchParam &launch, int64_t variant, std::string *reason) const
 {
@@ -189,6 +211,8 @@ Explanation Operation::Explain(LaunchParam launch) const
         explanation.chosen = &(*kernel)->GetRow();
         explanation.tiling = (*kernel)->GetKernelInfo().TilingValues();
         explanation.scratchBytes = (*kernel)->GetKernelInfo().GetScratchBytes();
+        explanation.tile = (*kernel)->GetKernelInfo().GetTile();
+        explanation.tileNote = TileNote(**kernel, launch);
     }
     return explanation;
 }

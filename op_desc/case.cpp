@@ -83,6 +83,7 @@ Result<LaunchParam> DescribeCall(const Case &described, const Target &target)
     launch.SetTarget(own);
     launch.SetParam(described.param.Type() != nullptr ? described.param : Any(*operation->GetSpec().param));
     launch.SetPin(described.kernel);
+    launch.SetTile(described.tile);
     launch.SetRequired(described.require);
     for (const TensorSpec &input : described.inTensors) {
         launch.AddInTensor({input.desc});
@@ -96,6 +97,10 @@ Result<LaunchParam> DescribeCall(const Case &described, const Target &target)
 
 Result<std::vector<OwnedTensor>> MaterializeInputs(const Case &described)
 {
+    if (!described.incomplete.empty()) {
+        return InvalidArgument("the recording is incomplete: ", described.incomplete,
+                               R"(. To run it on other data, remove "incomplete" from the case)");
+    }
     std::vector<OwnedTensor> inputs;
     for (size_t i = 0; i < described.inTensors.size(); ++i) {
         Result<OwnedTensor> input = Materialize(described.inTensors[i], described.seed, i);

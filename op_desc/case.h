@@ -43,6 +43,7 @@ struct Case {
     std::optional<double> rtol = {};
     int64_t seed = 0;
     std::string kernel = {}; ///< A pin.
+    Dims tile = {};          ///< Over the axes of output 0.
     Promises require = {};
     std::vector<std::pair<size_t, size_t>> inPlace = {}; ///< `{output, input}` pairs that are the same view.
     std::vector<Dims> outStrides = {};                   ///< Empty ones are row-major.
@@ -53,7 +54,9 @@ struct Case {
     std::optional<double> minSpeedup = {};
     /// Set if the case is a whole program, which op_desc/program_case.h describes. It then has no `opName`.
     std::shared_ptr<const ProgramCase> program = {};
-    std::string origin = {}; ///< `file:line:column` of a case that was read. It is not written.
+    Json recorded = {};          ///< What a recording saw of the call. It changes nothing.
+    std::string incomplete = {}; ///< What a recording had to leave out. Such a case can be planned, but not run.
+    std::string origin = {};     ///< `file:line:column` of a case that was read. It is not written.
 
     /// The name, or else what best stands for it in a report.
     const std::string &Label() const;

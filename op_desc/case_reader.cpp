@@ -94,7 +94,8 @@ Status AppendTensor(const JsonCursor &tensor, const Reading &reading, bool isInp
     }
     MKI_ASSIGN_OR_RETURN(spec, Detail::ReadTensorSpec(tensor, reading.folder));
     // A call that is refused for its descriptors never gets to its elements.
-    const bool needsElements = reading.use == CaseUse::RUN && !reading.described.expectError;
+    const bool needsElements =
+        reading.use == CaseUse::RUN && !reading.described.expectError && reading.described.incomplete.empty();
     const bool isMissing = needsElements && spec.LacksSource();
     if (isInput) {
         return isMissing && !kRealDtypes.Contains(spec.desc.dtype)
@@ -133,6 +134,18 @@ Status ReadThreads(const JsonCursor &value, const Reading &reading)
     MKI_ASSIGN_OR_RETURN(const int64_t threads, value.ReadInteger(1, Target::kMaxWorkers));
     reading.described.threads = static_cast<int32_t>(threads);
     return {};
+}
+
+Status ReadTile(const JsonCursor &value, const Reading &reading)
+{
+    MKI_ASSIGN_OR_RETURN(reading.described.tile, value.ReadIntegers());
+    return {};
+}
+
+Status ReadRecorded(const JsonCursor &value, const Reading &reading)
+{
+    reading.described.recorded = value.Get();
+    return value.Get().GetIf<Json::Object>() != nullptr ? Status() : value.Needs("an object");
 }
 
 Status ReadRequire(const JsonCursor &value, const Reading &reading)
@@ -210,6 +223,7 @@ struct CaseKey {
 constexpr auto kCaseKeys = std::to_array<CaseKey>({
     {"name", ReadText<&Case::name>},
     {"note", ReadText<&Case::note>},
+    {"incomplete", ReadText<&Case::incomplete>},
     {"expectError", ReadExpectError},
     {"opName", ReadOpName},
     {"specificParam", ReadSpecificParam},
@@ -219,6 +233,7 @@ constexpr auto kCaseKeys = std::to_array<CaseKey>({
     {"rtol", ReadRatio<&Case::rtol>},
     {"seed", ReadSeed},
     {"kernel", ReadText<&Case::kernel>},
+    {"tile", ReadTile},
     {"require", ReadRequire},
     {"inPlace", ReadInPlace},
     {"outStrides", ReadOutStrides},
@@ -227,6 +242,7 @@ constexpr auto kCaseKeys = std::to_array<CaseKey>({
     {"threads", ReadThreads},
     {"cacheBytes", ReadCacheBytes},
     {"minSpeedup", ReadRatio<&Case::minSpeedup>},
+    {"recorded", ReadRecorded},
 });
 
 Status ReadCase(const JsonCursor &object, const Reading &reading)
@@ -234,9 +250,6 @@ Status ReadCase(const JsonCursor &object, const Reading &reading)
     // A newer version explains unknown keys, so it is looked at before them.
     if (const auto version = object.Find("formatVersion")) {
         MKI_RETURN_IF_ERROR(ReadFormatVersion(*version));
-    }
-    if (const auto tile = object.Find("tile")) {
-        return tile->Locate(Fail(ErrorCode::UNSUPPORTED, "tile shapes are not supported by this version"));
     }
     std::array<std::string_view, kCaseKeys.size() + 1> names = {"formatVersion"};
     std::ranges::transform(kCaseKeys, names.begin() + 1, &CaseKey::name);

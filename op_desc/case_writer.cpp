@@ -92,6 +92,7 @@ Json ToJson(const Case &described)
 
     add("name", !described.name.empty(), described.name);
     add("note", !described.note.empty(), described.note);
+    add("incomplete", !described.incomplete.empty(), described.incomplete);
     add("opName", true, described.opName);
     add("specificParam", described.param.Type() != nullptr, ToJson(described.param));
     add("inTensors", true, JsonArrayOf(described.inTensors, TensorToJson));
@@ -101,6 +102,7 @@ Json ToJson(const Case &described)
     addOptional("rtol", described.rtol);
     add("seed", described.seed != 0, described.seed);
     add("kernel", !described.kernel.empty(), described.kernel);
+    add("tile", !described.tile.empty(), JsonArrayOf(described.tile));
     add("require", described.require != Promises(), ToJson(described.require));
     add("inPlace", !described.inPlace.empty(), JsonArrayOf(described.inPlace, pair));
     add("outStrides", !described.outStrides.empty(), JsonArrayOf(described.outStrides, strides));
@@ -109,6 +111,7 @@ Json ToJson(const Case &described)
     addOptional("threads", described.threads);
     addOptional("cacheBytes", described.cacheBytes);
     addOptional("minSpeedup", described.minSpeedup);
+    add("recorded", !described.recorded.IsNull(), described.recorded);
     return members;
 }
 

@@ -20,26 +20,35 @@ struct Layout {
     Extents dims = {};
     /// Of each operand, in elements: 0 where it is broadcast, and empty if it is unused. Operand 0 is the output.
     std::array<Extents, kMaxOperands> strides = {};
+    /// If it is not empty, the walk goes from one tile of these extents to the next. Only the functions that say so
+    /// follow it.
+    Extents tile = {};
 
-    /// The same walk on the fewest axes, at least one, in the order of the output's memory.
+    /// The same walk on the fewest axes, at least one, in the order of the output's memory. Tiles keep their elements.
     Layout Collapsed() const;
     /// Makes `axis` the rows, keeping the order of the others.
     void MoveToRows(size_t axis);
 
     // These need at least one axis.
     int64_t Count() const;
+    /// The tiles, or without them the elements.
+    int64_t Steps() const;
     MKI_HOST_DEVICE int64_t Columns() const { return dims.back(); }
     MKI_HOST_DEVICE int64_t ColumnStride(size_t operand) const { return strides[operand][dims.size() - 1]; }
     int64_t RowStride(size_t operand) const { return dims.size() > 1 ? strides[operand][dims.size() - 2] : 0; }
 };
-MKI_FIELDS(Layout, dims, strides);
+MKI_FIELDS(Layout, dims, strides, tile);
 
 /// The strides of `desc` once it is broadcast to `rank` axes.
 Extents BroadcastStrides(const Mki::TensorDesc &desc, size_t rank);
 
+/// `tile`, cut down to `dims` where it exceeds them. It is empty if `tile` is.
+Mki::Dims ClampTile(const Mki::Dims &tile, const Mki::Dims &dims);
+
 using BlockVisitor = Mki::FunctionRef<void(const Offsets &first, int64_t rows, int64_t columns)>;
 
-/// Visits elements `begin` to `end` - 1 of the walk, in blocks of whole rows and at most two parts of a row.
+/// Visits elements `begin` to `end` - 1 of the walk, in blocks of whole rows and at most two parts of a row. In a
+/// layout with a tile those numbers count tiles, and no block leaves its tile.
 void ForEachBlock(const Layout &layout, int64_t begin, int64_t end, BlockVisitor visit);
 
 /// Finds the elements of one tensor by their row-major position.

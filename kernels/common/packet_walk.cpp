@@ -5,10 +5,26 @@
 
 namespace AsdOps {
 using namespace Mki;
+namespace {
+
+constexpr int32_t kBlock = 256;
+
+PacketWalk WalkOverTiles(const Layout &layout, int64_t packetElements, const Target &target)
+{
+    constexpr int64_t kWarp = 32;
+    PacketWalk walk = {.packetsPerRow = CeilDiv(layout.tile.back(), packetElements), .packetElements = packetElements};
+    const int64_t packets = Layout{layout.tile}.Count() / layout.tile.back() * walk.packetsPerRow;
+    const int64_t block = std::min<int64_t>(RoundUp(packets, kWarp), kBlock);
+    walk.packetsPerTile = RoundUp(packets, block);
+    walk.packets = layout.Steps() * walk.packetsPerTile;
+    walk.launch = {GridFor(walk.packets / block * kBlock, target).grid, static_cast<int32_t>(block)};
+    return walk;
+}
+
+} // namespace
 
 LaunchShape GridFor(int64_t threads, const Target &target)
 {
-    constexpr int32_t kBlock = 256;
     // Four times the blocks that are resident at once, so that multiprocessors which finish early find more.
     constexpr int64_t kBlocksPerMultiprocessor = 32;
     return {std::min(CeilDiv(threads, kBlock), kBlocksPerMultiprocessor * target.workers), kBlock};
@@ -19,6 +35,9 @@ PacketWalk PacketWalk::Over(const Layout &layout, int64_t packetElements, const 
     PacketWalk walk = {.packetsPerRow = CeilDiv(layout.Columns(), packetElements), .packetElements = packetElements};
     if (layout.Count() == 0) {
         return walk;
+    }
+    if (!layout.tile.empty()) {
+        return WalkOverTiles(layout, packetElements, target);
     }
     walk.packets = layout.Count() / layout.Columns() * walk.packetsPerRow;
     walk.launch = GridFor(walk.packets, target);

@@ -26,9 +26,13 @@ struct PacketWalk {
     /// `packetsPerRow`. A GPU has no instruction that divides.
     Extents multipliers = {};
     Extents shifts = {};
+    /// With a tile, packets are numbered tile by tile, and rows are those of a tile. Each tile has whole blocks to
+    /// itself, so some of its numbers may stand for no packet.
+    int64_t packetsPerTile = 0;
 
+    /// It follows a tile that came from `TileOfWalk`, which then needs `LocateInTiles` in place of `Locate`.
     static PacketWalk Over(const Layout &layout, int64_t packetElements, const Mki::Target &target);
 };
-MKI_FIELDS(PacketWalk, launch, packets, packetsPerRow, packetElements, multipliers, shifts);
+MKI_FIELDS(PacketWalk, launch, packets, packetsPerRow, packetElements, multipliers, shifts, packetsPerTile);
 
 } // namespace AsdOps

@@ -1,7 +1,5 @@
 #include "kernels/common/work_split.h"
 
-#include "kernels/common/extents.h"
-
 namespace AsdOps {
 using namespace Mki;
 
@@ -19,6 +17,39 @@ WorkSplit SplitWork(int64_t items, double bytesPerItem, const Target &target, in
     const auto wanted = static_cast<int64_t>(std::min<double>(worthwhile, target.workers));
     const int64_t itemsPerTask = RoundUp(CeilDiv(items, wanted), multiple);
     return {items, CeilDiv(items, itemsPerTask), itemsPerTask};
+}
+
+WorkSplit SplitTiles(int64_t tiles, const Target &target)
+{
+    const int64_t tilesPerTask = CeilDiv(tiles, target.workers);
+    return tiles == 0 ? WorkSplit() : WorkSplit{tiles, CeilDiv(tiles, tilesPerTask), tilesPerTask};
+}
+
+WorkSplit SplitWalk(const Layout &layout, double bytesPerElement, const Target &target, int64_t multiple)
+{
+    return layout.tile.empty() ? SplitWork(layout.Count(), bytesPerElement, target, multiple)
+                               : SplitTiles(layout.Steps(), target);
+}
+
+Dims TileOfWalk(const LaunchParam &launch)
+{
+    if (launch.GetTile().empty()) {
+        return {};
+    }
+    const Dims &dims = launch.GetOutDesc(0).dims;
+    const Dims tile = ClampTile(launch.GetTile(), dims);
+    constexpr int64_t kLargestBlock = 256;
+    const int64_t mostTiles = INT32_MAX / RoundUp(Layout{Extents(tile)}.Count(), kLargestBlock);
+    const bool fits = launch.GetTarget().IsCpu() || Layout{Extents(dims), {}, Extents(tile)}.Steps() <= mostTiles;
+    return fits ? tile : Dims();
+}
+
+void ReportTile(const LaunchParam &launch, KernelInfo &info)
+{
+    info.SetTile(TileOfWalk(launch));
+    if (info.GetTile().empty() && !launch.GetTile().empty()) {
+        info.SetTileNote("on a GPU the tiles, each padded to a multiple of 256 elements, must have under 2^31");
+    }
 }
 
 bool ShouldStream(double trafficBytes, const Target &target)

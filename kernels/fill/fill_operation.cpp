@@ -27,10 +27,7 @@ Status InferShape(const LaunchParam &launch, Shapes &shapes)
 struct Planner {
     using Tiling = PointwiseTiling;
 
-    static PointwiseCall Describe(const LaunchParam &launch)
-    {
-        return PointwiseCall::Broadcasting(launch.GetOutDesc(0), {nullptr});
-    }
+    static PointwiseCall Describe(const LaunchParam &launch) { return PointwiseCall::Broadcasting(launch, {nullptr}); }
 
     static Status Tile(const LaunchParam &launch, PointwiseFamily family, Tiling &tiling)
     {

@@ -30,7 +30,7 @@ struct Planner {
 
     static PointwiseCall Describe(const LaunchParam &launch)
     {
-        return PointwiseCall::Broadcasting(launch.GetOutDesc(0), {&launch.GetInDesc(1), nullptr, &launch.GetInDesc(0)});
+        return PointwiseCall::Broadcasting(launch, {&launch.GetInDesc(1), nullptr, &launch.GetInDesc(0)});
     }
 
     static Status Tile(const LaunchParam &launch, PointwiseFamily family, Tiling &tiling)

@@ -115,7 +115,7 @@ TEST(CaseReader, NamesTheCauseOfEachMistakeInACase)
         {R"({"opName": "Fill", "outTensors": []})", "it is empty"},
         {R"({"opName": "Fill", "outTensors": [{"dtype": "f32", "dims": [1]}]})", "an expected output needs"},
         {R"({"opName": "Fill", "formatVersion": 2, "later": 1})", "version 2 is newer"},
-        {R"({"opName": "Fill", "tile": [4]})", "not supported by this version"},
+        {R"({"opName": "Fill", "tile": 4})", "tile"},
     };
     for (const auto &[text, cause] : mistakes) {
         EXPECT_THAT(ErrorOf(text), testing::AllOf(testing::StartsWith("a.json:1:"), HasSubstr(cause))) << text;

@@ -158,6 +158,24 @@ CopyTiling Tile(const CopyView &view, const Walk &walk, CopyFamily family, const
     return tiling;
 }
 
+CopyTiling TileAsAsked(const CopyView &view, const Dims &tile, CopyFamily family, const Target &target)
+{
+    CopyTiling tiling = {Layout{view.layout.dims, view.layout.strides, Extents(tile)}.Collapsed(), view.width,
+                         view.toStart, view.fromStart};
+    Layout &layout = tiling.layout;
+    if (!target.IsCpu()) {
+        tiling.walk = PacketWalk::Over(layout, kPacketBytes / view.width, target);
+        return tiling;
+    }
+    if (family == CopyFamily::TRANSPOSING) {
+        layout.MoveToRows(NarrowestAxis(layout, FROM));
+    }
+    tiling.rows = {.toStride = layout.RowStride(TO), .fromStride = layout.RowStride(FROM)};
+    tiling.columns = {.toStride = layout.ColumnStride(TO), .fromStride = layout.ColumnStride(FROM)};
+    tiling.split = SplitTiles(layout.Steps(), target);
+    return tiling;
+}
+
 template <CopyKernel Copy> Status CopyInputToOutput(const KernelArgs &args)
 {
     return Copy(args, args.Tiling<CopyTiling>(), args.Out(0), args.In(0));
@@ -186,6 +204,19 @@ CopyTiling TileCopy(const CopyView &view, const Target &target)
     const Walk walk = WalkOf(view, target);
     const bool transposes = CheckTransposing(walk, target).Accepted();
     return Tile(view, walk, transposes ? CopyFamily::TRANSPOSING : CopyFamily::ROWS, target);
+}
+
+void Detail::TileCall(const LaunchParam &launch, const CopyView &view, CopyFamily family, KernelInfo &info)
+{
+    const Target &target = launch.GetTarget();
+    if (!target.IsCpu() && family == CopyFamily::TRANSPOSING) {
+        info.SetTileNote("a block transposes a fixed square in shared memory");
+    } else if (!launch.GetTile().empty() && view.layout.dims == Extents(launch.GetOutDesc(0).dims)) {
+        ReportTile(launch, info);
+    }
+    const Dims &tile = info.GetTile();
+    info.NewTiling<CopyTiling>() =
+        tile.empty() ? TileCopy(view, family, target) : TileAsAsked(view, tile, family, target);
 }
 
 std::vector<KernelRow> Detail::CopyRows(std::string_view stem, const KernelFamily &transposing,

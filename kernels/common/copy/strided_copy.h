@@ -40,6 +40,7 @@ struct CopyTiling {
     enum Operand : uint8_t { TO, FROM, ROW, COLUMN };
 
     /// It steps from tile to tile. A GPU needs tiles only to transpose, and otherwise steps through the elements.
+    /// With a tile that the call asked for, it is over the elements and has that tile.
     Layout layout = {};
     int64_t width = 0;
     int64_t toStart = 0;
@@ -90,10 +91,12 @@ template <DescribeView Describe> Mki::Verdict CheckView(const Mki::LaunchParam &
     return CheckTransposing(Describe(launch), launch.GetTarget());
 }
 
+void TileCall(const Mki::LaunchParam &launch, const CopyView &view, CopyFamily family, Mki::KernelInfo &info);
+
 template <DescribeView Describe, CopyFamily Family>
 Mki::Status TileView(const Mki::LaunchParam &launch, Mki::KernelInfo &info)
 {
-    info.NewTiling<CopyTiling>() = TileCopy(Describe(launch), Family, launch.GetTarget());
+    TileCall(launch, Describe(launch), Family, info);
     return {};
 }
 

@@ -17,15 +17,23 @@ void CopyTiles(const CopyTiling &tiling, std::byte *to, const std::byte *from, i
                    .to = {tiling.rows.toStride * width, tiling.columns.toStride * width},
                    .from = {tiling.rows.fromStride * width, tiling.columns.fromStride * width},
                    .streams = tiling.streams};
+    const auto copy = [&](int64_t toOffset, int64_t fromOffset, int64_t rows, int64_t columns) {
+        cells.rows = rows;
+        cells.columns = columns;
+        CopyCells(to + (tiling.toStart + toOffset) * width, from + (tiling.fromStart + fromOffset) * width, cells);
+    };
     ForEachBlock(layout, begin, end, [&](const Offsets &first, int64_t outerCount, int64_t innerCount) {
+        if (!layout.tile.empty()) {
+            copy(first[TO], first[FROM], outerCount, innerCount);
+            return;
+        }
         for (int64_t outer = 0; outer < outerCount; ++outer) {
             for (int64_t inner = 0; inner < innerCount; ++inner) {
                 const auto at = [&](size_t operand) {
                     return first[operand] + outer * layout.RowStride(operand) + inner * layout.ColumnStride(operand);
                 };
-                cells.rows = std::min(tiling.rows.perTile, tiling.rows.extent - at(ROW));
-                cells.columns = std::min(tiling.columns.perTile, tiling.columns.extent - at(COLUMN));
-                CopyCells(to + (tiling.toStart + at(TO)) * width, from + (tiling.fromStart + at(FROM)) * width, cells);
+                copy(at(TO), at(FROM), std::min(tiling.rows.perTile, tiling.rows.extent - at(ROW)),
+                     std::min(tiling.columns.perTile, tiling.columns.extent - at(COLUMN)));
             }
         }
     });

@@ -29,7 +29,7 @@ public:
             RunStaged(begin, end);
         } else if (tiling_.streams && !IsInPlace()) { // in place, the line has just been loaded anyway
             RunStreaming(begin, end);
-        } else if (tiling_.layout.dims.size() > 2 && split.itemsPerTask % tiling_.layout.Columns() == 0) {
+        } else if (tiling_.layout.dims.size() > 2 && !IsTiled() && split.itemsPerTask % tiling_.layout.Columns() == 0) {
             RunPlanes(begin, end);
         } else {
             RunDirect(begin, end);
@@ -37,6 +37,7 @@ public:
     }
 
 private:
+    bool IsTiled() const { return !tiling_.layout.tile.empty(); }
     bool IsInPlace() const { return std::ranges::find(operands_.inputs, operands_.output) != operands_.inputs.end(); }
 
     void RunDirect(int64_t begin, int64_t end) const
@@ -46,7 +47,7 @@ private:
             Place(block, first, rows, columns);
             compute_(block);
         };
-        if (tiling_.layout.dims.size() == 1) {
+        if (tiling_.layout.dims.size() == 1 && !IsTiled()) {
             compute(Moved({}, 0, begin), 1, end - begin);
         } else {
             ForEachBlock(tiling_.layout, begin, end, compute);

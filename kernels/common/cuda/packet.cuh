@@ -48,6 +48,41 @@ __device__ PacketPlace<OperandCount> Locate(const Layout &layout, const PacketWa
     return place;
 }
 
+/// `Locate` for a layout that may have a tile. The count is 0 where the number stands for no packet.
+template <size_t OperandCount>
+__device__ PacketPlace<OperandCount> LocateInTiles(const Layout &layout, const PacketWalk &walk, int64_t packet)
+{
+    if (walk.packetsPerTile == 0) {
+        return Locate<OperandCount>(layout, walk, packet);
+    }
+    // In 32 bits: a longer division would take registers, and so resident threads, from calls without a tile too.
+    PacketPlace<OperandCount> place = {};
+    uint32_t tile = static_cast<uint32_t>(packet) / static_cast<uint32_t>(walk.packetsPerTile);
+    uint32_t rest = static_cast<uint32_t>(packet) % static_cast<uint32_t>(walk.packetsPerTile);
+#pragma unroll 1
+    for (int axis = static_cast<int>(layout.dims.size()) - 1; axis >= 0; --axis) {
+        const bool isColumns = axis + 1 == static_cast<int>(layout.dims.size());
+        const auto extent = static_cast<uint32_t>(layout.dims[axis]);
+        const auto side = static_cast<uint32_t>(layout.tile[axis]);
+        const uint32_t tiles = (extent - 1) / side + 1;
+        const uint32_t steps = isColumns ? static_cast<uint32_t>(walk.packetsPerRow) : side;
+        const uint32_t elements = isColumns ? static_cast<uint32_t>(walk.packetElements) : 1;
+        const uint32_t corner = tile % tiles * side;
+        const uint32_t inTile = rest % steps * elements;
+        const auto left = static_cast<int>(min(side, extent - corner) - inTile);
+        if (isColumns || left <= 0) {
+            place.count = left <= 0 ? 0 : min(static_cast<int>(elements), left);
+        }
+        for (size_t operand = 0; operand < OperandCount; ++operand) {
+            place.offsets[operand] += (corner + inTile) * layout.strides[operand][axis];
+        }
+        tile /= tiles;
+        rest /= steps;
+    }
+    place.count = rest == 0 ? place.count : 0;
+    return place;
+}
+
 /// `N` neighbouring elements in registers. A whole one at an aligned address moves in a single access.
 template <class T, int N> struct alignas(sizeof(T) * N) Packet {
     T values[N];

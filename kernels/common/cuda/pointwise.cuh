@@ -42,7 +42,10 @@ __device__ void ComputePacket(const PointwiseTiling &tiling, const Operands &ope
                               std::index_sequence<I...>)
 {
     constexpr int kElements = kPacketBytes / std::max({sizeof(Out), sizeof(In)...});
-    const auto place = Locate<1 + sizeof...(In)>(tiling.layout, tiling.walk, packet);
+    const auto place = LocateInTiles<1 + sizeof...(In)>(tiling.layout, tiling.walk, packet);
+    if (place.count == 0) {
+        return;
+    }
     ApplyToPackets<F, Out, kElements, In...>(
         LoadInput<In, kElements>(tiling, operands.inputs[I], I + 1, place.offsets[I + 1], place.count)...)
         .Store(static_cast<Stored<Out> *>(operands.output) + place.offsets[0], tiling.layout.ColumnStride(0),

@@ -10,7 +10,7 @@ void TileLookup(const LaunchParam &launch, const LookupCall &call, bool copiesRu
 {
     const TensorDesc &x = launch.GetInDesc(0);
     const Target &target = launch.GetTarget();
-    tiling.layout = call.layout.Collapsed();
+    tiling.layout = Layout{call.layout.dims, call.layout.strides, Extents(TileOfWalk(launch))}.Collapsed();
     tiling.width = ElementSize(x.dtype);
     tiling.extent = x.dims[call.axis];
     tiling.axisStride = x.Strides()[call.axis];
@@ -22,7 +22,7 @@ void TileLookup(const LaunchParam &launch, const LookupCall &call, bool copiesRu
     constexpr double kLookUpBytes = 32; // what could be copied in the time of one index
     const auto lookUpsPerElement =
         1 / static_cast<double>(copiesRuns ? std::max<int64_t>(tiling.layout.Columns(), 1) : 1);
-    tiling.split = SplitWork(tiling.layout.Count(), 2.0 * tiling.width + kLookUpBytes * lookUpsPerElement, target, 64);
+    tiling.split = SplitWalk(tiling.layout, 2.0 * tiling.width + kLookUpBytes * lookUpsPerElement, target, 64);
     const auto written = static_cast<double>(tiling.layout.Count() * tiling.width);
     tiling.streams = copiesRuns && ShouldStream(written + std::min(written, static_cast<double>(x.ByteSize())), target);
 }

@@ -64,6 +64,7 @@ private:
     template <bool CopiesRuns> static Mki::Status Tile(const Mki::LaunchParam &launch, Mki::KernelInfo &info)
     {
         TileLookup(launch, Describe(launch), CopiesRuns, info.NewTiling<LookupTiling>());
+        ReportTile(launch, info);
         return {};
     }
 

@@ -12,7 +12,10 @@ __global__ void Gather(const __grid_constant__ LookupTiling tiling, const T *x, 
 {
     using Operand = LookupCall::Operand;
     for (int64_t packet = GridThread(); packet < tiling.walk.packets; packet += GridThreads()) {
-        const auto place = Locate<kMaxOperands>(tiling.layout, tiling.walk, packet);
+        const auto place = LocateInTiles<kMaxOperands>(tiling.layout, tiling.walk, packet);
+        if (place.count == 0) {
+            continue;
+        }
         const int64_t index = tiling.indices.ReadAt(indices, place.offsets[Operand::INDICES]);
         auto values = Packet<T, N>::Repeating(0);
         if (tiling.indices.Allows(index)) {

@@ -25,7 +25,12 @@ struct PointwiseCall {
     int64_t cost = 1;    ///< As `Fn::Function::kCost`.
 
     /// The inputs broadcast to the output. A null one is the tiling's constant, with the output's dtype.
-    static PointwiseCall Broadcasting(const Mki::TensorDesc &output, const Inputs &inputs);
+    static PointwiseCall Broadcasting(const Mki::TensorDesc &output, const Inputs &inputs, const Mki::Dims &tile = {});
+    /// The same for output 0 and the tile of a call.
+    static PointwiseCall Broadcasting(const Mki::LaunchParam &launch, const Inputs &inputs)
+    {
+        return Broadcasting(launch.GetOutDesc(0), inputs, TileOfWalk(launch));
+    }
 };
 
 /// The part of a strided call that the CPU brings into contiguous buffers at a time.
@@ -98,6 +103,9 @@ private:
 
     template <PointwiseFamily Family> static Mki::Status Tile(const Mki::LaunchParam &launch, Mki::KernelInfo &info)
     {
+        if (TileOfWalk(launch).empty() || !Op::Describe(launch).layout.tile.empty()) {
+            ReportTile(launch, info);
+        }
         return Op::Tile(launch, Family, info.NewTiling<typename Op::Tiling>());
     }
 

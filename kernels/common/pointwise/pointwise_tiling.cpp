@@ -59,24 +59,26 @@ void TileForCpu(const PointwiseCall &call, PointwiseFamily family, const Target 
         constexpr int64_t kStagingBytes = 16; // an element copied by itself costs about as much
         bytesPerElement += call.widths[operand] * call.cost + (IsStaged(call.layout, operand) ? kStagingBytes : 0);
     }
+    const int64_t run = call.layout.tile.empty() ? call.layout.Columns() : call.layout.tile.back();
     int64_t multiple = kCacheLine;
     if (family == PointwiseFamily::STRIDED) {
         tiling.tile = ChooseTile(tiling.layout);
         const int64_t band = tiling.tile.rows * std::max<int64_t>(tiling.layout.Columns(), 1);
         multiple = band <= count / target.workers ? band : multiple;
-    } else if (call.layout.Columns() * call.widths[0] >= kLongRowBytes) {
+    } else if (run * call.widths[0] >= kLongRowBytes) {
         tiling.streams = ShouldStream(TrafficBytes(call), target);
     } else if (call.layout.dims.size() > 1) {
         multiple = call.layout.Columns();
     }
-    tiling.split = SplitWork(count, static_cast<double>(bytesPerElement), target, multiple);
+    tiling.split = SplitWalk(tiling.layout, static_cast<double>(bytesPerElement), target, multiple);
 }
 
 } // namespace
 
-PointwiseCall PointwiseCall::Broadcasting(const TensorDesc &output, const Inputs &inputs)
+PointwiseCall PointwiseCall::Broadcasting(const TensorDesc &output, const Inputs &inputs, const Dims &tile)
 {
-    Layout layout = {.dims = Extents(output.dims), .strides = {BroadcastStrides(output, output.Rank())}};
+    Layout layout = {
+        .dims = Extents(output.dims), .strides = {BroadcastStrides(output, output.Rank())}, .tile = Extents(tile)};
     Extents widths;
     widths.push_back(ElementSize(output.dtype));
     for (const TensorDesc *input : inputs) {

@@ -31,7 +31,7 @@ void AppendAxis(RowGeometry &rows, const RowDescs &descs, const OperandStrides &
 
 } // namespace
 
-RowGeometry RowGeometry::Of(const RowDescs &descs, size_t first, size_t last)
+RowGeometry RowGeometry::Of(const RowDescs &descs, size_t first, size_t last, const Dims &tile)
 {
     const TensorDesc &x = *descs[ROW_X];
     RowGeometry rows = {.length = 1, .width = ElementSize(x.dtype)};
@@ -39,7 +39,7 @@ RowGeometry RowGeometry::Of(const RowDescs &descs, size_t first, size_t last)
         return {};
     }
     OperandStrides strides;
-    Layout starts = {.dims = Extents(x.dims)};
+    Layout starts = {.dims = Extents(x.dims), .tile = Extents(tile)};
     for (size_t operand = 0; operand < kRowOperands; ++operand) {
         if (descs[operand] != nullptr) {
             strides[operand] = BroadcastStrides(*descs[operand], x.Rank());

@@ -34,8 +34,8 @@ struct RowGeometry {
     Extents dims = {};
     std::array<Extents, kRowOperands> strides = {};
 
-    /// A row spans axes `first` to `last` - 1 of x.
-    static RowGeometry Of(const RowDescs &descs, size_t first, size_t last);
+    /// A row spans axes `first` to `last` - 1 of x. `tile` is over all axes, and becomes that of `starts`.
+    static RowGeometry Of(const RowDescs &descs, size_t first, size_t last, const Mki::Dims &tile = {});
 
     bool Has(size_t operand) const { return !strides[operand].empty(); }
     /// Whether a row of the operand is one run with no gaps.

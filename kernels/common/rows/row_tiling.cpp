@@ -10,7 +10,7 @@ namespace AsdOps {
 using namespace Mki;
 namespace {
 
-static_assert(sizeof(RowTiling) <= 1024, "a larger tiling would make planning allocate");
+static_assert(sizeof(RowTiling) <= KernelInfo::kInlineTilingBytes, "a larger tiling would make planning allocate");
 
 constexpr int64_t kCacheLine = 64;
 constexpr int64_t kWarp = 32;
@@ -107,9 +107,9 @@ int64_t TileForCpu(const RowCall &call, RowFamily family, const Target &target, 
     if (cpu.sharesRows) {
         cpu.split = SplitWork(pieces, work / static_cast<double>(pieces * (call.reductions + 1)), target);
     } else if (cpu.interleaves) {
-        cpu.split = SplitWork(rows.count, 2 * work, target, kCacheLine / rows.width);
+        cpu.split = SplitWalk(rows.starts, 2 * work, target, kCacheLine / rows.width);
     } else {
-        cpu.split = SplitWork(rows.count, work + kRowOverheadBytes, target);
+        cpu.split = SplitWalk(rows.starts, work + kRowOverheadBytes, target);
         cpu.prefetches = traffic <= static_cast<double>(target.localBytes) / 4;
         cpu.streams = cpu.staged == 0 && ShouldStream(traffic * static_cast<double>(rows.count), target);
     }
@@ -179,6 +179,23 @@ int64_t TileForGpu(const RowCall &call, RowFamily family, const Target &target, 
     return gpu.pieces == 1 ? 0 : teams * call.reductions * static_cast<int64_t>(2 * sizeof(float));
 }
 
+void TakeTile(const RowCall &call, RowFamily family, const Target &target, KernelInfo &info)
+{
+    if (!target.IsCpu() || family == RowFamily::SPLIT) {
+        info.SetTileNote("the length of a row decides how it is shared, which keeps the bits of its sums");
+        return;
+    }
+    const Dims &dims = call.descs[ROW_X]->dims;
+    Dims tile = ClampTile(*call.tile, dims);
+    for (size_t axis = call.firstAxis; axis < call.lastAxis; ++axis) {
+        if (tile[axis] < dims[axis]) {
+            tile[axis] = dims[axis];
+            info.SetTileNote("a tile has whole rows");
+        }
+    }
+    info.SetTile(tile);
+}
+
 } // namespace
 
 Result<size_t> ResolveRowAxis(int64_t axis, size_t rank)
@@ -193,7 +210,8 @@ RowCall RowCall::Along(const LaunchParam &launch, int64_t axis, bool spansLaterA
     const int64_t first = std::max<int64_t>(axis < 0 ? axis + rank : axis, 0);
     return {.descs = {&launch.GetOutDesc(0), &x},
             .firstAxis = static_cast<size_t>(first),
-            .lastAxis = static_cast<size_t>(spansLaterAxes ? rank : std::min(first + 1, rank))};
+            .lastAxis = static_cast<size_t>(spansLaterAxes ? rank : std::min(first + 1, rank)),
+            .tile = launch.GetTile().empty() ? nullptr : &launch.GetTile()};
 }
 
 Verdict CheckRows(const RowCall &call, RowFamily family, const Target &target)
@@ -210,7 +228,10 @@ Verdict CheckRows(const RowCall &call, RowFamily family, const Target &target)
 void TileRows(const RowCall &call, RowFamily family, const Target &target, KernelInfo &info)
 {
     auto &tiling = info.NewTiling<RowTiling>();
-    tiling.rows = GeometryOf(call);
+    if (call.tile != nullptr) {
+        TakeTile(call, family, target, info);
+    }
+    tiling.rows = RowGeometry::Of(call.descs, call.firstAxis, call.lastAxis, info.GetTile());
     if (tiling.rows.count != 0) {
         info.SetScratchBytes((target.IsCpu() ? TileForCpu : TileForGpu)(call, family, target, tiling));
     }

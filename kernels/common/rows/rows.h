@@ -20,9 +20,10 @@ struct RowCall {
     RowDescs descs = {};
     size_t firstAxis = 0; ///< A row spans the axes from this one to `lastAxis` - 1.
     size_t lastAxis = 0;
-    int64_t cost = 1;         ///< As `Fn::Function::kCost`.
-    int32_t reductions = 1;   ///< The most that a row can need.
-    bool keepsFloats = false; ///< On a CPU, the formula wants room for a float per element.
+    int64_t cost = 1;                ///< As `Fn::Function::kCost`.
+    int32_t reductions = 1;          ///< The most that a row can need.
+    bool keepsFloats = false;        ///< On a CPU, the formula wants room for a float per element.
+    const Mki::Dims *tile = nullptr; ///< The one that the call asks for, if any.
 
     /// Of the rows of x and y that start on `axis`, which is valid. They span that axis alone, or also all later ones.
     static RowCall Along(const Mki::LaunchParam &launch, int64_t axis, bool spansLaterAxes);

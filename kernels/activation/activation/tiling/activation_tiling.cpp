@@ -20,7 +20,7 @@ PointwiseCall ActivationPlanner::Describe(const LaunchParam &launch)
     const TensorDesc view = {x.dtype, x.format, y.dims, x.Strides()};
     PointwiseCall::Inputs inputs;
     inputs.resize(TraitsOf(launch).isGated ? 2 : 1, &view);
-    PointwiseCall call = PointwiseCall::Broadcasting(y, inputs);
+    PointwiseCall call = PointwiseCall::Broadcasting(launch, inputs);
     call.cost = TraitsOf(launch).cost;
     return call;
 }

@@ -12,7 +12,7 @@ PointwiseCall ElewisePlanner::Describe(const LaunchParam &launch)
     for (size_t i = 0; i < traits.arity; ++i) {
         inputs.push_back(&launch.GetInDesc(i));
     }
-    PointwiseCall call = PointwiseCall::Broadcasting(launch.GetOutDesc(0), inputs);
+    PointwiseCall call = PointwiseCall::Broadcasting(launch, inputs);
     call.cost = traits.cost;
     return call;
 }
