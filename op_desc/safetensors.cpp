@@ -30,13 +30,9 @@ constexpr std::array<Enumerator, kDtypes.size()> kTypeNames = {{
 
 Result<JsonCursor> FindEntry(const JsonCursor &header, std::string_view key, const std::filesystem::path &path)
 {
-    const auto *members = header.Get().GetIf<Json::Object>();
-    if (members == nullptr) {
-        return header.Needs("an object");
-    }
     std::vector<std::string_view> keys;
     const JsonMember *found = nullptr;
-    for (const JsonMember &member : *members) {
+    for (const JsonMember &member : std::get<Json::Object>(header.Get().value)) {
         if (member.key != kMetadataKey) {
             keys.emplace_back(member.key);
             found = key.empty() || member.key == key ? &member : found;
@@ -82,9 +78,13 @@ Result<uint64_t> ReadStart(const JsonCursor &entry, const TensorDesc &desc, uint
     return begin;
 }
 
-} // namespace
+struct Header {
+    JsonDocument entries;
+    uint64_t dataStart = 0;
+    uint64_t dataBytes = 0;
+};
 
-Result<StoredTensor> FindInSafetensors(const std::filesystem::path &path, std::string_view key)
+Result<Header> ReadHeader(const std::filesystem::path &path)
 {
     MKI_ASSIGN_OR_RETURN(const uint64_t fileBytes, FileSize(path));
     uint64_t headerBytes = 0;
@@ -99,12 +99,41 @@ Result<StoredTensor> FindInSafetensors(const std::filesystem::path &path, std::s
     }
     std::string text(headerBytes, '\0');
     MKI_RETURN_IF_ERROR(ReadFilePart(path, sizeof(headerBytes), std::as_writable_bytes(std::span(text))));
-    MKI_ASSIGN_OR_RETURN(const JsonDocument header, JsonDocument::Parse(text, path.string() + " header"));
-    MKI_ASSIGN_OR_RETURN(const JsonCursor entry, FindEntry(JsonCursor(header), key, path));
-    MKI_ASSIGN_OR_RETURN(const TensorDesc desc, ReadDesc(entry));
+    MKI_ASSIGN_OR_RETURN(JsonDocument entries, JsonDocument::Parse(text, path.string() + " header"));
+    if (entries.Root().GetIf<Json::Object>() == nullptr) {
+        return JsonCursor(entries).Needs("an object");
+    }
     const uint64_t dataStart = sizeof(headerBytes) + headerBytes;
-    MKI_ASSIGN_OR_RETURN(const uint64_t start, ReadStart(entry, desc, fileBytes - dataStart));
-    return StoredTensor{path, desc, dataStart + start};
+    return Header{std::move(entries), dataStart, fileBytes - dataStart};
+}
+
+Result<StoredTensor> ReadEntry(const JsonCursor &entry, const Header &header, const std::filesystem::path &path)
+{
+    MKI_ASSIGN_OR_RETURN(const TensorDesc desc, ReadDesc(entry));
+    MKI_ASSIGN_OR_RETURN(const uint64_t start, ReadStart(entry, desc, header.dataBytes));
+    return StoredTensor{path, desc, header.dataStart + start};
+}
+
+} // namespace
+
+Result<StoredTensor> FindInSafetensors(const std::filesystem::path &path, std::string_view key)
+{
+    MKI_ASSIGN_OR_RETURN(const Header header, ReadHeader(path));
+    MKI_ASSIGN_OR_RETURN(const JsonCursor entry, FindEntry(JsonCursor(header.entries), key, path));
+    return ReadEntry(entry, header, path);
+}
+
+Result<std::map<std::string, StoredTensor>> ListSafetensors(const std::filesystem::path &path)
+{
+    MKI_ASSIGN_OR_RETURN(const Header header, ReadHeader(path));
+    const JsonCursor entries(header.entries);
+    std::map<std::string, StoredTensor> tensors;
+    for (const JsonMember &member : std::get<Json::Object>(entries.Get().value)) {
+        if (member.key != kMetadataKey) {
+            MKI_ASSIGN_OR_RETURN(tensors[member.key], ReadEntry(entries.Child(member.value), header, path));
+        }
+    }
+    return tensors;
 }
 
 Status WriteSafetensors(const std::filesystem::path &path, std::span<const NamedTensor> tensors)

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -25,6 +26,8 @@ struct StoredTensor {
 Result<StoredTensor> FindInNpy(const std::filesystem::path &path);
 /// Reads the header. `key` may be empty if the file has one tensor.
 Result<StoredTensor> FindInSafetensors(const std::filesystem::path &path, std::string_view key);
+/// Reads the header, and gives every tensor by its name.
+Result<std::map<std::string, StoredTensor>> ListSafetensors(const std::filesystem::path &path);
 /// Takes the whole file for a row of little-endian elements.
 Result<StoredTensor> FindInBin(const std::filesystem::path &path, TensorDType dtype);
 /// Chooses among those three by the file's extension. `dtype` matters for .bin alone.

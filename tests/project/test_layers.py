@@ -22,12 +22,12 @@ LAYERS = {
     "bindings/python": ("dlpack/", "nanobind/"),
     "bindings/torch": ("ATen/", "c10/", "torch/", "cuda", "nanobind/"),
     "tools": ("CLI/", "hwy/"),
-    "examples": CUDA_AND_HIGHWAY,
+    "examples": (*CUDA_AND_HIGHWAY, "CLI/"),
     "benchmarks": ANYTHING,
     "tests": ANYTHING,
     "cmake": (),
 }
-POSIX = ("sys/", "dlfcn.h", "fcntl.h", "pthread.h", "unistd.h")
+POSIX = ("sys/", "dlfcn.h", "fcntl.h", "poll.h", "pthread.h", "unistd.h")
 # Whoever includes a header from one of these has asked for its libraries.
 NOT_PUBLIC = ("cpu", "cuda", "goldens", "compat", "bindings", "tools", "benchmarks", "tests")
 
