@@ -64,6 +64,16 @@ Status ExpectDtype(const LaunchParam &launch, size_t input, std::string_view nam
     return {};
 }
 
+Status ExpectTensor(const LaunchParam &launch, size_t input, std::string_view name, DtypeSet dtypes, const Dims &dims,
+                    std::string_view meaning)
+{
+    if (launch.HasInTensor(input) && launch.GetInDesc(input).dims != dims) {
+        return InvalidArgument("input ", input, " (", name, ") has dims ", launch.GetInDesc(input).dims, ", needs ",
+                               dims, ", ", meaning);
+    }
+    return ExpectDtype(launch, input, name, dtypes);
+}
+
 Result<size_t> ResolveElementIndices(const LaunchParam &launch, int64_t axis)
 {
     const Dims &x = launch.GetInDesc(0).dims;

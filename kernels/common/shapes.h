@@ -27,6 +27,10 @@ Mki::Result<Axes> ResolveAxes(std::string_view name, const Mki::Dims &axes, size
 /// INVALID_ARGUMENT unless the input, which the message calls `name`, is absent or has one of these dtypes.
 Mki::Status ExpectDtype(const Mki::LaunchParam &launch, size_t input, std::string_view name, Mki::DtypeSet dtypes);
 
+/// The same, and it has just these dims. `meaning` ends the message, as in "needs [3], one for each token".
+Mki::Status ExpectTensor(const Mki::LaunchParam &launch, size_t input, std::string_view name, Mki::DtypeSet dtypes,
+                         const Mki::Dims &dims, std::string_view meaning);
+
 /// For input 1 as indices of single elements along an axis of input 0: they have its rank, and on the other axes are
 /// no larger. Returns that axis, counted from the start.
 Mki::Result<size_t> ResolveElementIndices(const Mki::LaunchParam &launch, int64_t axis);

@@ -30,15 +30,6 @@ Status CheckParam(const Norm &param, bool hasWeight)
     return {};
 }
 
-Status CheckInput(const LaunchParam &launch, size_t input, std::string_view name, const Dims &dims, const char *whose)
-{
-    if (launch.HasInTensor(input) && launch.GetInDesc(input).dims != dims) {
-        return InvalidArgument("input ", input, " (", name, ") has dims ", launch.GetInDesc(input).dims, ", needs ",
-                               dims, ", those of ", whose);
-    }
-    return ExpectDtype(launch, input, name, launch.GetInDesc(0).dtype);
-}
-
 Status InferShape(const LaunchParam &launch, Shapes &shapes)
 {
     const auto &param = launch.GetParam<Norm>();
@@ -49,9 +40,9 @@ Status InferShape(const LaunchParam &launch, Shapes &shapes)
         return axis.GetStatus().At("beginAxis");
     }
     const Dims row(x.dims.begin() + *axis, x.dims.end());
-    MKI_RETURN_IF_ERROR(CheckInput(launch, kWeight, "weight", row, "x from beginAxis on"));
-    MKI_RETURN_IF_ERROR(CheckInput(launch, kBias, "bias", row, "x from beginAxis on"));
-    MKI_RETURN_IF_ERROR(CheckInput(launch, kResidual, "residual", x.dims, "x"));
+    MKI_RETURN_IF_ERROR(ExpectTensor(launch, kWeight, "weight", x.dtype, row, "those of x from beginAxis on"));
+    MKI_RETURN_IF_ERROR(ExpectTensor(launch, kBias, "bias", x.dtype, row, "those of x from beginAxis on"));
+    MKI_RETURN_IF_ERROR(ExpectTensor(launch, kResidual, "residual", x.dtype, x.dims, "those of x"));
     shapes.push_back({x.dtype, x.dims});
     if (launch.HasInTensor(kResidual)) {
         shapes.push_back({x.dtype, x.dims});
