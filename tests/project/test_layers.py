@@ -20,7 +20,8 @@ LAYERS = {
     "bindings/common": ("dlpack/",),
     "bindings/c": ("dlpack/", "stddef.h", "stdint.h"),
     "bindings/python": ("dlpack/", "nanobind/"),
-    "bindings/torch": ("ATen/", "c10/", "torch/", "cuda", "nanobind/"),
+    "bindings/torch": ("ATen/", "c10/", "torch/", "nanobind/"),
+    "test_utils/compat": ("ATen/", "c10/", "gtest/"),
     "tools": ("CLI/", "hwy/"),
     "examples": (*CUDA_AND_HIGHWAY, "CLI/"),
     "benchmarks": ANYTHING,
@@ -33,7 +34,7 @@ NOT_PUBLIC = ("cpu", "cuda", "goldens", "compat", "bindings", "tools", "benchmar
 
 
 def layer_of(path):
-    return next(layer for layer in LAYERS if path.is_relative_to(layer))
+    return max((layer for layer in LAYERS if path.is_relative_to(layer)), key=len)
 
 
 def project_fault(path, header):
