@@ -19,7 +19,8 @@ enum class Accuracy : uint8_t {
     EXTREME,           // the same, but either zero may win between 0 and −0
     CORRECTLY_ROUNDED, // the number nearest to the exact result
     APPROXIMATE,
-    SUM, // approximate, and its terms can cancel
+    SUM,           // approximate, and its terms can cancel
+    WEIGHTED_MEAN, // a sum whose weights may be rounded to its 16-bit dtype
 };
 
 Accuracy AccuracyOf(const Elewise &param)
@@ -44,6 +45,7 @@ Accuracy AccuracyOf(const Elewise &param)
 Accuracy AccuracyOf(std::string_view opName, const Any &param)
 {
     static constexpr std::pair<std::string_view, Accuracy> kOperations[] = {
+        {"AttentionOperation", Accuracy::WEIGHTED_MEAN},
         {"ConcatOperation", Accuracy::MOVED},
         {"CopyOperation", Accuracy::MOVED},
         {"CumsumOperation", Accuracy::SUM},
@@ -55,6 +57,7 @@ Accuracy AccuracyOf(std::string_view opName, const Any &param)
         {"MaskedFillOperation", Accuracy::MOVED},
         {"MatMulOperation", Accuracy::SUM},
         {"NormOperation", Accuracy::SUM},
+        {"PagedAttentionOperation", Accuracy::WEIGHTED_MEAN},
         {"SliceOperation", Accuracy::MOVED},
         {"SoftmaxOperation", Accuracy::SUM},
         {"SplitOperation", Accuracy::MOVED},
@@ -109,6 +112,9 @@ Tolerance DefaultTolerance(std::string_view opName, const Any &param, TensorDTyp
     case Accuracy::CORRECTLY_ROUNDED: return isGolden ? Tolerance{.signedZeros = true} : approximate;
     case Accuracy::SUM:
         approximate.ofMagnitude = 8 * Ulp(dtype == TENSOR_DTYPE_DOUBLE ? dtype : TENSOR_DTYPE_FLOAT, 1);
+        break;
+    case Accuracy::WEIGHTED_MEAN:
+        approximate.ofMagnitude = 8 * Ulp(TENSOR_DTYPE_FLOAT, 1) + (ElementSize(dtype) == 2 ? Ulp(dtype, 1) / 2 : 0);
         break;
     case Accuracy::APPROXIMATE: break;
     }

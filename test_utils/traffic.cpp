@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "asdops/params/gather.h"
+#include "test_utils/attention_demand.h"
 
 namespace Mki::Test {
 namespace {
@@ -49,6 +50,9 @@ Result<Traffic> DefaultTraffic(const GoldenContext &context)
     if (const auto *gather = context.opDesc.specificParam.GetIf<AsdOps::OpParam::Gather>()) {
         MKI_ASSIGN_OR_RETURN(const int64_t gathered, BytesGathered(*gather, inputs[0].desc, inputs[1]));
         traffic.bytesRead = std::min(traffic.bytesRead, gathered);
+    }
+    if (const std::optional<AttentionDemand> attention = CountAttention(context)) {
+        traffic.bytesRead = attention->bytesRead;
     }
     return traffic;
 }

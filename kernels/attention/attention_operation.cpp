@@ -1,0 +1,42 @@
+#include "asdops/params/attention.h"
+#include "kernels/common/attention/kernels.h"
+#include "kernels/common/attention/problem.h"
+#include "kernels/common/shapes.h"
+#include "mki/operation.h"
+
+namespace AsdOps {
+using namespace Mki;
+namespace {
+
+Status InferShape(const LaunchParam &launch, Shapes &shapes)
+{
+    const Dims &q = launch.GetInDesc(ATTENTION_Q).dims;
+    const Dims &k = launch.GetInDesc(ATTENTION_K).dims;
+    const Dims &v = launch.GetInDesc(ATTENTION_V).dims;
+    if (q.size() != 4 || k.size() != 4 || v.size() != 4 || q[0] != k[0]) {
+        return InvalidArgument("q, k and v have dims ", q, ", ", k, " and ", v,
+                               ", need [B, H, Sq, D], [B, Hk, Sk, D] and [B, Hk, Sk, Dv]");
+    }
+    MKI_RETURN_IF_ERROR(CheckAttentionInputs(launch, "k", "v"));
+    MKI_RETURN_IF_ERROR(ExpectDtype(launch, ATTENTION_MASK, "mask", {TENSOR_DTYPE_BOOL, kFloatDtypes}));
+    const Dims scores = {q[0], q[1], q[2], k[2]};
+    if (launch.HasInTensor(ATTENTION_MASK) && !BroadcastsTo(launch.GetInDesc(ATTENTION_MASK).dims, scores)) {
+        return InvalidArgument("mask has dims ", launch.GetInDesc(ATTENTION_MASK).dims,
+                               ", which do not broadcast to those of the scores, ", scores);
+    }
+    shapes.push_back({launch.GetInDesc(ATTENTION_Q).dtype, {q[0], q[1], q[2], v[3]}});
+    return {};
+}
+
+} // namespace
+
+OperationSpec AttentionOperation()
+{
+    return {.name = "AttentionOperation",
+            .param = &kParamTypeOf<OpParam::Attention>,
+            .inputs = {{"q"}, {"k"}, {"v"}, {"mask", true}},
+            .inferShape = InferShape,
+            .kernels = AttentionRows("Attention")};
+}
+
+} // namespace AsdOps

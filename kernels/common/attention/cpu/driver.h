@@ -1,0 +1,27 @@
+#pragma once
+
+// The part of the CPU's attention that needs no vectors: checking the sequences and sharing out their items.
+
+#include <cstdint>
+
+#include "kernels/common/attention/call.h"
+#include "kernels/common/attention/schedule.h"
+
+namespace AsdOps {
+
+struct AttentionTask {
+    const AttentionCall &call;
+    const AttentionTaskLayout &layout;
+    AttentionSchedule schedule;
+    float *scratch; ///< Aligned to a cache line.
+};
+
+struct AttentionLoops {
+    void (*attend)(const AttentionTask &, const WorkItem &);
+    /// Writes the rows of one key head of a split sequence.
+    void (*merge)(const AttentionTask &, const SequenceWork &, int64_t keyHead);
+};
+
+Mki::Status RunAttention(const Mki::KernelArgs &args, AttentionLoops loops);
+
+} // namespace AsdOps

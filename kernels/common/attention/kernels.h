@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "mki/kernel_table.h"
+
+namespace AsdOps {
+
+Mki::Status AttentionOnCpu(const Mki::KernelArgs &args);
+Mki::Status AttentionOnCuda(const Mki::KernelArgs &args);
+
+/// The kernel table of either operation, with names that begin with `stem`.
+std::vector<Mki::KernelRow> AttentionRows(std::string_view stem);
+
+} // namespace AsdOps

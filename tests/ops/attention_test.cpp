@@ -1,0 +1,133 @@
+#include <cmath>
+
+#include "asdops/params/attention.h"
+#include "tests/ops/support/common_rules.h"
+
+namespace Mki::Test {
+namespace {
+
+using AsdOps::OpParam::Attention;
+using enum ErrorCode;
+
+HostTensor Random(TensorDType dtype, const Dims &dims) { return Uniform(Desc(dtype, dims), -2, 2); }
+
+Call Attending(const Attention &param, TensorDType dtype, const Dims &q, const Dims &kv)
+{
+    return {param, {Random(dtype, q), Random(dtype, kv), Random(dtype, kv)}};
+}
+
+// Heads of one element, and queries of 1: the keys are the scores.
+Call Scoring(const Attention &param, TensorDType dtype, int64_t queries, const std::vector<double> &scores,
+             const std::vector<double> &values)
+{
+    const Dims dims = {1, 1, std::ssize(scores), 1};
+    return {param, {Values(dtype, {1, 1, queries, 1}, {1}), Values(dtype, dims, scores), Values(dtype, dims, values)}};
+}
+
+Call WithMask(Call call, const HostTensor &mask)
+{
+    call.inputs.push_back(mask);
+    return call;
+}
+
+Call Sample() { return WithMask(Attending({}, kF32, {2, 2, 3, 4}, {2, 1, 5, 4}), Random(kF32, {2, 1, 3, 5})); }
+MKI_TEST_COMMON_RULES(Attention, Sample);
+
+TEST(Attention, WeighsValuesByTheSoftmaxOfScaledScores)
+{
+    EXPECT_NEAR(OutputOf(Scoring({}, kF32, 1, {0, std::log(3)}, {4, 8})).at(0), 7, 1e-5);
+    EXPECT_NEAR(OutputOf(Scoring({.scale = 2}, kF32, 1, {0, std::log(3)}, {0, 10})).at(0), 9, 1e-5);
+    const Call usual = {Attention{},
+                        {Values(kF32, {1, 1, 1, 4}, {1}),
+                         Values(kF32, {1, 1, 2, 4}, {0, 0, 0, 0, std::log(9), 0, 0, 0}),
+                         Values(kF32, {1, 1, 2, 1}, {4, 8})}};
+    EXPECT_NEAR(OutputOf(usual).at(0), 7, 1e-5);
+}
+
+TEST(Attention, CapsScoresBeforeTheMask)
+{
+    const Call capped = Scoring({.softcap = 2}, kF32, 1, {1000, 0}, {4, 8});
+    EXPECT_EQ(OutputOf(WithMask(capped, Values(kF32, {2}, {0, 2}))).at(0), 6);
+}
+
+TEST(Attention, AlignsCausalQueriesWithTheLastKeys)
+{
+    EXPECT_TRUE(Gives(Scoring({.causal = true}, kF32, 1, {0, 0}, {1, 3}), {2}));
+    EXPECT_TRUE(Gives(Scoring({.causal = true}, kF32, 4, {0, 0}, {1, 3}), {0, 0, 1, 2}));
+}
+
+TEST(Attention, GivesNeighbouringHeadsOneKeyHead)
+{
+    const HostTensor values = Values(kF16, {1, 2, 1, 1}, {5, 7});
+    EXPECT_TRUE(Gives({Attention{}, {Random(kF32, {1, 4, 1, 1}), values, values}}, {5, 5, 7, 7}));
+}
+
+// 20 queries are enough for a GPU's tensor cores.
+TEST(Attention, SkipsMaskedKeysWhateverTheyHold)
+{
+    for (const TensorDType dtype : Each(kFloatDtypes)) {
+        const Call call = Scoring({}, dtype, 20, {kNaN, 1, kInfinity, 1}, {kInfinity, 2, kNaN, 4});
+        EXPECT_TRUE(Gives(WithMask(call, Values(kBool, {4}, {0, 1, 0, 1})), std::vector<double>(20, 3)));
+        EXPECT_TRUE(
+            Gives(WithMask(call, Values(dtype, {4}, {-kInfinity, 0, -kInfinity, 0})), std::vector<double>(20, 3)));
+        EXPECT_TRUE(Gives(WithMask(call, Values(kBool, {}, {0})), std::vector<double>(20, 0)));
+
+        const Call causal = Attending({.causal = true}, dtype, {1, 1, 20, 16}, {1, 1, 20, 16});
+        Set(causal.inputs[2], int64_t{19} * 16, kNaN);
+        const std::vector<double> y = OutputOf(causal);
+        EXPECT_EQ(std::ranges::count_if(y, [](double mean) { return std::isnan(mean); }), 1);
+    }
+}
+
+TEST(Attention, KeepsLargeScoresAndManySmallWeights)
+{
+    EXPECT_TRUE(Gives(Scoring({.scale = 1e30F}, kBF16, 20, {-3, -1, -2}, {1, 2, 3}), std::vector<double>(20, 2)));
+    // Each weight but the first is below float16's least number, and together they make all of the result.
+    std::vector<double> scores(200, -18);
+    std::vector<double> values(200, 60'000);
+    scores[0] = values[0] = 0;
+    EXPECT_NEAR(OutputOf(Scoring({}, kF16, 20, scores, values)).at(0), 199 * 60'000 * std::exp(-18), 1e-3);
+}
+
+TEST(Attention, KeepsTheDigitsOfALongMean)
+{
+    // An emulated GPU is slow.
+    const int64_t keys = TestedTarget()->IsCpu() ? 300'000 : 3000;
+    const Call call = Scoring({}, kF32, 1, std::vector<double>(keys, 0), {0.1});
+    EXPECT_NEAR(OutputOf(call).at(0), 0.1, 1e-7);
+}
+
+TEST(Attention, TakesSeveralTilesAndTheLargestHeads)
+{
+    const int64_t scale = TestedTarget()->IsCpu() ? 8 : 1;
+    const Call tiles = Attending({.causal = true}, kBF16, {1, 3, 25 * scale, 32}, {1, 1, 80 * scale, 32});
+    EXPECT_TRUE(PassesAlikeWithAnyWorkers(tiles));
+    EXPECT_TRUE(Passes(Attending({}, kF16, {1, 2, 1, 1024}, {1, 1, 9, 1024})));
+}
+
+TEST(Attention, RefusesBadParametersAndShapes)
+{
+    const Dims dims = {1, 2, 3, 4};
+    const Call good = Attending({}, kF16, dims, dims);
+    const auto with = [&](size_t input, const HostTensor &tensor) {
+        Call call = good;
+        call.inputs.at(input) = tensor;
+        return call;
+    };
+    EXPECT_TRUE(IsRefused({Attention{.scale = kNaN}, good.inputs}, INVALID_ARGUMENT, "scale"));
+    EXPECT_TRUE(IsRefused({Attention{.softcap = -1}, good.inputs}, INVALID_ARGUMENT, "softcap is -1"));
+    EXPECT_TRUE(IsRefused(with(0, Random(kF16, {2, 3, 4})), INVALID_ARGUMENT, "[B, H, Sq, D]"));
+    EXPECT_TRUE(IsRefused(with(0, Random(kF16, {2, 2, 3, 4})), INVALID_ARGUMENT, "[2, 2, 3, 4]"));
+    EXPECT_TRUE(IsRefused(with(0, Random(kF16, {1, 3, 3, 4})), INVALID_ARGUMENT, "3 heads"));
+    EXPECT_TRUE(IsRefused(with(0, Random(kF16, {1, 2, 3, 5})), INVALID_ARGUMENT, "head size of q is 5"));
+    EXPECT_TRUE(IsRefused(with(0, Random(kBF16, dims)), INVALID_ARGUMENT, "needs bfloat16"));
+    EXPECT_TRUE(IsRefused(with(2, Random(kF32, dims)), INVALID_ARGUMENT, "(v) is float32"));
+    EXPECT_TRUE(IsRefused(with(2, Random(kF16, {1, 2, 2, 4})), INVALID_ARGUMENT, "only the last may differ"));
+    EXPECT_TRUE(IsRefused(with(2, Random(kF16, {1, 2, 3, 1025})), RESOURCE_EXHAUSTED, "limit of 1024"));
+    EXPECT_TRUE(IsRefused(WithMask(good, Values(kBool, {3, 2}, {1})), INVALID_ARGUMENT, "[1, 2, 3, 3]"));
+    EXPECT_TRUE(IsRefused(WithMask(good, Values(kI32, {3}, {1})), INVALID_ARGUMENT, "(mask) is int32"));
+    EXPECT_TRUE(IsRefused(Attending({}, kF64, dims, dims), UNSUPPORTED, "float64"));
+}
+
+} // namespace
+} // namespace Mki::Test
