@@ -10,6 +10,7 @@ option(MKI_WERROR "Treat warnings as errors" OFF)
 option(MKI_ONE_INSTRUCTION_SET "Compile CPU kernels for the compiler's own target alone" OFF)
 set(MKI_INSTRUCTION_SET_FLAGS "" CACHE STRING "With MKI_ONE_INSTRUCTION_SET, the compiler flags that choose it")
 option(MKI_BUILD_TOOLS "Build the mki command and the test harness" ${PROJECT_IS_TOP_LEVEL})
+option(MKI_BUILD_C_API "Build the C API" ${PROJECT_IS_TOP_LEVEL})
 option(MKI_BUILD_PYTHON "Build the Python package, if nanobind is found" ${PROJECT_IS_TOP_LEVEL})
 option(MKI_BUILD_TESTS "Build the tests and benchmarks, if LibTorch and GoogleTest are found" ${PROJECT_IS_TOP_LEVEL})
 

@@ -37,9 +37,13 @@ dependencies:
   - pytorch 2.13.* cpu_mkl*
   - transformers=5
   - jinja2=3
+  - ml_dtypes=0
   # Lint
   - clang=22
   - clang-tools=22
   - clang-format=22
   - ruff=0.16
   - mypy=2
+  # Not on conda-forge
+  - pip:
+      - expecttest==0.3.*

@@ -2,13 +2,17 @@
 
 include(FetchContent)
 
+macro(mki_fetch package repository tag)
+  message(STATUS "mki: ${package} is missing or too old; fetching ${repository} ${tag}")
+  FetchContent_Declare(${package} URL https://github.com/${repository}/archive/refs/tags/${tag}.tar.gz
+                       DOWNLOAD_EXTRACT_TIMESTAMP OFF SYSTEM ${ARGN})
+  FetchContent_MakeAvailable(${package})
+endmacro()
+
 macro(mki_find_or_fetch package version repository tag)
   find_package(${package} ${version} CONFIG QUIET)
   if(NOT ${package}_FOUND)
-    message(STATUS "mki: ${package} ${version} is not installed; fetching ${repository} ${tag}")
-    FetchContent_Declare(${package} URL https://github.com/${repository}/archive/refs/tags/${tag}.tar.gz
-                         DOWNLOAD_EXTRACT_TIMESTAMP OFF SYSTEM)
-    FetchContent_MakeAvailable(${package})
+    mki_fetch(${package} ${repository} ${tag})
   endif()
 endmacro()
 

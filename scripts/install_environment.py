@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import subprocess
 from pathlib import Path
 
 import rattler
@@ -10,12 +11,16 @@ import yaml
 
 async def install(environment_file: Path, prefix: Path) -> None:
     environment = yaml.safe_load(environment_file.read_text(encoding="utf-8"))
+    dependencies = environment["dependencies"]
     records = await rattler.solve(
         [channel for channel in environment["channels"] if channel != "nodefaults"],
-        environment["dependencies"],
+        [entry for entry in dependencies if isinstance(entry, str)],
         virtual_packages=rattler.VirtualPackage.detect(),
     )
     await rattler.install(records, prefix, show_progress=False)
+    for_pip = [name for entry in dependencies if isinstance(entry, dict) for name in entry["pip"]]
+    if for_pip:
+        subprocess.run([prefix / "bin/python", "-m", "pip", "install", "--quiet", *for_pip], check=True)
 
 
 def main() -> None:

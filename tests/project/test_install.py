@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 
 import pytest
 
@@ -46,6 +47,27 @@ def test_the_example_project_calls_an_operation_by_name(build_project, run):
     assert refusal.startswith("INVALID_ARGUMENT: ElewiseOperation: ")
 
 
+def test_the_c_example_builds_with_pkg_config_and_links_neither_libtorch_nor_python(prefix, run, tmp_path):
+    environment = {"PATH": os.environ["PATH"], "PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig")}
+    flags = shlex.split(run("pkg-config", "--cflags", "--libs", "mki", env=environment))
+    strict_c = ("-x", "c", "-std=c11", "-pedantic", "-Wall", "-Wextra", "-Werror")
+    program = tmp_path / "example"
+    run(os.environ["CXX"], *strict_c, ROOT / "examples/c/main.c", *flags, f"-Wl,-rpath,{prefix}/lib", "-o", program)
+    first, second, refusal = run(program, env={}).splitlines()
+    assert (first, second) == ("10 200 3000 40 500 6000", "60 500 4000 30 200 1000")
+    assert refusal.endswith("but the plan is for float32[2, 3]")
+    libraries = run("ldd", program, env={"PATH": os.defpath})
+    assert "libmki_c.so" in libraries
+    assert not re.search(r"not found|libtorch|libc10|libpython", libraries)
+
+
+def test_the_c_library_exports_the_functions_of_its_header_and_nothing_else(prefix, run):
+    symbols = run("nm", "--dynamic", "--defined-only", "--format=just-symbols", prefix / "lib/libmki_c.so").split()
+    declared = re.findall(r"^\w.*\b(Mki\w+)\(", (prefix / "include/mki/c/mki.h").read_text(), re.MULTILINE)
+    assert "MkiRun" in declared
+    assert sorted(symbols) == sorted(declared)
+
+
 @pytest.mark.parametrize("devices", [["cpu"], ["cpu", "cuda"]], ids="+".join)
 def test_every_command_covers_the_example_plugin(prefix, build_project, run, devices):
     if "cuda" in devices and "NVCC" not in os.environ:
@@ -76,8 +98,8 @@ def test_every_command_covers_the_example_plugin(prefix, build_project, run, dev
         assert (row["status"], row["tested"]) == ("pass", ["inPlace", "batchInvariant", "repeatable"])
 
 
-def test_the_programs_in_the_readme_run(build_project, run, tmp_path):
-    blocks = re.findall(r"```cpp\n(.*?)```", (ROOT / "README.md").read_text(encoding="utf-8"), re.DOTALL)
+def test_the_programs_in_the_readme_run(build_project, code_blocks, run, tmp_path):
+    blocks = code_blocks("README.md", "cpp")
     programs = {f"readme{number}": block for number, block in enumerate(blocks) if "main(" in block}
     assert programs
     lines = ["cmake_minimum_required(VERSION 3.25)", "project(readme CXX)", "find_package(mki REQUIRED)"]

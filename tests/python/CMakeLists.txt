@@ -7,3 +7,5 @@ function(mki_add_python_test name path)
   add_test(NAME ${name} COMMAND Python::Interpreter -m pytest -q ${path})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
 endfunction()
+
+mki_add_python_test(python_package ${CMAKE_CURRENT_SOURCE_DIR}/package)

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include "asdops/context.h"
+
+namespace Mki::Bindings {
+
+/// A context on a stream of the caller's. It does not move, since the context points at the stream.
+class Queue {
+public:
+    /// `handle` is a `cudaStream_t`, and means nothing on the CPU.
+    static Result<std::unique_ptr<Queue>> Create(const Device &device, void *handle)
+    {
+        MKI_ASSIGN_OR_RETURN(const Target target, Target::Of(device));
+        MKI_ASSIGN_OR_RETURN(Stream stream, Stream::Wrap(device, handle));
+        return std::make_unique<Queue>(target, std::move(stream));
+    }
+
+    Queue(const Target &target, Stream wrapped)
+        : stream(std::move(wrapped)), context({.target = target, .stream = &stream})
+    {
+    }
+    Queue(const Queue &) = delete;
+    Queue &operator=(const Queue &) = delete;
+
+    Stream stream;
+    Context context;
+};
+
+} // namespace Mki::Bindings

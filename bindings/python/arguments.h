@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "bindings/common/call.h"
+#include "bindings/python/array_kind.h"
+
+namespace Mki::Python {
+
+/// The output of PackWeight, which owns its memory.
+struct PackedWeight {
+    TensorDesc desc;
+    Device device;
+    Buffer memory;
+};
+
+/// What a function accepts besides arrays, `out` and `stream`.
+enum class Use : uint8_t {
+    RUN,      ///< Parameters and wishes.
+    PLAN,     ///< Those, a `target`, and descriptors in place of arrays.
+    RUN_PLAN, ///< Nothing.
+};
+
+/// Reads the arguments of a Python call into `call`, and keeps their memory alive.
+class Arguments {
+public:
+    Arguments(Bindings::Call &call, Use use, const nb::args &inputs, const nb::kwargs &keywords);
+
+    std::string_view GetTarget() const { return target_; }
+    /// Where a call on a GPU is queued: the caller's choice, or else the current stream of the first array's library.
+    StreamHandle GetStream() const { return stream_.value_or(nullptr); }
+    /// The first array, whose kind new outputs get. It is null if there is none.
+    nb::handle GetFirstArray() const { return firstArray_; }
+    const ArrayKind &GetFirstKind() const { return firstKind_; }
+    /// What `out` has for that output, or null.
+    nb::handle GetOutput(size_t index) const { return index < outputs_.size() ? outputs_[index].ptr() : nullptr; }
+
+private:
+    void ReadKeyword(std::string_view name, nb::handle value, Any &param);
+    bool ReadOption(std::string_view name, nb::handle value);
+    bool ReadNamedInput(std::string_view name, nb::handle value);
+    void ReadOut(nb::handle value);
+    void ReadTensor(Bindings::Slot slot, nb::handle value);
+    void ReadNumbers();
+
+    Bindings::Call &call_;
+    Use use_;
+    std::string_view target_;
+    std::optional<StreamHandle> stream_;
+    SVector<nb::handle> inputs_;
+    SVector<nb::object> outputs_;
+    SVector<nb::object> keepers_;
+    nb::handle firstArray_;
+    ArrayKind firstKind_;
+    SVector<size_t> numberInputs_;
+    std::vector<uint64_t> numberBits_; // the one element of each
+};
+
+/// The `stream` keyword: a `cudaStream_t` as an integer, or nothing for None.
+std::optional<StreamHandle> ToStream(nb::handle value);
+
+} // namespace Mki::Python

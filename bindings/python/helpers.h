@@ -1,0 +1,40 @@
+#pragma once
+
+#include <dlpack/dlpack.h>
+
+#include "bindings/python/errors.h"
+
+namespace Mki::Python {
+
+/// The Python objects that calls use: the functions of `mki._libraries`, which knows the ways of NumPy and PyTorch, and
+/// constants. They are never released, since static destructors run after the interpreter has gone.
+struct Helpers {
+    nb::handle libraryOf, toBuiltin, newNumpyArray, bfloat16Bits, isTorchGradEnabled, noteTorchWrite, adopt;
+    nb::handle requiresGradName, isNegName, dlpackName, dlpackKeywords, dlpackVersion;
+
+    /// When the module is imported: a function's own static would hold a lock while Python switches threads.
+    void Load()
+    {
+        const nb::module_ module = nb::module_::import_("mki._libraries");
+        const auto function = [&module](const char *name) { return nb::getattr(module, name).release(); };
+        libraryOf = function("library_of");
+        toBuiltin = function("to_builtin");
+        newNumpyArray = function("new_numpy_array");
+        bfloat16Bits = function("bfloat16_bits");
+        isTorchGradEnabled = function("is_torch_grad_enabled");
+        noteTorchWrite = function("note_torch_write");
+        adopt = function("adopt");
+        requiresGradName = PyUnicode_InternFromString("requires_grad");
+        isNegName = PyUnicode_InternFromString("is_neg");
+        dlpackName = PyUnicode_InternFromString("__dlpack__");
+        dlpackKeywords = nb::make_tuple(nb::steal(PyUnicode_InternFromString("stream")),
+                                        nb::steal(PyUnicode_InternFromString("max_version")),
+                                        nb::steal(PyUnicode_InternFromString("copy")))
+                             .release();
+        dlpackVersion = nb::make_tuple(DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION).release();
+    }
+};
+
+inline Helpers helpers;
+
+} // namespace Mki::Python

@@ -1,0 +1,83 @@
+"""What DLPack does not say about NumPy, PyTorch and other array libraries. `_core` calls these functions.
+
+PyTorch is never imported: whoever has one of its tensors has done that.
+"""
+
+import enum
+import importlib
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Library(enum.IntEnum):
+    """As `Library` in array_kind.h."""
+
+    OTHER = 0
+    NUMPY = 1
+    TORCH = 2
+    NUMBER = 3
+
+
+def library_of(kind: Any) -> int:
+    if issubclass(kind, int | float | np.generic):
+        return Library.NUMBER.value
+    if issubclass(kind, np.ndarray):
+        if hasattr(kind, "mask"):
+            raise TypeError("it is a masked array, whose mask would be ignored")
+        return Library.NUMPY.value
+    torch = sys.modules.get("torch")
+    if torch is not None and issubclass(kind, torch.Tensor):
+        if kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
+            raise TypeError(f"it is a {kind.__name__}, whose memory need not hold its values")
+        return Library.TORCH.value
+    if not hasattr(kind, "__dlpack__"):
+        raise TypeError(f"it has the type {kind.__name__}, needs an array with __dlpack__")
+    return Library.OTHER.value
+
+
+def to_builtin(value: object) -> object:
+    """A parameter as a bool, int, float, str or tuple, if it stands for one."""
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.generic)):
+        return np.dtype(value).name
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(value, torch.dtype):
+        return str(value).removeprefix("torch.")
+    return tuple(value) if isinstance(value, range) else value
+
+
+def new_numpy_array(shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
+    if dtype == "bfloat16":
+        try:
+            importlib.import_module("ml_dtypes")  # it teaches NumPy the name
+        except ImportError:
+            raise TypeError("NumPy has bfloat16 only with the package ml_dtypes") from None
+    return np.empty(shape, dtype)
+
+
+def bfloat16_bits(array: NDArray[Any]) -> NDArray[np.uint16] | None:
+    """NumPy does not export ml_dtypes' bfloat16, but does export its bits."""
+    return array.view(np.uint16) if array.dtype.name == "bfloat16" and array.dtype.isnative else None
+
+
+def is_torch_grad_enabled() -> bool:
+    return bool(sys.modules["torch"].is_grad_enabled())
+
+
+def note_torch_write(tensor: Any) -> None:
+    """Lets autograd notice that a tensor which it saved has changed."""
+    sys.modules["torch"].autograd.graph.increment_version(tensor)
+
+
+def adopt(exported: object, like: Any) -> object:
+    """`exported` as an array of the library of `like`, or unchanged if that has no `from_dlpack`."""
+    namespaces = [like.__array_namespace__()] if hasattr(like, "__array_namespace__") else []
+    namespaces += [sys.modules.get(kind.__module__.partition(".")[0]) for kind in type(like).__mro__]
+    for namespace in namespaces:
+        if hasattr(namespace, "from_dlpack"):
+            return namespace.from_dlpack(exported)
+    return exported
