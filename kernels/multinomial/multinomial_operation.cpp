@@ -1,5 +1,4 @@
 #include "asdops/params/multinomial.h"
-#include "kernels/common/shapes.h"
 #include "kernels/multinomial/multinomial/multinomial_kernels.h"
 #include "mki/operation.h"
 
@@ -21,27 +20,14 @@ Status InferShape(const LaunchParam &launch, Shapes &shapes)
         return InvalidArgument("numSamples is ", param.numSamples, " without replacement, but a row has only ",
                                weights.dims.back(), " weights");
     }
-    if (launch.HasInTensor(1)) {
-        MKI_RETURN_IF_ERROR(ExpectDtype(launch, 1, "rng", TENSOR_DTYPE_INT64));
-        const Dims &dims = launch.GetInDesc(1).dims;
-        const int64_t rows = weights.Rank() == 2 ? weights.dims[0] : 1;
-        if (dims != Dims{rows, 2} && (rows != 1 || dims != Dims{2})) {
-            return InvalidArgument("rng has dims ", dims, ", needs [", rows, ", 2]: a seed and an offset for each row");
-        }
-    }
+    MKI_RETURN_IF_ERROR(ExpectRng(launch, 1, weights.Rank() == 2 ? weights.dims[0] : 1));
     shapes.push_back({TENSOR_DTYPE_INT64, weights.dims});
     shapes[0].dims.back() = param.numSamples;
     return {};
 }
 
-Verdict Check(const LaunchParam &launch)
-{
-    const bool breaksPromise = launch.GetRequired().Include(Promise::BATCH_INVARIANT) && !launch.HasInTensor(1);
-    return breaksPromise ? Verdict::Refuse("it is batchInvariant only with the input rng") : Verdict::Accept();
-}
-
 constexpr KernelFamily kMultinomial = {"multinomial",
-                                       Check,
+                                       CheckRowStreams<1>,
                                        MultinomialTiling,
                                        sizeof(MultinomialTilingData),
                                        {kOwnPromises, Promise::STRIDED, Promise::BATCH_INVARIANT}};

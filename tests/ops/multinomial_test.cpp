@@ -5,6 +5,7 @@
 #include "kernels/multinomial/multinomial/tiling/multinomial_tiling.h"
 #include "op_desc/param_json.h"
 #include "test_utils/float_util.h"
+#include "tests/ops/support/chi_square.h"
 #include "tests/ops/support/common_rules.h"
 
 namespace Mki::Test {
@@ -15,21 +16,6 @@ using enum ErrorCode;
 
 HostTensor Weights(TensorDType dtype, const Dims &dims) { return Uniform(Desc(dtype, dims), 0.01, 3); }
 HostTensor RandomRng(int64_t rows) { return RandomBits(Desc(kI64, {rows, 2})); }
-
-// Pearson's statistic of outcomes that number the `probabilities`.
-double ChiSquare(const std::vector<double> &outcomes, const std::vector<double> &probabilities)
-{
-    double statistic = 0;
-    for (size_t cell = 0; cell < probabilities.size(); ++cell) {
-        const auto count = static_cast<double>(std::ranges::count(outcomes, static_cast<double>(cell)));
-        const double expected = probabilities[cell] * static_cast<double>(outcomes.size());
-        statistic += count == expected ? 0 : (count - expected) * (count - expected) / expected;
-    }
-    return statistic;
-}
-
-// What chance exceeds once in 1,000 times, with five degrees of freedom.
-constexpr double kChiSquareLimit = 20.515;
 
 Call Sample() { return {Multinomial{4}, {Weights(kF32, {3, 50}), RandomRng(3)}}; }
 MKI_TEST_COMMON_RULES(Multinomial, Sample);

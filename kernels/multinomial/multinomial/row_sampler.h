@@ -6,7 +6,6 @@
 #include <cmath>
 #include <cstdint>
 
-#include "kernels/common/philox.h"
 #include "kernels/multinomial/multinomial/tiling/multinomial_tiling.h"
 #include "mki/data_error.h"
 
@@ -111,19 +110,10 @@ private:
         return isDrawn ? 0 : static_cast<float>(*Weights(index));
     }
 
-    MKI_HOST_DEVICE PhiloxStream Stream() const
-    {
-        if (memory_.rng == nullptr) {
-            return {static_cast<uint64_t>(tiling_.seed), 0, static_cast<uint64_t>(row_)};
-        }
-        const int64_t *rng = memory_.rng + row_ * tiling_.rngRowStride;
-        return {static_cast<uint64_t>(rng[0]), static_cast<uint64_t>(rng[tiling_.rngStride]), 0};
-    }
-
     // Rounding can leave the target past the last positive weight, so neither search ever steps onto a zero.
     MKI_HOST_DEVICE int64_t Draw(int64_t sample) const
     {
-        double target = Stream().Uniform(sample) * tree_[1];
+        double target = tiling_.streams.OfRow(memory_.rng, row_).Uniform(sample) * tree_[1];
         int64_t node = 1;
         while (node < tiling_.treeLeaves) {
             const double left = tree_[2 * node];

@@ -54,12 +54,9 @@ Status MultinomialTiling(const LaunchParam &launch, KernelInfo &info)
               .weights = weights.dims.back(),
               .samples = param.numSamples,
               .replacement = param.replacement,
-              .seed = param.randSeed};
+              .streams = RowStreams::Of(launch, 1, param.randSeed)};
     std::tie(tiling.weightRowStride, tiling.weightStride) = RowStrides(weights);
     std::tie(tiling.outRowStride, tiling.outStride) = RowStrides(launch.GetOutDesc(0));
-    if (launch.HasInTensor(1)) {
-        std::tie(tiling.rngRowStride, tiling.rngStride) = RowStrides(launch.GetInDesc(1));
-    }
     tiling.leafWeights = LeafWeights(tiling, launch.GetTarget());
     tiling.leaves = CeilDiv(tiling.weights, tiling.leafWeights);
     tiling.treeLeaves = static_cast<int64_t>(std::bit_ceil<uint64_t>(tiling.leaves));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/common/launch_shape.h"
+#include "kernels/common/row_streams.h"
 #include "kernels/common/work_split.h"
 
 namespace AsdOps {
@@ -12,13 +13,11 @@ struct MultinomialTilingData {
     int64_t weights = 0; ///< Of a row.
     int64_t samples = 0; ///< Of a row.
     bool replacement = true;
-    int64_t seed = 0;
+    RowStreams streams = {};
     int64_t weightRowStride = 0;
     int64_t weightStride = 0;
     int64_t outRowStride = 0;
     int64_t outStride = 0;
-    int64_t rngRowStride = 0;
-    int64_t rngStride = 0;
 
     int64_t leafWeights = 0;
     int64_t leaves = 0;     ///< Of a row.
@@ -33,9 +32,9 @@ struct MultinomialTilingData {
     LaunchShape sum = {};  ///< A warp for each leaf.
     LaunchShape draw = {}; ///< A block for each row.
 };
-MKI_FIELDS(MultinomialTilingData, rows, weights, samples, replacement, seed, weightRowStride, weightStride,
-           outRowStride, outStride, rngRowStride, rngStride, leafWeights, leaves, treeLeaves, drawnAt, drawnWords,
-           sumSplit, treeSplit, drawSplit, sum, draw);
+MKI_FIELDS(MultinomialTilingData, rows, weights, samples, replacement, streams, weightRowStride, weightStride,
+           outRowStride, outStride, leafWeights, leaves, treeLeaves, drawnAt, drawnWords, sumSplit, treeSplit,
+           drawSplit, sum, draw);
 
 Mki::Status MultinomialTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
 

@@ -1,0 +1,104 @@
+#include "kernels/common/cuda/element.cuh"
+#include "kernels/common/cuda/teams.cuh"
+#include "kernels/kv_cache_write/kv_cache_write/kv_cache_write_kernels.h"
+
+namespace AsdOps {
+using namespace Mki;
+namespace {
+
+using Tiling = KvCacheWriteTilingData;
+using Token = long long; // what a GPU has atomics for
+
+template <class From, class To> struct Tensors {
+    const From *k;
+    const From *v;
+    const void *slots;
+    const Token *lastTokens; // null among few tokens
+    To *keyCache;
+    To *valueCache;
+};
+
+// One block, so that a barrier can stand between clearing the entries and raising them.
+__global__ void FindLastTokens(const __grid_constant__ Tiling tiling, const void *slots, Token *lastTokens)
+{
+    const auto forEachStored = [&](auto visit) {
+        for (int64_t token = threadIdx.x; token < tiling.tokens; token += blockDim.x) {
+            if (const int64_t slot = tiling.slots.Read(slots, token); tiling.IsStored(slot)) {
+                visit(lastTokens + slot, Token{token});
+            }
+        }
+    };
+    forEachStored([](Token *last, Token) { *last = 0; });
+    __syncthreads();
+    forEachStored([](Token *last, Token token) { atomicMax(last, token); });
+}
+
+// All lanes of the warp must call it.
+__device__ bool IsOverwritten(const Tiling &tiling, const void *slots, const Token *lastTokens, int64_t token,
+                              int64_t slot)
+{
+    if (lastTokens != nullptr) {
+        return tiling.IsStored(slot) && lastTokens[slot] != token;
+    }
+    int isFound = 0;
+    for (int64_t later = token + 1 + MemberOf(tiling.teams); later < tiling.tokens; later += tiling.teams.size) {
+        isFound |= tiling.slots.Read(slots, later) == slot ? 1 : 0;
+    }
+    return WarpReduce(isFound, [](int a, int b) { return a | b; }, tiling.teams.size) != 0;
+}
+
+template <class From, class To>
+__global__ void WriteHeads(const __grid_constant__ Tiling tiling, const Tensors<From, To> tensors,
+                           const DataErrorKind *kind, ErrorRecord *record)
+{
+    constexpr int64_t kWidth = kPacketBytes / sizeof(From);
+    ForEachItem(tiling.teams, [&](int64_t item, bool isLive) {
+        const int64_t token = item / (tiling.k.count + tiling.v.count);
+        const int64_t slot = tiling.slots.Read(tensors.slots, token);
+        if (!tiling.slots.Allows(slot)) {
+            Report(record, tiling.slots.Error(kind, token, slot));
+        }
+        if (IsOverwritten(tiling, tensors.slots, tensors.lastTokens, token, slot) || !isLive ||
+            !tiling.IsStored(slot)) {
+            return;
+        }
+        const int64_t number = item - token * (tiling.k.count + tiling.v.count);
+        const bool isK = number < tiling.k.count;
+        const CachedHeads &heads = isK ? tiling.k : tiling.v;
+        const int64_t head = isK ? number : number - tiling.k.count;
+        const From *from = (isK ? tensors.k : tensors.v) + token * heads.fromStrides[0] + head * heads.fromStrides[1];
+        To *to =
+            (isK ? tensors.keyCache : tensors.valueCache) + tiling.OffsetOf(slot, heads) + head * heads.cacheStrides[2];
+        for (int64_t at = MemberOf(tiling.teams) * kWidth; at < heads.size; at += tiling.teams.size * kWidth) {
+            const auto count = static_cast<int>(min(kWidth, heads.size - at));
+            const auto given =
+                Packet<From, kWidth>::Load(from + at * heads.fromStrides[2], heads.fromStrides[2], count);
+            Packet<To, kWidth> stored;
+            for (int i = 0; i < kWidth; ++i) {
+                stored.values[i] = Narrow<To>(given.values[i]);
+            }
+            stored.Store(to + at * heads.cacheStrides[3], heads.cacheStrides[3], count);
+        }
+    });
+}
+
+} // namespace
+
+Status WriteSlotsOnCuda(const KernelArgs &args)
+{
+    const auto &tiling = args.Tiling<Tiling>();
+    const void *slots = args.In(Tiling::SLOTS);
+    if (tiling.teams.items == 0) {
+        return CheckValuesOnCuda(args, tiling.slots, slots, kSlotOutOfRange);
+    }
+    Token *lastTokens = tiling.findLastTokens.grid != 0 ? args.Scratch<Token>() : nullptr;
+    MKI_RETURN_IF_ERROR(Launch(FindLastTokens, tiling.findLastTokens, args, tiling, slots, lastTokens));
+    return VisitCachedTypes(args.launch, [&]<class From, class To>() {
+        const Tensors<From, To> tensors = {args.In<From>(Tiling::K), args.In<From>(Tiling::V), slots, lastTokens,
+                                           args.Out<To>(Tiling::K),  args.Out<To>(Tiling::V)};
+        return Launch(WriteHeads<From, To>, tiling.teams.launch, args, tiling, tensors, &kSlotOutOfRange,
+                      args.run.stream->GetErrorRecord());
+    });
+}
+
+} // namespace AsdOps

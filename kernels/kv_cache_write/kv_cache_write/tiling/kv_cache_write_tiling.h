@@ -1,0 +1,47 @@
+#pragma once
+
+#include "kernels/common/teams.h"
+#include "kernels/common/value_check.h"
+#include "kernels/common/work_split.h"
+
+namespace AsdOps {
+
+/// k or v, and the cache that it goes to.
+struct CachedHeads {
+    int64_t count = 0; ///< Of a token, and 0 if there is nothing to write.
+    int64_t size = 0;
+    Extents fromStrides = {};
+    Extents cacheStrides = {};
+};
+MKI_FIELDS(CachedHeads, count, size, fromStrides, cacheStrides);
+
+/// The last token of a slot must win.
+///
+/// - A CPU task has some heads of k and v to itself, and writes their tokens in order.
+/// - On a GPU a team writes one head of one token, unless a later token has its slot. Among few tokens it looks for
+///   that by itself. Otherwise a first launch leaves the last token of each slot that is in use in the scratch.
+struct KvCacheWriteTilingData {
+    /// The outputs are numbered like the first two.
+    enum Input : uint8_t { K, V, K_CACHE, V_CACHE, SLOTS };
+
+    int64_t tokens = 0;
+    int64_t pageSize = 0;
+    CachedHeads k = {};
+    CachedHeads v = {};
+    ValueCheck slots = {};
+    WorkSplit split = {}; ///< Over the heads of k, then those of v.
+    LaunchShape findLastTokens = {};
+    Teams teams = {};
+
+    MKI_HOST_DEVICE bool IsStored(int64_t slot) const { return slot >= 0 && slots.Allows(slot); }
+    /// Of the slot's first head.
+    MKI_HOST_DEVICE int64_t OffsetOf(int64_t slot, const CachedHeads &heads) const
+    {
+        return slot / pageSize * heads.cacheStrides[0] + slot % pageSize * heads.cacheStrides[1];
+    }
+};
+MKI_FIELDS(KvCacheWriteTilingData, tokens, pageSize, k, v, slots, split, findLastTokens, teams);
+
+Mki::Status KvCacheWriteTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
+
+} // namespace AsdOps

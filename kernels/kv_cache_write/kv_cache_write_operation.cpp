@@ -1,0 +1,78 @@
+#include "asdops/params/kv_cache_write.h"
+#include "kernels/common/copy/strided_copy.h"
+#include "kernels/common/shapes.h"
+#include "kernels/kv_cache_write/kv_cache_write/kv_cache_write_kernels.h"
+#include "mki/operation.h"
+
+namespace AsdOps {
+using namespace Mki;
+using enum KvCacheWriteTilingData::Input;
+namespace {
+
+Status CheckDims(const LaunchParam &launch)
+{
+    const Dims &k = launch.GetInDesc(K).dims;
+    const Dims &v = launch.GetInDesc(V).dims;
+    const Dims &kCache = launch.GetInDesc(K_CACHE).dims;
+    if (k.size() != 3) {
+        return InvalidArgument("k has dims ", k, ", needs [T, Hk, D]");
+    }
+    if (v.size() != 3 || v[0] != k[0] || v[1] != k[1]) {
+        return InvalidArgument("v has dims ", v, ", needs [", k[0], ", ", k[1], ", Dv] to match k");
+    }
+    if (kCache.size() != 4 || kCache[2] != k[1] || kCache[3] != k[2]) {
+        return InvalidArgument("kCache has dims ", kCache, ", needs [pages, pageSize, ", k[1], ", ", k[2],
+                               "] to match k");
+    }
+    MKI_RETURN_IF_ERROR(ExpectTensor(launch, V_CACHE, "vCache", launch.GetInDesc(K_CACHE).dtype,
+                                     {kCache[0], kCache[1], v[1], v[2]}, "the pages of kCache with the heads of v"));
+    return ExpectTensor(launch, SLOTS, "slots", kIndexDtypes, {k[0]}, "one for each token");
+}
+
+Status InferShape(const LaunchParam &launch, Shapes &shapes)
+{
+    const TensorDType dtype = launch.GetInDesc(K).dtype;
+    MKI_RETURN_IF_ERROR(ExpectDtype(launch, V, "v", dtype));
+    MKI_RETURN_IF_ERROR(ExpectDtype(launch, K_CACHE, "kCache", dtype == TENSOR_DTYPE_FLOAT ? kFloatDtypes : dtype));
+    MKI_RETURN_IF_ERROR(CheckDims(launch));
+    for (const size_t cache : {K_CACHE, V_CACHE}) {
+        shapes.push_back({launch.GetInDesc(cache).dtype, launch.GetInDesc(cache).dims});
+    }
+    return {};
+}
+
+// Only the launch knows whether an output is its cache. It nearly always is, so the plan spends nothing on the copy.
+template <CopyKernel Copy, KernelFunction Write> Status CopyAndWrite(const KernelArgs &args)
+{
+    for (const size_t output : {K, V}) {
+        if (const size_t cache = K_CACHE + output; args.Out(output) != args.In(cache)) {
+            const CopyView view = CopyView::Between(args.launch.GetOutDesc(output), args.launch.GetInDesc(cache));
+            MKI_RETURN_IF_ERROR(Copy(args, TileCopy(view, args.launch.GetTarget()), args.Out(output), args.In(cache)));
+        }
+    }
+    return Write(args);
+}
+
+constexpr KernelFamily kWrite = {"kv_cache_write",
+                                 nullptr,
+                                 KvCacheWriteTiling,
+                                 sizeof(KvCacheWriteTilingData),
+                                 {kOwnPromises, Promise::STRIDED, Promise::IN_PLACE, Promise::BATCH_INVARIANT}};
+
+} // namespace
+
+OperationSpec KvCacheWriteOperation()
+{
+    return {.name = "KvCacheWriteOperation",
+            .param = &kParamTypeOf<OpParam::KvCacheWrite>,
+            .inputs = {{"k"}, {"v"}, {"kCache"}, {"vCache"}, {"slots"}},
+            .inferShape = InferShape,
+            .inPlace = {{K, K_CACHE}, {V, V_CACHE}},
+            .kernels = {{"KvCacheWriteKernel",
+                         &kWrite,
+                         {},
+                         CopyAndWrite<CopyViewOnCpu, WriteSlotsOnCpu>,
+                         MKI_CUDA_KERNEL((CopyAndWrite<CopyViewOnCuda, WriteSlotsOnCuda>))}}};
+}
+
+} // namespace AsdOps

@@ -1,0 +1,315 @@
+#include <bit>
+
+#include "kernels/sample/sample/sample_kernels.h"
+#include "kernels/sample/sample/token_draw.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/sample/sample/sample_cpu.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/common/cpu/math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace AsdOps::HWY_NAMESPACE {
+namespace {
+
+using Tiling = SampleTilingData;
+using Floats = hn::ScalableTag<float>;
+using Indices = hn::RebindToUnsigned<Floats>;
+
+constexpr int64_t kLanes = kLaneCount<Floats>;
+constexpr int64_t kLeaf = Tiling::kCpuLeafTokens;
+
+class Histogram {
+public:
+    explicit Histogram(RankRange range)
+        : range_(range), shift_(std::max(static_cast<int>(std::bit_width(range.last - range.first)) - kBinBits, 0))
+    {
+    }
+
+    void Add(uint64_t rank, uint64_t mass)
+    {
+        if (range_.Holds(rank)) {
+            Bin &bin = bins_[(rank - range_.first) >> shift_];
+            bin = {bin.mass + mass, std::min(bin.first, rank), std::max(bin.last, rank)};
+        }
+    }
+
+    // A bin's own first and last rank skip the rounds that would only find empty space.
+    RankRange Reach(uint64_t &budget) const
+    {
+        for (const Bin &bin : bins_) {
+            if (bin.mass >= budget) {
+                return {bin.first, bin.last};
+            }
+            budget -= bin.mass;
+        }
+        return {range_.last, range_.last};
+    }
+
+private:
+    static constexpr int kBinBits = 8;
+
+    struct Bin {
+        uint64_t mass = 0;
+        uint64_t first = ~uint64_t{0};
+        uint64_t last = 0;
+    };
+
+    RankRange range_;
+    int shift_;
+    Bin bins_[1 << kBinBits];
+};
+
+// The `Row` of `DrawToken`. The tokens that may lie in a range are packed into batches, so that the arithmetic sees
+// full vectors. Usually one batch has them all, and then serves every later step.
+class Row {
+public:
+    Row(const Mki::KernelArgs &args, int64_t number, int64_t task)
+        : args_(args), tiling_(args.Tiling<Tiling>()), start_(number * tiling_.rowStrides[Tiling::LOGITS]),
+          batchMasses_(args.Scratch<uint64_t>() + 2 * task * tiling_.leaves),
+          leafBests_(reinterpret_cast<float *>(batchMasses_ + tiling_.leaves)),
+          batchLeaves_(reinterpret_cast<uint32_t *>(leafBests_ + tiling_.leaves))
+    {
+    }
+
+    uint64_t Best()
+    {
+        uint64_t best = ~uint64_t{0};
+        VisitLogits([&](const auto *logits) HWY_ATTR { best = FindBests(logits); });
+        ceiling_ = best;
+        return best;
+    }
+
+    void SetScale(const MassScale &scale) { scale_ = scale; }
+
+    HWY_NOINLINE void Narrow(Measure measure, RankRange &range, uint64_t &budget)
+    {
+        Histogram histogram(range);
+        if (measure == Measure::LEAVES) {
+            const float least = FloatOfRank(range.last);
+            // The leaf's last index stands in for that of its best token, which can only move the cut back.
+            for (int64_t leaf = NextLeaf(0, least); leaf < tiling_.leaves; leaf = NextLeaf(leaf + 1, least)) {
+                histogram.Add(Rank(leafBests_[leaf], leaf * kLeaf + kLeaf - 1, true), 1);
+            }
+        }
+        for (int64_t leaf = 0; measure != Measure::LEAVES && leaf < tiling_.leaves;) {
+            leaf = TakeBatch(range, leaf);
+            if (measure == Measure::MASS) {
+                WeighBatch(range.last);
+            }
+            for (int64_t at = 0; at < count_; ++at) {
+                histogram.Add(Rank(logits_[at], indices_[at], true), measure == Measure::MASS ? masses_[at] : 1);
+            }
+        }
+        range = histogram.Reach(budget);
+    }
+
+    uint64_t Weigh(uint64_t last)
+    {
+        uint64_t total = 0;
+        for (int64_t leaf = 0, batch = 0; leaf < tiling_.leaves; ++batch) {
+            batchLeaves_[batch] = leaf;
+            leaf = TakeBatch({ceiling_, last}, leaf);
+            total += batchMasses_[batch] = WeighBatch(last);
+        }
+        return total;
+    }
+
+    int64_t Find(uint64_t last, uint64_t budget)
+    {
+        const auto reach = [&budget](const uint64_t *masses) {
+            int64_t at = 0;
+            for (; masses[at] < budget; ++at) {
+                budget -= masses[at];
+            }
+            return at;
+        };
+        TakeBatch({ceiling_, last}, batchLeaves_[reach(batchMasses_)]);
+        WeighBatch(last);
+        return indices_[reach(masses_)];
+    }
+
+private:
+    static constexpr int64_t kFullBatch = 512;
+    static constexpr int64_t kCapacity = kFullBatch + kLeaf + kLanes;
+
+    template <class Visit> HWY_INLINE void VisitLogits(const Visit &visit) const
+    {
+        Mki::VisitDtype<Mki::kFloatDtypes>(args_.launch.GetInDesc(Tiling::LOGITS).dtype,
+                                           [&]<class T>() { visit(args_.In<T>(Tiling::LOGITS) + start_); });
+    }
+
+    // Calls `visit(vector, index)` over a leaf. Lanes past the row's end hold −inf, which is never kept.
+    template <class T, class Visit> HWY_INLINE void ForEachVector(const T *logits, int64_t leaf, Visit visit) const
+    {
+        const Floats d;
+        const int64_t first = leaf * kLeaf;
+        const int64_t stride = tiling_.tokenStride;
+        if (stride == 1 && first + kLeaf <= tiling_.tokens) [[likely]] {
+            HWY_UNROLL(8)
+            for (int64_t at = 0; at < kLeaf; at += kLanes) {
+                visit(LoadLanes(d, logits + first + at), first + at);
+            }
+            return;
+        }
+        for (int64_t at = first; at < std::min(first + kLeaf, tiling_.tokens); at += kLanes) {
+            const int64_t count = std::min(kLanes, tiling_.tokens - at);
+            const auto some = LoadLanes(d, logits + at * stride, count, stride);
+            visit(hn::IfThenElse(hn::FirstN(d, count), some, hn::Neg(hn::Inf(d))), at);
+        }
+    }
+
+    template <class T> HWY_NOINLINE uint64_t FindBests(const T *logits)
+    {
+        const Floats d;
+        uint64_t bestLeaf = ~uint64_t{0};
+        for (int64_t leaf = 0; leaf < tiling_.leaves; ++leaf) {
+            auto largest = hn::Neg(hn::Inf(d));
+            auto isNumber = hn::FirstN(d, kLanes);
+            ForEachVector(logits, leaf, [&](auto some, int64_t) HWY_ATTR {
+                largest = hn::Max(largest, some);
+                isNumber = hn::MaskedEq(isNumber, some, some);
+            });
+            leafBests_[leaf] = hn::AllTrue(d, isNumber) ? hn::ReduceMax(d, largest) : NAN;
+            bestLeaf = std::min(bestLeaf, Rank(leafBests_[leaf], leaf, true));
+        }
+        uint64_t best = ~uint64_t{0};
+        const int64_t first = IndexOfRank(bestLeaf) * kLeaf;
+        for (int64_t index = first; index < std::min(first + kLeaf, tiling_.tokens); ++index) {
+            best = std::min(best, Rank(static_cast<float>(logits[index * tiling_.tokenStride]), index, true));
+        }
+        return best;
+    }
+
+    // The first from `leaf` on that has a logit of `least` or more.
+    HWY_INLINE int64_t NextLeaf(int64_t leaf, float least) const
+    {
+        const Floats d;
+        for (; leaf + kLanes <= tiling_.leaves; leaf += kLanes) {
+            const auto reaches = hn::Ge(hn::LoadU(d, leafBests_ + leaf), hn::Set(d, least));
+            if (!hn::AllFalse(d, reaches)) {
+                return leaf + static_cast<int64_t>(hn::FindKnownFirstTrue(d, reaches));
+            }
+        }
+        while (leaf < tiling_.leaves && leafBests_[leaf] < least) {
+            ++leaf;
+        }
+        return leaf;
+    }
+
+    template <class T> HWY_NOINLINE int64_t PackBatch(const T *logits, RankRange range, int64_t leaf)
+    {
+        const Floats d;
+        const Indices du;
+        const float least = FloatOfRank(range.last);
+        const auto most = hn::Set(d, FloatOfRank(range.first));
+        int64_t count = 0;
+        for (leaf = NextLeaf(leaf, least); leaf < tiling_.leaves && count < kFullBatch;
+             leaf = NextLeaf(leaf + 1, least)) {
+            ForEachVector(logits, leaf, [&](auto some, int64_t index) HWY_ATTR {
+                const auto isInside = hn::And(hn::Ge(some, hn::Set(d, least)), hn::Le(some, most));
+                hn::StoreU(hn::Compress(some, isInside), d, logits_ + count);
+                hn::StoreU(hn::Compress(hn::Iota(du, index), hn::RebindMask(du, isInside)), du, indices_ + count);
+                count += static_cast<int64_t>(hn::CountTrue(d, isInside));
+            });
+        }
+        hn::StoreU(hn::Neg(hn::Inf(d)), d, logits_ + count);
+        hn::StoreU(hn::Zero(du), du, indices_ + count);
+        count_ = count;
+        return leaf;
+    }
+
+    // Makes the batch hold the range's tokens, among others, from `leaf` up to the leaf that it returns.
+    int64_t TakeBatch(RankRange range, int64_t leaf)
+    {
+        if (held_.first <= range.first && range.last <= held_.last) {
+            return tiling_.leaves;
+        }
+        int64_t next = 0;
+        VisitLogits([&](const auto *logits) HWY_ATTR { next = PackBatch(logits, range, leaf); });
+        held_ = leaf == 0 && next == tiling_.leaves ? range : kNoRanks;
+        return next;
+    }
+
+    // Gives each token of the batch its mass, or none if it ranks after `last`, and returns the sum.
+    HWY_NOINLINE uint64_t WeighBatch(uint64_t last)
+    {
+        const Floats d;
+        const Indices du;
+        const hn::ScalableTag<int64_t> wide;
+        const auto least = hn::Set(d, FloatOfRank(last));
+        const auto lastIndex = hn::Set(du, IndexOfRank(last));
+        const MassScale scale = scale_;
+        auto *masses = reinterpret_cast<int64_t *>(masses_);
+        auto sum = hn::Zero(wide);
+        for (int64_t at = 0, count = count_; at < count; at += kLanes) {
+            const auto some = hn::Load(d, logits_ + at);
+            const auto winsTie = hn::RebindMask(d, hn::Le(hn::Load(du, indices_ + at), lastIndex));
+            const auto isKept = hn::Or(hn::Gt(some, least), hn::And(hn::Eq(some, least), winsTie));
+            const auto gap = hn::MulSub(some, hn::Set(d, scale.shrink), hn::Set(d, scale.best));
+            const auto weight = ExpInRange(hn::Div(hn::IfThenElseZero(isKept, gap), hn::Set(d, scale.temperature)));
+            const auto mass = hn::IfThenElseZero(isKept, hn::Mul(weight, hn::Set(d, scale.unit)));
+            const auto lower = hn::PromoteInRangeLowerTo(wide, mass);
+            const auto upper = hn::PromoteInRangeUpperTo(wide, mass);
+            hn::Store(lower, wide, masses + at);
+            hn::Store(upper, wide, masses + at + kLanes / 2);
+            sum = hn::Add(sum, hn::Add(lower, upper));
+        }
+        return hn::ReduceSum(wide, sum);
+    }
+
+    static constexpr RankRange kNoRanks = {1, 0};
+
+    const Mki::KernelArgs &args_;
+    const Tiling &tiling_;
+    int64_t start_;
+    uint64_t *batchMasses_; // of the last `Weigh`
+    float *leafBests_;
+    uint32_t *batchLeaves_; // where each of those batches began
+    uint64_t ceiling_ = 0;
+    MassScale scale_;
+
+    RankRange held_ = kNoRanks; // the batch has every token of this range
+    int64_t count_ = 0;
+    HWY_ALIGN float logits_[kCapacity];
+    HWY_ALIGN uint32_t indices_[kCapacity];
+    HWY_ALIGN uint64_t masses_[kCapacity];
+};
+
+DrawnToken DrawFromRow(const Mki::KernelArgs &args, int64_t number, int64_t task)
+{
+    Row row(args, number, task);
+    return DrawToken(args.Tiling<Tiling>(), SampleMemory::Of(args), number, row);
+}
+
+} // namespace
+} // namespace AsdOps::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace AsdOps {
+namespace {
+HWY_EXPORT(DrawFromRow);
+} // namespace
+
+Mki::Status SampleOnCpu(const Mki::KernelArgs &args)
+{
+    const auto &tiling = args.Tiling<SampleTilingData>();
+    const auto draw = HWY_DYNAMIC_POINTER(DrawFromRow);
+    auto *out = args.Out<int64_t>(0);
+    ForEachRange(args, tiling.split, [&](int64_t begin, int64_t end) {
+        for (int64_t row = begin; row < end; ++row) {
+            out[row * tiling.outStride] = draw(args, row, begin / tiling.split.itemsPerTask).token;
+        }
+    });
+    for (int64_t row = 0; row < tiling.rows; ++row) {
+        if (out[row * tiling.outStride] < 0) {
+            return draw(args, row, 0).error.ToStatus();
+        }
+    }
+    return {};
+}
+
+} // namespace AsdOps
+#endif

@@ -1,0 +1,256 @@
+#include "kernels/common/cuda/element.cuh"
+#include "kernels/common/cuda/teams.cuh"
+#include "kernels/sample/sample/sample_kernels.h"
+#include "kernels/sample/sample/token_draw.h"
+
+namespace AsdOps {
+using namespace Mki;
+namespace {
+
+using Tiling = SampleTilingData;
+
+constexpr int64_t kLeaf = Tiling::kGpuLeafTokens;
+constexpr uint64_t kNoRank = ~uint64_t{0};
+
+__device__ int Lane() { return static_cast<int>(threadIdx.x % kWarpThreads); }
+
+struct Earlier {
+    __device__ uint64_t operator()(uint64_t a, uint64_t b) const { return a < b ? a : b; }
+};
+struct Plus {
+    __device__ uint64_t operator()(uint64_t a, uint64_t b) const { return a + b; }
+};
+
+// A warp calls `visit(logit, rank)` for the tokens of a leaf.
+template <class T, class Visit>
+__device__ void ForEachToken(const Tiling &tiling, const T *logits, int64_t leaf, Visit visit)
+{
+    constexpr int kWidth = kPacketBytes / sizeof(T);
+#pragma unroll
+    for (int done = 0; done < kLeaf; done += kWarpThreads * kWidth) {
+        if (const int64_t at = leaf * kLeaf + done + int64_t{Lane()} * kWidth; at < tiling.tokens) {
+            const auto count = static_cast<int>(min(int64_t{kWidth}, tiling.tokens - at));
+            const auto packet = Packet<T, kWidth>::Load(logits + at * tiling.tokenStride, tiling.tokenStride, count);
+#pragma unroll
+            for (int i = 0; i < kWidth; ++i) {
+                if (const float logit = Widen<T>(packet.values[i]); i < count) {
+                    visit(logit, Rank(logit, at + i, true));
+                }
+            }
+        }
+    }
+}
+
+template <class T>
+__global__ void FindLeafBests(const __grid_constant__ Tiling tiling, const T *logits, uint64_t *leafBests)
+{
+    ForEachItem(tiling.leafTeams, [&](int64_t item, bool) { // a team is a whole warp, so all are live
+        const int64_t row = item / tiling.leaves;
+        uint64_t best = kNoRank;
+        ForEachToken(tiling, logits + row * tiling.rowStrides[Tiling::LOGITS], item - row * tiling.leaves,
+                     [&](float, uint64_t rank) { best = Earlier()(best, rank); });
+        best = WarpReduce(best, Earlier());
+        if (Lane() == 0) {
+            leafBests[item] = best;
+        }
+    });
+}
+
+// The first of `count` items at which the running sum of `massOf(item)` reaches `budget`, or else `count`. It takes
+// what lies before that item off the budget. All threads of the block must call it, and may do so again at once.
+template <class MassOf> __device__ int64_t Reach(int64_t count, uint64_t &budget, MassOf massOf)
+{
+    __shared__ uint64_t warpSums[kWarpThreads];
+    __shared__ int64_t foundItem;
+    __shared__ uint64_t foundBudget;
+    const int64_t each = CeilDiv(count, blockDim.x);
+    const int64_t begin = threadIdx.x * each;
+    uint64_t own = 0;
+    for (int64_t item = begin; item < min(begin + each, count); ++item) {
+        own += massOf(item);
+    }
+    uint64_t through = own;
+    for (int distance = 1; distance < kWarpThreads; distance *= 2) {
+        const uint64_t earlier = __shfl_up_sync(~0U, through, distance);
+        through += Lane() >= distance ? earlier : 0;
+    }
+    if (Lane() == kWarpThreads - 1) {
+        warpSums[threadIdx.x / kWarpThreads] = through;
+    }
+    __syncthreads();
+    for (unsigned warp = 0; warp < threadIdx.x / kWarpThreads; ++warp) {
+        through += warpSums[warp];
+    }
+    if (through - own < budget && (budget <= through || threadIdx.x + 1 == blockDim.x)) {
+        budget -= through - own;
+        int64_t item = min(begin, count);
+        for (; item < count && massOf(item) < budget; ++item) {
+            budget -= massOf(item);
+        }
+        foundItem = item;
+        foundBudget = budget;
+    }
+    __syncthreads();
+    budget = foundBudget;
+    return foundItem;
+}
+
+// Shared memory has no 64-bit addition but a loop of attempts, so the mass is added in halves.
+struct Bin {
+    unsigned lowMass = 0;
+    unsigned highMass = 0;
+    unsigned entries = 0;
+
+    __device__ uint64_t Mass() const { return uint64_t{highMass} << 32 | lowMass; }
+    __device__ void Add(uint64_t mass)
+    {
+        const auto low = static_cast<unsigned>(mass);
+        const unsigned carry = atomicAdd(&lowMass, low) + low < low ? 1 : 0;
+        if (const unsigned high = static_cast<unsigned>(mass >> 32) + carry; high != 0) {
+            atomicAdd(&highMass, high);
+        }
+        atomicAdd(&entries, 1);
+    }
+};
+static_assert(sizeof(Bin) == Tiling::kGpuBinBytes);
+
+// The `Row` of `DrawToken`, for a whole block. Every thread gets the same results, so all take the same steps.
+template <class T> class Row {
+public:
+    __device__ Row(const Tiling &tiling, const T *logits, uint64_t *scratch, int64_t number)
+        : tiling_(tiling), logits_(logits + number * tiling.rowStrides[Tiling::LOGITS]),
+          leafBests_(scratch + number * tiling.leaves), leafMasses_(scratch + (tiling.rows + number) * tiling.leaves)
+    {
+    }
+
+    __device__ uint64_t Best() const
+    {
+        uint64_t best = kNoRank;
+        for (int64_t leaf = threadIdx.x; leaf < tiling_.leaves; leaf += blockDim.x) {
+            best = Earlier()(best, leafBests_[leaf]);
+        }
+        return BlockReduce(best, Earlier());
+    }
+
+    __device__ void SetScale(const MassScale &scale) { scale_ = scale; }
+
+    __device__ void Narrow(Measure measure, RankRange &range, uint64_t &budget) const
+    {
+        Bin *bins = DynamicShared<Bin>();
+        const auto binCount = static_cast<int>(blockDim.x * Tiling::kGpuBinsPerThread);
+        const int shift =
+            max(64 - __clzll(static_cast<long long>(range.last - range.first)) - (__ffs(binCount) - 1), 0);
+        __syncthreads(); // a slower thread may still be reading the last round's bin
+        for (int bin = static_cast<int>(threadIdx.x); bin < binCount; bin += static_cast<int>(blockDim.x)) {
+            bins[bin] = {};
+        }
+        __syncthreads();
+        const auto add = [&](float logit, uint64_t rank) {
+            if (range.Holds(rank)) {
+                bins[(rank - range.first) >> shift].Add(measure == Measure::MASS ? MassOf(logit) : 1);
+            }
+        };
+        if (measure == Measure::LEAVES) {
+            for (int64_t leaf = threadIdx.x; leaf < tiling_.leaves; leaf += blockDim.x) {
+                add(0, leafBests_[leaf]);
+            }
+        } else {
+            ForEachLeaf(range.last, [&](int64_t leaf) { ForEachToken(tiling_, logits_, leaf, add); });
+        }
+        __syncthreads();
+        const int64_t bin = Reach(binCount, budget, [&](int64_t each) { return bins[each].Mass(); });
+        if (bin != binCount) {
+            range.first += static_cast<uint64_t>(bin) << shift;
+            range.last = range.first + Earlier()(range.last - range.first, (uint64_t{1} << shift) - 1);
+        }
+        if (bin == binCount || bins[bin].entries == 1) {
+            range.first = range.last;
+        }
+    }
+
+    __device__ uint64_t Weigh(uint64_t last) const
+    {
+        uint64_t total = 0;
+        ForEachLeaf(last, [&](int64_t leaf) {
+            uint64_t mass = 0;
+            ForEachToken(tiling_, logits_, leaf,
+                         [&](float logit, uint64_t rank) { mass += rank <= last ? MassOf(logit) : 0; });
+            total += mass;
+            mass = WarpReduce(mass, Plus());
+            if (Lane() == 0) {
+                leafMasses_[leaf] = mass;
+            }
+        });
+        return BlockReduce(total, Plus());
+    }
+
+    __device__ int64_t Find(uint64_t last, uint64_t budget) const
+    {
+        __syncthreads();
+        const int64_t first = kLeaf * Reach(tiling_.leaves, budget, [&](int64_t leaf) {
+                                  return leafBests_[leaf] <= last ? leafMasses_[leaf] : 0;
+                              });
+        return first + Reach(min(int64_t{kLeaf}, tiling_.tokens - first), budget, [&](int64_t at) {
+                   const float logit = Widen<T>(logits_[(first + at) * tiling_.tokenStride]);
+                   return Rank(logit, first + at, true) <= last ? MassOf(logit) : 0;
+               });
+    }
+
+private:
+    __device__ uint64_t MassOf(float logit) const
+    {
+        return static_cast<uint64_t>(expf(fmaf(logit, scale_.shrink, -scale_.best) / scale_.temperature) * scale_.unit);
+    }
+
+    // Gives each leaf that has a token up to `last` to one warp.
+    template <class Visit> __device__ void ForEachLeaf(uint64_t last, Visit visit) const
+    {
+        const int64_t warps = blockDim.x / kWarpThreads;
+        for (int64_t first = threadIdx.x / kWarpThreads; first < tiling_.leaves; first += blockDim.x) {
+            const int64_t leaf = first + Lane() * warps;
+            unsigned lanes = __ballot_sync(~0U, leaf < tiling_.leaves && leafBests_[leaf] <= last);
+            for (; lanes != 0; lanes &= lanes - 1) {
+                visit(first + (__ffs(static_cast<int>(lanes)) - 1) * warps);
+            }
+        }
+    }
+
+    const Tiling &tiling_;
+    const T *logits_;
+    const uint64_t *leafBests_;
+    uint64_t *leafMasses_; // of the leaves that the last `Weigh` reached
+    MassScale scale_;
+};
+
+template <class T>
+__global__ void __launch_bounds__(Tiling::kGpuMostThreads, 1)
+    Draw(const __grid_constant__ Tiling tiling, const __grid_constant__ SampleMemory memory, const T *logits,
+         uint64_t *scratch, ErrorRecord *record)
+{
+    for (int64_t number = blockIdx.x; number < tiling.rows; number += gridDim.x) {
+        Row<T> row(tiling, logits, scratch, number);
+        const DrawnToken drawn = DrawToken(tiling, memory, number, row);
+        if (threadIdx.x == 0) {
+            memory.out[number * tiling.outStride] = drawn.token;
+            if (drawn.token < 0) {
+                Report(record, drawn.error);
+            }
+        }
+    }
+}
+
+} // namespace
+
+Status SampleOnCuda(const KernelArgs &args)
+{
+    const auto &tiling = args.Tiling<Tiling>();
+    return WithElementType<kFloatDtypes>(args.launch.GetInDesc(Tiling::LOGITS).dtype, [&]<class T>() -> Status {
+        const T *logits = args.In<T>(Tiling::LOGITS);
+        auto *scratch = args.Scratch<uint64_t>();
+        MKI_RETURN_IF_ERROR(Launch(FindLeafBests<T>, tiling.leafTeams.launch, args, tiling, logits, scratch));
+        return Launch(Draw<T>, tiling.draw, args, tiling, SampleMemory::Of(args), logits, scratch,
+                      args.run.stream->GetErrorRecord());
+    });
+}
+
+} // namespace AsdOps

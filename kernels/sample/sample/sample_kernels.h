@@ -1,0 +1,10 @@
+#pragma once
+
+#include "kernels/sample/sample/tiling/sample_tiling.h"
+
+namespace AsdOps {
+
+Mki::Status SampleOnCpu(const Mki::KernelArgs &args);
+Mki::Status SampleOnCuda(const Mki::KernelArgs &args);
+
+} // namespace AsdOps
