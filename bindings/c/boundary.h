@@ -20,12 +20,12 @@ struct Needed {
 MkiStatus Guard(const char *function, std::initializer_list<Needed> needed, FunctionRef<Status()> body) noexcept;
 
 /// Nulls the caller's pointer, so that a failure leaves nothing to free.
-template <class T> T **Cleared(T **result)
+template <class T> const void *Cleared(T **result)
 {
     if (result != nullptr) {
         *result = nullptr;
     }
-    return result;
+    return static_cast<const void *>(result);
 }
 
 } // namespace Mki::Bindings

@@ -22,7 +22,7 @@ constexpr DLDataType PlainType(TensorDType dtype)
     case TENSOR_DTYPE_BF16: return {kDLBfloat, bits, 1};
     case TENSOR_DTYPE_UINT8: return {kDLUInt, bits, 1};
     case TENSOR_DTYPE_BOOL: return {kDLBool, bits, 1};
-    default: return {kRealDtypes.Contains(dtype) ? kDLFloat : kDLInt, bits, 1};
+    default: return kRealDtypes.Contains(dtype) ? DLDataType{kDLFloat, bits, 1} : DLDataType{kDLInt, bits, 1};
     }
 }
 

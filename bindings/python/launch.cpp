@@ -1,6 +1,7 @@
 #include "bindings/python/launch.h"
 
 #include <nanobind/ndarray.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <map>
@@ -116,9 +117,31 @@ private:
     bool hasOwnMemory_ = false;
 };
 
+// Unlike nanobind's guard, it lets a daemon thread outlast the interpreter.
+class ReleasedGil {
+public:
+    ReleasedGil() = default;
+    ReleasedGil(const ReleasedGil &) = delete;
+    ReleasedGil &operator=(const ReleasedGil &) = delete;
+    ~ReleasedGil()
+    {
+        try {
+            PyEval_RestoreThread(state_);
+        } catch (...) {
+            // Python is ending this thread by unwinding it, which would abort. It sleeps until the process is gone.
+            while (true) {
+                pause();
+            }
+        }
+    }
+
+private:
+    PyThreadState *state_ = PyEval_SaveThread();
+};
+
 Status RunWithoutGil(Queue &queue, const Bindings::Call &call, const Kernel *plan, bool waits)
 {
-    const nb::gil_scoped_release released;
+    const ReleasedGil released;
     MKI_RETURN_IF_ERROR(plan != nullptr ? queue.context.Run(*plan, call.GetLaunch())
                                         : queue.context.Run(call.GetOperation().GetName(), call.GetLaunch()));
     return waits ? queue.stream.Synchronize() : Status();
@@ -139,7 +162,7 @@ void Synchronize(const Device &device, StreamHandle stream)
 {
     Queue &queue = QueueFor(device, stream);
     Check([&queue] {
-        const nb::gil_scoped_release released;
+        const ReleasedGil released;
         return queue.stream.Synchronize();
     }());
 }

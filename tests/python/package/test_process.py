@@ -43,6 +43,19 @@ assert os.wait()[1] == 0
 """)
 
 
+def test_the_interpreter_may_end_while_a_daemon_thread_is_in_a_call():
+    run_python("""
+import threading, numpy, mki
+x, busy = numpy.ones(1 << 16, "float32"), threading.Event()
+def work():
+    while True:
+        mki.run("Softmax", x, out=x, threads=1)
+        busy.set()
+threading.Thread(target=work, daemon=True).start()
+busy.wait()
+""")
+
+
 def test_other_threads_run_during_a_call():
     # With this interval, only a call that releases the GIL lets the other thread go on.
     x, inside, seen = np.ones(1 << 20, np.float32), False, []
