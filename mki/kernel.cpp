@@ -9,6 +9,7 @@ namespace Mki {
 namespace {
 
 constexpr uintptr_t kScratchAlignment = 16;
+constexpr uintptr_t kPackedAlignment = 16;
 
 // Tensors are numbered through the inputs, then the outputs.
 const Tensor &TensorAt(const LaunchParam &launch, size_t number)
@@ -39,6 +40,10 @@ Status CheckBuffer(const LaunchParam &launch, size_t number, size_t bytes)
     if (tensor.dataSize < bytes) {
         return InvalidArgument(TensorName(launch, number), " has a dataSize of ", tensor.dataSize, " bytes, but ",
                                tensor.desc, " needs ", bytes);
+    }
+    if (tensor.desc.IsPacked() && Address(tensor.data) % kPackedAlignment != 0) {
+        return InvalidArgument(TensorName(launch, number), " is packed, and not aligned to ", kPackedAlignment,
+                               " bytes");
     }
     const auto elementSize = static_cast<uintptr_t>(ElementSize(tensor.desc.dtype));
     if ((Address(tensor.data) & (elementSize - 1)) != 0) {

@@ -86,7 +86,7 @@ Result<LaunchParam> DescribeCall(const Case &described, const Target &target)
     launch.SetTile(described.tile);
     launch.SetRequired(described.require);
     for (const TensorSpec &input : described.inTensors) {
-        launch.AddInTensor({input.desc});
+        launch.AddInTensor({input.CallDesc()});
     }
     MKI_RETURN_IF_ERROR(operation->InferShape(launch));
     MKI_RETURN_IF_ERROR(ApplyOutStrides(described, launch));

@@ -66,6 +66,10 @@ Json TensorToJson(const TensorSpec &spec)
     if (spec.offset != 0) {
         members.push_back({"offset", spec.offset});
     }
+    if (spec.pack) {
+        members.push_back({"pack", ToString(spec.pack->format)});
+        members.push_back({"groupSize", spec.pack->groupSize});
+    }
     std::visit(SourceWriter{spec.desc.dtype, members}, spec.source);
     return json;
 }

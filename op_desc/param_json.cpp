@@ -2,6 +2,8 @@
 
 #include "op_desc/json_cursor.h"
 
+#include "kernels/common/packed_weight.h"
+
 namespace Mki {
 
 Result<Any> ParseParam(const ParamType &type, std::string_view text)
@@ -43,6 +45,12 @@ Json ToJson(const TensorDesc &desc)
     Json::Object members = {{"dtype", ToString(desc.dtype)}, {"dims", JsonArrayOf(desc.dims)}};
     if (!desc.strides.empty()) {
         members.push_back({"strides", JsonArrayOf(desc.strides)});
+    }
+    if (desc.IsPacked()) {
+        members.push_back({"pack", ToString(AsdOps::PackingOf(desc).format)});
+    }
+    if (desc.IsQuantised()) {
+        members.push_back({"groupSize", desc.groupSize});
     }
     return members;
 }

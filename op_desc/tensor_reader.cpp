@@ -10,13 +10,10 @@ namespace Mki::Detail {
 namespace {
 
 constexpr auto kTensorKeys = std::to_array<std::string_view>(
-    {"dtype", "dims", "data", "fill", "set", "random", "file", "key", "strides", "offset"});
+    {"dtype", "dims", "data", "fill", "set", "random", "file", "key", "strides", "offset", "pack", "groupSize"});
 
 Status CheckKeyCombination(const JsonCursor &tensor)
 {
-    if (const auto pack = tensor.Find("pack")) {
-        return pack->Locate(Fail(ErrorCode::UNSUPPORTED, "packed weights are not supported by this version"));
-    }
     MKI_RETURN_IF_ERROR(tensor.CheckKeys(kTensorKeys));
     std::string_view source;
     for (const std::string_view key : {"data", "fill", "random", "file"}) {
@@ -33,7 +30,22 @@ Status CheckKeyCombination(const JsonCursor &tensor)
     if (const auto key = tensor.Find("key"); key && source != "file") {
         return key->Refuse(R"(it needs "file" beside it)");
     }
+    if (const auto groupSize = tensor.Find("groupSize"); groupSize && !tensor.Find("pack")) {
+        return groupSize->Refuse(R"(it needs "pack" beside it)");
+    }
     return {};
+}
+
+Result<AsdOps::OpParam::PackWeight> ReadPacking(const JsonCursor &tensor, const JsonCursor &pack)
+{
+    using AsdOps::OpParam::PackWeight;
+    MKI_ASSIGN_OR_RETURN(const int64_t format, pack.ReadEnumerator(MkiEnumerators(PackWeight::Format())));
+    PackWeight param = {static_cast<PackWeight::Format>(format)};
+    if (const auto groupSize = tensor.Find("groupSize")) {
+        MKI_ASSIGN_OR_RETURN(const int64_t size, groupSize->ReadInteger(1, INT32_MAX));
+        param.groupSize = static_cast<int32_t>(size);
+    }
+    return param;
 }
 
 Result<FileSource> ReadFileSource(const JsonCursor &tensor, const JsonCursor &file, const std::filesystem::path &folder)
@@ -183,6 +195,9 @@ Result<TensorSpec> ReadTensorSpec(const JsonCursor &tensor, const std::filesyste
     MKI_RETURN_IF_ERROR(ReadDesc(tensor, spec.desc));
     if (const auto offset = tensor.Find("offset")) {
         MKI_ASSIGN_OR_RETURN(spec.offset, offset->ReadInteger(0));
+    }
+    if (const auto pack = tensor.Find("pack")) {
+        MKI_ASSIGN_OR_RETURN(spec.pack, ReadPacking(tensor, *pack));
     }
     MKI_ASSIGN_OR_RETURN(spec.source, ReadInlineSource(tensor, spec));
     if (spec.desc.Validate().Ok()) {

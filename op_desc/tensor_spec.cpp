@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "asdops/context.h"
+#include "kernels/common/packed_weight.h"
 #include "op_desc/files.h"
 #include "op_desc/random_data.h"
 #include "op_desc/tensor_file.h"
@@ -134,7 +136,20 @@ struct StorageWriter {
     }
 };
 
+Result<OwnedTensor> Pack(const TensorSpec &spec, const Tensor &weight)
+{
+    const TensorDesc desc = spec.CallDesc();
+    MKI_RETURN_IF_ERROR(desc.Validate());
+    MKI_ASSIGN_OR_RETURN(Buffer storage, Buffer::Allocate(desc.ByteSize()));
+    const Tensor packed = {desc, storage.Data(), desc.ByteSize()};
+    MKI_RETURN_IF_ERROR(
+        Context().Run("PackWeightOperation", spec.pack.value_or(AsdOps::OpParam::PackWeight()), {weight}, {packed}));
+    return OwnedTensor{std::move(storage), packed};
+}
+
 } // namespace
+
+TensorDesc TensorSpec::CallDesc() const { return pack ? AsdOps::PackedDesc(desc, *pack) : desc; }
 
 bool TensorSpec::LacksSource() const
 {
@@ -180,7 +195,7 @@ Result<OwnedTensor> Materialize(const TensorSpec &spec, uint64_t seed, uint64_t 
     MKI_RETURN_IF_ERROR(std::visit(StorageWriter{dtype, storage.Data(), count, seed, stream}, spec.source));
     const Tensor view = {spec.desc, storage.Data() + (spec.offset * width),
                          static_cast<size_t>((count - spec.offset) * width)};
-    return OwnedTensor{std::move(storage), view};
+    return spec.pack ? Pack(spec, view) : OwnedTensor{std::move(storage), view};
 }
 
 } // namespace Mki

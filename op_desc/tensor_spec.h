@@ -4,11 +4,13 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <utility>
 #include <variant>
 #include <vector>
 
+#include "asdops/params/pack_weight.h"
 #include "mki/memory.h"
 #include "mki/scalar.h"
 #include "mki/tensor.h"
@@ -45,8 +47,11 @@ using TensorSource = std::variant<std::monostate, DataSource, FillSource, Random
 struct TensorSpec {
     TensorDesc desc = {}; ///< The default stands for an absent optional input.
     TensorSource source = {};
-    int64_t offset = 0; ///< Of the first element in the storage.
+    int64_t offset = 0;                                   ///< Of the first element in the storage.
+    std::optional<AsdOps::OpParam::PackWeight> pack = {}; ///< Applied to the tensor that the rest describes.
 
+    /// What the call gets: `desc`, once it is packed.
+    TensorDesc CallDesc() const;
     /// Whether the source describes flat storage, of which the tensor is a view.
     bool IsView() const { return !desc.strides.empty() || offset != 0; }
     /// Whether it has elements and nothing says what they are.
@@ -66,7 +71,8 @@ Result<uint64_t> ElementBits(const Scalar &value, TensorDType dtype);
 /// Of a file it reads the header alone.
 Result<int64_t> CountStorage(const TensorSpec &spec);
 
-/// Allocates the storage and sets it. Random elements depend on `seed`, `stream` and their index, on every machine.
+/// Allocates the storage, sets it and packs it. Random elements depend on `seed`, `stream` and their index, on every
+/// machine.
 Result<OwnedTensor> Materialize(const TensorSpec &spec, uint64_t seed = 0, uint64_t stream = 0);
 
 } // namespace Mki

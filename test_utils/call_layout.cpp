@@ -77,6 +77,9 @@ size_t MisalignmentOf(const Tensor &input) { return reinterpret_cast<uintptr_t>(
 
 size_t MisalignmentOf(const TensorDesc &output, const OutputLayout &layout)
 {
+    if (output.IsPacked()) {
+        return 0;
+    }
     return static_cast<size_t>(layout.offset) * static_cast<size_t>(ElementSize(output.dtype)) % Buffer::kAlignment;
 }
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <span>
+#include <utility>
 
 #include "asdops/registry.h"
 #include "test_utils/magnitudes.h"
@@ -65,6 +66,21 @@ Status CompareWithCpu(const Case &described, const LoadedCase &loaded, const Gua
     return CompareOutputs(described, loaded, run.outputs, expected, magnitudes);
 }
 
+// A golden starts from what a packed input stands for, so that has to be right too.
+Status CheckPacking(const Case &described, const LoadedCase &loaded)
+{
+    for (size_t i = 0; i < described.inTensors.size(); ++i) {
+        TensorSpec plain = described.inTensors[i];
+        if (const auto pack = std::exchange(plain.pack, std::nullopt)) {
+            MKI_ASSIGN_OR_RETURN(const OwnedTensor original, Materialize(plain, described.seed, i));
+            MKI_RETURN_IF_ERROR(
+                CheckAgainstGolden({{"PackWeightOperation", *pack}, {original.tensor}, {loaded.inputs[i].tensor}})
+                    .At(StrCat("packing input ", i)));
+        }
+    }
+    return {};
+}
+
 Status Check(const Case &described, const LoadedCase &loaded, const GuardedResult &run, CheckAgainst against)
 {
     if (described.expectError && run.status.Ok()) {
@@ -76,6 +92,7 @@ Status Check(const Case &described, const LoadedCase &loaded, const GuardedResul
     if (!described.outTensors.empty()) {
         return CompareWithOutTensors(described, loaded, run);
     }
+    MKI_RETURN_IF_ERROR(CheckPacking(described, loaded));
     GoldenContext context = ContextOfRun(*loaded.operation, loaded.call, run);
     context.tolerance = {described.atol, described.rtol};
     return CheckAgainstGolden(context);

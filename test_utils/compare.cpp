@@ -76,10 +76,7 @@ Status ComparePacked(const Tensor &actualTensor, const Tensor &expectedTensor, c
                 static_cast<Printed>(expected[worstAt]), worst.allowed > 0 ? StrCat(" within ", worst.allowed) : "");
 }
 
-} // namespace
-
-Status CompareTensors(const Tensor &actual, const Tensor &expected, const Tolerance &tolerance,
-                      const Tensor &magnitudes)
+Status ComparePlain(const Tensor &actual, const Tensor &expected, const Tolerance &tolerance, const Tensor &magnitudes)
 {
     if (actual.desc.dtype != expected.desc.dtype || actual.desc.dims != expected.desc.dims) {
         return Fail(ErrorCode::CHECK_FAILED, "it is ", actual.desc.dtype, actual.desc.dims, ", expected ",
@@ -105,6 +102,16 @@ Status CompareTensors(const Tensor &actual, const Tensor &expected, const Tolera
                                   static_cast<const double *>(packedMagnitudes.data));
     });
     return status;
+}
+
+} // namespace
+
+Status CompareTensors(const Tensor &actual, const Tensor &expected, const Tolerance &tolerance,
+                      const Tensor &magnitudes)
+{
+    MKI_ASSIGN_OR_RETURN(const HostTensor plainActual, Unpacked(actual));
+    MKI_ASSIGN_OR_RETURN(const HostTensor plainExpected, Unpacked(expected));
+    return ComparePlain(plainActual, plainExpected, tolerance, magnitudes);
 }
 
 } // namespace Mki::Test

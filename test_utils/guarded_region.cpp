@@ -88,7 +88,8 @@ Status GuardedRegion::CheckUnchangedOutside(const TensorDesc &written) const
     if (!written.IsPresent() && spec_.contents != nullptr) {
         return CheckSameBytes(now, spec_.contents, spec_.bytes, "it");
     }
-    if (written.IsPresent() && std::cmp_equal(written.Numel() * ElementSize(written.dtype), spec_.bytes)) {
+    if (written.IsPacked() ||
+        (written.IsPresent() && std::cmp_equal(written.Numel() * ElementSize(written.dtype), spec_.bytes))) {
         return {};
     }
     MKI_ASSIGN_OR_RETURN(const Buffer expected, Buffer::Allocate(spec_.bytes));

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "kernels/common/packed_weight.h"
 #include "test_utils/float_util.h"
 
 namespace Mki::Test {
@@ -37,7 +38,7 @@ Result<HostTensor> HostTensor::Allocate(const TensorDesc &desc, int64_t offset)
     if (!desc.IsPresent()) {
         return HostTensor();
     }
-    const TensorDesc skipped = {desc.dtype, desc.format, {offset}};
+    const TensorDesc skipped = {.dtype = desc.dtype, .dims = {offset}};
     MKI_RETURN_IF_ERROR(desc.Validate());
     MKI_RETURN_IF_ERROR(skipped.Validate().At("offset"));
     MKI_ASSIGN_OR_RETURN(Buffer buffer, Buffer::Allocate(skipped.ByteSize() + desc.ByteSize()));
@@ -70,13 +71,26 @@ void CopyElements(const Tensor &to, const Tensor &from)
 Result<HostTensor> Packed(const Tensor &tensor)
 {
     MKI_RETURN_IF_ERROR(CheckReadable(tensor));
-    const TensorDesc desc = {tensor.desc.dtype, tensor.desc.format, tensor.desc.dims};
+    TensorDesc desc = tensor.desc;
+    desc.strides.clear();
     if (tensor.desc.IsContiguous()) {
         return HostTensor{{desc, tensor.data, tensor.dataSize}};
     }
     MKI_ASSIGN_OR_RETURN(HostTensor packed, HostTensor::Allocate(desc));
     CopyElements(packed, tensor);
     return packed;
+}
+
+Result<HostTensor> Unpacked(const Tensor &tensor)
+{
+    if (!tensor.desc.IsPacked()) {
+        return HostTensor{tensor};
+    }
+    MKI_RETURN_IF_ERROR(CheckReadable(tensor));
+    MKI_ASSIGN_OR_RETURN(HostTensor plain,
+                         HostTensor::Allocate({.dtype = TENSOR_DTYPE_FLOAT, .dims = tensor.desc.dims}));
+    AsdOps::UnpackWeight(tensor, static_cast<float *>(plain.data));
+    return plain;
 }
 
 void FillUniform(const Tensor &tensor, double low, double high, std::mt19937_64 &generator)

@@ -33,6 +33,9 @@ void CopyElements(const Tensor &to, const Tensor &from);
 /// The same elements in row-major order with no gaps. A tensor that is laid out so already is borrowed, not copied.
 Result<HostTensor> Packed(const Tensor &tensor);
 
+/// What PackWeight's output stands for, as float32. Any other tensor is borrowed.
+Result<HostTensor> Unpacked(const Tensor &tensor);
+
 /// Sets the storage of a float tensor to uniform numbers from `low` to `high`, clamped to what its dtype holds.
 /// The same generator gives the same numbers on every platform.
 void FillUniform(const Tensor &tensor, double low, double high, std::mt19937_64 &generator);

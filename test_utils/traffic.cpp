@@ -18,7 +18,8 @@ int64_t DistinctBytes(std::span<const Tensor> tensors)
         for (size_t axis = 0; axis < desc.strides.size() && elements != 0; ++axis) {
             elements /= desc.strides[axis] == 0 ? desc.dims[axis] : 1;
         }
-        bytes += std::min(elements * ElementSize(desc.dtype), static_cast<int64_t>(desc.ByteSize()));
+        const auto storage = static_cast<int64_t>(desc.ByteSize());
+        bytes += desc.IsPacked() ? storage : std::min(elements * ElementSize(desc.dtype), storage);
     }
     return bytes;
 }

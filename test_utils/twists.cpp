@@ -44,7 +44,8 @@ bool AddStrides(SampleSource &source, const LaunchParam &call, Case &described)
         }
     }
     for (Tensor output : call.GetOutTensors()) {
-        output.desc.strides = source.OneIn(2) ? DrawStrides(source, output.desc.dims, false) : Dims();
+        output.desc.strides =
+            source.OneIn(2) && !output.desc.IsPacked() ? DrawStrides(source, output.desc.dims, false) : Dims();
         isStrided = isStrided || !output.desc.IsContiguous();
         described.outStrides.push_back(output.desc.strides);
     }

@@ -32,8 +32,10 @@ std::string SavedName(size_t number, const Case &described)
 Status SaveOutputs(const std::filesystem::path &path, std::span<const Test::HostTensor> outputs)
 {
     std::vector<NamedTensor> tensors;
+    std::vector<Test::HostTensor> plain;
     for (const Tensor &output : outputs) {
-        tensors.push_back({StrCat("out", tensors.size()), output});
+        MKI_ASSIGN_OR_RETURN(plain.emplace_back(), Test::Unpacked(output));
+        tensors.push_back({StrCat("out", tensors.size()), plain.back()});
     }
     return WriteSafetensors(path, tensors);
 }

@@ -1,20 +1,12 @@
 #pragma once
 
-// How every GPU kernel of MatMul adds up a long sum and stores it.
+// How every GPU kernel of MatMul stores its sums.
 
 #include "kernels/common/cuda/element.cuh"
-#include "kernels/common/cuda/packet.cuh"
+#include "kernels/common/cuda/long_sums.cuh"
 #include "kernels/mat_mul/operands.h"
 
 namespace AsdOps {
-
-/// Moves a run into its total. What rounding leaves behind stays in `run`, so that the total's errors do not pile up.
-__device__ inline void CloseRun(float &run, float &total)
-{
-    const float sum = total + run;
-    run = isfinite(sum) ? run - (sum - total) : 0;
-    total = sum;
-}
 
 /// Adds the bias to the sums of `N` neighbouring columns, and rounds those that exist into the output.
 template <int N>
@@ -43,23 +35,6 @@ __device__ void Finish(const MatrixProduct &product, const ProductOperands &oper
         }
         results.Store(static_cast<T *>(operands.out) + offset, product.out.column, count);
     });
-}
-
-/// `N` elements `stride` apart, of which `available` exist, and zeros for the others. With none, nothing is read.
-template <int N, class T>
-__device__ Packet<T, N> LoadOrZero(const T *data, int64_t offset, int64_t stride, int64_t available)
-{
-    if (available >= N) {
-        return Packet<T, N>::Load(data + offset, stride, N);
-    }
-    Packet<T, N> packet = {};
-#pragma unroll
-    for (int i = 0; i < N - 1; ++i) {
-        if (i < available) {
-            packet.values[i] = data[offset + i * stride];
-        }
-    }
-    return packet;
 }
 
 } // namespace AsdOps

@@ -151,6 +151,11 @@ def mat_mul(param: JsonObject, inputs: list[torch.Tensor], y: torch.Tensor) -> W
     return lambda: add_product(inputs[2], a, b, out=y)
 
 
+def linear(param: JsonObject, inputs: list[torch.Tensor], y: torch.Tensor) -> Work:
+    x, *others = (tensor.to(inputs[0].dtype) for tensor in inputs)  # never quantised
+    return lambda: torch.nn.functional.linear(x, *others)
+
+
 BASELINES = {
     "ActivationOperation": activation,
     "ConcatOperation": concat,
@@ -159,6 +164,7 @@ BASELINES = {
     "EmbeddingBackwardOperation": embedding_backward,
     "FillOperation": fill,
     "GatherOperation": gather,
+    "LinearOperation": linear,
     "MaskedFillOperation": masked_fill,
     "MatMulOperation": mat_mul,
     "MultinomialOperation": multinomial,

@@ -1,5 +1,6 @@
 #include "tools/bench/arithmetic.h"
 
+#include "asdops/params/linear.h"
 #include "asdops/params/mat_mul.h"
 #include "kernels/common/cpu/bf16_instructions.h"
 
@@ -53,14 +54,16 @@ void MultiplyAndAdd(int64_t count) { HWY_DYNAMIC_DISPATCH(MultiplyAndAddOnTarget
 int64_t CountMultiplyAdds(const LaunchParam &call, const TensorDesc &output)
 {
     const auto *matMul = call.GetParam().GetIf<AsdOps::OpParam::MatMul>();
-    if (matMul == nullptr || !call.GetTarget().IsCpu()) {
+    const bool isLinear =
+        call.GetParam().GetIf<AsdOps::OpParam::Linear>() != nullptr && !call.GetInDesc(1).IsQuantised();
+    if ((matMul == nullptr && !isLinear) || !call.GetTarget().IsCpu()) {
         return 0;
     }
     const TensorDesc &a = call.GetInDesc(0);
     if (a.dtype == TENSOR_DTYPE_BF16 && AsdOps::HasBf16Instructions()) {
         return 0;
     }
-    return output.Numel() * a.dims[a.Rank() - (matMul->transposeA ? 2 : 1)];
+    return output.Numel() * a.dims[a.Rank() - (!isLinear && matMul->transposeA ? 2 : 1)];
 }
 
 } // namespace Mki::Tools

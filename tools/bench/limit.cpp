@@ -6,6 +6,7 @@
 
 #include "mki/threads.h"
 #include "tools/bench/arithmetic.h"
+#include "tools/bench/rotation.h"
 #include "tools/bench/streaming.h"
 #include "tools/printable.h"
 
@@ -53,17 +54,24 @@ Result<std::vector<Limit>> WaysToStream(const Demand &demand, int32_t workers, S
 {
     const int64_t linesRead = (demand.traffic.bytesRead + kLineBytes - 1) / kLineBytes;
     const int64_t linesWritten = (demand.traffic.bytesWritten + kLineBytes - 1) / kLineBytes;
-    MKI_ASSIGN_OR_RETURN(const SharedBuffer memory, AllocateShared((linesRead + linesWritten) * kLineBytes, {}));
-    std::byte *to = memory->Data() + (demand.isInPlace ? 0 : linesRead * kLineBytes);
+    const int64_t allRead = demand.copies * linesRead;
+    MKI_ASSIGN_OR_RETURN(const SharedBuffer memory, AllocateShared((allRead + linesWritten) * kLineBytes, {}));
+    std::byte *to = memory->Data() + (demand.isInPlace ? 0 : allRead * kLineBytes);
+    const auto turns = std::make_shared<Turns>(demand.copies);
     std::vector<Limit> ways;
     for (const int32_t threads : std::set{1, workers}) {
         for (const Stores stores : {Stores::PLAIN, Stores::NON_TEMPORAL, Stores::LIBC}) {
             if (stores == Stores::LIBC && demand.isInPlace) {
                 continue;
             }
-            const auto work = [memory, threads,
+            const auto work = [memory, threads, turns, linesRead,
                                shares = ShareOut({memory->Data(), linesRead, to, linesWritten, stores}, threads)] {
-                ParallelFor(nullptr, threads, threads, [&shares](int64_t task) { StreamLines(shares[task]); });
+                const int64_t skipped = static_cast<int64_t>(turns->Next()) * linesRead * kLineBytes;
+                ParallelFor(nullptr, threads, threads, [&shares, skipped](int64_t task) {
+                    StreamingWork share = shares[task];
+                    share.from += skipped;
+                    StreamLines(share);
+                });
                 return Status();
             };
             ways.push_back({StrCat("streaming with ", NameOf(stores), " on ", CountOf(threads, "thread")),

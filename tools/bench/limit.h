@@ -21,6 +21,7 @@ struct Demand {
     Test::Traffic traffic = {};
     bool isInPlace = false;
     int64_t multiplyAdds = 0; ///< In float32, on the CPU.
+    int64_t copies = 1;       ///< Of what it reads, taken in turns.
 };
 
 /// Spends about `seconds` on finding the quickest way to meet each demand. A call that needs nothing has no limit.

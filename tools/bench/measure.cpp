@@ -5,6 +5,7 @@
 #include "asdops/context.h"
 #include "tools/bench/arithmetic.h"
 #include "tools/bench/limit.h"
+#include "tools/bench/rotation.h"
 
 namespace Mki::Tools {
 namespace {
@@ -31,17 +32,21 @@ Demand CountDemand(const LoadedCase &loaded, const CaseResult &check)
             check.outputs.empty() ? 0 : CountMultiplyAdds(loaded.call, check.outputs[0].desc)};
 }
 
-// Empty if there is none.
-Result<Baseline> FindBaseline(const Operation &operation, const LaunchParam &launch)
+// One for each launch, or none.
+Result<std::vector<Baseline>> FindBaselines(const Operation &operation, std::span<const LaunchParam> launches)
 {
-    if (!launch.GetTarget().IsCpu()) {
-        return Baseline();
+    std::vector<Baseline> baselines;
+    for (const LaunchParam &launch : launches.first(launches[0].GetTarget().IsCpu() ? launches.size() : 0)) {
+        Result<Baseline> baseline = MakeBaseline(GoldenContext::Of(operation, launch), launch.GetTarget().workers);
+        if (baseline.GetStatus().Code() == ErrorCode::UNSUPPORTED) {
+            return std::vector<Baseline>();
+        }
+        MKI_ASSIGN_OR_RETURN(baselines.emplace_back(), std::move(baseline));
     }
-    Result<Baseline> baseline = MakeBaseline(GoldenContext::Of(operation, launch), launch.GetTarget().workers);
-    return baseline.GetStatus().Code() == ErrorCode::UNSUPPORTED ? Baseline() : baseline;
+    return baselines;
 }
 
-Result<Timings> Time(const LoadedCase &loaded, const Demand &demand, double seconds)
+Result<Timings> Time(const LoadedCase &loaded, Demand demand, double seconds)
 {
     MKI_ASSIGN_OR_RETURN(const ResidentCall call, ResidentCall::Prepare(*loaded.operation, loaded.call, loaded.layout));
     const LaunchParam &launch = call.GetLaunch();
@@ -49,16 +54,23 @@ Result<Timings> Time(const LoadedCase &loaded, const Demand &demand, double seco
     Stream &stream = *call.GetRunInfo().stream;
     Context context({.target = launch.GetTarget(), .stream = &stream, .required = launch.GetRequired()});
     MKI_RETURN_IF_ERROR(context.Pin(opName, launch.GetPin()));
-    MKI_ASSIGN_OR_RETURN(const Baseline baseline, FindBaseline(*loaded.operation, launch));
+    MKI_ASSIGN_OR_RETURN(const Rotation rotation, Rotate(opName, launch, demand.traffic.bytesRead, stream));
+    const std::vector<LaunchParam> &launches = rotation.launches;
+    demand.copies = std::ssize(launches);
+    MKI_ASSIGN_OR_RETURN(const std::vector<Baseline> baselines, FindBaselines(*loaded.operation, launches));
     MKI_ASSIGN_OR_RETURN(const std::vector<Limit> limits,
                          FindLimits(demand, launch.GetTarget(), stream, seconds * kTimeShareForFindingLimits));
 
-    std::vector<Batch> rivals = {Repeating(stream, [&] { return call.Launch(); }), Repeating(stream, [&] {
-                                     return context.Run(opName, launch.GetParam(), launch.GetInTensors(),
-                                                        launch.GetOutTensors());
-                                 })};
-    if (baseline) {
-        rivals.push_back(Repeating(stream, std::cref(baseline)));
+    Turns turns(launches.size());
+    const auto byName = [&] {
+        const LaunchParam &next = launches[turns.Next()];
+        return context.Run(opName, next.GetParam(), next.GetInTensors(), next.GetOutTensors());
+    };
+    std::vector<Batch> rivals = {
+        Repeating(stream, [&] { return call.GetKernel().Run(launches[turns.Next()], call.GetRunInfo()); }),
+        Repeating(stream, byName)};
+    if (!baselines.empty()) {
+        rivals.push_back(Repeating(stream, [&] { return baselines[turns.Next()](); }));
     }
     const size_t firstLimit = rivals.size();
     for (const Limit &limit : limits) {
@@ -69,7 +81,7 @@ Result<Timings> Time(const LoadedCase &loaded, const Demand &demand, double seco
 
     const Samples &planned = samples[0];
     Timings timings = {.microseconds = Median(planned), .byNameMicroseconds = Median(samples[1])};
-    if (baseline) {
+    if (!baselines.empty()) {
         timings.torchMicroseconds = Median(samples[2]);
         timings.speedup = MedianRatio(samples[2], planned);
     }

@@ -2,7 +2,7 @@
 
 namespace AsdOps {
 
-/// Whether this processor multiplies bfloat16 without widening it first, which our own kernels do not make use of.
+/// Whether this processor multiplies bfloat16 without widening it first.
 inline bool HasBf16Instructions()
 {
 #ifdef __x86_64__

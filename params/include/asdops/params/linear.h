@@ -9,8 +9,8 @@ namespace AsdOps::OpParam {
 /// weight is a float tensor, or the output of PackWeight, which is quicker. x has its dtype or is float32; over a
 /// quantised weight it may be any float. bias is any float. Products and bias are added in float32, and rounded once.
 ///
-/// Over a quantised weight, a CPU also rounds x to 8 bits, in groups of 32 along a row. With m the largest magnitude in
-/// its group, an element is then off by at most m / 253, or by 2⁻¹²⁶ if that is more, and an infinity counts as NaN.
+/// Over a quantised weight, an infinity in x counts as NaN, and a CPU rounds x to 8 bits in groups of 32 along a row.
+/// With m the largest magnitude in its group, an element is then off by at most m / 253, or by 2⁻¹²⁶ if that is more.
 /// Processors with bfloat16 instructions read subnormal numbers as zero when x and a packed weight are both bfloat16.
 ///
 /// On a CPU, a row over a packed weight has the same bits with any number of other rows. Elsewhere, require

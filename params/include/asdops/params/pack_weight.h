@@ -9,11 +9,11 @@ namespace AsdOps::OpParam {
 /// `weight [N, K] → packed [N, K]`. Rearranges a weight for Linear, and quantises it on request.
 ///
 /// weight is a float. The descriptor of packed keeps its dtype and dims, and records the format and the group size;
-/// `ByteSize` gives its storage. Only Linear reads it. The layout may change with any version, so pack when loading a
-/// model, and do not store the result.
+/// `ByteSize` gives its storage, which must be aligned to 16 bytes. Only Linear reads it. The layout may change with
+/// any version, so pack when loading a model, and do not store the result.
 ///
 /// A quantised row is cut into groups, each with one bfloat16 scale. With m the largest magnitude in its group, a
-/// weight is off by at most m / 253 in `PACK_INT8` and m / 7.9 in `PACK_INT4`, or by 2⁻¹²⁶ if that is more. A group
+/// weight is off by at most m / 253 in `PACK_INT8` and m / 7.7 in `PACK_INT4`, or by 2⁻¹²⁶ if that is more. A group
 /// that holds an infinity or a NaN becomes all NaN.
 struct PackWeight {
     enum Format : uint8_t {

@@ -1,0 +1,91 @@
+#pragma once
+
+// Where each number of a packed weight lies, and what a quantised one means. mki/packed_layout.h has the sizes.
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "asdops/params/pack_weight.h"
+#include "mki/packed_layout.h"
+#include "mki/utils/host_device.h"
+
+namespace AsdOps {
+
+/// A weight of `Bits` bits is `(code − kZero) × scale`. Codes are unsigned, as dot-product instructions want them.
+template <int Bits> struct Code {
+    static constexpr int kBits = Bits;
+    static constexpr int kZero = 1 << (Bits - 1);
+    /// The steps of the weight that has the largest magnitude in its group. Its sign goes into the scale, so that it
+    /// can take the one value of 4 bits that has no opposite.
+    static constexpr int kExtreme = Bits == 8 ? -127 : -8;
+    static constexpr int kMost = kZero - 1;
+    /// No scale is nearer to zero, or it would have too few digits.
+    static constexpr float kLeastScale = 0x1p-126F;
+    /// Nor is any so large that a weight would overflow.
+    static constexpr float kMostScale = Bits == 8 ? 0x1.02p121F : 0x1.FEp124F;
+};
+
+template <class Held> inline constexpr bool kIsCode = std::is_same_v<Held, Code<8>> || std::is_same_v<Held, Code<4>>;
+
+/// A line holds this many terms of each column of its panel. `Held` is a float type or a `Code`.
+///
+/// | Held | A line is |
+/// |---|---|
+/// | float | 16 columns |
+/// | bf16_t | 16 pairs of terms, as the instructions for bfloat16 take them |
+/// | fp16_t | 16 columns of one term, then of the next |
+/// | Code<8> | 16 times 4 terms |
+/// | Code<4> | 16 times 4 bytes, whose low halves are 4 terms and whose high halves are the next 4 |
+template <class Held> inline constexpr int kTermsPerLine = 4 / sizeof(Held);
+template <int Bits> inline constexpr int kTermsPerLine<Code<Bits>> = 32 / Bits;
+
+template <class Held>
+inline constexpr int kTermsPerChunk =
+    kIsCode<Held> ? Mki::PackedLayout::kQuantisedChunk : Mki::PackedLayout::kFloatChunk;
+
+/// The byte that holds a term, within its panel.
+template <class Held> MKI_HOST_DEVICE constexpr int64_t PlaceInPanel(int64_t column, int64_t term)
+{
+    const int64_t line = term / kTermsPerLine<Held> * Mki::PackedLayout::kLineBytes;
+    if constexpr (std::is_same_v<Held, Mki::fp16_t>) {
+        return line + term % 2 * (Mki::PackedLayout::kLineBytes / 2) + column * 2;
+    } else {
+        return line + column * 4 + (kIsCode<Held> ? term % 4 : term % kTermsPerLine<Held> * 2);
+    }
+}
+
+/// Where the code of a line's term lies in the 4 bytes of its column.
+MKI_HOST_DEVICE constexpr int ShiftOfCode(int term) { return term % 4 * 8 + term / 4 * 4; }
+
+/// `PlaceInPanel` for the scale of a group.
+MKI_HOST_DEVICE constexpr int64_t PlaceOfScale(const Mki::PackedLayout &layout, int64_t column, int64_t group)
+{
+    return layout.chunks * layout.chunkBytes +
+           (group * Mki::PackedLayout::kPanelColumns + column) * Mki::PackedLayout::kScaleBytes;
+}
+
+/// The descriptor of PackWeight's output.
+Mki::TensorDesc PackedDesc(const Mki::TensorDesc &weight, const OpParam::PackWeight &param);
+/// The parameters that give such a descriptor.
+OpParam::PackWeight PackingOf(const Mki::TensorDesc &packed);
+
+/// Returns `visit.operator()<Held>()` for what a valid weight is held in.
+template <class Visit> auto VisitHeld(const Mki::TensorDesc &weight, const Visit &visit)
+{
+    if (weight.IsQuantised()) {
+        return weight.format == Mki::TENSOR_FORMAT_PACKED_INT8 ? visit.template operator()<Code<8>>()
+                                                               : visit.template operator()<Code<4>>();
+    }
+    switch (weight.dtype) {
+    case Mki::TENSOR_DTYPE_FLOAT16: return visit.template operator()<Mki::fp16_t>();
+    case Mki::TENSOR_DTYPE_BF16: return visit.template operator()<Mki::bf16_t>();
+    default: return visit.template operator()<float>();
+    }
+}
+
+/// Writes the numbers that a packed weight in host memory stands for, as row-major float32 [N, K], which holds them
+/// exactly. Packing those again gives the same numbers. It is for checks and recordings, and is not quick.
+void UnpackWeight(const Mki::Tensor &packed, float *to);
+
+} // namespace AsdOps

@@ -1,0 +1,148 @@
+#include <algorithm>
+#include <array>
+
+#include "kernels/common/cpu/prefetch.h"
+#include "kernels/linear/dots/tiling/dots_tiling.h"
+#include "kernels/linear/linear_kernels.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/linear/dots/dots_cpu.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/linear/store_sums-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace AsdOps::HWY_NAMESPACE {
+namespace {
+
+using Tiling = LinearDotsTilingData;
+
+constexpr int64_t kColumns = 4; // streams from memory
+constexpr int64_t kMostRows = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
+
+template <class T> struct Dots {
+    const float *x = nullptr;
+    int64_t xStride = 0;
+    std::array<const T *, kColumns> weights = {};
+    int64_t soon = 0; // in bytes, from these weights to the next ones
+    int64_t depth = 0;
+    float *to = nullptr;
+};
+
+template <class T, int64_t Rows> void AddUp(const Dots<T> &dots)
+{
+    const FloatLanes d;
+    double totals[Rows * kColumns] = {};
+    for (int64_t k = 0; k < dots.depth;) {
+        FloatVector sums[Rows * kColumns];
+#pragma GCC unroll 16
+        for (FloatVector &sum : sums) {
+            sum = hn::Zero(d);
+        }
+        const auto addTerms = [&](auto... count) HWY_ATTR {
+#pragma GCC unroll 4
+            for (int64_t column = 0; column < kColumns; ++column) {
+                const T *at = dots.weights[column] + k;
+                FetchSoon(at, dots.soon);
+                const FloatVector weights = LoadLanes(d, at, count...);
+#pragma GCC unroll 4
+                for (int64_t row = 0; row < Rows; ++row) {
+                    FloatVector &sum = sums[row * kColumns + column];
+                    sum = hn::MulAdd(hn::Load(d, dots.x + row * dots.xStride + k), weights, sum);
+                }
+            }
+        };
+        const int64_t end = std::min(k + kTermsPerRun * kFloatLanes, dots.depth);
+        for (; k + kFloatLanes <= end; k += kFloatLanes) {
+            addTerms();
+        }
+        if (k != end) {
+            addTerms(end - k);
+            k = end;
+        }
+#pragma GCC unroll 16
+        for (int64_t i = 0; i < Rows * kColumns; ++i) {
+            totals[i] += hn::ReduceSum(d, sums[i]);
+        }
+    }
+    for (int64_t i = 0; i < Rows * kColumns; ++i) {
+        dots.to[i / kColumns * Tiling::kColumnsPerStep + i % kColumns] = static_cast<float>(totals[i]);
+    }
+}
+
+template <class T>
+void AddUpColumns(const Tiling &tiling, const T *weight, const float *x, int64_t first, const Sums &sums)
+{
+    const LinearShape &shape = tiling.shape;
+    Dots<T> dots = {.xStride = tiling.widenedStride,
+                    .soon = kColumns * shape.weight.column * static_cast<int64_t>(sizeof(T)),
+                    .depth = shape.depth};
+    for (int64_t column = 0; column < kColumns; ++column) { // the last one stands in for those that are missing
+        dots.weights[column] =
+            weight + (sums.firstColumn + std::min(first + column, sums.columns - 1)) * shape.weight.column;
+    }
+    for (int64_t row = 0; row < shape.rows;) {
+        const int64_t left = shape.rows - row;
+        const int64_t rows = left >= kMostRows ? kMostRows : std::min<int64_t>(left, 2);
+        dots.x = x + row * dots.xStride;
+        dots.to = sums.values + row * sums.stride + first;
+        (rows == kMostRows ? AddUp<T, kMostRows> : rows == 2 ? AddUp<T, 2> : AddUp<T, 1>)(dots);
+        row += rows;
+    }
+}
+
+void WidenRows(const Tiling &tiling, const LinearOperands &operands, float *to)
+{
+    const LinearShape &shape = tiling.shape;
+    Mki::VisitDtype<Mki::kFloatDtypes>(operands.xDtype, [&]<class T>() {
+        for (int64_t row = 0; row < shape.rows; ++row) {
+            const MatrixView<const T> x = {static_cast<const T *>(operands.x) + shape.xRows.Offset(row),
+                                           {0, shape.xStride}};
+            WidenMatrix(x, 1, shape.depth, to + row * tiling.widenedStride, 0);
+        }
+    });
+}
+
+void MultiplyColumns(const Tiling &tiling, const LinearOperands &operands, const float *x, int64_t begin, int64_t end)
+{
+    HWY_ALIGN float values[Tiling::kMostCpuRows * Tiling::kColumnsPerStep] = {};
+    for (int64_t column = begin; column < end; column += Tiling::kColumnsPerStep) {
+        const Sums sums = {values, Tiling::kColumnsPerStep,
+                           0,      tiling.shape.rows,
+                           column, std::min(Tiling::kColumnsPerStep, end - column)};
+        Mki::VisitDtype<Mki::kFloatDtypes>(operands.weightDtype, [&]<class T>() {
+            for (int64_t first = 0; first < sums.columns; first += kColumns) {
+                AddUpColumns(tiling, reinterpret_cast<const T *>(operands.weight), x, first, sums);
+            }
+        });
+        StoreSums(tiling.shape, operands, sums);
+    }
+}
+
+} // namespace
+} // namespace AsdOps::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace AsdOps {
+
+HWY_EXPORT(WidenRows);
+HWY_EXPORT(MultiplyColumns);
+
+Mki::Status LinearDotsOnCpu(const Mki::KernelArgs &args)
+{
+    const auto &tiling = args.Tiling<LinearDotsTilingData>();
+    if (tiling.shape.IsEmpty()) {
+        return {};
+    }
+    const auto operands = LinearOperands::Of(args);
+    auto *x = reinterpret_cast<float *>(LineAlignedScratch(args));
+    HWY_DYNAMIC_DISPATCH(WidenRows)(tiling, operands, x);
+    ForEachRange(args, tiling.split, [&](int64_t begin, int64_t end) {
+        HWY_DYNAMIC_DISPATCH(MultiplyColumns)(tiling, operands, x, begin, end);
+    });
+    return {};
+}
+
+} // namespace AsdOps
+#endif

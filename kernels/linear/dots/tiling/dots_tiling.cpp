@@ -1,0 +1,54 @@
+#include "kernels/linear/dots/tiling/dots_tiling.h"
+
+#include <algorithm>
+
+namespace AsdOps {
+using namespace Mki;
+
+using Tiling = LinearDotsTilingData;
+
+Verdict CheckLinearDots(const LaunchParam &launch)
+{
+    constexpr int64_t kLeastDepth = 32;
+    const TensorDesc &weight = launch.GetInDesc(1);
+    if (weight.IsPacked()) {
+        return Verdict::Refuse("weight is packed");
+    }
+    if (!weight.strides.empty() && weight.strides[1] != 1) {
+        return Verdict::Refuse("weight has a stride of {0} along K, needs 1", weight.strides[1]);
+    }
+    if (weight.dims[1] < kLeastDepth) {
+        return Verdict::Refuse("K is {0}, needs {1} to fill its vectors", weight.dims[1], kLeastDepth);
+    }
+    const int64_t rows = LinearShape::RowsOf(launch);
+    const int64_t most = launch.GetTarget().IsCpu() ? Tiling::kMostCpuRows : Tiling::kMostGpuRows;
+    return rows <= most ? Verdict::Accept() : Verdict::Refuse("x has {0} rows, needs at most {1}", rows, most);
+}
+
+Status LinearDotsTiling(const LaunchParam &launch, KernelInfo &info)
+{
+    auto &tiling = info.NewTiling<Tiling>();
+    tiling.shape = LinearShape::Of(launch);
+    const LinearShape &shape = tiling.shape;
+    if (shape.IsEmpty()) {
+        return {};
+    }
+    const Target &target = launch.GetTarget();
+    if (target.IsCpu()) {
+        constexpr int64_t kLineFloats = 16;
+        // An odd number of lines keeps the rows in different sets of the cache.
+        tiling.widenedStride = (CeilDiv(shape.depth, kLineFloats) | 1) * kLineFloats;
+        const auto bytes = static_cast<double>(shape.depth) * static_cast<double>(2 + shape.rows);
+        tiling.split = SplitWork(shape.columns, bytes, target, Tiling::kColumnsPerStep);
+        info.SetScratchBytes(shape.rows * tiling.widenedStride * sizeof(float) + kScratchSlack);
+    } else {
+        constexpr int64_t kWarpsPerBlock = Tiling::kThreads / 32;
+        constexpr int64_t kBlocksPerWorker = 64;
+        tiling.launch = {
+            std::min(CeilDiv(shape.rows * shape.columns, kWarpsPerBlock), kBlocksPerWorker * target.workers),
+            Tiling::kThreads};
+    }
+    return {};
+}
+
+} // namespace AsdOps

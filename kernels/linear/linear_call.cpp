@@ -1,0 +1,55 @@
+#include "kernels/linear/linear_call.h"
+
+namespace AsdOps {
+using namespace Mki;
+
+int64_t LinearShape::RowsOf(const LaunchParam &launch)
+{
+    const Dims &dims = launch.GetInDesc(0).dims;
+    int64_t rows = 1;
+    for (size_t axis = 0; axis + 1 < dims.size(); ++axis) {
+        rows *= dims[axis];
+    }
+    return rows;
+}
+
+LinearShape LinearShape::Of(const LaunchParam &launch)
+{
+    const TensorDesc &x = launch.GetInDesc(0);
+    const TensorDesc &weight = launch.GetInDesc(1);
+    const TensorDesc &y = launch.GetOutDesc(0);
+    const auto innermost = [](const TensorDesc &desc) {
+        return desc.strides.empty() || desc.dims.back() == 1 ? 1 : desc.strides.back();
+    };
+    return {.rows = RowsOf(launch),
+            .columns = weight.dims[0],
+            .depth = weight.dims[1],
+            .xRows = FlatView::Of(x, 0, x.Rank() - 1),
+            .yRows = FlatView::Of(y, 0, y.Rank() - 1),
+            .xStride = innermost(x),
+            .yStride = innermost(y),
+            .biasStride = launch.HasInTensor(2) ? innermost(launch.GetInDesc(2)) : 0,
+            .weight = {innermost(weight), weight.strides.empty() ? weight.dims[1] : weight.strides[0]}};
+}
+
+LinearOperands LinearOperands::Of(const KernelArgs &args)
+{
+    const LaunchParam &launch = args.launch;
+    return {.x = args.In(0),
+            .weight = args.In(1),
+            .bias = args.In(2),
+            .y = args.Out(0),
+            .xDtype = launch.GetInDesc(0).dtype,
+            .weightDtype = launch.GetInDesc(1).dtype,
+            .biasDtype = launch.HasInTensor(2) ? launch.GetInDesc(2).dtype : TENSOR_DTYPE_UNDEFINED,
+            .yDtype = launch.GetOutDesc(0).dtype};
+}
+
+std::byte *LineAlignedScratch(const KernelArgs &args)
+{
+    constexpr uintptr_t kLineBytes = 64;
+    return args.Scratch<std::byte>(
+        static_cast<int64_t>(-reinterpret_cast<uintptr_t>(args.run.scratch.data()) % kLineBytes));
+}
+
+} // namespace AsdOps

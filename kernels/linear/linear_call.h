@@ -1,0 +1,47 @@
+#pragma once
+
+// What all of Linear's families make of a call.
+
+#include "kernels/common/matrix_product.h"
+#include "mki/kernel_table.h"
+
+namespace AsdOps {
+
+/// `y [rows, columns] = x [rows, depth] × weight [depth, columns] + bias`. Strides are in elements.
+struct LinearShape {
+    int64_t rows = 0;
+    int64_t columns = 0;
+    int64_t depth = 0;
+    FlatView xRows = {};
+    FlatView yRows = {};
+    int64_t xStride = 0; ///< Along a row.
+    int64_t yStride = 0;
+    int64_t biasStride = 0;
+    MatrixStrides weight = {}; ///< Unless it is packed.
+
+    static LinearShape Of(const Mki::LaunchParam &launch);
+    static int64_t RowsOf(const Mki::LaunchParam &launch);
+
+    bool IsEmpty() const { return rows == 0 || columns == 0; }
+};
+MKI_FIELDS(LinearShape, rows, columns, depth, xRows, yRows, xStride, yStride, biasStride, weight);
+
+/// The memory of a launch.
+struct LinearOperands {
+    const void *x = nullptr;
+    const std::byte *weight = nullptr;
+    const void *bias = nullptr; ///< Null if there is none.
+    void *y = nullptr;
+    Mki::TensorDType xDtype = Mki::TENSOR_DTYPE_UNDEFINED;
+    Mki::TensorDType weightDtype = Mki::TENSOR_DTYPE_UNDEFINED;
+    Mki::TensorDType biasDtype = Mki::TENSOR_DTYPE_UNDEFINED;
+    Mki::TensorDType yDtype = Mki::TENSOR_DTYPE_UNDEFINED;
+
+    static LinearOperands Of(const Mki::KernelArgs &args);
+};
+
+/// Scratch is only promised to start at a multiple of 16 bytes. This much more lets it start at a cache line.
+inline constexpr int64_t kScratchSlack = 48;
+std::byte *LineAlignedScratch(const Mki::KernelArgs &args);
+
+} // namespace AsdOps

@@ -1,0 +1,152 @@
+// The register tiles for weights of floats. Each sum is added in order, so its bits do not depend on the tile.
+#include "kernels/linear/panels/cpu/tiles.h"
+
+// Also compiled for the AVX-512 that multiplies bfloat16.
+#define MKI_EXTRA_TARGET HWY_AVX3_ZEN4
+#include "kernels/common/cpu/extra_target.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/linear/panels/cpu/float_tiles.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/linear/panels/cpu/tiles-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace AsdOps::HWY_NAMESPACE {
+namespace {
+
+using Mki::bf16_t;
+using Mki::fp16_t;
+using WordLanes = hn::RebindToUnsigned<FloatLanes>;
+
+// A step takes 4 bytes of a row of x, and what belongs to them of a line.
+template <class Held> struct WidenedTerms {
+    using OfX = float;
+    static constexpr int64_t kColumnBytes = PlaceInPanel<Held>(1, 0);
+    static constexpr int64_t kStepsPerLine = kTermsPerLine<Held>;
+
+    static HWY_INLINE FloatVector Weights(const std::byte *line, int64_t step)
+    {
+        const WordLanes words;
+        if constexpr (std::is_same_v<Held, bf16_t>) {
+            const auto pairs = hn::LoadU(words, reinterpret_cast<const uint32_t *>(line));
+            return hn::BitCast(FloatLanes(),
+                               step == 0 ? hn::ShiftLeft<16>(pairs) : hn::And(pairs, hn::Set(words, 0xFFFF0000)));
+        } else {
+            return LoadLanes(FloatLanes(), reinterpret_cast<const Held *>(line + PlaceInPanel<Held>(0, step)));
+        }
+    }
+    static HWY_INLINE FloatVector MultiplyAdd(FloatVector x, FloatVector weights, FloatVector sum)
+    {
+        return hn::MulAdd(x, weights, sum);
+    }
+};
+
+// Two terms in each lane, for the instructions that multiply bfloat16.
+struct Bf16Pairs {
+    using OfX = bf16_t;
+    static constexpr int64_t kColumnBytes = 4;
+    static constexpr int64_t kStepsPerLine = 1;
+
+    static HWY_INLINE FloatVector Weights(const std::byte *line, int64_t /*step*/)
+    {
+        return hn::LoadU(FloatLanes(), reinterpret_cast<const float *>(line));
+    }
+    static HWY_INLINE FloatVector MultiplyAdd(FloatVector x, FloatVector weights, FloatVector sum)
+    {
+        const hn::Repartition<hwy::bfloat16_t, FloatLanes> halves;
+        FloatVector odd = hn::Zero(FloatLanes());
+        sum =
+            hn::ReorderWidenMulAccumulate(FloatLanes(), hn::BitCast(halves, x), hn::BitCast(halves, weights), sum, odd);
+        return hn::RearrangeToOddPlusEven(sum, odd);
+    }
+};
+
+template <class Terms> struct FloatTilesOf {
+    static constexpr int64_t kTallRows = kHasManyRegisters ? 12 : 6;
+    static constexpr int64_t kChunk = Mki::PackedLayout::kFloatChunk;
+    static constexpr int64_t kChunkBytesOfX = kChunk * sizeof(typename Terms::OfX);
+    static constexpr int64_t kSteps = kChunkBytesOfX / 4;
+
+    static void LayOut(const RunOfX &run)
+    {
+        Mki::VisitDtype<Mki::kFloatDtypes>(run.dtype, [run]<class T>() HWY_ATTR {
+            for (int64_t chunk = 0; chunk < run.chunks; ++chunk) {
+                auto *to = reinterpret_cast<Terms::OfX *>(run.to + chunk * run.chunkStride);
+                for (int64_t term = 0; term < kChunk; term += kFloatLanes) {
+                    StoreWholeLanes(LoadTerms<T>(run, chunk * kChunk + term), to + term);
+                }
+            }
+        });
+    }
+
+    template <int64_t Rows, int64_t Vectors> static void Multiply(const Tile &tile)
+    {
+        const FloatLanes d;
+        FloatVector sums[Rows * Vectors];
+#pragma GCC unroll 24
+        for (FloatVector &sum : sums) {
+            sum = hn::Zero(d);
+        }
+        const auto vectors = VectorsIn<Vectors>(tile.weights, tile, Terms::kColumnBytes);
+        const int64_t soonStep = tile.soonStep;
+        int64_t soon = tile.soonWeights;
+        int64_t line = 0;
+        const auto *x = reinterpret_cast<const float *>(tile.x);
+        for (const float *end = x + tile.chunks * Rows * kSteps; x != end; x += (Rows - 1) * kSteps) {
+#pragma GCC unroll 1
+            for (const float *stop = x + kSteps; x != stop; line += kLineBytes, soon += soonStep) {
+                FetchLines(vectors, soon);
+#pragma GCC unroll 2
+                for (int64_t step = 0; step < Terms::kStepsPerLine; ++step, ++x) {
+                    FloatVector weights[Vectors];
+#pragma GCC unroll 4
+                    for (int64_t i = 0; i < Vectors; ++i) {
+                        weights[i] = Terms::Weights(vectors[i] + line, step);
+                    }
+#pragma GCC unroll 24
+                    for (int64_t i = 0; i < Rows * Vectors; ++i) {
+                        sums[i] =
+                            Terms::MultiplyAdd(hn::Set(d, x[i / Vectors * kSteps]), weights[i % Vectors], sums[i]);
+                    }
+                }
+            }
+        }
+        float *to = tile.sums;
+#pragma GCC unroll 24
+        for (int64_t i = 0; i < Rows * Vectors; ++i) {
+            hn::Store(sums[i], d, to + i * kFloatLanes);
+        }
+    }
+};
+
+const TileSet *FindFloatTiles(Mki::TensorDType weight, [[maybe_unused]] Mki::TensorDType x, bool isWide)
+{
+#if HWY_ARCH_X86 && HWY_NATIVE_DOT_BF16
+    if (weight == Mki::TENSOR_DTYPE_BF16 && x == Mki::TENSOR_DTYPE_BF16) {
+        return TileSetOf<FloatTilesOf<Bf16Pairs>>(isWide);
+    }
+#endif
+    switch (weight) {
+    case Mki::TENSOR_DTYPE_FLOAT16: return TileSetOf<FloatTilesOf<WidenedTerms<fp16_t>>>(isWide);
+    case Mki::TENSOR_DTYPE_BF16: return TileSetOf<FloatTilesOf<WidenedTerms<bf16_t>>>(isWide);
+    default: return TileSetOf<FloatTilesOf<WidenedTerms<float>>>(isWide);
+    }
+}
+
+} // namespace
+} // namespace AsdOps::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace AsdOps {
+
+HWY_EXPORT(FindFloatTiles);
+
+const TileSet &FloatTiles(Mki::TensorDType weight, Mki::TensorDType x, bool isWide)
+{
+    return *HWY_DYNAMIC_DISPATCH(FindFloatTiles)(weight, x, isWide);
+}
+
+} // namespace AsdOps
+#endif

@@ -1,0 +1,207 @@
+// The walk over the panels: for each block and run, every tile of columns by every strip of rows.
+#include <algorithm>
+
+#include "kernels/linear/linear_kernels.h"
+#include "kernels/linear/panels/cpu/panel_call.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/linear/panels/cpu/panels_cpu.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/common/cpu/long_sums-inl.h"
+#include "kernels/linear/store_sums-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace AsdOps::HWY_NAMESPACE {
+namespace {
+
+using Mki::PackedLayout;
+
+class Task {
+public:
+    Task(const PanelCall &call, int64_t task)
+        : call_(call), walk_(call.tiling.cpu), layout_(call.tiling.layout),
+          firstRow_(task / walk_.columns.tasks * walk_.rows.itemsPerTask),
+          endRow_(std::min(firstRow_ + walk_.rows.itemsPerTask, walk_.paddedRows)),
+          firstColumn_(task % walk_.columns.tasks * walk_.columns.itemsPerTask),
+          endColumn_(std::min(firstColumn_ + walk_.columns.itemsPerTask, call.tiling.shape.columns)),
+          packing_(call.scratch + walk_.xBytes + task * walk_.taskBytes)
+    {
+    }
+
+    void Multiply()
+    {
+        for (Place place = {firstRow_, firstColumn_, 0, firstColumn_}; place.firstRow < endRow_;) {
+            const Place next = After(place);
+            MultiplyStrips(place, call_.tiling.isPacked ? PackedTile(place, next) : PackTile(place));
+            place = next;
+        }
+    }
+
+private:
+    struct Place {
+        int64_t firstRow;    // of the block
+        int64_t firstColumn; // of the block
+        int64_t run;
+        int64_t column; // of the tile
+    };
+
+    Place After(Place place) const
+    {
+        const int64_t nextBlock = place.firstColumn + walk_.blockColumns;
+        if (place.column + call_.tiles.columns < std::min(nextBlock, endColumn_)) {
+            return {place.firstRow, place.firstColumn, place.run, place.column + call_.tiles.columns};
+        }
+        if (place.run + 1 < walk_.runs) {
+            return {place.firstRow, place.firstColumn, place.run + 1, place.firstColumn};
+        }
+        if (nextBlock < endColumn_) {
+            return {place.firstRow, nextBlock, 0, nextBlock};
+        }
+        return {place.firstRow + walk_.blockRows, firstColumn_, 0, firstColumn_};
+    }
+
+    Tile PackedTile(Place place, Place next) const
+    {
+        const int64_t chunksPerGroup = std::max<int64_t>(layout_.chunksPerGroup, 1);
+        const int64_t chunk = call_.FirstChunk(place.run);
+        const int64_t nextChunk = call_.FirstChunk(next.run);
+        const int64_t toNextPanel =
+            (next.column / PackedLayout::kPanelColumns - place.column / PackedLayout::kPanelColumns) *
+            layout_.panelBytes;
+        Tile tile = {.weights = call_.operands.weight + chunk * layout_.chunkBytes,
+                     .panelBytes = layout_.panelBytes,
+                     .column = place.column,
+                     .lastColumn = endColumn_ - 1,
+                     .soonWeights = toNextPanel + (nextChunk - chunk) * layout_.chunkBytes};
+        if (layout_.chunksPerGroup != 0) {
+            const int64_t scales = PlaceOfScale(layout_, 0, chunk / chunksPerGroup);
+            tile.scales = call_.operands.weight + scales;
+            tile.soonScales = toNextPanel + PlaceOfScale(layout_, 0, nextChunk / chunksPerGroup) - scales;
+            tile.chunksPerGroup = chunksPerGroup;
+            tile.chunksOfFirstGroup = chunksPerGroup - chunk % chunksPerGroup;
+        }
+        return tile;
+    }
+
+    // A weight that came unpacked becomes float32 panels, one tile's run at a time.
+    Tile PackTile(Place place) const
+    {
+        constexpr int64_t kPanelColumns = PackedLayout::kPanelColumns;
+        const LinearShape &shape = call_.tiling.shape;
+        const int64_t firstTerm = call_.FirstChunk(place.run) * PackedLayout::kFloatChunk;
+        const int64_t padded = call_.Chunks(place.run) * PackedLayout::kFloatChunk;
+        const int64_t terms = std::min(padded, shape.depth - firstTerm);
+        const int64_t columns = std::min(call_.tiles.columns, endColumn_ - place.column);
+        Mki::VisitDtype<Mki::kFloatDtypes>(call_.operands.weightDtype, [&]<class T>() {
+            const MatrixView<const T> weight = {reinterpret_cast<const T *>(call_.operands.weight), shape.weight};
+            for (int64_t column = 0; column < columns && terms != 0; column += kPanelColumns) {
+                float *panel = reinterpret_cast<float *>(packing_) + column * padded;
+                WidenMatrix(weight.From(firstTerm, place.column + column), terms,
+                            std::min(kPanelColumns, columns - column), panel, kPanelColumns);
+                std::fill(panel + terms * kPanelColumns, panel + padded * kPanelColumns, 0.0F);
+            }
+        });
+        return {.weights = packing_, .panelBytes = padded * PackedLayout::kLineBytes, .lastColumn = columns - 1};
+    }
+
+    void MultiplyStrips(Place place, Tile tile)
+    {
+        const TileSet &tiles = call_.tiles;
+        const int64_t endRow = std::min(place.firstRow + walk_.blockRows, endRow_);
+        const Run run = {place.run, place.run + 1 == walk_.runs};
+        const int64_t keptPerRow = KeptPerSum(walk_.runs * kTermsPerRun) * tiles.columns;
+        float *kept = reinterpret_cast<float *>(packing_ + walk_.packingBytes) +
+                      (place.column - place.firstColumn) / tiles.columns * walk_.blockRows * keptPerRow;
+        tile.chunks = call_.Chunks(place.run);
+        tile.sums = sums_;
+        // Each strip fetches its share of the next tile's weights. All at once, they would stall the first one.
+        tile.soonStep = CeilDiv(PackedLayout::kLineBytes, CeilDiv(endRow - place.firstRow, tiles.rows));
+        for (int64_t row = place.firstRow; row < endRow; row += tiles.rows, kept += tiles.rows * keptPerRow) {
+            const int64_t rows = call_.StripRows(row);
+            tile.x = call_.Strip(place.run, row);
+            tiles.multiply[rows / 2](tile);
+            tile.soonWeights += tile.soonStep * tile.chunks * (layout_.chunkBytes / PackedLayout::kLineBytes);
+            MergeRun(run, sums_, kept, rows * tiles.columns);
+            if (run.isLast) {
+                StoreSums(call_.tiling.shape, call_.operands,
+                          {sums_, tiles.columns, row, std::min(rows, call_.tiling.shape.rows - row), place.column,
+                           std::min(tiles.columns, endColumn_ - place.column)});
+            }
+        }
+    }
+
+    HWY_ALIGN float sums_[CpuPanelWalk::kTallRows * CpuPanelWalk::kTallColumns] = {};
+    const PanelCall &call_;
+    const CpuPanelWalk &walk_;
+    const PackedLayout &layout_;
+    int64_t firstRow_;
+    int64_t endRow_;
+    int64_t firstColumn_;
+    int64_t endColumn_;
+    std::byte *packing_;
+};
+
+void RunTask(const PanelCall &call, int64_t task) { Task(call, task).Multiply(); }
+
+} // namespace
+} // namespace AsdOps::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace AsdOps {
+namespace {
+
+void LayOutRow(const PanelCall &call, int64_t row)
+{
+    const LinearShape &shape = call.tiling.shape;
+    const TileSet &tiles = call.tiles;
+    const int64_t inStrip = row % tiles.rows;
+    const int64_t elementBytes = Mki::ElementSize(call.operands.xDtype);
+    const int64_t offset = shape.xRows.Offset(std::min(row, shape.rows - 1)); // padding repeats the last row
+    for (int64_t run = 0; run < call.tiling.cpu.runs; ++run) {
+        const int64_t term = call.FirstChunk(run) * tiles.termsPerChunk;
+        tiles.layOut(
+            {.from = static_cast<const std::byte *>(call.operands.x) + (offset + term * shape.xStride) * elementBytes,
+             .dtype = call.operands.xDtype,
+             .stride = shape.xStride,
+             .terms = shape.depth - term,
+             .chunks = call.Chunks(run),
+             .to = call.Strip(run, row - inStrip) + inStrip * tiles.chunkBytesOfX,
+             .chunkStride = call.StripRows(row - inStrip) * tiles.chunkBytesOfX});
+    }
+}
+
+const TileSet &TilesFor(const Mki::TensorDesc &weight, Mki::TensorDType x, bool isWide)
+{
+    if (weight.IsQuantised()) {
+        return QuantisedTiles(weight.format, isWide);
+    }
+    return FloatTiles(weight.IsPacked() ? weight.dtype : Mki::TENSOR_DTYPE_FLOAT, x, isWide);
+}
+
+} // namespace
+
+HWY_EXPORT(RunTask);
+
+Mki::Status LinearPanelsOnCpu(const Mki::KernelArgs &args)
+{
+    const auto &tiling = args.Tiling<LinearPanelsTilingData>();
+    if (tiling.shape.IsEmpty()) {
+        return {};
+    }
+    const auto operands = LinearOperands::Of(args);
+    const PanelCall call = {tiling, TilesFor(args.launch.GetInDesc(1), operands.xDtype, tiling.cpu.isWide), operands,
+                            LineAlignedScratch(args)};
+    ForEachRange(args, tiling.cpu.layOut, [&](int64_t begin, int64_t end) {
+        for (int64_t row = begin; row < end && tiling.shape.depth != 0; ++row) {
+            LayOutRow(call, row);
+        }
+    });
+    args.ParallelFor(tiling.cpu.rows.tasks * tiling.cpu.columns.tasks,
+                     [&](int64_t task) { HWY_DYNAMIC_DISPATCH(RunTask)(call, task); });
+    return {};
+}
+
+} // namespace AsdOps
+#endif

@@ -1,0 +1,109 @@
+#include "kernels/common/cuda/long_sums.cuh"
+#include "kernels/linear/linear_kernels.h"
+#include "kernels/linear/panels/pieces.cuh"
+#include "kernels/linear/store_sum.cuh"
+
+namespace AsdOps {
+using namespace Mki;
+namespace {
+
+using Tiling = LinearPanelsTilingData;
+constexpr int kRows = Tiling::kFewGpuRows;
+constexpr int kColumns = PackedLayout::kPanelColumns;
+constexpr int kTeams = Tiling::kThreads / kColumns; // which take the pieces of a panel in turns
+
+template <class Held> __device__ void StageX(const LinearShape &shape, const LinearOperands &operands, int64_t first)
+{
+    const AnyFloats x = {operands.x, operands.xDtype};
+    const int64_t terms = min(int64_t{Tiling::kStagedTerms}, RoundUp(shape.depth - first, kPieceTerms));
+#pragma unroll 1
+    for (int row = 0; row < shape.rows; ++row) {
+        const int64_t offset = shape.xRows.Offset(row);
+#pragma unroll 1
+        for (int term = static_cast<int>(threadIdx.x); term < terms; term += Tiling::kThreads) {
+            const float value = first + term < shape.depth ? x[offset + (first + term) * shape.xStride] : 0;
+            DynamicShared<float>()[row * Tiling::kStagedTerms + term] = kIsCode<Held> ? OverCodes(value) : value;
+        }
+    }
+}
+
+__device__ float Dot(const Piece &piece, const float *x)
+{
+    float sum = 0;
+#pragma unroll
+    for (int first = 0; first < kPieceTerms; first += 4) {
+        const auto four = *reinterpret_cast<const Packet<float, 4> *>(x + first);
+#pragma unroll
+        for (int i = 0; i < 4; ++i) {
+            sum = fmaf(four.values[i], piece.values[first + i], sum);
+        }
+    }
+    return sum;
+}
+
+template <class Held> __device__ void AddUpPanel(const Tiling &tiling, const LinearOperands &operands, int64_t panel)
+{
+    const LinearShape &shape = tiling.shape;
+    const int team = static_cast<int>(threadIdx.x) / kColumns;
+    const int64_t column = panel * kColumns + threadIdx.x % kColumns;
+    float *const shared = DynamicShared<float>();
+    float runs[kRows] = {};
+    float totals[kRows] = {};
+    for (int64_t first = 0; first < shape.depth; first += Tiling::kStagedTerms) {
+        StageX<Held>(shape, operands, first);
+        __syncthreads();
+        const auto terms = static_cast<int>(min(int64_t{Tiling::kStagedTerms}, shape.depth - first));
+#pragma unroll 2
+        for (int term = team * kPieceTerms; term < terms; term += kTeams * kPieceTerms) {
+            const Piece piece = ReadPiece<Held>(tiling.layout, operands.weight, column, first + term);
+#pragma unroll
+            for (int row = 0; row < kRows; ++row) {
+                if (row < shape.rows) {
+                    runs[row] = fmaf(Dot(piece, shared + row * Tiling::kStagedTerms + term), piece.scale, runs[row]);
+                }
+            }
+        }
+#pragma unroll
+        for (int row = 0; row < kRows; ++row) {
+            CloseRun(runs[row], totals[row]);
+        }
+        __syncthreads();
+    }
+
+    // The teams' totals meet where x was, and team r adds up those of row r.
+#pragma unroll
+    for (int row = 0; row < kRows; ++row) {
+        if (row < shape.rows) {
+            shared[row * Tiling::kThreads + threadIdx.x] = totals[row];
+        }
+    }
+    __syncthreads();
+    if (team < shape.rows) {
+        float sum = 0;
+        for (int other = 0; other < kTeams; ++other) {
+            sum += shared[team * Tiling::kThreads + other * kColumns + threadIdx.x % kColumns];
+        }
+        StoreSum(shape, operands, team, column, sum);
+    }
+    __syncthreads();
+}
+
+template <class Held>
+__global__ void __launch_bounds__(Tiling::kThreads, 1) AddUpPanels(const Tiling tiling, const LinearOperands operands)
+{
+    for (int64_t panel = blockIdx.x; panel < tiling.layout.panels; panel += gridDim.x) {
+        AddUpPanel<Held>(tiling, operands, panel);
+    }
+}
+
+} // namespace
+
+Status LinearFewRowsOnCuda(const KernelArgs &args)
+{
+    const auto &tiling = args.Tiling<Tiling>();
+    return VisitHeld(args.launch.GetInDesc(1), [&]<class Held>() {
+        return Launch(AddUpPanels<Held>, tiling.launch, args, tiling, LinearOperands::Of(args));
+    });
+}
+
+} // namespace AsdOps

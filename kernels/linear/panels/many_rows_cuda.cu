@@ -1,0 +1,226 @@
+// A block adds up a square of y, from a step of x and of the weight in shared memory. Both are held there in x's dtype,
+// so a 16-bit x runs on tensor cores. Codes are exact in any float, and are scaled once a step has been added.
+#include "kernels/common/cuda/long_sums.cuh"
+#include "kernels/common/cuda/mma.cuh"
+#include "kernels/linear/linear_kernels.h"
+#include "kernels/linear/panels/pieces.cuh"
+#include "kernels/linear/store_sum.cuh"
+
+namespace AsdOps {
+using namespace Mki;
+namespace {
+
+using Tiling = LinearPanelsTilingData;
+constexpr int kSide = Tiling::kGpuTile;
+constexpr int kStep = PackedLayout::kQuantisedChunk;
+constexpr int kWarpTiles = 2; // each way, and so are the warps of a block
+static_assert(Tiling::kTileThreads * kPieceTerms == kSide * kStep && kSide == 2 * kWarpTiles * kMmaSide);
+
+template <class X> struct Stage {
+    static constexpr int kPacket = 16 / sizeof(X);
+    static constexpr int kStride = kStep + kPacket; // so that lines share no banks
+
+    alignas(16) X x[kSide * kStride];
+    alignas(16) X weights[kSide * kStride];
+    float scales[kSide];
+
+    // Each thread fills a piece of one line: a row of x, or a column of the weight.
+    __device__ static int Line() { return static_cast<int>(threadIdx.x) % kSide; }
+    __device__ static int Term() { return static_cast<int>(threadIdx.x) / kSide * kPieceTerms; }
+    __device__ static void Put(const Piece &piece, X *lines)
+    {
+#pragma unroll
+        for (int first = 0; first < kPieceTerms; first += kPacket) {
+            Packet<X, kPacket> packet;
+#pragma unroll
+            for (int i = 0; i < kPacket; ++i) {
+                packet.values[i] = Narrow<X>(piece.values[first + i]);
+            }
+            packet.Store(lines + Line() * kStride + Term() + first, 1, kPacket);
+        }
+    }
+};
+
+// From a tensor that is not packed, with zeros past the `available` terms.
+template <class T> __device__ Piece ReadPlainPiece(const void *data, int64_t offset, int64_t stride, int64_t available)
+{
+    constexpr int kPacket = 16 / sizeof(T);
+    Piece piece = {.values = {}, .scale = 1};
+#pragma unroll
+    for (int first = 0; first < kPieceTerms; first += kPacket) {
+        const auto packet =
+            LoadOrZero<kPacket>(static_cast<const T *>(data), offset + first * stride, stride, available - first);
+#pragma unroll
+        for (int i = 0; i < kPacket; ++i) {
+            piece.values[first + i] = Widen<T>(packet.values[i]);
+        }
+    }
+    return piece;
+}
+
+__device__ Piece ReadWeights(const Tiling &tiling, const LinearOperands &operands, TensorFormat format, int64_t column,
+                             int64_t term)
+{
+    const LinearShape &shape = tiling.shape;
+    Piece piece = {.values = {}, .scale = 1};
+    if (column >= shape.columns || term >= shape.depth) {
+        return piece;
+    }
+    if (format == TENSOR_FORMAT_PACKED_INT8) {
+        return ReadPiece<Code<8>>(tiling.layout, operands.weight, column, term);
+    }
+    if (format == TENSOR_FORMAT_PACKED_INT4) {
+        return ReadPiece<Code<4>>(tiling.layout, operands.weight, column, term);
+    }
+    VisitFloatDtype(operands.weightDtype, [&]<class T>() {
+        piece = tiling.isPacked ? ReadPiece<T>(tiling.layout, operands.weight, column, term)
+                                : ReadPlainPiece<T>(operands.weight, shape.weight.Offset(term, column),
+                                                    shape.weight.row, shape.depth - term);
+    });
+    return piece;
+}
+
+// A warp's quarter of the square.
+struct WarpSums {
+    MmaSums tiles[kWarpTiles * kWarpTiles];
+
+    __device__ static int FirstRow(int tile)
+    {
+        return (static_cast<int>(threadIdx.x) / kWarpThreads / 2 * kWarpTiles + tile / kWarpTiles) * kMmaSide;
+    }
+    __device__ static int FirstColumn(int tile)
+    {
+        return (static_cast<int>(threadIdx.x) / kWarpThreads % 2 * kWarpTiles + tile % kWarpTiles) * kMmaSide;
+    }
+
+    /// Calls `visit(tile, i)` for each of this lane's sums.
+    template <class Visit> __device__ static void ForEach(const Visit &visit)
+    {
+#pragma unroll
+        for (int i = 0; i < kWarpTiles * kWarpTiles * MmaSums::kCount; ++i) {
+            visit(i / MmaSums::kCount, i % MmaSums::kCount);
+        }
+    }
+
+    template <class X> __device__ void Add(const Stage<X> &stage)
+    {
+        constexpr int kStride = Stage<X>::kStride;
+#pragma unroll
+        for (int term = 0; term < kStep; term += kMmaSide) {
+            MmaLeft<X> x[kWarpTiles];
+            MmaRight<X> weights[kWarpTiles];
+#pragma unroll
+            for (int i = 0; i < kWarpTiles; ++i) {
+                x[i] = LoadMmaLeft(stage.x + FirstRow(i * kWarpTiles) * kStride + term, kStride);
+                weights[i] = LoadMmaRightTransposed(stage.weights + FirstColumn(i) * kStride + term, kStride);
+            }
+#pragma unroll
+            for (int tile = 0; tile < kWarpTiles * kWarpTiles; ++tile) {
+                MmaAdd(x[tile / kWarpTiles], weights[tile % kWarpTiles], tiles[tile]);
+            }
+        }
+    }
+
+    __device__ void Add(const Stage<float> &stage)
+    {
+        using Four = Packet<float, 4>;
+        constexpr int kStride = Stage<float>::kStride;
+#pragma unroll 1
+        for (int term = 0; term < kStep; term += 4) {
+            ForEach([&](int tile, int i) {
+                const auto x =
+                    *reinterpret_cast<const Four *>(stage.x + (FirstRow(tile) + MmaSums::Row(i)) * kStride + term);
+                const auto weights = *reinterpret_cast<const Four *>(
+                    stage.weights + (FirstColumn(tile) + MmaSums::Column(i)) * kStride + term);
+#pragma unroll
+                for (int next = 0; next < 4; ++next) {
+                    tiles[tile].values[i] = fmaf(x.values[next], weights.values[next], tiles[tile].values[i]);
+                }
+            });
+        }
+    }
+};
+
+template <class X>
+__device__ void FillStage(const Tiling &tiling, const LinearOperands &operands, TensorFormat format, int64_t rowOffset,
+                          int64_t column, int64_t term, Stage<X> &stage)
+{
+    const LinearShape &shape = tiling.shape;
+    Piece x = ReadPlainPiece<X>(operands.x, rowOffset + term * shape.xStride, shape.xStride, shape.depth - term);
+    const Piece weights = ReadWeights(tiling, operands, format, column, term);
+    if (tiling.layout.chunksPerGroup != 0) {
+#pragma unroll
+        for (float &value : x.values) {
+            value = OverCodes(value);
+        }
+    }
+    __syncthreads(); // the step before has been read
+    Stage<X>::Put(x, stage.x);
+    Stage<X>::Put(weights, stage.weights);
+    if (Stage<X>::Term() == 0) {
+        stage.scales[Stage<X>::Line()] = weights.scale;
+    }
+    __syncthreads();
+}
+
+// Through shared memory, so that neighbouring threads write neighbouring elements.
+__device__ void StoreSquare(const LinearShape &shape, const LinearOperands &operands, int64_t row, int64_t column,
+                            const WarpSums &totals)
+{
+    __shared__ float square[kSide][kSide + 1];
+    WarpSums::ForEach([&](int tile, int i) {
+        square[WarpSums::FirstRow(tile) + MmaSums::Row(i)][WarpSums::FirstColumn(tile) + MmaSums::Column(i)] =
+            totals.tiles[tile].values[i];
+    });
+    __syncthreads();
+#pragma unroll 1
+    for (int i = static_cast<int>(threadIdx.x); i < kSide * kSide; i += Tiling::kTileThreads) {
+        StoreSum(shape, operands, row + i / kSide, column + i % kSide, square[i / kSide][i % kSide]);
+    }
+    __syncthreads();
+}
+
+template <class X>
+__global__ void __launch_bounds__(Tiling::kTileThreads, 1)
+    AddUpSquares(const Tiling tiling, const LinearOperands operands, const TensorFormat format)
+{
+    __shared__ Stage<X> stage;
+    const LinearShape &shape = tiling.shape;
+    const int64_t squaresDown = CeilDiv(shape.rows, kSide); // neighbouring blocks share their weights
+    for (int64_t square = blockIdx.x; square < squaresDown * CeilDiv(shape.columns, kSide); square += gridDim.x) {
+        const int64_t row = square % squaresDown * kSide;
+        const int64_t column = square / squaresDown * kSide;
+        const int64_t rowOffset = shape.xRows.Offset(min(row + Stage<X>::Line(), shape.rows - 1));
+        WarpSums runs = {};
+        WarpSums totals = {};
+        for (int64_t term = 0; term < shape.depth; term += kStep) {
+            FillStage(tiling, operands, format, rowOffset, column + Stage<X>::Line(), term + Stage<X>::Term(), stage);
+            runs.Add(stage);
+            if (tiling.layout.chunksPerGroup != 0) {
+                WarpSums::ForEach([&](int tile, int i) {
+                    float &run = runs.tiles[tile].values[i];
+                    float &total = totals.tiles[tile].values[i];
+                    total = fmaf(run, stage.scales[WarpSums::FirstColumn(tile) + MmaSums::Column(i)], total);
+                    run = 0;
+                });
+            } else if ((term + kStep) % kTermsPerRun == 0 || term + kStep >= shape.depth) {
+                WarpSums::ForEach(
+                    [&](int tile, int i) { CloseRun(runs.tiles[tile].values[i], totals.tiles[tile].values[i]); });
+            }
+        }
+        StoreSquare(shape, operands, row, column, totals);
+    }
+}
+
+} // namespace
+
+Status LinearManyRowsOnCuda(const KernelArgs &args)
+{
+    const auto &tiling = args.Tiling<Tiling>();
+    const auto operands = LinearOperands::Of(args);
+    return WithElementType<kFloatDtypes>(operands.xDtype, [&]<class X>() {
+        return Launch(AddUpSquares<X>, tiling.launch, args, tiling, operands, args.launch.GetInDesc(1).format);
+    });
+}
+
+} // namespace AsdOps

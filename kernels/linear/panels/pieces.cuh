@@ -1,0 +1,52 @@
+#pragma once
+
+// What a GPU thread reads of a packed weight at a time: 16 terms of one column. Sixteen threads read whole lines.
+
+#include "kernels/common/cuda/element.cuh"
+#include "kernels/linear/panels/tiling/panels_tiling.h"
+
+namespace AsdOps {
+
+inline constexpr int kPieceTerms = Mki::PackedLayout::kFloatChunk;
+
+/// The weights are `values × scale`.
+struct Piece {
+    float values[kPieceTerms];
+    float scale;
+};
+
+/// `first` is a multiple of `kPieceTerms`. The padding of the weight may be read too.
+template <class Held>
+__device__ Piece ReadPiece(const Mki::PackedLayout &layout, const std::byte *weight, int64_t column, int64_t first)
+{
+    constexpr int64_t kColumns = Mki::PackedLayout::kPanelColumns;
+    const std::byte *panel = weight + column / kColumns * layout.panelBytes;
+    const std::byte *start = panel + PlaceInPanel<Held>(column % kColumns, first);
+    Piece piece = {.values = {}, .scale = 1};
+#pragma unroll
+    for (int term = 0; term < kPieceTerms; ++term) {
+        const int inLine = term % kTermsPerLine<Held>;
+        const auto *word = reinterpret_cast<const uint32_t *>(start + PlaceInPanel<Held>(0, term - inLine));
+        if constexpr (kIsCode<Held>) {
+            // As the low digits of 2^23, a code needs no conversion, which is slow.
+            const uint32_t code = *word >> ShiftOfCode(inLine) & ((1U << Held::kBits) - 1);
+            piece.values[term] = __uint_as_float(0x4B000000 | code) - (0x1p23F + Held::kZero);
+        } else if constexpr (std::is_same_v<Held, Mki::bf16_t>) {
+            piece.values[term] = __uint_as_float(inLine == 0 ? *word << 16 : *word & 0xFFFF0000);
+        } else {
+            piece.values[term] = Widen<Held>(*reinterpret_cast<const Held *>(start + PlaceInPanel<Held>(0, term)));
+        }
+    }
+    if constexpr (kIsCode<Held>) {
+        const int64_t chunk = first / kTermsPerChunk<Held>;
+        const int64_t group = layout.chunksPerGroup == 1 ? chunk : chunk / layout.chunksPerGroup;
+        piece.scale = Widen<Mki::bf16_t>(
+            *reinterpret_cast<const Mki::bf16_t *>(panel + PlaceOfScale(layout, column % kColumns, group)));
+    }
+    return piece;
+}
+
+/// What an element of x counts as over a quantised weight. A CPU cannot round an infinity to 8 bits.
+__device__ inline float OverCodes(float x) { return isfinite(x) ? x : __uint_as_float(0x7FC00000); }
+
+} // namespace AsdOps

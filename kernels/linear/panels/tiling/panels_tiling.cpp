@@ -1,0 +1,149 @@
+#include "kernels/linear/panels/tiling/panels_tiling.h"
+
+#include <algorithm>
+
+namespace AsdOps {
+using namespace Mki;
+namespace {
+
+using Tiling = LinearPanelsTilingData;
+using Walk = CpuPanelWalk;
+
+constexpr int64_t kFloatBytes = sizeof(float);
+constexpr int64_t kMostGpuBlocks = int64_t{1} << 20;
+
+WorkSplit CutInto(int64_t items, int64_t tasks, int64_t multiple)
+{
+    const int64_t itemsPerTask = RoundUp(CeilDiv(items, tasks), multiple);
+    return {items, CeilDiv(items, itemsPerTask), itemsPerTask};
+}
+
+void CutIntoRuns(const PackedLayout &layout, Walk &walk)
+{
+    // A quantised chunk is added exactly, so it counts as one term. A tall tile's run then fills the first cache.
+    constexpr int64_t kQuantisedChunksPerRun = 32;
+    const int64_t most = layout.chunksPerGroup != 0 ? kQuantisedChunksPerRun : kTermsPerRun / PackedLayout::kFloatChunk;
+    const int64_t chunks = std::max<int64_t>(layout.chunks, 1);
+    walk.chunksPerRun = CeilDiv(chunks, CeilDiv(chunks, most));
+    walk.runs = CeilDiv(chunks, walk.chunksPerRun);
+}
+
+// Tasks that share rows read each weight once, so the rows are cut only where that evens out the work.
+void ShareOut(const Tiling &tiling, const Target &target, Walk &walk)
+{
+    // A core multiplies about this many rows in the time that it takes to fetch their weights.
+    constexpr int64_t kRowsPerFetch = 12;
+    const int64_t unit = walk.isWide ? PackedLayout::kPanelColumns : Walk::kTallColumns;
+    const double bytesPerPanel = static_cast<double>(tiling.layout.panelBytes + PackedLayout::kLineBytes) *
+                                 (1 + static_cast<double>(walk.paddedRows) / kRowsPerFetch);
+    const int64_t tasks =
+        SplitWork(target.workers, bytesPerPanel * static_cast<double>(tiling.layout.panels) / target.workers, target)
+            .tasks;
+    double best = 0;
+    for (int64_t rowTasks = 1; rowTasks <= tasks; rowTasks *= 2) {
+        const WorkSplit rows = CutInto(walk.paddedRows, rowTasks, Walk::kTallRows);
+        const WorkSplit columns = CutInto(tiling.shape.columns, tasks / rowTasks, unit);
+        const double cost = static_cast<double>(std::min(rows.itemsPerTask, rows.items) + kRowsPerFetch) *
+                            static_cast<double>(columns.itemsPerTask);
+        if (rowTasks == 1 || cost < best) {
+            best = cost;
+            walk.rows = rows;
+            walk.columns = columns;
+        }
+    }
+}
+
+void ChooseBlocks(const Tiling &tiling, const Target &target, Walk &walk)
+{
+    // A weight that came unpacked is packed again for each block of rows.
+    const int64_t mostRows = (tiling.isPacked ? 12 : 44) * Walk::kTallRows;
+    const int64_t rows = walk.rows.itemsPerTask;
+    walk.blockRows = RoundUp(CeilDiv(rows, CeilDiv(rows, mostRows)), Walk::kTallRows);
+    const int64_t tileColumns = walk.isWide ? Walk::kWideColumns : Walk::kTallColumns;
+    // Where all runs of a block's x stay in the cache, each panel is read from end to end.
+    const int64_t budget = target.localBytes / 3;
+    const bool fitsX =
+        std::min(walk.blockRows, walk.paddedRows) * tiling.layout.chunks <= budget / Walk::kChunkBytesOfX;
+    const int64_t columns = walk.columns.itemsPerTask;
+    const int64_t mostColumns =
+        fitsX || walk.isWide ? 1 : std::max<int64_t>(budget / (walk.blockRows * kFloatBytes), 1);
+    walk.blockColumns = RoundUp(CeilDiv(columns, CeilDiv(columns, mostColumns)), tileColumns);
+}
+
+Status TileForCpu(const Target &target, Tiling &tiling, KernelInfo &info)
+{
+    Walk &walk = tiling.cpu;
+    const int64_t rows = tiling.shape.rows;
+    walk.paddedRows = rows == 1 && walk.isWide ? 1 : RoundUp(rows, 2);
+    CutIntoRuns(tiling.layout, walk);
+    ShareOut(tiling, target, walk);
+    ChooseBlocks(tiling, target, walk);
+
+    const int64_t rowBytes = tiling.layout.chunks * Walk::kChunkBytesOfX;
+    if (__builtin_mul_overflow(walk.paddedRows, rowBytes, &walk.xBytes) || walk.xBytes > int64_t{1} << 62) {
+        return Fail(ErrorCode::RESOURCE_EXHAUSTED, "the scratch for ", rows, " rows of x overflows");
+    }
+    walk.layOut = SplitWork(walk.paddedRows, 2.0 * static_cast<double>(rowBytes), target);
+    walk.packingBytes = tiling.isPacked ? 0 : kTermsPerRun * Walk::kTallColumns * kFloatBytes;
+    const int64_t keptPerSum = KeptPerSum(walk.runs * kTermsPerRun);
+    walk.taskBytes = walk.packingBytes + keptPerSum * walk.blockRows * walk.blockColumns * kFloatBytes;
+    info.SetScratchBytes(walk.xBytes + walk.rows.tasks * walk.columns.tasks * walk.taskBytes + kScratchSlack);
+    return {};
+}
+
+Tiling &Describe(const LaunchParam &launch, KernelInfo &info)
+{
+    auto &tiling = info.NewTiling<Tiling>();
+    tiling.shape = LinearShape::Of(launch);
+    tiling.isPacked = launch.GetInDesc(1).IsPacked();
+    tiling.layout = PackedLayout::Of(launch.GetInDesc(1));
+    return tiling;
+}
+
+} // namespace
+
+Verdict CheckLinearFewRows(const LaunchParam &launch)
+{
+    if (!launch.GetInDesc(1).IsPacked()) {
+        return Verdict::Refuse("weight is not packed");
+    }
+    const bool isCpu = launch.GetTarget().IsCpu();
+    if (!isCpu && launch.GetRequired().Include(Promise::BATCH_INVARIANT)) {
+        return Verdict::Refuse("on a GPU it adds in another order than the kernel for many rows");
+    }
+    const int64_t rows = LinearShape::RowsOf(launch);
+    const int64_t most = isCpu ? Walk::kWideRows : Tiling::kFewGpuRows;
+    return rows <= most ? Verdict::Accept() : Verdict::Refuse("x has {0} rows, needs at most {1}", rows, most);
+}
+
+Status LinearFewRowsTiling(const LaunchParam &launch, KernelInfo &info)
+{
+    Tiling &tiling = Describe(launch, info);
+    if (tiling.shape.IsEmpty()) {
+        return {};
+    }
+    if (launch.GetTarget().IsCpu()) {
+        tiling.cpu.isWide = true;
+        return TileForCpu(launch.GetTarget(), tiling, info);
+    }
+    const auto sharedBytes = static_cast<int32_t>(tiling.shape.rows * Tiling::kStagedTerms * kFloatBytes);
+    tiling.launch = {std::min(tiling.layout.panels, kMostGpuBlocks), Tiling::kThreads, sharedBytes};
+    return {};
+}
+
+Status LinearManyRowsTiling(const LaunchParam &launch, KernelInfo &info)
+{
+    Tiling &tiling = Describe(launch, info);
+    if (tiling.shape.IsEmpty()) {
+        return {};
+    }
+    if (launch.GetTarget().IsCpu()) {
+        return TileForCpu(launch.GetTarget(), tiling, info);
+    }
+    const int64_t tiles =
+        CeilDiv(tiling.shape.rows, Tiling::kGpuTile) * CeilDiv(tiling.shape.columns, Tiling::kGpuTile);
+    tiling.launch = {std::min(tiles, kMostGpuBlocks), Tiling::kTileThreads};
+    return {};
+}
+
+} // namespace AsdOps

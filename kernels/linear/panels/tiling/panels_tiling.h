@@ -1,0 +1,64 @@
+#pragma once
+
+#include "kernels/common/launch_shape.h"
+#include "kernels/common/packed_weight.h"
+#include "kernels/common/work_split.h"
+#include "kernels/linear/linear_call.h"
+
+namespace AsdOps {
+
+/// How a CPU goes through the panels. x is first laid out for the register tiles, and quantised if the weight is.
+struct CpuPanelWalk {
+    /// With few rows, a tile is wide, to read several streams from memory. With many it is tall, to use each weight
+    /// often. These are the largest ones; smaller vectors have tiles that divide them.
+    static constexpr int64_t kWideRows = 6;
+    static constexpr int64_t kWideColumns = 64;
+    static constexpr int64_t kTallRows = 12;
+    static constexpr int64_t kTallColumns = 32;
+    /// The most that a chunk of a row of x takes once it is laid out.
+    static constexpr int64_t kChunkBytesOfX = 64;
+
+    bool isWide = false;
+    int64_t paddedRows = 0; ///< Tiles have one row or an even number.
+    /// Sums are cut into runs at places that depend on K alone, so both tiles give the same bits.
+    int64_t runs = 0;
+    int64_t chunksPerRun = 0;
+    WorkSplit layOut = {}; ///< Of the padded rows.
+
+    /// A task is a part of the rows and a part of the columns, which it takes in blocks that stay in its cache.
+    WorkSplit rows = {};
+    WorkSplit columns = {};
+    int64_t blockRows = 0;
+    int64_t blockColumns = 0;
+
+    /// The scratch has x, then for each task a tile's run of a weight that came unpacked, and a block's sums.
+    int64_t xBytes = 0;
+    int64_t packingBytes = 0;
+    int64_t taskBytes = 0;
+};
+MKI_FIELDS(CpuPanelWalk, isWide, paddedRows, runs, chunksPerRun, layOut, rows, columns, blockRows, blockColumns, xBytes,
+           packingBytes, taskBytes);
+
+/// Vectors and threads run along the columns of a panel, so a sum needs no other lane.
+struct LinearPanelsTilingData {
+    /// With few rows, a GPU block takes a panel, and has this many terms of x in shared memory at a time.
+    static constexpr int kFewGpuRows = 8;
+    static constexpr int kStagedTerms = 1024;
+    static constexpr int kThreads = 256;
+    /// With many, it takes a square of y.
+    static constexpr int kGpuTile = 64;
+    static constexpr int kTileThreads = 128;
+
+    LinearShape shape = {};
+    bool isPacked = false;
+    Mki::PackedLayout layout = {}; ///< Of a weight that came unpacked, what it would have.
+    CpuPanelWalk cpu = {};
+    LaunchShape launch = {};
+};
+MKI_FIELDS(LinearPanelsTilingData, shape, isPacked, layout, cpu, launch);
+
+Mki::Verdict CheckLinearFewRows(const Mki::LaunchParam &launch);
+Mki::Status LinearFewRowsTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
+Mki::Status LinearManyRowsTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
+
+} // namespace AsdOps

@@ -1,0 +1,49 @@
+// How every CPU kernel of Linear ends.
+
+#if defined(MKI_LINEAR_STORE_SUMS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef MKI_LINEAR_STORE_SUMS_INL_H
+#undef MKI_LINEAR_STORE_SUMS_INL_H
+#else
+#define MKI_LINEAR_STORE_SUMS_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include "kernels/common/cpu/matrix-inl.h"
+#include "kernels/linear/linear_call.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace AsdOps::HWY_NAMESPACE {
+
+/// A part of y, as float32 rows of whole vectors.
+struct Sums {
+    float *values = nullptr;
+    int64_t stride = 0;
+    int64_t firstRow = 0;
+    int64_t rows = 0;
+    int64_t firstColumn = 0;
+    int64_t columns = 0;
+};
+
+/// Adds the bias, and rounds the sums into y.
+HWY_NOINLINE inline void StoreSums(const LinearShape &shape, const LinearOperands &operands, const Sums &sums)
+{
+    Mki::VisitDtype<Mki::kFloatDtypes>(operands.biasDtype, [&]<class T>() {
+        const MatrixView<const T> bias = {static_cast<const T *>(operands.bias), {0, shape.biasStride}};
+        AddMatrix(bias.From(0, sums.firstColumn), sums.rows, sums.columns, sums.values, sums.stride);
+    });
+    const int64_t together = shape.yRows.dims.size() <= 1 ? sums.rows : 1; // those that are evenly spaced
+    Mki::VisitDtype<Mki::kFloatDtypes>(operands.yDtype, [&]<class T>() {
+        for (int64_t row = 0; row < sums.rows; row += together) {
+            const MatrixView<T> y = {static_cast<T *>(operands.y) + shape.yRows.Offset(sums.firstRow + row),
+                                     {shape.yRows.strides[0], shape.yStride}};
+            NarrowMatrix(sums.values + row * sums.stride, sums.stride, together, sums.columns,
+                         y.From(0, sums.firstColumn));
+        }
+    });
+}
+
+} // namespace AsdOps::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

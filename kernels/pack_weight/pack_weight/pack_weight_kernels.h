@@ -1,0 +1,10 @@
+#pragma once
+
+#include "mki/kernel_table.h"
+
+namespace AsdOps {
+
+Mki::Status PackWeightOnCpu(const Mki::KernelArgs &args);
+Mki::Status PackWeightOnCuda(const Mki::KernelArgs &args);
+
+} // namespace AsdOps

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "kernels/common/launch_shape.h"
+#include "kernels/common/matrix_product.h"
+#include "kernels/common/packed_weight.h"
+#include "kernels/common/work_split.h"
+
+namespace AsdOps {
+
+struct PackWeightTilingData {
+    int64_t columns = 0;
+    int64_t depth = 0;
+    MatrixStrides strides = {}; ///< Of the weight as [K, N].
+    Mki::PackedLayout layout = {};
+    /// Of a panel. A weight with no scales has one for each chunk; one with scales may end in an empty group, whose
+    /// scales fill the last line.
+    int64_t groups = 0;
+    int64_t chunksPerGroup = 0;
+
+    WorkSplit split = {};    ///< Of the panels.
+    LaunchShape launch = {}; ///< A thread takes one group of one column.
+};
+MKI_FIELDS(PackWeightTilingData, columns, depth, strides, layout, groups, chunksPerGroup, split, launch);
+
+Mki::Status PackWeightTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
+
+} // namespace AsdOps

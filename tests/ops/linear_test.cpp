@@ -1,0 +1,205 @@
+#include <numeric>
+
+#include "asdops/params/linear.h"
+#include "asdops/params/pack_weight.h"
+#include "test_utils/compare.h"
+#include "tests/ops/support/common_rules.h"
+
+namespace Mki::Test {
+namespace {
+
+using AsdOps::OpParam::Linear;
+using AsdOps::OpParam::PackWeight;
+using enum ErrorCode;
+
+constexpr PackWeight kNative = {PackWeight::PACK_NATIVE};
+constexpr PackWeight kInt8 = {PackWeight::PACK_INT8};
+constexpr PackWeight kInt4 = {PackWeight::PACK_INT4};
+
+Call SampleOfLinear()
+{
+    return {Linear{}, {Uniform(Desc(kF16, {2, 3}), -1, 1), Uniform(Desc(kF16, {3, 3}), -1, 1), Values(kF16, {3}, {1})}};
+}
+MKI_TEST_COMMON_RULES(Linear, SampleOfLinear);
+
+GuardedResult RunOnce(const Call &call, Promises required = {})
+{
+    LaunchParam launch = call.ToLaunch();
+    launch.SetRequired(required);
+    GuardedResult result = RunGuarded(call.GetOperation(), launch);
+    EXPECT_TRUE(result.status.Ok()) << result.status.ToString();
+    return result;
+}
+
+HostTensor Pack(const PackWeight &param, const HostTensor &weight) { return RunOnce({param, {weight}}).outputs.at(0); }
+
+// Whole numbers that quantisation keeps: each group of a row starts with `extreme`, times a power of two of its own.
+HostTensor OnTheGrid(const Dims &dims, int64_t groupSize, int64_t extreme)
+{
+    std::vector<double> values;
+    for (int64_t i = 0; i < dims[0] * dims[1]; ++i) {
+        const int64_t term = i % dims[1];
+        const int64_t steps = term % groupSize == 0 ? extreme : RandomInteger(extreme + 1, -extreme - 1);
+        values.push_back(static_cast<double>(steps * (1 + (i / dims[1] + term / groupSize) % 2)));
+    }
+    return Values(kF32, dims, values);
+}
+
+std::vector<double> ExactProduct(const HostTensor &x, const HostTensor &weight)
+{
+    const std::vector<double> left = ValuesOf(x);
+    const std::vector<double> right = ValuesOf(weight);
+    const int64_t depth = x.desc.dims[1];
+    std::vector<double> sums;
+    for (int64_t row = 0; row < x.desc.dims[0]; ++row) {
+        for (int64_t column = 0; column < weight.desc.dims[0]; ++column) {
+            sums.push_back(
+                std::inner_product(&left[row * depth], &left[row * depth] + depth, &right[column * depth], 0.0));
+        }
+    }
+    return sums;
+}
+
+// The bound for rounding x is wide. Here nothing has to be rounded, so one wrong term shows.
+void ExpectExactQuantisedSums()
+{
+    for (PackWeight param : {kInt8, kInt4}) {
+        for (const auto &[rows, groupSize] : {std::pair{1, 32}, {3, 96}, {6, 64}, {15, 32}, {10, 1024}}) {
+            param.groupSize = groupSize;
+            const HostTensor x = OnTheGrid({rows, 1130}, 32, -127);
+            const HostTensor weight = OnTheGrid({70, 1130}, groupSize, param.format == kInt8.format ? -127 : -8);
+            EXPECT_EQ(ValuesOf(RunOnce({Linear{}, {x, Pack(param, weight)}}).outputs.at(0)), ExactProduct(x, weight))
+                << rows << " rows in groups of " << groupSize;
+        }
+    }
+}
+
+TEST(Linear, AddsQuantisedTermsExactly) { ExpectExactQuantisedSums(); }
+
+TEST(Linear, MultipliesByTheTransposedWeight)
+{
+    const HostTensor x = Values(kF32, {2, 2}, {1, 2, 3, 4});
+    const HostTensor weight = Values(kBF16, {3, 2}, {5, 6, 7, 8, 0, -1});
+    for (const HostTensor &given : {weight, Pack(kNative, weight)}) {
+        EXPECT_TRUE(Gives({Linear{}, {x, given, Values(kF16, {3}, {100, 200, 0})}}, {117, 223, -2, 139, 253, -4}));
+    }
+}
+
+TEST(Linear, GivesTheBiasWithNoTerms)
+{
+    const HostTensor weight = Values(kF16, {2, 0}, {});
+    for (const HostTensor &given : {weight, Pack(kNative, weight), Pack(kInt4, weight)}) {
+        EXPECT_TRUE(Gives({Linear{}, {Values(kF16, {1, 0}, {}), given, Values(kF16, {2}, {1, 2})}}, {1, 2}));
+    }
+}
+
+TEST(Linear, TakesSeveralBlocksAndRunsWithAnyWorkers)
+{
+    const bool isCpu = TestedTarget()->IsCpu();
+    const HostTensor weight = Uniform(Desc(kBF16, {isCpu ? 203 : 67, isCpu ? 1100 : 290}), -1, 1);
+    for (const HostTensor &given : {weight, Pack(kNative, weight), Pack(kInt8, weight)}) {
+        for (const int64_t rows : {5, isCpu ? 151 : 65}) {
+            const HostTensor x = Uniform(Desc(kBF16, {rows, weight.desc.dims[1]}), -1, 1);
+            EXPECT_TRUE(PassesAlikeWithAnyWorkers({Linear{kF32}, {x, given}, {}, TinyCacheTarget()}));
+        }
+    }
+}
+
+TEST(Linear, KeepsALongSum)
+{
+    // One running float32 total would be off by 1 part in 7,000. An emulated GPU is too slow for as many terms.
+    const int64_t depth = TestedTarget()->IsCpu() ? 300'000 : 6'000;
+    const HostTensor weight = Values(kF32, {2, depth}, {0.1});
+    for (const HostTensor &given : {weight, Pack(kNative, weight)}) {
+        EXPECT_TRUE(Passes({Linear{}, {Values(kF32, {1, depth}, {1}), given}}));
+    }
+}
+
+TEST(Linear, GivesARowTheSameBitsInAnyBatchOnRequest)
+{
+    const HostTensor weight = Uniform(Desc(kF16, {40, 300}), -1, 1);
+    const HostTensor x = Uniform(Desc(kF32, {19, 300}), -1, 1);
+    for (const HostTensor &given : {weight, Pack(kNative, weight), Pack(kInt8, weight), Pack(kInt4, weight)}) {
+        const auto firstRow = [&](int64_t rows) {
+            const Call call = {Linear{}, {View(x, {rows, 300}), given}};
+            return ValuesOf(View(RunOnce(call, Promise::BATCH_INVARIANT).outputs.at(0), {40}));
+        };
+        for (const int64_t rows : {2, 5, 7, 19}) {
+            EXPECT_EQ(firstRow(rows), firstRow(1)) << ToString(given.desc) << " with " << rows << " rows";
+        }
+    }
+}
+
+TEST(Linear, ChoosesByTheRowsAndTheFormat)
+{
+    const HostTensor weight = Values(kBF16, {16, 64}, {1});
+    const auto chosen = [](int64_t rows, const HostTensor &given) {
+        return RunOnce({Linear{}, {Values(kBF16, {rows, 64}, {1}), given}}).kernel;
+    };
+    EXPECT_EQ(chosen(1, weight), "LinearBF16DotsKernel");
+    EXPECT_EQ(chosen(17, weight), "LinearBF16Kernel");
+    EXPECT_EQ(chosen(6, Pack(kNative, weight)), "LinearBF16FewRowsKernel");
+    EXPECT_EQ(chosen(1, Pack(kInt4, weight)), "LinearInt4FewRowsKernel");
+    EXPECT_EQ(chosen(9, Pack(kInt8, weight)), "LinearInt8Kernel");
+}
+
+TEST(Linear, RefusesBadShapesAndDtypes)
+{
+    const HostTensor x = Values(kF16, {2, 3}, {1});
+    EXPECT_TRUE(IsRefused({Linear{}, {x, View(x, {3, 2})}}, INVALID_ARGUMENT, "[2, 3] and weight has [3, 2]"));
+    EXPECT_TRUE(IsRefused({Linear{}, {View(x, {}), x}}, INVALID_ARGUMENT, "[..., K] and [N, K]"));
+    EXPECT_TRUE(IsRefused({Linear{}, {x, x, View(x, {3})}}, INVALID_ARGUMENT, "bias has dims [3], needs [2]"));
+    EXPECT_TRUE(IsRefused({Linear{}, {x, Values(kBF16, {2, 3}, {1})}}, INVALID_ARGUMENT, "(x) is float16"));
+    EXPECT_TRUE(IsRefused({Linear{kI32}, {x, x}}, INVALID_ARGUMENT, "outDtype is int32"));
+    EXPECT_TRUE(IsRefused({Linear{}, {Pack(kInt8, x), x}}, INVALID_ARGUMENT, "needs a tensor that is not packed"));
+    const HostTensor wide = Values(kF64, {2, 3}, {1});
+    EXPECT_TRUE(IsRefused({Linear{}, {wide, wide}}, UNSUPPORTED, "float64"));
+}
+
+TEST(PackWeight, TakesTheStatedBitsForAWeight)
+{
+    const HostTensor weight = Values(kBF16, {32, 128}, {1});
+    const auto bits = [&](const PackWeight &param) {
+        return static_cast<double>(Pack(param, weight).dataSize) * 8 / 4096;
+    };
+    EXPECT_EQ(bits(kNative), 16);
+    EXPECT_EQ(bits(kInt8), 8.5);
+    EXPECT_EQ(bits(kInt4), 4.5);
+    EXPECT_EQ(bits({PackWeight::PACK_INT4, 64}), 4.25);
+}
+
+TEST(PackWeight, KeepsItsBoundAtEveryMagnitude)
+{
+    for (const TensorDType dtype : Each(kFloatDtypes)) {
+        for (const PackWeight &param : {kNative, kInt8, kInt4}) {
+            EXPECT_TRUE(Passes({param, {RandomBits(Desc(dtype, {37, 70}))}}));
+            const HostTensor special = SpecialValues(dtype);
+            EXPECT_TRUE(Passes({param, {View(special, {special.Numel(), 2}, {1, 0})}}));
+        }
+    }
+}
+
+// Recordings depend on this.
+TEST(PackWeight, GivesTheSameNumbersWhenTheyArePackedAgain)
+{
+    for (const PackWeight &param : {kInt8, kInt4}) {
+        const Result<HostTensor> once = Unpacked(Pack(param, Uniform(Desc(kF32, {100, 200}), -3, 3)));
+        ASSERT_TRUE(once.Ok());
+        EXPECT_TRUE(CompareTensors(Pack(param, *once), *once).Ok());
+    }
+}
+
+TEST(PackWeight, RefusesBadWeightsAndGroups)
+{
+    const HostTensor weight = Values(kF32, {2, 3}, {1});
+    EXPECT_TRUE(IsRefused({kNative, {View(weight, {6})}}, INVALID_ARGUMENT, "dims [6], needs [N, K]"));
+    EXPECT_TRUE(IsRefused({kNative, {Values(kI8, {2, 3}, {1})}}, INVALID_ARGUMENT, "(weight) is int8"));
+    EXPECT_TRUE(IsRefused({kInt8, {Pack(kNative, weight)}}, INVALID_ARGUMENT, "not packed"));
+    for (const int32_t groupSize : {0, -32, 48}) {
+        EXPECT_TRUE(
+            IsRefused({PackWeight{PackWeight::PACK_INT4, groupSize}, {weight}}, INVALID_ARGUMENT, "multiple of 32"));
+    }
+}
+
+} // namespace
+} // namespace Mki::Test

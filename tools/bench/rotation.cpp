@@ -1,0 +1,49 @@
+#include "tools/bench/rotation.h"
+
+#include <algorithm>
+
+namespace Mki::Tools {
+namespace {
+
+SVector<size_t> InputsFromMemory(std::string_view opName)
+{
+    if (opName == "LinearOperation") {
+        return {1};
+    }
+    return opName == "PagedAttentionOperation" ? SVector<size_t>{1, 2} : SVector<size_t>();
+}
+
+int64_t CountCalls(const LaunchParam &call, const SVector<size_t> &rotated, int64_t bytesRead)
+{
+    constexpr int64_t kMostCalls = 256;
+    constexpr int64_t kMostBytes = int64_t{1} << 30;
+    int64_t bytes = 0;
+    for (const size_t input : rotated) {
+        bytes += static_cast<int64_t>(call.GetInDesc(input).ByteSize());
+    }
+    if (bytes == 0 || 2 * bytes < bytesRead) { // the other inputs are most of it
+        return 1;
+    }
+    const int64_t wanted = 2 * call.GetTarget().cacheBytes / std::max<int64_t>(bytesRead, 1) + 1;
+    return wanted > kMostCalls ? 1 : std::clamp<int64_t>(kMostBytes / bytes, 1, wanted);
+}
+
+} // namespace
+
+Result<Rotation> Rotate(std::string_view opName, const LaunchParam &launch, int64_t bytesRead, Stream &stream)
+{
+    const SVector<size_t> rotated = InputsFromMemory(opName);
+    Rotation rotation = {.launches = std::vector(CountCalls(launch, rotated, bytesRead), launch)};
+    for (LaunchParam &other : std::span(rotation.launches).subspan(1)) {
+        for (const size_t number : rotated) {
+            Tensor &input = other.GetInTensor(number);
+            input.dataSize = input.desc.ByteSize();
+            MKI_ASSIGN_OR_RETURN(Buffer copy, Buffer::Allocate(input.dataSize, stream.GetDevice()));
+            MKI_RETURN_IF_ERROR(CopyMemory(copy.Data(), input.data, input.dataSize, stream));
+            input.data = rotation.copies.emplace_back(std::move(copy)).Data();
+        }
+    }
+    return rotation;
+}
+
+} // namespace Mki::Tools
