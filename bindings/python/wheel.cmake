@@ -1,22 +1,27 @@
 # What a wheel holds: the package, libmki, and the libraries that a plain system lacks, side by side.
 
-set(place COMPONENT python DESTINATION mki)
-set(installed [[$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/mki]])
+include(CheckLinkerFlag)
+check_linker_flag(CXX -static-libstdc++ MKI_HAS_STATIC_LIBSTDCXX)
+
+# Installs one of our libraries in `folder`, from where `search_path` leads to the others.
+function(mki_add_to_wheel target folder search_path)
+  install(TARGETS ${target} LIBRARY COMPONENT python DESTINATION ${folder} NAMELINK_SKIP)
+  # The process may have loaded an older C++ library already, so none of ours may need this compiler's.
+  if(MKI_HAS_STATIC_LIBSTDCXX)
+    target_link_options(${target} PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL LINKER:--as-needed)
+  endif()
+  # Some compilers add their own folder to the search path, whatever CMake asks for.
+  set(installed "\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${folder}/$<TARGET_FILE_NAME:${target}>")
+  install(CODE "file(RPATH_SET FILE \"${installed}\" NEW_RPATH [[${search_path}]])" COMPONENT python)
+endfunction()
 
 # A wheel cannot hold links, so the file itself gets the name that others load it by.
 set_target_properties(mki PROPERTIES VERSION ${PROJECT_VERSION_MAJOR})
-install(TARGETS mki mki_python LIBRARY ${place} NAMELINK_SKIP)
-install(DIRECTORY mki/ ${place} PATTERN __pycache__ EXCLUDE)
+mki_add_to_wheel(mki mki $ORIGIN)
+mki_add_to_wheel(mki_python mki $ORIGIN)
+install(DIRECTORY mki/ COMPONENT python DESTINATION mki PATTERN __pycache__ EXCLUDE)
 
-# The process may have loaded an older C++ library already, so none of ours may need this compiler's.
-include(CheckLinkerFlag)
-check_linker_flag(CXX -static-libstdc++ MKI_HAS_STATIC_LIBSTDCXX)
-if(MKI_HAS_STATIC_LIBSTDCXX)
-  foreach(target mki mki_python)
-    target_link_options(${target} PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL LINKER:--as-needed)
-  endforeach()
-endif()
-# For the same reason, an installed spdlog is used as headers alone.
+# So that it needs no C++ library either, an installed spdlog is used as headers alone.
 if(spdlog_FOUND)
   set_source_files_properties(
     ${PROJECT_SOURCE_DIR}/mki/utils/log/log.cpp TARGET_DIRECTORY mki
@@ -39,8 +44,3 @@ endforeach()
 if(OpenMP_gomp_LIBRARY)
   mki_bundle(${OpenMP_gomp_LIBRARY} libgomp.so.1 mki/openmp) # off the search path: see _openmp.py
 endif()
-
-# Some compilers add their own folder to the search path, whatever CMake asks for.
-foreach(file $<TARGET_FILE_NAME:mki> $<TARGET_FILE_NAME:mki_python>)
-  install(CODE "file(RPATH_SET FILE \"${installed}/${file}\" NEW_RPATH [[$ORIGIN]])" COMPONENT python)
-endforeach()

@@ -1,3 +1,6 @@
+if(MKI_BUILD_PYTHON AND nanobind_FOUND)
+  include(python_parts.cmake)
+endif()
 if(NOT Torch_FOUND)
   return()
 endif()
