@@ -51,6 +51,7 @@ endif()
 if(MKI_BUILD_TOOLS)
   add_subdirectory(test_utils)
   add_subdirectory(tools)
+  add_subdirectory(examples/llm)
 endif()
 add_subdirectory(bindings)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from source_tree import ROOT
 
-PROGRAMS = ("mki", "mki_cuda_launch_test", "mki_cuda_graph_test")
+PROGRAMS = ("mki", "mki-llm", "mki_llm_test", "mki_cuda_launch_test", "mki_cuda_graph_test")
 MAX_BYTES = 64 << 20
 # These must match the other machine's loader.
 GLIBC = re.compile(r"lib(c|m|dl|rt|pthread)\.so")

@@ -148,6 +148,7 @@ class Checks:
             "rows": self.sweep,
             "intrinsics": partial(self.run_test_program, "mki_cuda_launch_test"),
             "graphs": partial(self.run_test_program, "mki_cuda_graph_test"),
+            "engine": partial(self.run_test_program, "mki_llm_test"),
             **{f"sanitizer {tool}": partial(self.sanitize, tool) for tool in SANITIZER_TOOLS},
             **{f"bench {path.stem}": partial(self.bench, path) for path in sorted(BUNDLE.glob("benchmarks/*.json"))},
         }
@@ -166,7 +167,7 @@ def run_step(name: str, step: Callable[[], str]) -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("steps", nargs="*", help="any of rows, intrinsics, graphs, sanitizer and bench; all by default")
+    parser.add_argument("steps", nargs="*", help="rows, intrinsics, graphs, engine, sanitizer or bench; else all")
     parser.add_argument("--out", type=Path, default=Path("gpu-results"), help="the folder for reports and logs")
     parser.add_argument("--seconds", type=float, default=0.5, help="time spent timing each case")
     parser.add_argument("--effort", type=int, default=4, help="for mki check, in the step rows")

@@ -1,0 +1,17 @@
+# All but `main`, so that tests can link the engine.
+add_library(mki_llm_engine STATIC
+  batch.cpp checkpoint.cpp commands.cpp config.cpp engine.cpp generate.cpp graph.cpp json_fields.cpp memory.cpp
+  model.cpp weights.cpp)
+mki_configure_target(mki_llm_engine)
+target_link_libraries(mki_llm_engine PUBLIC mki)
+if(MKI_WITH_CUDA)
+  set_source_files_properties(graph.cpp PROPERTIES COMPILE_DEFINITIONS LLM_WITH_CUDA)
+  mki_use_cuda_runtime(mki_llm_engine)
+endif()
+
+add_executable(mki_llm main.cpp)
+mki_configure_target(mki_llm UNSANITIZED)
+target_compile_options(mki_llm PRIVATE -O0) # it only reads the command line, and CLI11 is slow to optimise
+set_target_properties(mki_llm PROPERTIES OUTPUT_NAME mki-llm)
+target_link_libraries(mki_llm PRIVATE mki_llm_engine CLI11::CLI11)
+install(TARGETS mki_llm)

@@ -1,0 +1,121 @@
+"""Chats with a model in the terminal. Further options, such as --weights int8, go to `mki-llm generate`."""
+
+import argparse
+import contextlib
+import json
+import os
+import random
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+
+import huggingface_hub
+import transformers
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+class RefusedError(Exception):
+    """The engine refused one request, and will take others."""
+
+
+def find_model(name: str) -> Path:
+    """A folder as it is, or else the model of that name from the Hugging Face Hub, which is downloaded once."""
+    if Path(name).is_dir():
+        return Path(name)
+    files = ["*.json", "*.jinja", "merges.txt", "model*.safetensors"]
+    try:
+        return Path(huggingface_hub.snapshot_download(name, allow_patterns=files, ignore_patterns=["*/*"]))
+    except (OSError, ValueError) as error:
+        sys.exit(f'chat: "{name}" is no folder, and cannot be downloaded: {error}')
+
+
+def end_tokens(folder: Path, tokenizer: Any) -> list[int]:
+    settings = folder / "generation_config.json"
+    listed = json.loads(settings.read_bytes()).get("eos_token_id") if settings.exists() else None
+    tokens = [*(listed if isinstance(listed, list) else [listed]), tokenizer.eos_token_id]
+    return [token for token in tokens if token is not None]
+
+
+def generate(engine: subprocess.Popen[str], request: dict[str, Any]) -> Iterator[int]:
+    assert engine.stdin and engine.stdout
+    print(json.dumps(request), file=engine.stdin, flush=True)
+    for event in map(json.loads, engine.stdout):
+        if "error" in event:
+            raise RefusedError(event["error"])
+        if event.get("finish") != "stop":
+            yield event["token"]
+        if "finish" in event:
+            return
+    raise BrokenPipeError
+
+
+def stream_text(tokenizer: Any, tokens: Iterator[int]) -> str:
+    """Prints text as it comes, and returns it all."""
+    seen: list[int] = []
+    text = shown = ""
+    for token in tokens:
+        seen.append(token)
+        text = tokenizer.decode(seen, skip_special_tokens=True, clean_up_tokenization_spaces=False)
+        whole = text.rstrip("\N{REPLACEMENT CHARACTER}")  # a token may end within a character
+        print(whole[len(shown) :], end="", flush=True)
+        shown = whole
+    print(text[len(shown) :], end="\n\n")
+    return text
+
+
+def converse(engine: subprocess.Popen[str], tokenizer: Any, settings: dict[str, Any]) -> None:
+    """A model without a chat template continues each line by itself."""
+    history: list[dict[str, str]] = []
+    while True:
+        line = input("> ")
+        if line.strip() == "/new":
+            history = []
+        elif line.strip():
+            asked = [*history, {"role": "user", "content": line}]
+            if tokenizer.chat_template:
+                ids = tokenizer.apply_chat_template(asked, add_generation_prompt=True, return_dict=False)
+            else:
+                ids = tokenizer.encode(line)
+            try:
+                reply = stream_text(tokenizer, generate(engine, settings | {"ids": ids}))
+                history = [*asked, {"role": "assistant", "content": reply}]
+            except RefusedError as error:
+                print(f"{error}. Type /new to forget the conversation, or lower --max-tokens.", file=sys.stderr)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument("--model", default=DEFAULT_MODEL, help="a folder, or a name on the Hub (%(default)s)")
+    parser.add_argument("--temperature", type=float, default=0.3, help="0 is greedy (%(default)s)")
+    parser.add_argument("--top-p", type=float, default=0.9, help="(%(default)s)")
+    parser.add_argument("--max-tokens", type=int, default=400, help="of a reply (%(default)s)")
+    parser.add_argument("--seed", type=int, default=random.getrandbits(32), help="random by default")
+    parser.add_argument("--engine", default="mki-llm", help="the program to run (%(default)s)")
+    arguments, engine_options = parser.parse_known_args()
+    folder = find_model(arguments.model)
+    command = [arguments.engine, "generate", "--model", str(folder), *engine_options]
+    settings = {"temperature": arguments.temperature, "topP": arguments.top_p, "seed": arguments.seed}
+    try:
+        with (
+            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8") as engine,
+            contextlib.suppress(EOFError, KeyboardInterrupt),
+        ):
+            list(generate(engine, settings | {"ids": [0], "maxTokens": 1}))  # finds a bad model or setting at once
+            tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+            settings |= {"maxTokens": arguments.max_tokens, "stop": end_tokens(folder, tokenizer)}
+            print("/new starts afresh, and Ctrl-D leaves.", file=sys.stderr)
+            converse(engine, tokenizer, settings)
+    except BrokenPipeError:
+        sys.exit("chat: the engine has stopped")
+    except (OSError, ValueError, RefusedError) as error:
+        sys.exit(f"chat: {error}")
+    print()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <vector>
+
+#include "examples/llm/engine.h"
+
+namespace Llm {
+
+inline constexpr const char *kNotFinite = "the logits are not finite: the weights hold NaN, or --dtype is too narrow";
+
+/// Writes the logits after each of `ids` to a safetensors file.
+Mki::Status WriteLogits(EngineOptions options, const std::vector<int64_t> &ids, const std::filesystem::path &out);
+
+/// Serves the JSON lines of standard input until it ends, and gives the number of requests that failed.
+Mki::Result<int64_t> Generate(const EngineOptions &options);
+
+struct BenchOptions {
+    int64_t prompt = 128;
+    int64_t generate = 32;
+    int64_t repeats = 3;
+    bool json = false;
+};
+
+/// Times one request, and prints its speed.
+Mki::Status Bench(EngineOptions options, const BenchOptions &bench);
+
+} // namespace Llm

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <vector>
+
+#include "asdops/params/activation.h"
+#include "asdops/params/norm.h"
+
+namespace Llm {
+
+/// A model's shape, and what sets its architecture apart from the others.
+struct ModelConfig {
+    static constexpr int64_t kMaxExtent = int64_t{1} << 24;
+
+    int64_t vocabulary = 0;
+    int64_t hidden = 0;
+    int64_t layers = 0;
+    int64_t heads = 0;
+    int64_t keyHeads = 0;
+    int64_t headSize = 0;
+    int64_t feedForward = 0;
+    int64_t positions = 0;
+
+    bool isGpt2 = false; ///< It names and stores its tensors in a way of its own, and has learned positions.
+    bool hasTiedHead = false;
+    bool hasQkvBias = false;
+    bool hasOutBias = false;
+    bool hasFeedForwardBias = false;
+    bool hasQkNorm = false;
+    AsdOps::OpParam::Norm norm = {};
+    AsdOps::OpParam::Activation activation = {};
+    std::vector<double> ropeFrequencies = {}; ///< Radians a position, for each pair of a head.
+    std::vector<int64_t> endTokens = {};
+
+    int64_t QueryWidth() const { return heads * headSize; }
+    int64_t KeyWidth() const { return keyHeads * headSize; }
+};
+
+/// Reads a folder's config.json, and refuses any setting that the engine would get wrong by ignoring.
+Mki::Result<ModelConfig> ReadConfig(const std::filesystem::path &folder);
+
+} // namespace Llm

@@ -1,0 +1,226 @@
+#include "examples/llm/engine.h"
+
+#include <algorithm>
+
+#include "mki/launch_observer.h"
+
+namespace Llm {
+
+using namespace Mki;
+
+Result<std::unique_ptr<Engine>> Engine::Create(const EngineOptions &options)
+{
+    std::unique_ptr<Engine> engine(new Engine(options));
+    MKI_RETURN_IF_ERROR(engine->Load());
+    MKI_RETURN_IF_ERROR(engine->Prepare());
+    return engine;
+}
+
+Status Engine::Load()
+{
+    EngineOptions &o = options_;
+    MKI_ASSIGN_OR_RETURN(ModelConfig config, ReadConfig(o.model));
+    o.context = std::min(o.context != 0 ? o.context : EngineOptions::kDefaultContext, config.positions);
+    const int64_t pages = PagesFor(o.cacheTokens != 0 ? o.cacheTokens : o.context);
+    o.cacheTokens = pages * o.pageSize;
+    o.capacity.tokens = std::min(o.capacity.tokens, o.cacheTokens);
+    o.capacity.sequences = std::min(o.capacity.sequences, o.capacity.tokens);
+    o.capacity.outputs = std::clamp(o.capacity.outputs, o.capacity.sequences, o.capacity.tokens);
+
+    MKI_ASSIGN_OR_RETURN(stream_, Stream::Create(o.target.device));
+    MKI_ASSIGN_OR_RETURN(Weights weights, LoadWeights(o.model, config, o.weights, o.target, stream_));
+    MKI_ASSIGN_OR_RETURN(model_, Model::Create(std::move(config), std::move(weights), o.weights.activations, o.capacity,
+                                               {pages, o.pageSize, o.context}, stream_));
+    for (int64_t page = pages - 1; page >= 0; --page) {
+        freePages_.push_back(static_cast<int32_t>(page));
+    }
+    outputs_.resize(o.capacity.outputs);
+    return batch_.Allocate(o.capacity, PagesFor(o.context), arena_);
+}
+
+// Runs steps of padding, which leave the plans and scratch that a step of decodes will need.
+Status Engine::Prepare()
+{
+    constexpr size_t kPlansOfAStep = 32;
+    ContextOptions context = {.target = options_.target, .stream = &stream_};
+    context.required = options_.isBatchInvariant ? Promises(Promise::BATCH_INVARIANT) : Promises();
+    promptContext_ = Context(context);
+    context.maxPlans = kPlansOfAStep * options_.capacity.sequences;
+    steadyContext_ = Context(context);
+
+    batch_.Clear();
+    const auto rehearse = [&](const StepSize &size) {
+        batch_.size = size;
+        return RunToEnd([&] { return model_->Rehearse(steadyContext_, batch_); });
+    };
+    if (!options_.isPadded) {
+        for (int64_t count = 1; count <= options_.capacity.sequences; ++count) {
+            MKI_RETURN_IF_ERROR(rehearse({count, count, count}));
+        }
+        return {};
+    }
+    MKI_RETURN_IF_ERROR(rehearse(options_.capacity));
+    if (!options_.target.IsCpu() && !IsObserved()) { // a recording or a trace sees only plain launches
+        MKI_ASSIGN_OR_RETURN(replay_, CaptureGraph(stream_, [&] { return model_->Run(steadyContext_, batch_); }));
+    }
+    return {};
+}
+
+Status Engine::Submit(Request request)
+{
+    const int64_t vocabulary = model_->GetConfig().vocabulary;
+    if (request.prompt.empty() || request.maxTokens < 1) {
+        return InvalidArgument("a request needs at least one token to read and one to generate");
+    }
+    for (size_t i = 0; i < request.prompt.size(); ++i) {
+        if (request.prompt[i] < 0 || request.prompt[i] >= vocabulary) {
+            return Fail(ErrorCode::OUT_OF_RANGE, "ids[", i, "] is ", request.prompt[i], ", outside 0..",
+                        vocabulary - 1);
+        }
+    }
+    const int64_t room = std::min(options_.context, options_.cacheTokens);
+    if (request.maxTokens > room + 1 - std::ssize(request.prompt)) {
+        const char *limit = room == model_->GetConfig().positions ? "the model has"
+                            : room == options_.context            ? "--context allows"
+                                                                  : "--cache-tokens allows";
+        return Fail(ErrorCode::RESOURCE_EXHAUSTED, "a prompt of ", request.prompt.size(), " tokens with ",
+                    request.maxTokens, " to generate does not fit: ", limit, " ", room, " positions");
+    }
+    Sequence &sequence = waiting_.emplace_back(Sequence{std::move(request)});
+    sequence.pages.resize(PagesFor(sequence.request.Positions()));
+    return {};
+}
+
+Status Engine::Step(FunctionRef<void(const Event &)> report)
+{
+    Admit();
+    batch_.Clear();
+    for (auto sequence = running_.begin(); sequence != running_.end(); ++sequence) {
+        Schedule(sequence);
+    }
+    const StepSize used = batch_.size;
+    if (used.tokens == 0) {
+        return {};
+    }
+    const bool isSteady = options_.isPadded || (used.tokens == used.sequences && used.tokens == used.outputs);
+    batch_.size = options_.isPadded ? options_.capacity : used;
+    MKI_RETURN_IF_ERROR(RunToEnd(
+        [&] { return replay_ ? replay_() : model_->Run(isSteady ? steadyContext_ : promptContext_, batch_); }));
+    for (int64_t row = 0; row < used.outputs; ++row) {
+        MKI_RETURN_IF_ERROR(KeepLogits(row));
+        Deliver(row, report);
+    }
+    // Each row that is looked up makes its neighbours in the file resident too.
+    constexpr int64_t kMaxResidentLookups = 256;
+    if (lookups_ += used.tokens; lookups_ >= kMaxResidentLookups) {
+        model_->GetWeights().checkpoint.DropPages();
+        lookups_ = 0;
+    }
+    return {};
+}
+
+// A request takes all the pages that it may need when it starts, so none ever has to be set aside halfway.
+void Engine::Admit()
+{
+    while (!waiting_.empty() && std::ssize(running_) < options_.capacity.sequences &&
+           waiting_.front().pages.size() <= freePages_.size()) {
+        for (int32_t &page : waiting_.front().pages) {
+            page = freePages_.back();
+            freePages_.pop_back();
+        }
+        running_.splice(running_.end(), waiting_, waiting_.begin());
+    }
+}
+
+// Adds as many of its tokens as the batch has room for. Older sequences come first, so decodes are never held up.
+void Engine::Schedule(std::list<Sequence>::iterator sequence)
+{
+    const Request &request = sequence->request;
+    const int64_t promptSize = std::ssize(request.prompt);
+    const int64_t end = std::max(promptSize, sequence->fed + 1);
+    const int64_t pageSize = options_.pageSize;
+    auto &[tokens, sequences, outputs] = batch_.size;
+    const int64_t start = tokens;
+    while (sequence->fed < end && tokens < options_.capacity.tokens && outputs < options_.capacity.outputs) {
+        const int64_t position = sequence->fed++;
+        batch_.ids.host[tokens] = position < promptSize ? request.prompt[position] : sequence->lastToken;
+        batch_.positions.host[tokens] = position;
+        batch_.slots.host[tokens] = (sequence->pages[position / pageSize] * pageSize) + (position % pageSize);
+        if (position >= std::min(promptSize - 1, FirstKeptPosition(request))) {
+            batch_.outputTokens.host[outputs] = tokens;
+            batch_.temperature.host[outputs] = request.temperature;
+            batch_.topK.host[outputs] = request.topK;
+            batch_.topP.host[outputs] = request.topP;
+            batch_.minP.host[outputs] = request.minP;
+            batch_.rng.host[2 * outputs] = request.seed;
+            batch_.rng.host[(2 * outputs) + 1] = position; // so a draw depends on nothing else in the batch
+            outputs_[outputs++] = {sequence, position};
+        }
+        ++tokens;
+    }
+    if (tokens != start) {
+        std::ranges::copy(sequence->pages, batch_.pageTable.host.begin() + (sequences * PagesFor(options_.context)));
+        batch_.kvLengths.host[sequences++] = sequence->fed;
+        std::fill(batch_.queryStarts.host.begin() + sequences, batch_.queryStarts.host.end(), tokens);
+    }
+}
+
+// Uploads the batch, launches the work, and waits for the tokens that it draws.
+Status Engine::RunToEnd(FunctionRef<Status()> launch)
+{
+    Mirror<int64_t> &drawn = batch_.drawn;
+    MKI_RETURN_IF_ERROR(batch_.Upload(stream_));
+    const Status launched = launch();
+    MKI_RETURN_IF_ERROR(CopyMemory(drawn.host.data(), drawn.device.data, drawn.device.dataSize, stream_));
+    const Status finished = stream_.Synchronize();
+    const Status &status = launched.Ok() ? finished : launched;
+    // Sample marks a row that is not finite and still draws the others, so that request alone has failed.
+    const bool isOneRowsFault = status.Code() == ErrorCode::INVALID_ARGUMENT && std::ranges::min(drawn.host) < 0;
+    return isOneRowsFault ? Status() : status;
+}
+
+int64_t Engine::FirstKeptPosition(const Request &request) const
+{
+    return request.Positions() - (std::ssize(request.logits) / model_->GetConfig().vocabulary);
+}
+
+Status Engine::KeepLogits(int64_t row)
+{
+    const Request &request = outputs_[row].sequence->request;
+    const int64_t kept = outputs_[row].position - FirstKeptPosition(request);
+    if (kept < 0) {
+        return {};
+    }
+    const Tensor logits = Narrow(model_->GetLogits(), 0, row, 1);
+    MKI_RETURN_IF_ERROR(
+        CopyMemory(&request.logits[kept * logits.Numel()], logits.data, logits.desc.ByteSize(), stream_));
+    return stream_.Synchronize();
+}
+
+void Engine::Deliver(int64_t row, FunctionRef<void(const Event &)> report)
+{
+    const auto [sequence, position] = outputs_[row];
+    const Request &request = sequence->request;
+    if (position + 1 < std::ssize(request.prompt)) {
+        return; // only its logits were wanted
+    }
+    const int64_t token = sequence->lastToken = batch_.drawn.host[row];
+    const Finish finish = token < 0                                      ? Finish::FAILED
+                          : std::ranges::count(request.stop, token) != 0 ? Finish::STOP
+                          : position + 1 == request.Positions()          ? Finish::LENGTH
+                                                                         : Finish::NOT_YET;
+    report({request, token, finish});
+    if (finish != Finish::NOT_YET) {
+        freePages_.insert(freePages_.end(), sequence->pages.rbegin(), sequence->pages.rend());
+        running_.erase(sequence);
+    }
+}
+
+PlanCacheStats Engine::GetPlanCacheStats() const
+{
+    const PlanCacheStats prompts = promptContext_.GetPlanCacheStats();
+    const PlanCacheStats steady = steadyContext_.GetPlanCacheStats();
+    return {prompts.plans + steady.plans, prompts.hits + steady.hits, prompts.misses + steady.misses};
+}
+
+} // namespace Llm

@@ -1,0 +1,133 @@
+// Requests come in as JSON lines, at any time, and tokens go out as JSON lines.
+#include <poll.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cinttypes>
+#include <cstdio>
+
+#include "examples/llm/commands.h"
+#include "examples/llm/json_fields.h"
+
+namespace Llm {
+namespace {
+
+using namespace Mki;
+
+constexpr size_t kMaxUnfinished = 4096; // further input waits in its pipe
+constexpr int64_t kDefaultMaxTokens = 64;
+
+// Sets the id first, so that even a refusal can carry it.
+Status Parse(std::string_view line, int64_t lineNumber, const ModelConfig &config, Request &request)
+{
+    request.id = ToString(lineNumber);
+    MKI_ASSIGN_OR_RETURN(const JsonDocument document, JsonDocument::Parse(line, "request"));
+    Status status;
+    JsonFields fields(document.Root(), status);
+    if (const Json *id = fields.Find("id")) {
+        if (id->GetIf<std::string>() == nullptr && id->GetIf<int64_t>() == nullptr) {
+            return InvalidArgument("id needs a string or an integer");
+        }
+        request.id = ToString(*id);
+    }
+    request.prompt = fields.Integers("ids");
+    request.maxTokens = fields.Integer("maxTokens", 1, INT32_MAX, kDefaultMaxTokens);
+    request.stop = fields.Integers("stop", config.endTokens);
+    request.temperature = static_cast<float>(fields.Number("temperature", 0, 1000, 0));
+    request.topK = static_cast<int32_t>(fields.Integer("topK", 0, INT32_MAX, 0));
+    request.topP = static_cast<float>(fields.Number("topP", 0, 1, 1));
+    request.minP = static_cast<float>(fields.Number("minP", 0, 1, 0));
+    request.seed = fields.Integer("seed", 0, INT64_MAX, 0);
+    fields.RefuseOthers();
+    return status;
+}
+
+class Server {
+public:
+    explicit Server(Engine &engine) : engine_(engine) {}
+
+    Result<int64_t> Run()
+    {
+        while (isInputOpen_ || engine_.Unfinished() != 0) {
+            if (isInputOpen_ && engine_.Unfinished() < kMaxUnfinished) {
+                MKI_RETURN_IF_ERROR(Read(engine_.Unfinished() == 0));
+            }
+            MKI_RETURN_IF_ERROR(engine_.Step([this](const Event &event) { Print(event); }));
+            if (std::fflush(stdout) != 0) {
+                return InvalidArgument("cannot write to standard output");
+            }
+        }
+        return failures_;
+    }
+
+private:
+    Status Read(bool mayWait)
+    {
+        pollfd input = {.fd = STDIN_FILENO, .events = POLLIN, .revents = 0};
+        if (poll(&input, 1, mayWait ? -1 : 0) <= 0) {
+            return {};
+        }
+        const ssize_t count = read(STDIN_FILENO, block_.data(), block_.size());
+        if (count < 0) {
+            return InvalidArgument("cannot read standard input: ", std::generic_category().message(errno));
+        }
+        isInputOpen_ = count != 0;
+        for (const char character : isInputOpen_ ? std::string_view(block_.data(), count) : "\n") {
+            if (character == '\n') {
+                EndLine();
+            } else if (line_.size() <= kMaxJsonBytes) { // one more is enough to have it refused
+                line_ += character;
+            }
+        }
+        return {};
+    }
+
+    void EndLine()
+    {
+        ++lineNumber_;
+        if (line_.find_first_not_of(" \t\r") != std::string::npos) {
+            Request request;
+            const Status parsed = Parse(line_, lineNumber_, engine_.GetModel().GetConfig(), request);
+            if (const Status status = parsed.Ok() ? engine_.Submit(request) : parsed; !status.Ok()) {
+                PrintFailure(request, status.Message());
+            }
+        }
+        line_.clear();
+    }
+
+    void Print(const Event &event)
+    {
+        if (event.finish == Finish::FAILED) {
+            PrintFailure(event.request, kNotFinite);
+            return;
+        }
+        const char *finish = event.finish == Finish::STOP     ? R"(, "finish": "stop")"
+                             : event.finish == Finish::LENGTH ? R"(, "finish": "length")"
+                                                              : "";
+        std::printf("{\"id\": %s, \"token\": %" PRId64 "%s}\n", event.request.id.c_str(), event.token, finish);
+    }
+
+    void PrintFailure(const Request &request, std::string_view message)
+    {
+        ++failures_;
+        std::printf("{\"id\": %s, \"error\": %s}\n", request.id.c_str(), ToString(Json(message)).c_str());
+    }
+
+    Engine &engine_;
+    std::array<char, size_t{1} << 16> block_ = {};
+    std::string line_;
+    int64_t lineNumber_ = 0;
+    int64_t failures_ = 0;
+    bool isInputOpen_ = true;
+};
+
+} // namespace
+
+Result<int64_t> Generate(const EngineOptions &options)
+{
+    MKI_ASSIGN_OR_RETURN(const std::unique_ptr<Engine> engine, Engine::Create(options));
+    return Server(*engine).Run();
+}
+
+} // namespace Llm

@@ -1,0 +1,62 @@
+#include "examples/llm/memory.h"
+
+namespace Llm {
+
+using namespace Mki;
+
+Result<Tensor> Arena::Allocate(const TensorDesc &desc)
+{
+    constexpr size_t kBlockBytes = size_t{64} << 20;
+    MKI_RETURN_IF_ERROR(desc.Validate());
+    const size_t bytes = desc.ByteSize();
+    const size_t aligned = (bytes + Buffer::kAlignment - 1) / Buffer::kAlignment * Buffer::kAlignment;
+    bytes_ += bytes;
+    if (aligned > free_.size()) {
+        const bool isLarge = aligned > kBlockBytes / 8; // it gets a block of its own, so the present one is not wasted
+        MKI_ASSIGN_OR_RETURN(blocks_.emplace_back(), Buffer::Allocate(isLarge ? bytes : kBlockBytes, device_));
+        if (isLarge) {
+            return Tensor{desc, blocks_.back().Data(), bytes};
+        }
+        free_ = {blocks_.back().Data(), kBlockBytes};
+    }
+    Tensor tensor = {desc, free_.data(), bytes};
+    free_ = free_.subspan(aligned);
+    return tensor;
+}
+
+TensorDesc Desc(TensorDType dtype, const Dims &dims) { return {.dtype = dtype, .dims = dims}; }
+
+Tensor Narrow(Tensor tensor, size_t axis, int64_t start, int64_t count)
+{
+    const Dims strides = tensor.desc.Strides();
+    const int64_t skipped = tensor.Numel() == 0 ? 0 : start * strides[axis] * ElementSize(tensor.desc.dtype);
+    if (axis != 0) {
+        tensor.desc.strides = strides;
+    }
+    tensor.desc.dims[axis] = count;
+    return {tensor.desc, static_cast<std::byte *>(tensor.data) + skipped, tensor.dataSize - skipped};
+}
+
+Tensor SplitHeads(Tensor rows, int64_t headSize)
+{
+    rows.desc.strides = {rows.desc.Strides()[0], headSize, 1};
+    rows.desc.dims = {rows.desc.dims[0], rows.desc.dims[1] / headSize, headSize};
+    return rows;
+}
+
+Tensor SwapAxes(Tensor tensor, size_t a, size_t b)
+{
+    tensor.desc.strides = tensor.desc.Strides();
+    std::swap(tensor.desc.dims[a], tensor.desc.dims[b]);
+    std::swap(tensor.desc.strides[a], tensor.desc.strides[b]);
+    return tensor;
+}
+
+Tensor AsBytes(Tensor matrix)
+{
+    matrix.desc.dims[1] *= ElementSize(matrix.desc.dtype);
+    matrix.desc.dtype = TENSOR_DTYPE_UINT8;
+    return matrix;
+}
+
+} // namespace Llm

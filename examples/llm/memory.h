@@ -1,0 +1,42 @@
+#pragma once
+
+// Memory for tensors, and views of it.
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "mki/memory.h"
+#include "mki/tensor.h"
+
+namespace Llm {
+
+/// Memory that lives as long as the model. It comes in large blocks, because those get huge pages.
+class Arena {
+public:
+    explicit Arena(const Mki::Device &device = {}) : device_(device) {}
+
+    Mki::Result<Mki::Tensor> Allocate(const Mki::TensorDesc &desc);
+    /// The sum of the tensors' sizes.
+    size_t Bytes() const { return bytes_; }
+
+private:
+    Mki::Device device_;
+    std::vector<Mki::Buffer> blocks_;
+    std::span<std::byte> free_;
+    size_t bytes_ = 0;
+};
+
+Mki::TensorDesc Desc(Mki::TensorDType dtype, const Mki::Dims &dims);
+
+/// `count` slices along an axis, from `start` on.
+Mki::Tensor Narrow(Mki::Tensor tensor, size_t axis, int64_t start, int64_t count);
+inline Mki::Tensor FirstRows(const Mki::Tensor &tensor, int64_t count) { return Narrow(tensor, 0, 0, count); }
+/// Views [T, heads · headSize] as [T, heads, headSize].
+Mki::Tensor SplitHeads(Mki::Tensor rows, int64_t headSize);
+Mki::Tensor SwapAxes(Mki::Tensor tensor, size_t a, size_t b);
+/// Views a contiguous matrix as rows of bytes, which may lie at any address.
+Mki::Tensor AsBytes(Mki::Tensor matrix);
+
+} // namespace Llm

@@ -1,0 +1,232 @@
+#include "examples/llm/weights.h"
+
+#include <algorithm>
+
+#include "asdops/params/copy.h"
+#include "asdops/params/elewise.h"
+
+namespace Llm {
+namespace {
+
+using namespace Mki;
+using AsdOps::OpParam::PackWeight;
+
+constexpr int64_t kHeadPartRows = 8192;
+
+/// A module of the checkpoint, such as `q_proj`, and the width of its output.
+struct Part {
+    std::string name;
+    int64_t outputs = 0;
+};
+
+class Loader {
+public:
+    Loader(const ModelConfig &config, const WeightOptions &options, const Target &target, Stream &stream,
+           Weights &weights)
+        : config_(config), options_(options), target_(target), stream_(stream), weights_(weights),
+          context_({.target = target, .stream = &stream})
+    {
+    }
+
+    Status Load()
+    {
+        const bool isGpt2 = config_.isGpt2;
+        const std::string embedding = isGpt2 ? "wte.weight" : "embed_tokens.weight";
+        const std::string prefix = weights_.checkpoint.Has(embedding) ? "" : isGpt2 ? "transformer." : "model.";
+        MKI_RETURN_IF_ERROR(LoadEmbeddingAndHead(prefix + embedding));
+        if (isGpt2) {
+            MKI_ASSIGN_OR_RETURN(weights_.learnedPositions,
+                                 LoadPlain(prefix + "wpe.weight", {config_.positions, config_.hidden}));
+        }
+        for (int64_t index = 0; index < config_.layers; ++index) {
+            LayerWeights &layer = weights_.layers.emplace_back();
+            MKI_RETURN_IF_ERROR(isGpt2 ? LoadGpt2Layer(StrCat(prefix, "h.", index, "."), layer)
+                                       : LoadLlamaLayer(StrCat(prefix, "layers.", index, "."), layer));
+        }
+        MKI_ASSIGN_OR_RETURN(weights_.finalNorm, LoadNorm(prefix + (isGpt2 ? "ln_f" : "norm"), config_.hidden));
+        MKI_RETURN_IF_ERROR(weights_.checkpoint.CheckAllUsed());
+        return stream_.Synchronize();
+    }
+
+private:
+    Status LoadLlamaLayer(const std::string &name, LayerWeights &layer)
+    {
+        const ModelConfig &c = config_;
+        const std::string attention = name + "self_attn.";
+        MKI_ASSIGN_OR_RETURN(layer.attentionNorm, LoadNorm(name + "input_layernorm", c.hidden));
+        const std::vector<Part> qkv = {{attention + "q_proj", c.QueryWidth()},
+                                       {attention + "k_proj", c.KeyWidth()},
+                                       {attention + "v_proj", c.KeyWidth()}};
+        MKI_ASSIGN_OR_RETURN(layer.qkv, LoadLinear(qkv, c.hidden, c.hasQkvBias));
+        if (c.hasQkNorm) {
+            MKI_ASSIGN_OR_RETURN(layer.queryNorm, LoadNorm(attention + "q_norm", c.headSize));
+            MKI_ASSIGN_OR_RETURN(layer.keyNorm, LoadNorm(attention + "k_norm", c.headSize));
+        }
+        MKI_ASSIGN_OR_RETURN(layer.out, LoadLinear({{attention + "o_proj", c.hidden}}, c.QueryWidth(), c.hasOutBias));
+        MKI_ASSIGN_OR_RETURN(layer.feedForwardNorm, LoadNorm(name + "post_attention_layernorm", c.hidden));
+        const std::vector<Part> up = {{name + "mlp.gate_proj", c.feedForward}, {name + "mlp.up_proj", c.feedForward}};
+        const std::vector<Part> down = {{name + "mlp.down_proj", c.hidden}};
+        MKI_ASSIGN_OR_RETURN(layer.up, LoadLinear(up, c.hidden, c.hasFeedForwardBias));
+        MKI_ASSIGN_OR_RETURN(layer.down, LoadLinear(down, c.feedForward, c.hasFeedForwardBias));
+        return {};
+    }
+
+    Status LoadGpt2Layer(const std::string &name, LayerWeights &layer)
+    {
+        const ModelConfig &c = config_;
+        MKI_ASSIGN_OR_RETURN(layer.attentionNorm, LoadNorm(name + "ln_1", c.hidden));
+        MKI_ASSIGN_OR_RETURN(layer.qkv, LoadLinear({{name + "attn.c_attn", 3 * c.hidden}}, c.hidden, true));
+        MKI_ASSIGN_OR_RETURN(layer.out, LoadLinear({{name + "attn.c_proj", c.hidden}}, c.hidden, true));
+        MKI_ASSIGN_OR_RETURN(layer.feedForwardNorm, LoadNorm(name + "ln_2", c.hidden));
+        MKI_ASSIGN_OR_RETURN(layer.up, LoadLinear({{name + "mlp.c_fc", c.feedForward}}, c.hidden, true));
+        MKI_ASSIGN_OR_RETURN(layer.down, LoadLinear({{name + "mlp.c_proj", c.hidden}}, c.feedForward, true));
+        return {};
+    }
+
+    Status LoadEmbeddingAndHead(const std::string &embeddingName)
+    {
+        const Dims dims = {config_.vocabulary, config_.hidden};
+        MKI_ASSIGN_OR_RETURN(const Tensor embedding, weights_.checkpoint.Get(embeddingName, dims));
+        weights_.embedding = embedding;
+        if (!target_.IsCpu()) {
+            MKI_ASSIGN_OR_RETURN(weights_.embedding, weights_.arena.Allocate(embedding.desc));
+            MKI_RETURN_IF_ERROR(CopyMemory(weights_.embedding.data, embedding.data, embedding.dataSize, stream_));
+        }
+        const bool isTied = config_.hasTiedHead && !weights_.checkpoint.Has("lm_head.weight");
+        const std::string name = isTied ? embeddingName : "lm_head.weight";
+        MKI_ASSIGN_OR_RETURN(const Tensor head, weights_.checkpoint.Get(name, dims));
+        PackWeight packing = options_.packing;
+        if (packing.format == PackWeight::PACK_INT4) { // the head's errors go straight into the logits
+            packing.format = PackWeight::PACK_INT8;
+        }
+        for (int64_t start = 0; start < config_.vocabulary; start += kHeadPartRows) {
+            const Tensor part = Narrow(head, 0, start, std::min(kHeadPartRows, config_.vocabulary - start));
+            MKI_ASSIGN_OR_RETURN(weights_.head.emplace_back().weight, Pack(name, {part}, false, packing));
+        }
+        return {};
+    }
+
+    Result<Affine> LoadNorm(const std::string &name, int64_t width)
+    {
+        Affine norm;
+        MKI_ASSIGN_OR_RETURN(norm.weight, LoadPlain(name + ".weight", {width}));
+        if (config_.norm.normType == AsdOps::OpParam::Norm::LAYER_NORM) {
+            MKI_ASSIGN_OR_RETURN(norm.bias, LoadPlain(name + ".bias", {width}));
+        }
+        return norm;
+    }
+
+    // Modules that read the same input become one matrix, so that one call does for all.
+    Result<Affine> LoadLinear(const std::vector<Part> &parts, int64_t inputs, bool hasBias)
+    {
+        const bool isTransposed = config_.isGpt2;
+        std::vector<Tensor> matrices;
+        std::vector<Tensor> biases;
+        for (const auto &[name, outputs] : parts) {
+            const Dims dims = isTransposed ? Dims{inputs, outputs} : Dims{outputs, inputs};
+            MKI_ASSIGN_OR_RETURN(matrices.emplace_back(), weights_.checkpoint.Get(name + ".weight", dims));
+            if (hasBias) {
+                MKI_ASSIGN_OR_RETURN(biases.emplace_back(), weights_.checkpoint.Get(name + ".bias", {outputs}));
+            }
+        }
+        Affine linear;
+        MKI_ASSIGN_OR_RETURN(linear.weight, Pack(parts[0].name, matrices, isTransposed, options_.packing));
+        if (hasBias) {
+            MKI_ASSIGN_OR_RETURN(linear.bias,
+                                 weights_.arena.Allocate(Desc(options_.activations, {linear.weight.desc.dims[0]})));
+            MKI_RETURN_IF_ERROR(Join(biases, false, linear.bias));
+        }
+        return linear;
+    }
+
+    Result<Tensor> LoadPlain(const std::string &name, const Dims &dims)
+    {
+        MKI_ASSIGN_OR_RETURN(const Tensor stored, weights_.checkpoint.Get(name, dims));
+        MKI_ASSIGN_OR_RETURN(const Tensor loaded, weights_.arena.Allocate(Desc(options_.activations, dims)));
+        MKI_RETURN_IF_ERROR(Join({stored}, false, loaded));
+        return loaded;
+    }
+
+    Result<Tensor> Pack(const std::string &name, const std::vector<Tensor> &parts, bool isTransposed,
+                        const PackWeight &packing)
+    {
+        const size_t outputAxis = isTransposed ? 1 : 0;
+        TensorDType dtype = parts[0].desc.dtype;
+        int64_t outputs = 0;
+        for (const Tensor &part : parts) {
+            outputs += part.desc.dims[outputAxis];
+            dtype = part.desc.dtype == dtype ? dtype : TENSOR_DTYPE_FLOAT;
+        }
+        if (packing.format == PackWeight::PACK_NATIVE && options_.activations != TENSOR_DTYPE_FLOAT) {
+            dtype = options_.activations; // only float32 activations go with weights of another dtype
+        }
+        const int64_t inputs = parts[0].desc.dims[1 - outputAxis];
+        MKI_ASSIGN_OR_RETURN(const Tensor joined, Stage(Desc(dtype, {outputs, inputs}), joined_));
+        MKI_RETURN_IF_ERROR(Join(parts, isTransposed, joined));
+
+        LaunchParam call;
+        call.SetTarget(target_);
+        call.SetParam(packing);
+        call.AddInTensor(joined);
+        MKI_ASSIGN_OR_RETURN(const Operation *operation, FindOperation("PackWeight"));
+        MKI_RETURN_IF_ERROR(operation->InferShape(call));
+        MKI_ASSIGN_OR_RETURN(call.GetOutTensor(0), weights_.arena.Allocate(call.GetOutDesc(0)));
+        MKI_RETURN_IF_ERROR(context_.Run("PackWeight", call).At(name));
+        MKI_RETURN_IF_ERROR(stream_.Synchronize().At(name));
+        return call.GetOutTensor(0);
+    }
+
+    // Stacks tensors of the checkpoint along the first axis of `whole`, which is on the device.
+    Status Join(const std::vector<Tensor> &parts, bool isTransposed, const Tensor &whole)
+    {
+        int64_t start = 0;
+        for (const Tensor &stored : parts) {
+            MKI_ASSIGN_OR_RETURN(const Tensor aligned, Stage(stored.desc, aligned_));
+            MKI_RETURN_IF_ERROR(CopyMemory(aligned.data, stored.data, aligned.dataSize, stream_));
+            weights_.checkpoint.DropPages();
+            const Tensor part = isTransposed ? SwapAxes(aligned, 0, 1) : aligned;
+            MKI_RETURN_IF_ERROR(Convert(context_, part, Narrow(whole, 0, start, part.desc.dims[0])));
+            start += part.desc.dims[0];
+        }
+        return {};
+    }
+
+    Result<Tensor> Stage(const TensorDesc &desc, Buffer &buffer) const
+    {
+        if (buffer.Size() < desc.ByteSize()) {
+            buffer = {};
+            MKI_ASSIGN_OR_RETURN(buffer, Buffer::Allocate(desc.ByteSize(), target_.device));
+        }
+        return Tensor{desc, buffer.Data(), desc.ByteSize()};
+    }
+
+    const ModelConfig &config_;
+    const WeightOptions &options_;
+    const Target &target_;
+    Stream &stream_;
+    Weights &weights_;
+    Context context_;
+    Buffer aligned_;
+    Buffer joined_;
+};
+
+} // namespace
+
+Status Convert(Context &context, const Tensor &from, const Tensor &to)
+{
+    using AsdOps::OpParam::Elewise;
+    return from.desc.dtype == to.desc.dtype
+               ? context.Run("Copy", AsdOps::OpParam::Copy(), {from}, {to})
+               : context.Run("Elewise", Elewise{Elewise::ELEWISE_CAST, to.desc.dtype}, {from}, {to});
+}
+
+Result<Weights> LoadWeights(const std::filesystem::path &folder, const ModelConfig &config,
+                            const WeightOptions &options, const Target &target, Stream &stream)
+{
+    MKI_ASSIGN_OR_RETURN(Checkpoint checkpoint, Checkpoint::Open(folder));
+    Weights weights = {.checkpoint = std::move(checkpoint), .arena = Arena(target.device)};
+    MKI_RETURN_IF_ERROR(Loader(config, options, target, stream, weights).Load());
+    return weights;
+}
+
+} // namespace Llm

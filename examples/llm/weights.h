@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <vector>
+
+#include "asdops/context.h"
+#include "asdops/params/pack_weight.h"
+#include "examples/llm/checkpoint.h"
+#include "examples/llm/config.h"
+#include "examples/llm/memory.h"
+
+namespace Llm {
+
+/// The inputs of a Linear or a Norm that follow x. The bias may be absent.
+struct Affine {
+    Mki::Tensor weight = {};
+    Mki::Tensor bias = {};
+};
+
+struct LayerWeights {
+    Affine attentionNorm;
+    Affine qkv;
+    Affine queryNorm;
+    Affine keyNorm;
+    Affine out;
+    Affine feedForwardNorm;
+    Affine up; ///< Gate and up, where the activation is gated.
+    Affine down;
+};
+
+struct Weights {
+    Checkpoint checkpoint;
+    Arena arena;
+    /// As stored. On a CPU it stays in the mapped file, unaligned if need be, so only rows in use are resident.
+    Mki::Tensor embedding = {};
+    Mki::Tensor learnedPositions = {};
+    std::vector<LayerWeights> layers = {};
+    Affine finalNorm = {};
+    /// Consecutive parts of the vocabulary. Packing it whole would take twice its size in passing.
+    std::vector<Affine> head = {};
+};
+
+struct WeightOptions {
+    Mki::TensorDType activations = Mki::TENSOR_DTYPE_FLOAT;
+    AsdOps::OpParam::PackWeight packing = {};
+};
+
+/// Reads a folder's checkpoint onto the device, and packs its matrices.
+Mki::Result<Weights> LoadWeights(const std::filesystem::path &folder, const ModelConfig &config,
+                                 const WeightOptions &options, const Mki::Target &target, Mki::Stream &stream);
+
+/// Copies between float tensors of any dtypes and strides.
+Mki::Status Convert(Mki::Context &context, const Mki::Tensor &from, const Mki::Tensor &to);
+
+} // namespace Llm

@@ -1,0 +1,37 @@
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include "tests/core/allocation_counter.h"
+#include "tests/core/expect.h"
+#include "tests/llm/tiny_model.h"
+
+namespace Llm {
+namespace {
+
+using namespace Mki;
+using AsdOps::OpParam::PackWeight;
+
+TEST(LlmAllocations, AreNoneInAnyDecodeStepAsTheBatchShrinksAndPagesFill)
+{
+    constexpr int64_t kSequences = 5;
+    const TinyModel model(3);
+    for (const auto format : {PackWeight::PACK_NATIVE, PackWeight::PACK_INT8, PackWeight::PACK_INT4}) {
+        const auto engine = *Engine::Create({.model = model.Folder(), .weights = {.packing = {.format = format}}});
+        std::mt19937 random;
+        for (int64_t i = 1; i <= kSequences; ++i) {
+            ASSERT_TRUE(Succeeds(engine->Submit(RandomRequest(random, 30, 20 * i))));
+        }
+        const auto step = [&] { return engine->Step([](const Event &) {}); };
+        EXPECT_GT(AllocationsOf(step), 0) << "the prompts' step has new plans to make";
+        std::set<size_t> batchSizes;
+        while (engine->Unfinished() != 0) {
+            batchSizes.insert(engine->Unfinished());
+            ASSERT_EQ(AllocationsOf(step), 0) << "with " << *batchSizes.begin() << " sequences";
+        }
+        EXPECT_EQ(batchSizes.size(), kSequences);
+    }
+}
+
+} // namespace
+} // namespace Llm

@@ -1,0 +1,143 @@
+"""Tiny random models of every architecture, beside `transformers`."""
+
+import io
+import json
+import runpy
+import sys
+
+import numpy as np
+import pytest
+import tokenizers
+import torch
+import transformers
+from safetensors.torch import load_file, save_file
+
+from source_tree import ROOT
+
+POSITIONS = 320
+COMMON = {"vocab_size": 97, "num_hidden_layers": 3, "bos_token_id": None, "eos_token_id": None}
+ROTARY = COMMON | {"intermediate_size": 88, "max_position_embeddings": 512}
+LLAMA3_ROPE = {
+    "rope_type": "llama3",
+    "rope_theta": 5e5,
+    "factor": 8.0,
+    "low_freq_factor": 1.0,
+    "high_freq_factor": 4.0,
+    "original_max_position_embeddings": 64,
+}
+
+
+def heads(hidden, queries, keys):
+    return {"hidden_size": hidden, "num_attention_heads": queries, "num_key_value_heads": keys}
+
+
+ARCHITECTURES = {
+    "llama3": ("llama", ROTARY | heads(64, 4, 2) | {"rope_parameters": LLAMA3_ROPE}),
+    "llama with biases": ("llama", ROTARY | heads(32, 2, 2) | {"attention_bias": True, "mlp_bias": True}),
+    # Its vocabulary is more than one part of the head.
+    "smollm2": ("llama", ROTARY | heads(72, 9, 3) | {"tie_word_embeddings": True, "vocab_size": 8300}),
+    "qwen2": ("qwen2", ROTARY | heads(112, 14, 2) | {"rope_theta": 1e6, "rms_norm_eps": 1e-2}),
+    "qwen3": ("qwen3", ROTARY | heads(48, 4, 2) | {"head_dim": 32, "tie_word_embeddings": True}),
+    "gpt2": ("gpt2", COMMON | {"n_embd": 48, "n_head": 3, "n_positions": POSITIONS}),
+}
+
+
+def random_model(name, dtype=torch.float32):
+    """Default weights are so small, and biases and norms so plain, that they would hide a misplaced one."""
+    model_type, settings = ARCHITECTURES[name]
+    torch.manual_seed(0)
+    model = transformers.AutoModelForCausalLM.from_config(transformers.AutoConfig.for_model(model_type, **settings))
+    for key, parameter in model.named_parameters():
+        if parameter.dim() == 1:
+            parameter.data.normal_(0 if key.endswith("bias") else 1, 0.3)
+        else:
+            parameter.data.normal_(0, 0.7 / model.config.hidden_size**0.5)
+        parameter.data = parameter.data.to(dtype).float()
+    return model.eval()
+
+
+def reference(model):
+    ids = torch.randint(model.config.vocab_size, (POSITIONS,))
+    with torch.no_grad():
+        return ids.tolist(), model(ids[None]).logits[0].numpy()
+
+
+def assert_matches(actual, expected):
+    assert actual.dtype == np.float32
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=2e-5)
+
+
+@pytest.mark.parametrize("name", ARCHITECTURES)
+def test_logits_match_whole_and_in_chunks(llm, tmp_path, name):
+    model = random_model(name)
+    model.save_pretrained(tmp_path / "model", max_shard_size="100KB")
+    assert (tmp_path / "model/model.safetensors.index.json").exists()
+    ids, expected = reference(model)
+    for options in [(), ("--chunk", 1), ("--chunk", 37, "--padded"), ("--chunk", 100, "--batch-invariant")]:
+        assert_matches(llm.logits(tmp_path / "model", ids, *options), expected)
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_a_published_llama_has_16_bits_older_rope_keys_and_a_redundant_head(llm, tmp_path, dtype):
+    model = random_model("llama3", dtype)
+    model.lm_head.weight.data = model.model.embed_tokens.weight.data.clone()
+    save_file({key: value.to(dtype) for key, value in model.state_dict().items()}, tmp_path / "model.safetensors")
+    config = model.config.to_dict() | {"tie_word_embeddings": True}
+    scaling = config.pop("rope_parameters")
+    config |= {"rope_theta": scaling.pop("rope_theta"), "rope_scaling": scaling}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    ids, expected = reference(model)
+    assert_matches(llm.logits(tmp_path, ids), expected)
+
+
+def test_a_published_gpt2_has_masks_and_no_prefix(llm, tmp_path):
+    model = random_model("gpt2")
+    model.save_pretrained(tmp_path)
+    file = tmp_path / "model.safetensors"
+    tensors = {key.removeprefix("transformer."): value.clone() for key, value in load_file(file).items()}
+    save_file(tensors | {"h.0.attn.bias": torch.ones(1, 1, 8, 8), "h.0.attn.masked_bias": torch.tensor(-1e4)}, file)
+    ids, expected = reference(model)
+    assert_matches(llm.logits(tmp_path, ids), expected)
+
+
+@pytest.mark.parametrize("name", ["qwen3", "gpt2"])
+@pytest.mark.parametrize(
+    ("options", "step"),
+    [
+        (("--dtype", "float16"), 2**-11),
+        (("--dtype", "bfloat16"), 2**-8),
+        (("--weights", "int8"), 1 / 127),
+        (("--weights", "int4"), 1 / 8),
+    ],
+)
+def test_a_narrower_number_costs_about_its_own_step(llm, tmp_path, name, options, step):
+    model = random_model(name)
+    model.save_pretrained(tmp_path)
+    ids, expected = reference(model)
+    error = np.linalg.norm(llm.logits(tmp_path, ids, *options) - expected) / np.linalg.norm(expected)
+    assert step / 10 < error < 4 * step
+
+
+@pytest.mark.parametrize("template", ["{% for m in messages %}{{ m.content }}|{% endfor %}", None])
+def test_chat_streams_the_replies_of_transformers(llm, tmp_path, monkeypatch, capsys, template):
+    letters = tokenizers.Tokenizer(tokenizers.models.BPE({chr(0x30 + i + (i > 78) * 99): i for i in range(97)}, []))
+    letters.decoder = tokenizers.decoders.Fuse()
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=letters, chat_template=template)
+    tokenizer.save_pretrained(tmp_path)
+    model = random_model("qwen2")
+    model.save_pretrained(tmp_path)
+
+    def reply(text):
+        ids = tokenizer(text, return_tensors="pt").input_ids
+        return tokenizer.decode(model.generate(ids, max_new_tokens=8, do_sample=False)[0, ids.shape[1] :])
+
+    first = reply("hello|" if template else "hello")
+    second = reply(f"hello|{first}|again|" if template else "again")
+    options = ["--model", str(tmp_path), "--engine", llm.program, "--temperature", "0", "--max-tokens", "8"]
+    monkeypatch.setattr(sys, "argv", ["chat.py", *options])
+    monkeypatch.setattr(sys, "stdin", io.StringIO(f"hello\n{'long' * 200}\nagain\n"))
+    capsys.readouterr()
+    runpy.run_path(str(ROOT / "examples/llm/chat.py"), run_name="__main__")
+    printed = capsys.readouterr()
+    assert printed.out.replace("> ", "").split() == [first, second]
+    assert "does not fit" in printed.err
