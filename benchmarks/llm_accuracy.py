@@ -14,7 +14,7 @@ import safetensors.torch
 import torch
 import transformers
 
-WIDTHS = ("--dtype=float32", "--dtype=float16", "--dtype=bfloat16", "--weights=int8", "--weights=int4")
+WIDTHS = ("--dtype=float32", "--cache-dtype=float16", "--dtype=bfloat16", "--weights=int8", "--weights=int4")
 PROMPT_TOKENS = 16
 GREEDY_TOKENS = 64
 

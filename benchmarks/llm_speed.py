@@ -14,7 +14,6 @@ from typing import Any
 
 import torch
 import transformers
-
 from llm_gguf import write_gguf
 
 Report = dict[str, float]
@@ -34,9 +33,9 @@ def call(*words: object) -> Any:
 
 
 def time_engine(given: argparse.Namespace, weights: str, *options: str) -> Report:
-    model = ("--model", given.model, "--weights", weights, "--dtype", given.dtype, "--threads", given.threads)
+    model = ("--model", given.model, "--weights", weights, "--dtype", given.dtype, "--cache-dtype", given.cache_dtype)
     work = ("--prompt", given.prompt, "--generate", given.generate, "--repeats", given.repeats)
-    return dict(call(given.engine, "bench", *model, *work, "--json", *options))
+    return dict(call(given.engine, "bench", *model, *work, "--threads", given.threads, "--json", *options))
 
 
 def time_llama_cpp(given: argparse.Namespace, gguf: Path) -> Report:
@@ -125,6 +124,7 @@ def main() -> None:
     parser.add_argument("--batch-invariant", action="store_true", help="also time that mode")
     parser.add_argument("--weights", nargs="+", choices=GGUF_KINDS, default=list(GGUF_KINDS), help="of mki-llm")
     parser.add_argument("--dtype", default="float32", help="of mki-llm's activations")
+    parser.add_argument("--cache-dtype", default="float16", help="of mki-llm's KV cache; llama.cpp's is float16")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)), help="of every engine")
     parser.add_argument("--prompt", type=int, default=128, help="tokens to prefill")
     parser.add_argument("--generate", type=int, default=32, help="tokens to decode after them")

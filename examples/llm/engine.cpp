@@ -26,11 +26,15 @@ Status Engine::Load()
     o.capacity.tokens = std::min(o.capacity.tokens, o.cacheTokens);
     o.capacity.sequences = std::min(o.capacity.sequences, o.capacity.tokens);
     o.capacity.outputs = std::clamp(o.capacity.outputs, o.capacity.sequences, o.capacity.tokens);
+    const CacheShape cache = {o.cacheDtype.value_or(o.weights.activations), pages, o.pageSize, o.context};
+    if (cache.dtype != o.weights.activations && o.weights.activations != TENSOR_DTYPE_FLOAT) {
+        return InvalidArgument("a ", cache.dtype, " cache needs activations of that dtype, or of float32");
+    }
 
     MKI_ASSIGN_OR_RETURN(stream_, Stream::Create(o.target.device));
     MKI_ASSIGN_OR_RETURN(Weights weights, LoadWeights(o.model, config, o.weights, o.target, stream_));
     MKI_ASSIGN_OR_RETURN(model_, Model::Create(std::move(config), std::move(weights), o.weights.activations, o.capacity,
-                                               {pages, o.pageSize, o.context}, stream_));
+                                               cache, stream_));
     for (int64_t page = pages - 1; page >= 0; --page) {
         freePages_.push_back(static_cast<int32_t>(page));
     }
@@ -109,12 +113,6 @@ Status Engine::Step(FunctionRef<void(const Event &)> report)
     for (int64_t row = 0; row < used.outputs; ++row) {
         MKI_RETURN_IF_ERROR(KeepLogits(row));
         Deliver(row, report);
-    }
-    // Each row that is looked up makes its neighbours in the file resident too.
-    constexpr int64_t kMaxResidentLookups = 256;
-    if (lookups_ += used.tokens; lookups_ >= kMaxResidentLookups) {
-        model_->GetWeights().checkpoint.DropPages();
-        lookups_ = 0;
     }
     return {};
 }

@@ -29,6 +29,7 @@ struct EngineOptions {
     int64_t context = 0;     ///< The most positions of a request, up to the model's own limit. 0 is `kDefaultContext`.
     int64_t cacheTokens = 0; ///< Shared by all requests. 0 is `context`.
     int64_t pageSize = 32;
+    std::optional<Mki::TensorDType> cacheDtype = {}; ///< That of the activations by default.
 };
 
 struct Request {
@@ -110,7 +111,6 @@ private:
     std::list<Sequence> waiting_;
     std::list<Sequence> running_;
     std::vector<int32_t> freePages_;
-    int64_t lookups_ = 0;
 };
 
 } // namespace Llm

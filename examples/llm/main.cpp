@@ -15,6 +15,7 @@ using AsdOps::OpParam::PackWeight;
 struct Arguments {
     EngineOptions engine;
     std::string dtype = "float32";
+    std::string cacheDtype;
     std::string weights = "native";
     std::string device = "cpu";
     int32_t threads = Target::Cpu().workers;
@@ -32,9 +33,9 @@ CLI::App &AddCommand(CLI::App &app, Arguments &arguments, const char *name, cons
     command.add_option("--model", arguments.engine.model, "A folder with config.json and safetensors files")
         ->required()
         ->type_name("DIR");
-    command.add_option("--dtype", arguments.dtype, "Of the activations and the KV cache")
-        ->capture_default_str()
-        ->check(CLI::IsMember({"float32", "float16", "bfloat16"}));
+    const CLI::IsMember isFloat({"float32", "float16", "bfloat16"});
+    command.add_option("--dtype", arguments.dtype, "Of the activations")->capture_default_str()->check(isFloat);
+    command.add_option("--cache-dtype", arguments.cacheDtype, "Of the KV cache; --dtype by default")->check(isFloat);
     command.add_option("--weights", arguments.weights, "Keep the weights' dtype, or quantise them")
         ->capture_default_str()
         ->check(CLI::IsMember({"native", "int8", "int4"}));
@@ -58,6 +59,7 @@ Result<EngineOptions> Resolve(const Arguments &arguments)
 {
     EngineOptions options = arguments.engine;
     options.weights.activations = Named<TensorDType>(arguments.dtype);
+    options.cacheDtype = Named<TensorDType>(arguments.cacheDtype.empty() ? arguments.dtype : arguments.cacheDtype);
     options.weights.packing.format = Named<PackWeight::Format>(arguments.weights);
     MKI_ASSIGN_OR_RETURN(const Device device, Device::Parse(arguments.device));
     MKI_ASSIGN_OR_RETURN(options.target, device.IsCpu() ? Target::Cpu(arguments.threads) : Target::Of(device));

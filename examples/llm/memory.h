@@ -18,6 +18,7 @@ public:
     explicit Arena(const Mki::Device &device = {}) : device_(device) {}
 
     Mki::Result<Mki::Tensor> Allocate(const Mki::TensorDesc &desc);
+    const Mki::Device &GetDevice() const { return device_; }
     /// The sum of the tensors' sizes.
     size_t Bytes() const { return bytes_; }
 

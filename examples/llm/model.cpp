@@ -65,8 +65,17 @@ Status Model::Embed(Context &context, const Batch &batch) const
     const Tensor embedded = FirstRows(embedded_, tokens);
     const Tensor residual = FirstRows(residual_, tokens);
     const Tensor x = FirstRows(x_, tokens);
-    MKI_RETURN_IF_ERROR(
-        Gather(context, AsBytes(weights_.embedding), FirstRows(batch.ids.device, tokens), AsBytes(embedded)));
+    // A CPU reads the mapped file, where one row can make 2 MiB resident, so it takes a few at a time and lets them go.
+    const bool isMapped = arena_.GetDevice().IsCpu();
+    const int64_t piece = isMapped ? 16 : tokens;
+    for (int64_t start = 0; start < tokens; start += piece) {
+        const auto rows = [&](const Tensor &all) { return Narrow(all, 0, start, std::min(piece, tokens - start)); };
+        MKI_RETURN_IF_ERROR(
+            Gather(context, AsBytes(weights_.embedding), rows(batch.ids.device), rows(AsBytes(embedded))));
+        if (isMapped) {
+            weights_.checkpoint.DropPages();
+        }
+    }
     MKI_RETURN_IF_ERROR(Convert(context, embedded, residual));
     if (config_.isGpt2) {
         MKI_RETURN_IF_ERROR(Gather(context, weights_.learnedPositions, FirstRows(batch.positions.device, tokens), x));
@@ -153,7 +162,8 @@ Result<Model> Model::Create(ModelConfig config, Weights weights, TensorDType dty
     MKI_RETURN_IF_ERROR(model.AllocateActivations(dtype, capacity).At("the activations"));
     MKI_RETURN_IF_ERROR(model.FillRopeTables(cache.positions, stream));
     // Within a page each head's keys lie together, since attention reads one head at a time.
-    const TensorDesc pages = Desc(dtype, {cache.pages, model.config_.keyHeads, cache.pageSize, model.config_.headSize});
+    const TensorDesc pages =
+        Desc(cache.dtype, {cache.pages, model.config_.keyHeads, cache.pageSize, model.config_.headSize});
     for (LayerCache &layer : model.caches_) {
         for (Tensor *half : {&layer.keys, &layer.values}) {
             const Result<Tensor> stored = model.arena_.Allocate(pages);

@@ -9,6 +9,7 @@
 namespace Llm {
 
 struct CacheShape {
+    Mki::TensorDType dtype = Mki::TENSOR_DTYPE_FLOAT;
     int64_t pages = 0;
     int64_t pageSize = 0;
     int64_t positions = 0; ///< Of the longest sequence.

@@ -32,7 +32,7 @@ struct LayerWeights {
 struct Weights {
     Checkpoint checkpoint;
     Arena arena;
-    /// As stored. On a CPU it stays in the mapped file, unaligned if need be, so only rows in use are resident.
+    /// As stored. On a CPU it stays in the mapped file, unaligned if need be, and is never resident whole.
     Mki::Tensor embedding = {};
     Mki::Tensor learnedPositions = {};
     std::vector<LayerWeights> layers = {};

@@ -41,7 +41,7 @@ class Llm:
 class Llama:
     """A random checkpoint, to be changed at will and then saved."""
 
-    def __init__(self, folder, vocabulary=40, hidden=16, layers=1, dtype=np.float32):
+    def __init__(self, folder, vocabulary=40, hidden=16, layers=1):
         self.folder = folder
         self.config = {
             "model_type": "llama",
@@ -61,8 +61,7 @@ class Llama:
         shapes |= {f"layers.{index}.{name}": shape for index in range(layers) for name, shape in layer.items()}
         random = np.random.default_rng(0)
         self.tensors = {
-            f"model.{name}.weight": (random.random(shape, np.float32) * 2 - 1).astype(dtype)
-            for name, shape in shapes.items()
+            f"model.{name}.weight": random.random(shape, np.float32) * 2 - 1 for name, shape in shapes.items()
         }
 
     def save(self):

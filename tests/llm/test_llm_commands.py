@@ -87,6 +87,7 @@ def test_bad_ids_and_options_are_refused(llm, llama):
     assert "ids[1] is 40, outside 0..39" in refusal(llm, model, ids="1,40")
     assert "the model has 512 positions" in refusal(llm, model, ids=",".join("1" * 513))
     assert "--chunk" in refusal(llm, model, "--chunk", 0)
+    assert "a float32 cache needs" in refusal(llm, model, "--dtype", "float16", "--cache-dtype", "float32")
     assert "no CUDA device" in refusal(llm, model, "--device", "cuda:99")
 
 

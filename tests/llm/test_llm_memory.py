@@ -1,14 +1,13 @@
 import json
 
-import numpy as np
 import pytest
 
 
 @pytest.mark.parametrize("weights", ["native", "int4"])
 def test_neither_the_checkpoint_nor_a_second_copy_of_tied_embeddings_stays_resident(llm, make_llama, weights):
-    llama = make_llama(vocabulary=120_000, hidden=256, layers=8, dtype=np.float32)
+    llama = make_llama(vocabulary=120_000, hidden=256, layers=2)
     stored = sum(tensor.nbytes for tensor in llama.tensors.values())
-    options = ("--weights", weights, "--prompt", 32, "--generate", 2, "--repeats", 1, "--json")
+    options = ("--weights", weights, "--prompt", 256, "--generate", 2, "--repeats", 1, "--json")
     report = json.loads(llm("bench", llama.save(), *options))
     assert stored / 8 < report["weightBytes"] < stored * (1.01 if weights == "native" else 0.3)
     # The embeddings alone are more than the allowance.
