@@ -5,7 +5,7 @@ options_of() {
   echo -DMKI_WERROR=ON
   case $1 in
     release) printf '%s\n' -DMKI_CUDA=ON -DMKI_ONEDNN=ON -DCMAKE_REQUIRE_FIND_PACKAGE_{Torch,GTest}=ON ;;
-    cpu) printf '%s\n' -DMKI_CUDA=OFF -DMKI_ONEDNN=OFF ;;
+    cpu) printf '%s\n' -DMKI_CUDA=OFF -DMKI_ONEDNN=OFF -DMKI_MPI=OFF ;;
     sanitized)
       printf '%s\n' -DMKI_CUDA_HOST_RUNNER=ON -DMKI_SANITIZE=address,undefined -DMKI_ONE_INSTRUCTION_SET=ON
       if grep -qw avx2 /proc/cpuinfo; then

@@ -59,10 +59,11 @@ def family_row(family: str, kernels: list[JsonObject]) -> list[str]:
 def section(operation: JsonObject) -> list[str]:
     comment, body = struct_source(operation["name"].removesuffix("Operation"))
     families: dict[str, list[JsonObject]] = {}
-    for kernel in operation["kernels"]:
-        # Rows that call another library do not make this promise, and differ with the build and the processor.
-        if "noAllocation" in kernel["promises"]:
-            families.setdefault(kernel["family"], []).append(kernel)
+    # Rows that call another library do not make this promise, and differ with the build and the processor. The
+    # collectives have no other rows, and have theirs in every build.
+    own = [kernel for kernel in operation["kernels"] if "noAllocation" in kernel["promises"]]
+    for kernel in own or operation["kernels"]:
+        families.setdefault(kernel["family"], []).append(kernel)
     return [
         f"## {operation['name']}\n",
         comment,

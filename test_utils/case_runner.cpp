@@ -7,6 +7,7 @@
 #include "asdops/registry.h"
 #include "test_utils/magnitudes.h"
 #include "test_utils/promise_checks.h"
+#include "test_utils/ranks.h"
 #include "test_utils/reference.h"
 
 namespace Mki::Test {
@@ -121,7 +122,7 @@ Result<LoadedCase> LoadCase(const Case &described, const Target &target)
     LoadedCase loaded = {.layout = {described.inPlace, described.outStrides, described.outOffset}};
     MKI_ASSIGN_OR_RETURN(loaded.operation, FindOperation(described.opName));
     MKI_ASSIGN_OR_RETURN(loaded.call, DescribeCall(described, target));
-    MKI_ASSIGN_OR_RETURN(loaded.inputs, MaterializeInputs(described));
+    MKI_ASSIGN_OR_RETURN(loaded.inputs, MaterializeOwnInputs(described));
     for (size_t i = 0; i < loaded.inputs.size(); ++i) {
         loaded.call.GetInTensor(i) = loaded.inputs[i].tensor;
     }

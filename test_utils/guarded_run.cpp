@@ -2,6 +2,7 @@
 
 #include "test_utils/call_layout.h"
 #include "test_utils/guarded_region.h"
+#include "test_utils/ranks.h"
 
 namespace Mki::Test {
 namespace {
@@ -127,7 +128,9 @@ Status Run(const Operation &operation, const LaunchParam &call, const OutputLayo
 
     GuardedMemory memory(stream);
     MKI_RETURN_IF_ERROR(memory.Bind(launch, layout, kernel->GetKernelInfo().GetScratchBytes()));
-    const Status launched = kernel->Run(launch, memory.GetRunInfo());
+    RunInfo run = memory.GetRunInfo();
+    MKI_ASSIGN_OR_RETURN(run.communicator, JoinRanks(operation, launch));
+    const Status launched = kernel->Run(launch, run);
     const Status finished = stream.Synchronize();
     Status status = launched.Ok() ? finished : launched;
     if (status.Code() == ErrorCode::DEVICE_ERROR) {

@@ -1,5 +1,6 @@
 #include "test_utils/call_layout.h"
 #include "test_utils/guarded_run.h"
+#include "test_utils/ranks.h"
 
 namespace Mki::Test {
 
@@ -40,6 +41,7 @@ Result<ResidentCall> ResidentCall::Prepare(const Operation &operation, const Lau
     MKI_ASSIGN_OR_RETURN(std::byte * scratch, resident.Allocate(scratchBytes, 0));
     resident.run_ = {.stream = resident.stream_.get(), .scratch = {scratch, scratchBytes}};
     MKI_RETURN_IF_ERROR(resident.Synchronize());
+    MKI_ASSIGN_OR_RETURN(resident.run_.communicator, JoinRanks(operation, launch));
     return resident;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "mki/utils/hash.h"
+#include "test_utils/ranks.h"
 #include "test_utils/twists.h"
 
 namespace Mki::Test {
@@ -233,7 +234,7 @@ private:
         if (options_.onCase) {
             options_.onCase(described);
         }
-        return RunCase(described, options_.target, options_.against);
+        return OnEveryRank([&] { return RunCase(described, options_.target, options_.against); });
     }
 
     bool Passes(Drawn &drawn)

@@ -4,6 +4,7 @@
 #include "asdops/params/elewise.h"
 #include "asdops/params/reduce.h"
 #include "asdops/params/scatter_elements.h"
+#include "kernels/common/collective/collective.h"
 #include "test_utils/compare.h"
 #include "test_utils/float_util.h"
 
@@ -45,7 +46,9 @@ Accuracy AccuracyOf(const Elewise &param)
 Accuracy AccuracyOf(std::string_view opName, const Any &param)
 {
     static constexpr std::pair<std::string_view, Accuracy> kOperations[] = {
+        {"AllGatherOperation", Accuracy::MOVED},
         {"AttentionOperation", Accuracy::WEIGHTED_MEAN},
+        {"BroadcastOperation", Accuracy::MOVED},
         {"ConcatOperation", Accuracy::MOVED},
         {"CopyOperation", Accuracy::MOVED},
         {"CumsumOperation", Accuracy::SUM},
@@ -77,6 +80,9 @@ Accuracy AccuracyOf(std::string_view opName, const Any &param)
     if (const auto *reduce = param.GetIf<Reduce>()) {
         const bool adds = reduce->reduceType == Reduce::REDUCE_SUM || reduce->reduceType == Reduce::REDUCE_MEAN;
         return adds ? Accuracy::SUM : Accuracy::EXTREME;
+    }
+    if (const auto collective = AsdOps::Collective::Of(param); collective && collective->Combines()) {
+        return collective->reduceType == AsdOps::ReduceType::REDUCE_SUM ? Accuracy::SUM : Accuracy::EXTREME;
     }
     const auto *found = std::ranges::find(kOperations, opName, [](const auto &entry) { return entry.first; });
     return found != std::end(kOperations) ? found->second : Accuracy::APPROXIMATE;

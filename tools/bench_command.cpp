@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "kernels/common/cpu/instruction_set.h"
+#include "test_utils/ranks.h"
 #include "tools/bench/measure.h"
 #include "tools/bench/target_rule.h"
 #include "tools/commands.h"
@@ -144,8 +145,12 @@ Result<ExitStatus> BenchCommand(const BenchOptions &options)
     std::vector<CaseReport> reports;
     for (const Case &described : cases) {
         const Progress progress(reports.size(), cases.size(), described.Label());
-        const Measurement measured = target.Ok() ? Measure(described, *target, options.seconds)
-                                                 : Measurement{Test::JudgeRefusal(described, target.GetStatus())};
+        Measurement measured;
+        measured.check = Test::OnEveryRank([&] {
+            measured = target.Ok() ? Measure(described, *target, options.seconds)
+                                   : Measurement{Test::JudgeRefusal(described, target.GetStatus())};
+            return measured.check;
+        });
         benchmarks.push_back({reports.emplace_back(CaseReport::Of(described, device, measured.check)), measured.timings,
                               described.minSpeedup, described.threads.value_or(target.Ok() ? target->workers : 0)});
     }

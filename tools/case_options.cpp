@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <iterator>
 
+#include "test_utils/ranks.h"
+#include "tools/printable.h"
+
 namespace Mki::Tools {
 
 bool ContainsIgnoringCase(std::string_view text, std::string_view part)
@@ -30,6 +33,9 @@ Result<std::vector<Case>> SelectCases(const CaseOptions &options, CaseUse use)
     if (cases.empty()) {
         return Fail(ErrorCode::NOT_FOUND, "no name has \"", options.filter, "\" in it, of ", dropped, " read");
     }
+    MKI_ASSIGN_OR_RETURN(const Communicator *world, Communicator::World());
+    MKI_RETURN_IF_ERROR(world->Verify(CountOf(cases.size(), "case")));
+    std::ranges::for_each(cases, Test::FitToJob);
     return cases;
 }
 

@@ -6,6 +6,7 @@
 #include <new>
 
 #include "asdops/plugin.h"
+#include "mki/communicator.h"
 #include "mki/version.h"
 #include "test_utils/sweep.h"
 #include "tools/commands.h"
@@ -152,12 +153,13 @@ Result<ExitStatus> Main(int argc, char **argv)
 int main(int argc, char **argv)
 {
     using namespace Mki::Tools;
-    Mki::Result<ExitStatus> result = Main(argc, argv);
-    if (!std::cout.flush()) {
-        result = Mki::InvalidArgument("cannot write to standard output");
+    ExitStatus exitStatus = ExitStatus::SUCCESS;
+    const Mki::Status status = Mki::RunAsRank([&]() -> Mki::Status {
+        MKI_ASSIGN_OR_RETURN(exitStatus, Main(argc, argv));
+        return std::cout.flush() ? Mki::Status() : Mki::InvalidArgument("cannot write to standard output");
+    });
+    if (!status.Ok()) {
+        std::cerr << "mki: " + Printable(status.Message()) + '\n';
     }
-    if (!result.Ok()) {
-        std::cerr << "mki: " << Printable(result.GetStatus().Message()) << '\n';
-    }
-    return static_cast<int>(result.Ok() ? *result : ExitStatus::UNUSABLE);
+    return static_cast<int>(status.Ok() ? exitStatus : ExitStatus::UNUSABLE);
 }

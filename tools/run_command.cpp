@@ -4,6 +4,7 @@
 
 #include "op_desc/files.h"
 #include "op_desc/tensor_file.h"
+#include "test_utils/ranks.h"
 #include "tools/commands.h"
 #include "tools/junit.h"
 #include "tools/progress.h"
@@ -40,6 +41,11 @@ Status SaveOutputs(const std::filesystem::path &path, std::span<const Test::Host
     return WriteSafetensors(path, tensors);
 }
 
+std::filesystem::path OwnFolderIn(const std::filesystem::path &folder)
+{
+    return Test::JobRank() == 0 ? folder : folder / StrCat("rank-", Test::JobRank());
+}
+
 Test::CheckAgainst ChooseCheck(const RunOptions &options)
 {
     if (options.noCheck) {
@@ -61,19 +67,21 @@ Result<ExitStatus> RunCommand(const RunOptions &options)
     for (const Case &described : cases) {
         const Progress progress(reports.size(), cases.size(), described.Label());
         const Clock::time_point start = Clock::now();
-        const Test::CaseResult result = target.Ok() ? Test::RunCase(described, *target, ChooseCheck(options))
-                                                    : Test::JudgeRefusal(described, target.GetStatus());
+        const Test::CaseResult result = Test::OnEveryRank([&] {
+            return target.Ok() ? Test::RunCase(described, *target, ChooseCheck(options))
+                               : Test::JudgeRefusal(described, target.GetStatus());
+        });
         CaseReport &report = reports.emplace_back(CaseReport::Of(described, device, result));
         report.seconds = std::chrono::duration<double>(Clock::now() - start).count();
         if (!options.saveFolder.empty() && !result.outputs.empty() && saving.Ok()) {
-            const auto path = std::filesystem::path(options.saveFolder) / SavedName(reports.size(), described);
+            const auto path = OwnFolderIn(options.saveFolder) / SavedName(reports.size(), described);
             saving = SaveOutputs(path, result.outputs);
             report.saved = saving.Ok() ? path.string() : "";
         }
     }
     // A file that cannot be written does not cost the results.
     PrintReports(reports, options.json);
-    if (!options.junitFile.empty()) {
+    if (!options.junitFile.empty() && Test::JobRank() == 0) {
         MKI_RETURN_IF_ERROR(WriteFile(options.junitFile, ToJunit(reports)));
     }
     MKI_RETURN_IF_ERROR(saving);

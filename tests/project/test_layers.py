@@ -12,7 +12,7 @@ ANYTHING = ("",)
 LAYERS = {
     "mki": ("spdlog/", "omp.h", "cuda_runtime_api.h"),
     "params": (),
-    "kernels/common": CUDA_AND_HIGHWAY,
+    "kernels/common": (*CUDA_AND_HIGHWAY, "mpi.h", "nccl.h"),
     "kernels": (*CUDA_AND_HIGHWAY, "oneapi/dnnl/", "cublasLt.h"),
     "asdops": (),
     "op_desc": ("nlohmann/",),

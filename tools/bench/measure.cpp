@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "asdops/context.h"
+#include "test_utils/ranks.h"
 #include "tools/bench/arithmetic.h"
 #include "tools/bench/limit.h"
 #include "tools/bench/rotation.h"
@@ -26,6 +27,9 @@ CaseResult CheckBeforeTiming(const Case &described, const LoadedCase &loaded)
 // Traffic that nobody can count gives no limit, rather than a guessed one.
 Demand CountDemand(const LoadedCase &loaded, const CaseResult &check)
 {
+    if (IsCollective(loaded.call.GetParam())) { // the link between the ranks binds it, and that is not measured
+        return {};
+    }
     const Result<Traffic> traffic =
         CountTraffic(ContextOfRun(*loaded.operation, loaded.call, {.outputs = check.outputs}));
     return {traffic.Ok() ? *traffic : Traffic(), !loaded.layout.inPlace.empty(),
@@ -52,7 +56,9 @@ Result<Timings> Time(const LoadedCase &loaded, Demand demand, double seconds)
     const LaunchParam &launch = call.GetLaunch();
     const std::string_view opName = loaded.operation->GetName();
     Stream &stream = *call.GetRunInfo().stream;
-    Context context({.target = launch.GetTarget(), .stream = &stream, .required = launch.GetRequired()});
+    Communicator *ranks = call.GetRunInfo().communicator;
+    Context context(
+        {.target = launch.GetTarget(), .stream = &stream, .required = launch.GetRequired(), .communicator = ranks});
     MKI_RETURN_IF_ERROR(context.Pin(opName, launch.GetPin()));
     MKI_ASSIGN_OR_RETURN(const Rotation rotation, Rotate(opName, launch, demand.traffic.bytesRead, stream));
     const std::vector<LaunchParam> &launches = rotation.launches;
@@ -77,7 +83,7 @@ Result<Timings> Time(const LoadedCase &loaded, Demand demand, double seconds)
         rivals.push_back(limit.batch);
     }
     MKI_ASSIGN_OR_RETURN(const std::vector<Samples> samples,
-                         TimeInTurns(rivals, seconds * (1 - kTimeShareForFindingLimits)));
+                         TimeInTurns(rivals, seconds * (1 - kTimeShareForFindingLimits), ranks));
 
     const Samples &planned = samples[0];
     Timings timings = {.microseconds = Median(planned), .byNameMicroseconds = Median(samples[1])};

@@ -4,6 +4,8 @@
 #include <chrono>
 #include <cmath>
 
+#include "test_utils/ranks.h"
+
 namespace Mki::Tools {
 namespace {
 
@@ -15,22 +17,26 @@ constexpr double kWantedRounds = 40;
 constexpr double kShortestBatchSeconds = 0.0005;
 constexpr double kLongestBatchSeconds = 0.02;
 
-double SecondsSince(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
+Result<double> SecondsSince(Clock::time_point start, const Communicator *ranks)
+{
+    const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
+    return ranks != nullptr ? Test::LargestOfRanks(*ranks, seconds) : seconds;
+}
 
-Result<double> TimeBatch(const Batch &batch, int64_t repeats)
+Result<double> TimeBatch(const Batch &batch, int64_t repeats, const Communicator *ranks)
 {
     const Clock::time_point start = Clock::now();
     MKI_RETURN_IF_ERROR(batch(repeats));
-    return SecondsSince(start);
+    return SecondsSince(start, ranks);
 }
 
 // The better of two tries, since one may pay for page faults, planning or an interruption.
-Result<int64_t> RepeatsToLast(const Batch &batch, double seconds)
+Result<int64_t> RepeatsToLast(const Batch &batch, double seconds, const Communicator *ranks)
 {
     constexpr int64_t kGrowth = 4;
     for (int64_t repeats = 1;; repeats *= kGrowth) {
-        MKI_ASSIGN_OR_RETURN(const double first, TimeBatch(batch, repeats));
-        MKI_ASSIGN_OR_RETURN(const double second, TimeBatch(batch, repeats));
+        MKI_ASSIGN_OR_RETURN(const double first, TimeBatch(batch, repeats, ranks));
+        MKI_ASSIGN_OR_RETURN(const double second, TimeBatch(batch, repeats, ranks));
         if (const double taken = std::min(first, second); taken * kGrowth >= seconds) {
             return static_cast<int64_t>(std::ceil(static_cast<double>(repeats) * seconds / taken));
         }
@@ -39,23 +45,25 @@ Result<int64_t> RepeatsToLast(const Batch &batch, double seconds)
 
 } // namespace
 
-Result<std::vector<Samples>> TimeInTurns(std::span<const Batch> rivals, double seconds)
+Result<std::vector<Samples>> TimeInTurns(std::span<const Batch> rivals, double seconds, const Communicator *ranks)
 {
     const Clock::time_point start = Clock::now();
     const double batchSeconds = std::clamp(seconds / kWantedRounds / static_cast<double>(rivals.size()),
                                            kShortestBatchSeconds, kLongestBatchSeconds);
     std::vector<int64_t> repeats;
     for (const Batch &rival : rivals) {
-        MKI_ASSIGN_OR_RETURN(repeats.emplace_back(), RepeatsToLast(rival, batchSeconds));
+        MKI_ASSIGN_OR_RETURN(repeats.emplace_back(), RepeatsToLast(rival, batchSeconds, ranks));
     }
     std::vector<Samples> samples(rivals.size());
-    for (size_t round = 0; round < kLeastRounds || SecondsSince(start) < seconds; ++round) {
+    double spent = 0;
+    for (size_t round = 0; round < kLeastRounds || spent < seconds; ++round) {
         for (size_t turn = 0; turn < rivals.size(); ++turn) {
             const size_t i = round % 2 == 0 ? turn : rivals.size() - 1 - turn; // nobody always follows the same rival
             MKI_RETURN_IF_ERROR(rivals[i](1)); // puts the caches and the threads as this rival leaves them
-            MKI_ASSIGN_OR_RETURN(const double taken, TimeBatch(rivals[i], repeats[i]));
+            MKI_ASSIGN_OR_RETURN(const double taken, TimeBatch(rivals[i], repeats[i], ranks));
             samples[i].push_back(taken * 1e6 / static_cast<double>(repeats[i]));
         }
+        MKI_ASSIGN_OR_RETURN(spent, SecondsSince(start, ranks));
     }
     return samples;
 }

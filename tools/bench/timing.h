@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "mki/communicator.h"
 #include "mki/stream.h"
 
 namespace Mki::Tools {
@@ -29,7 +30,9 @@ template <class Work> Batch Repeating(Stream &stream, const Work &work)
 using Samples = std::vector<double>;
 
 /// One entry per rival. It takes about `seconds`, or longer where the least number of rounds does.
-Result<std::vector<Samples>> TimeInTurns(std::span<const Batch> rivals, double seconds);
+/// With `ranks`, the rivals are collective: all ranks go by the slowest one's clock, and so make the same calls.
+Result<std::vector<Samples>> TimeInTurns(std::span<const Batch> rivals, double seconds,
+                                         const Communicator *ranks = nullptr);
 
 double Median(Samples samples);
 /// The median over the rounds of `numerators[round] / denominators[round]`.

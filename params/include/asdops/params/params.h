@@ -1,7 +1,10 @@
 #pragma once
 
 #include "asdops/params/activation.h"
+#include "asdops/params/all_gather.h"
+#include "asdops/params/all_reduce.h"
 #include "asdops/params/attention.h"
+#include "asdops/params/broadcast.h"
 #include "asdops/params/concat.h"
 #include "asdops/params/copy.h"
 #include "asdops/params/cumsum.h"
@@ -20,6 +23,7 @@
 #include "asdops/params/pack_weight.h"
 #include "asdops/params/paged_attention.h"
 #include "asdops/params/reduce.h"
+#include "asdops/params/reduce_scatter.h"
 #include "asdops/params/rope.h"
 #include "asdops/params/sample.h"
 #include "asdops/params/scatter_elements.h"

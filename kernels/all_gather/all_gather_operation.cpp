@@ -1,0 +1,34 @@
+#include "asdops/params/all_gather.h"
+#include "kernels/common/collective/collective.h"
+#include "kernels/common/shapes.h"
+
+namespace AsdOps {
+using namespace Mki;
+namespace {
+
+Status InferShape(const LaunchParam &launch, Shapes &shapes)
+{
+    MKI_RETURN_IF_ERROR(CheckCollective(launch));
+    const auto &param = launch.GetParam<OpParam::AllGather>();
+    const TensorDesc &x = launch.GetInDesc(0);
+    MKI_ASSIGN_OR_RETURN(const size_t axis, ResolveAxis(param.axis, x.Rank()));
+    Dims dims = x.dims;
+    if (__builtin_mul_overflow(dims[axis], param.ranks, &dims[axis])) {
+        return InvalidArgument("x has dims ", x.dims, ", and ", param.ranks, " times axis ", axis, " overflows");
+    }
+    shapes.push_back({x.dtype, dims});
+    return {};
+}
+
+} // namespace
+
+OperationSpec AllGatherOperation()
+{
+    return {.name = "AllGatherOperation",
+            .param = &kParamTypeOf<OpParam::AllGather>,
+            .inputs = {{"x"}},
+            .inferShape = InferShape,
+            .kernels = MovingKernels("AllGather")};
+}
+
+} // namespace AsdOps

@@ -1,0 +1,17 @@
+#include "asdops/params/all_reduce.h"
+#include "kernels/common/collective/collective.h"
+
+namespace AsdOps {
+using namespace Mki;
+
+OperationSpec AllReduceOperation()
+{
+    return {.name = "AllReduceOperation",
+            .param = &kParamTypeOf<OpParam::AllReduce>,
+            .inputs = {{"x"}},
+            .inferShape = InferShapeOfInput,
+            .inPlace = {{0, 0}},
+            .kernels = CombiningKernels("AllReduce")};
+}
+
+} // namespace AsdOps

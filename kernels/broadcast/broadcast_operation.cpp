@@ -1,0 +1,17 @@
+#include "asdops/params/broadcast.h"
+#include "kernels/common/collective/collective.h"
+
+namespace AsdOps {
+using namespace Mki;
+
+OperationSpec BroadcastOperation()
+{
+    return {.name = "BroadcastOperation",
+            .param = &kParamTypeOf<OpParam::Broadcast>,
+            .inputs = {{"x"}},
+            .inferShape = InferShapeOfInput,
+            .inPlace = {{0, 0}},
+            .kernels = MovingKernels("Broadcast")};
+}
+
+} // namespace AsdOps

@@ -1,0 +1,22 @@
+# Jobs of several ranks. They keep every core busy, so they run alone.
+cmake_path(GET MKI_MPI_LIBRARY PARENT_PATH mpi_folder)
+find_program(MKI_MPIEXEC mpiexec HINTS ${mpi_folder}/../bin)
+if(NOT MKI_MPI OR NOT MKI_MPI_LIBRARY OR NOT MKI_MPI_INCLUDE_DIR OR NOT MKI_MPIEXEC)
+  return()
+endif()
+
+# Both are preloaded. The second passes for an MPI that is too old, since it has none of the functions.
+foreach(name mki_patient_mpi mki_unusable_mpi)
+  add_library(${name} SHARED patient_mpi.cpp)
+  target_link_libraries(${name} PRIVATE ${CMAKE_DL_LIBS})
+endforeach()
+set_target_properties(mki_unusable_mpi PROPERTIES OUTPUT_NAME mpi SOVERSION 12
+                                                  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+mki_add_test(ranks_test NO_REGISTER SOURCES ranks_test.cpp LIBRARIES ${MKI_MPI_LIBRARY})
+target_include_directories(ranks_test SYSTEM PRIVATE ${MKI_MPI_INCLUDE_DIR})
+
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+add_test(NAME collectives_test COMMAND Python3::Interpreter -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR})
+set(environment MKI_BUILD=${PROJECT_BINARY_DIR} MKI_MPIEXEC=${MKI_MPIEXEC} MKI_SANITIZE=${MKI_SANITIZE})
+set_tests_properties(collectives_test PROPERTIES ENVIRONMENT "${environment}" RUN_SERIAL ON)
