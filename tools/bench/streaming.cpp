@@ -75,7 +75,7 @@ void StreamOnTarget(StreamingWork work)
     }
     Move<1>(work, std::min(work.linesRead, work.linesWritten));
     Move<0>(work, work.linesWritten);
-    Read<4>(work);
+    Read<8>(work);
     Read<1>(work);
     if (work.stores == Stores::NON_TEMPORAL) {
         hwy::FlushStream();

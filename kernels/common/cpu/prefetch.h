@@ -4,11 +4,14 @@
 
 namespace AsdOps {
 
-/// Asks for the line `bytes` past `at` to be brought into the core's second cache. It need not exist.
-inline void FetchSoon(const void *at, int64_t bytes)
+enum class Cache : uint8_t { SECOND = 2, FIRST = 3 };
+
+/// Asks for the line `bytes` past `at`. It need not exist.
+template <Cache Into> [[gnu::always_inline]] inline void Prefetch(const void *at, int64_t bytes)
 {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not leave its tensor
-    __builtin_prefetch(reinterpret_cast<const void *>(reinterpret_cast<uintptr_t>(at) + bytes), 0, 2);
+    __builtin_prefetch(reinterpret_cast<const void *>(reinterpret_cast<uintptr_t>(at) + bytes), 0,
+                       static_cast<int>(Into));
 }
 
 } // namespace AsdOps

@@ -17,14 +17,14 @@ namespace {
 
 using Tiling = LinearDotsTilingData;
 
-constexpr int64_t kColumns = 4; // streams from memory
-constexpr int64_t kMostRows = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
+constexpr int64_t kColumns = 8; // streams from memory
+constexpr int64_t kBytesAhead = 512;
+constexpr int64_t kMostRows = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 3 : 1;
 
 template <class T> struct Dots {
     const float *x = nullptr;
     int64_t xStride = 0;
     std::array<const T *, kColumns> weights = {};
-    int64_t soon = 0; // in bytes, from these weights to the next ones
     int64_t depth = 0;
     float *to = nullptr;
 };
@@ -35,15 +35,15 @@ template <class T, int64_t Rows> void AddUp(const Dots<T> &dots)
     double totals[Rows * kColumns] = {};
     for (int64_t k = 0; k < dots.depth;) {
         FloatVector sums[Rows * kColumns];
-#pragma GCC unroll 16
+#pragma GCC unroll 24
         for (FloatVector &sum : sums) {
             sum = hn::Zero(d);
         }
         const auto addTerms = [&](auto... count) HWY_ATTR {
-#pragma GCC unroll 4
+#pragma GCC unroll 8
             for (int64_t column = 0; column < kColumns; ++column) {
                 const T *at = dots.weights[column] + k;
-                FetchSoon(at, dots.soon);
+                Prefetch<Cache::FIRST>(at, kBytesAhead);
                 const FloatVector weights = LoadLanes(d, at, count...);
 #pragma GCC unroll 4
                 for (int64_t row = 0; row < Rows; ++row) {
@@ -60,7 +60,7 @@ template <class T, int64_t Rows> void AddUp(const Dots<T> &dots)
             addTerms(end - k);
             k = end;
         }
-#pragma GCC unroll 16
+#pragma GCC unroll 24
         for (int64_t i = 0; i < Rows * kColumns; ++i) {
             totals[i] += hn::ReduceSum(d, sums[i]);
         }
@@ -74,19 +74,16 @@ template <class T>
 void AddUpColumns(const Tiling &tiling, const T *weight, const float *x, int64_t first, const Sums &sums)
 {
     const LinearShape &shape = tiling.shape;
-    Dots<T> dots = {.xStride = tiling.widenedStride,
-                    .soon = kColumns * shape.weight.column * static_cast<int64_t>(sizeof(T)),
-                    .depth = shape.depth};
+    Dots<T> dots = {.xStride = tiling.widenedStride, .depth = shape.depth};
     for (int64_t column = 0; column < kColumns; ++column) { // the last one stands in for those that are missing
         dots.weights[column] =
             weight + (sums.firstColumn + std::min(first + column, sums.columns - 1)) * shape.weight.column;
     }
     for (int64_t row = 0; row < shape.rows;) {
-        const int64_t left = shape.rows - row;
-        const int64_t rows = left >= kMostRows ? kMostRows : std::min<int64_t>(left, 2);
+        const int64_t rows = std::min(shape.rows - row, kMostRows);
         dots.x = x + row * dots.xStride;
         dots.to = sums.values + row * sums.stride + first;
-        (rows == kMostRows ? AddUp<T, kMostRows> : rows == 2 ? AddUp<T, 2> : AddUp<T, 1>)(dots);
+        (rows == kMostRows ? AddUp<T, kMostRows> : rows == 2 ? AddUp<T, (kMostRows + 1) / 2> : AddUp<T, 1>)(dots);
         row += rows;
     }
 }

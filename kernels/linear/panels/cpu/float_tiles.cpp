@@ -89,18 +89,17 @@ template <class Terms> struct FloatTilesOf {
             sum = hn::Zero(d);
         }
         const auto vectors = VectorsIn<Vectors>(tile.weights, tile, Terms::kColumnBytes);
-        const int64_t soonStep = tile.soonStep;
-        int64_t soon = tile.soonWeights;
+        Lookahead<Vectors> lookahead(tile, tile.chunks * (kSteps / Terms::kStepsPerLine) * kLineBytes);
         int64_t line = 0;
         const auto *x = reinterpret_cast<const float *>(tile.x);
         for (const float *end = x + tile.chunks * Rows * kSteps; x != end; x += (Rows - 1) * kSteps) {
 #pragma GCC unroll 1
-            for (const float *stop = x + kSteps; x != stop; line += kLineBytes, soon += soonStep) {
-                FetchLines(vectors, soon);
+            for (const float *stop = x + kSteps; x != stop; line += kLineBytes) {
+                lookahead.Fetch(vectors, line);
 #pragma GCC unroll 2
                 for (int64_t step = 0; step < Terms::kStepsPerLine; ++step, ++x) {
                     FloatVector weights[Vectors];
-#pragma GCC unroll 4
+#pragma GCC unroll 8
                     for (int64_t i = 0; i < Vectors; ++i) {
                         weights[i] = Terms::Weights(vectors[i] + line, step);
                     }
@@ -120,17 +119,17 @@ template <class Terms> struct FloatTilesOf {
     }
 };
 
-const TileSet *FindFloatTiles(Mki::TensorDType weight, [[maybe_unused]] Mki::TensorDType x, bool isWide)
+const TileSet *FindFloatTiles(Mki::TensorDType weight, [[maybe_unused]] Mki::TensorDType x, RegisterTile size)
 {
 #if HWY_ARCH_X86 && HWY_NATIVE_DOT_BF16
     if (weight == Mki::TENSOR_DTYPE_BF16 && x == Mki::TENSOR_DTYPE_BF16) {
-        return TileSetOf<FloatTilesOf<Bf16Pairs>>(isWide);
+        return TileSetOf<FloatTilesOf<Bf16Pairs>>(size);
     }
 #endif
     switch (weight) {
-    case Mki::TENSOR_DTYPE_FLOAT16: return TileSetOf<FloatTilesOf<WidenedTerms<fp16_t>>>(isWide);
-    case Mki::TENSOR_DTYPE_BF16: return TileSetOf<FloatTilesOf<WidenedTerms<bf16_t>>>(isWide);
-    default: return TileSetOf<FloatTilesOf<WidenedTerms<float>>>(isWide);
+    case Mki::TENSOR_DTYPE_FLOAT16: return TileSetOf<FloatTilesOf<WidenedTerms<fp16_t>>>(size);
+    case Mki::TENSOR_DTYPE_BF16: return TileSetOf<FloatTilesOf<WidenedTerms<bf16_t>>>(size);
+    default: return TileSetOf<FloatTilesOf<WidenedTerms<float>>>(size);
     }
 }
 
@@ -143,9 +142,9 @@ namespace AsdOps {
 
 HWY_EXPORT(FindFloatTiles);
 
-const TileSet &FloatTiles(Mki::TensorDType weight, Mki::TensorDType x, bool isWide)
+const TileSet &FloatTiles(Mki::TensorDType weight, Mki::TensorDType x, RegisterTile size)
 {
-    return *HWY_DYNAMIC_DISPATCH(FindFloatTiles)(weight, x, isWide);
+    return *HWY_DYNAMIC_DISPATCH(FindFloatTiles)(weight, x, size);
 }
 
 } // namespace AsdOps

@@ -131,7 +131,7 @@ private:
         }
     }
 
-    HWY_ALIGN float sums_[CpuPanelWalk::kTallRows * CpuPanelWalk::kTallColumns] = {};
+    HWY_ALIGN float sums_[CpuPanelWalk::kTall.rows * CpuPanelWalk::kTall.columns] = {};
     const PanelCall &call_;
     const CpuPanelWalk &walk_;
     const PackedLayout &layout_;
@@ -172,12 +172,12 @@ void LayOutRow(const PanelCall &call, int64_t row)
     }
 }
 
-const TileSet &TilesFor(const Mki::TensorDesc &weight, Mki::TensorDType x, bool isWide)
+const TileSet &TilesFor(const Mki::TensorDesc &weight, Mki::TensorDType x, RegisterTile size)
 {
     if (weight.IsQuantised()) {
-        return QuantisedTiles(weight.format, isWide);
+        return QuantisedTiles(weight.format, size);
     }
-    return FloatTiles(weight.IsPacked() ? weight.dtype : Mki::TENSOR_DTYPE_FLOAT, x, isWide);
+    return FloatTiles(weight.IsPacked() ? weight.dtype : Mki::TENSOR_DTYPE_FLOAT, x, size);
 }
 
 } // namespace
@@ -191,7 +191,7 @@ Mki::Status LinearPanelsOnCpu(const Mki::KernelArgs &args)
         return {};
     }
     const auto operands = LinearOperands::Of(args);
-    const PanelCall call = {tiling, TilesFor(args.launch.GetInDesc(1), operands.xDtype, tiling.cpu.isWide), operands,
+    const PanelCall call = {tiling, TilesFor(args.launch.GetInDesc(1), operands.xDtype, tiling.cpu.tile), operands,
                             LineAlignedScratch(args)};
     ForEachRange(args, tiling.cpu.layOut, [&](int64_t begin, int64_t end) {
         for (int64_t row = begin; row < end && tiling.shape.depth != 0; ++row) {

@@ -23,6 +23,9 @@ using CodeLanes = hn::Repartition<uint8_t, FloatLanes>;
 
 constexpr int64_t kQuads = Mki::PackedLayout::kQuantisedChunk / 4;
 
+// In a loop, GCC keeps two copies of each dot product, and spills them.
+constexpr int kUnrolledLines = HWY_TARGET <= HWY_AVX3_DL ? kQuads : 1;
+
 struct ChunkOfX {
     int32_t quads[kQuads]; // of signed bytes
     int32_t start;         // of a sum: it takes away what the codes' zero adds
@@ -93,7 +96,7 @@ template <class Held> struct QuantisedTilesOf {
 #pragma GCC unroll 2
         for (int64_t quad = 0; quad < kQuadsPerLine; ++quad) {
             hn::Vec<CodeLanes> codes[Vectors];
-#pragma GCC unroll 4
+#pragma GCC unroll 8
             for (size_t i = 0; i < Vectors; ++i) {
                 codes[i] = Codes(vectors[i] + line, quad);
             }
@@ -115,8 +118,7 @@ template <class Held> struct QuantisedTilesOf {
         std::fill_n(sums, Rows * Vectors * kFloatLanes, 0.0F);
         const auto vectors = VectorsIn<Vectors>(tile.weights, tile, 4);
         const auto scales = VectorsIn<Vectors>(tile.scales, tile, kScaleBytes);
-        const int64_t soonStep = tile.soonStep;
-        int64_t soon = tile.soonWeights;
+        Lookahead<Vectors> lookahead(tile, tile.chunks * (kQuads / kQuadsPerLine) * kLineBytes);
         int64_t line = 0;
         int64_t group = 0; // in bytes
         int64_t chunksLeft = tile.chunksOfFirstGroup;
@@ -127,14 +129,14 @@ template <class Held> struct QuantisedTilesOf {
             for (int64_t i = 0; i < Rows * Vectors; ++i) {
                 dots[i] = hn::Set(IntLanes(), x[i / Vectors].start);
             }
-#pragma GCC unroll 1
-            for (int64_t quad = 0; quad < kQuads; quad += kQuadsPerLine, line += kLineBytes, soon += soonStep) {
-                FetchLines(vectors, soon);
+#pragma GCC unroll kUnrolledLines
+            for (int64_t quad = 0; quad < kQuads; quad += kQuadsPerLine, line += kLineBytes) {
+                lookahead.Fetch(vectors, line);
                 AddLine<Rows>(x, quad, vectors, line, dots);
             }
-            FetchLines(scales, group + tile.soonScales);
+            Lookahead<Vectors>::template FetchLines<Cache::SECOND>(scales, group + tile.soonScales);
             FloatVector ofWeights[Vectors];
-#pragma GCC unroll 4
+#pragma GCC unroll 8
             for (int64_t i = 0; i < Vectors; ++i) {
                 ofWeights[i] = LoadLanes(d, reinterpret_cast<const Mki::bf16_t *>(scales[i] + group));
             }
@@ -152,10 +154,10 @@ template <class Held> struct QuantisedTilesOf {
     }
 };
 
-const TileSet *FindQuantisedTiles(Mki::TensorFormat weight, bool isWide)
+const TileSet *FindQuantisedTiles(Mki::TensorFormat weight, RegisterTile size)
 {
-    return weight == Mki::TENSOR_FORMAT_PACKED_INT8 ? TileSetOf<QuantisedTilesOf<Code<8>>>(isWide)
-                                                    : TileSetOf<QuantisedTilesOf<Code<4>>>(isWide);
+    return weight == Mki::TENSOR_FORMAT_PACKED_INT8 ? TileSetOf<QuantisedTilesOf<Code<8>>>(size)
+                                                    : TileSetOf<QuantisedTilesOf<Code<4>>>(size);
 }
 
 } // namespace
@@ -167,9 +169,9 @@ namespace AsdOps {
 
 HWY_EXPORT(FindQuantisedTiles);
 
-const TileSet &QuantisedTiles(Mki::TensorFormat weight, bool isWide)
+const TileSet &QuantisedTiles(Mki::TensorFormat weight, RegisterTile size)
 {
-    return *HWY_DYNAMIC_DISPATCH(FindQuantisedTiles)(weight, isWide);
+    return *HWY_DYNAMIC_DISPATCH(FindQuantisedTiles)(weight, size);
 }
 
 } // namespace AsdOps

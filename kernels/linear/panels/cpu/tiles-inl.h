@@ -29,7 +29,7 @@ HWY_INLINE std::array<const std::byte *, Vectors> VectorsIn(const std::byte *fir
 {
     constexpr auto kPanelColumns = static_cast<uint64_t>(Mki::PackedLayout::kPanelColumns);
     std::array<const std::byte *, Vectors> vectors = {};
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (int64_t i = 0; i < Vectors; ++i) {
         const auto column =
             static_cast<uint64_t>(std::min(tile.column + i * kFloatLanes, tile.lastColumn & -kFloatLanes));
@@ -38,15 +38,42 @@ HWY_INLINE std::array<const std::byte *, Vectors> VectorsIn(const std::byte *fir
     return vectors;
 }
 
-/// Once for each panel.
-template <size_t Vectors>
-HWY_INLINE void FetchLines(const std::array<const std::byte *, Vectors> &vectors, int64_t bytes)
-{
-#pragma GCC unroll 4
-    for (size_t i = 0; i < Vectors; i += Mki::PackedLayout::kPanelColumns / kFloatLanes) {
-        FetchSoon(vectors[i], bytes);
+/// Asks for weights before they are needed, once for each line of a tile.
+template <size_t Vectors> class Lookahead {
+public:
+    Lookahead(const Tile &tile, int64_t runBytes)
+        : soon_(kIsTall ? tile.soonWeights : tile.soonWeights - runBytes), step_(tile.soonStep), runBytes_(runBytes)
+    {
     }
-}
+
+    HWY_INLINE void Fetch(const std::array<const std::byte *, Vectors> &vectors, int64_t line)
+    {
+        if constexpr (kIsTall) {
+            FetchLines<Cache::SECOND>(vectors, std::exchange(soon_, soon_ + step_));
+        } else {
+            // A wide tile waits for memory. Asking much further ahead would silence the hardware's prefetcher, which
+            // has more lines on their way than software can.
+            const int64_t ahead = line + 8 * kLineBytes;
+            FetchLines<Cache::FIRST>(vectors, ahead < runBytes_ ? ahead : ahead + soon_);
+        }
+    }
+
+    template <Cache Into>
+    static HWY_INLINE void FetchLines(const std::array<const std::byte *, Vectors> &vectors, int64_t bytes)
+    {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < Vectors; i += Mki::PackedLayout::kPanelColumns / kFloatLanes) {
+            Prefetch<Into>(vectors[i], bytes);
+        }
+    }
+
+private:
+    static constexpr bool kIsTall = Vectors == 2;
+
+    int64_t soon_;
+    int64_t step_;
+    int64_t runBytes_;
+};
 
 /// A vector of a run of x from `term` on, with zeros for the terms that do not exist.
 template <class T> HWY_INLINE FloatVector LoadTerms(const RunOfX &run, int64_t term)
@@ -59,26 +86,26 @@ template <class T> HWY_INLINE FloatVector LoadTerms(const RunOfX &run, int64_t t
 }
 
 /// `Tiles` has the constants and functions of a `TileSet`, with `Multiply` as a template of the rows and vectors.
-template <class Tiles, bool IsWide> constexpr TileSet MakeTileSet()
+template <class Tiles, int64_t Rows, int64_t Vectors> constexpr TileSet MakeTileSet()
 {
-    constexpr int64_t kVectors = IsWide ? 4 : 2;
-    constexpr int64_t kRows = IsWide ? (kHasManyRegisters ? CpuPanelWalk::kWideRows : 2) : Tiles::kTallRows;
-    static_assert(CpuPanelWalk::kTallRows % kRows == 0 && Tiles::kChunkBytesOfX <= CpuPanelWalk::kChunkBytesOfX);
-    TileSet set = {kRows, kVectors * kFloatLanes, Tiles::kChunk, Tiles::kChunkBytesOfX, &Tiles::LayOut};
-    if constexpr (IsWide) {
-        set.multiply[0] = &Tiles::template Multiply<1, kVectors>;
+    static_assert(CpuPanelWalk::kTall.rows % Rows == 0 && Tiles::kChunkBytesOfX <= CpuPanelWalk::kChunkBytesOfX);
+    TileSet set = {Rows, Vectors * kFloatLanes, Tiles::kChunk, Tiles::kChunkBytesOfX, &Tiles::LayOut};
+    if constexpr (Vectors == 8) {
+        set.multiply[0] = &Tiles::template Multiply<1, Vectors>;
     }
     [&]<int64_t... I>(std::integer_sequence<int64_t, I...>) {
-        ((set.multiply[I + 1] = &Tiles::template Multiply<2 * (I + 1), kVectors>), ...);
-    }(std::make_integer_sequence<int64_t, kRows / 2>());
+        ((set.multiply[I + 1] = &Tiles::template Multiply<2 * (I + 1), Vectors>), ...);
+    }(std::make_integer_sequence<int64_t, Rows / 2>());
     return set;
 }
 
-template <class Tiles> const TileSet *TileSetOf(bool isWide)
+template <class Tiles> const TileSet *TileSetOf(RegisterTile size)
 {
-    static constexpr TileSet kWide = MakeTileSet<Tiles, true>();
-    static constexpr TileSet kTall = MakeTileSet<Tiles, false>();
-    return isWide ? &kWide : &kTall;
+    using Walk = CpuPanelWalk;
+    static constexpr TileSet kWidest = MakeTileSet<Tiles, kHasManyRegisters ? Walk::kWidest.rows : 1, 8>();
+    static constexpr TileSet kWide = MakeTileSet<Tiles, kHasManyRegisters ? Walk::kWide.rows : 2, 4>();
+    static constexpr TileSet kTall = MakeTileSet<Tiles, Tiles::kTallRows, 2>();
+    return size == Walk::kTall ? &kTall : size == Walk::kWide ? &kWide : &kWidest;
 }
 
 } // namespace AsdOps::HWY_NAMESPACE

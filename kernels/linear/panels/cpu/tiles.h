@@ -33,7 +33,8 @@ struct Tile {
     int64_t column = 0;
     int64_t lastColumn = 0; ///< Vectors past the one that holds it repeat that one.
 
-    /// What the next tile reads, in bytes past what this one reads. For each line, it is fetched `soonStep` further.
+    /// What the next tile reads, in bytes past what this one reads. A tall tile fetches from there, `soonStep` further
+    /// for each line.
     int64_t soonWeights = 0;
     int64_t soonStep = 0;
     int64_t soonScales = 0;
@@ -49,10 +50,10 @@ struct TileSet {
     int64_t chunkBytesOfX = 0;
     void (*layOut)(const RunOfX &) = nullptr;
     /// By half the rows, rounded down.
-    std::array<void (*)(const Tile &), CpuPanelWalk::kTallRows / 2 + 1> multiply = {};
+    std::array<void (*)(const Tile &), CpuPanelWalk::kTall.rows / 2 + 1> multiply = {};
 };
 
-const TileSet &FloatTiles(Mki::TensorDType weight, Mki::TensorDType x, bool isWide);
-const TileSet &QuantisedTiles(Mki::TensorFormat weight, bool isWide);
+const TileSet &FloatTiles(Mki::TensorDType weight, Mki::TensorDType x, RegisterTile size);
+const TileSet &QuantisedTiles(Mki::TensorFormat weight, RegisterTile size);
 
 } // namespace AsdOps

@@ -33,7 +33,7 @@ void ShareOut(const Tiling &tiling, const Target &target, Walk &walk)
 {
     // A core multiplies about this many rows in the time that it takes to fetch their weights.
     constexpr int64_t kRowsPerFetch = 12;
-    const int64_t unit = walk.isWide ? PackedLayout::kPanelColumns : Walk::kTallColumns;
+    const int64_t unit = walk.tile == Walk::kTall ? Walk::kTall.columns : PackedLayout::kPanelColumns;
     const double bytesPerPanel = static_cast<double>(tiling.layout.panelBytes + PackedLayout::kLineBytes) *
                                  (1 + static_cast<double>(walk.paddedRows) / kRowsPerFetch);
     const int64_t tasks =
@@ -41,7 +41,7 @@ void ShareOut(const Tiling &tiling, const Target &target, Walk &walk)
             .tasks;
     double best = 0;
     for (int64_t rowTasks = 1; rowTasks <= tasks; rowTasks *= 2) {
-        const WorkSplit rows = CutInto(walk.paddedRows, rowTasks, Walk::kTallRows);
+        const WorkSplit rows = CutInto(walk.paddedRows, rowTasks, Walk::kTall.rows);
         const WorkSplit columns = CutInto(tiling.shape.columns, tasks / rowTasks, unit);
         const double cost = static_cast<double>(std::min(rows.itemsPerTask, rows.items) + kRowsPerFetch) *
                             static_cast<double>(columns.itemsPerTask);
@@ -56,25 +56,24 @@ void ShareOut(const Tiling &tiling, const Target &target, Walk &walk)
 void ChooseBlocks(const Tiling &tiling, const Target &target, Walk &walk)
 {
     // A weight that came unpacked is packed again for each block of rows.
-    const int64_t mostRows = (tiling.isPacked ? 12 : 44) * Walk::kTallRows;
+    const int64_t mostRows = (tiling.isPacked ? 12 : 44) * Walk::kTall.rows;
     const int64_t rows = walk.rows.itemsPerTask;
-    walk.blockRows = RoundUp(CeilDiv(rows, CeilDiv(rows, mostRows)), Walk::kTallRows);
-    const int64_t tileColumns = walk.isWide ? Walk::kWideColumns : Walk::kTallColumns;
+    walk.blockRows = RoundUp(CeilDiv(rows, CeilDiv(rows, mostRows)), Walk::kTall.rows);
     // Where all runs of a block's x stay in the cache, each panel is read from end to end.
     const int64_t budget = target.localBytes / 3;
     const bool fitsX =
         std::min(walk.blockRows, walk.paddedRows) * tiling.layout.chunks <= budget / Walk::kChunkBytesOfX;
     const int64_t columns = walk.columns.itemsPerTask;
     const int64_t mostColumns =
-        fitsX || walk.isWide ? 1 : std::max<int64_t>(budget / (walk.blockRows * kFloatBytes), 1);
-    walk.blockColumns = RoundUp(CeilDiv(columns, CeilDiv(columns, mostColumns)), tileColumns);
+        fitsX || walk.tile != Walk::kTall ? 1 : std::max<int64_t>(budget / (walk.blockRows * kFloatBytes), 1);
+    walk.blockColumns = RoundUp(CeilDiv(columns, CeilDiv(columns, mostColumns)), walk.tile.columns);
 }
 
 Status TileForCpu(const Target &target, Tiling &tiling, KernelInfo &info)
 {
     Walk &walk = tiling.cpu;
     const int64_t rows = tiling.shape.rows;
-    walk.paddedRows = rows == 1 && walk.isWide ? 1 : RoundUp(rows, 2);
+    walk.paddedRows = rows == 1 && walk.tile == Walk::kWidest ? 1 : RoundUp(rows, 2);
     CutIntoRuns(tiling.layout, walk);
     ShareOut(tiling, target, walk);
     ChooseBlocks(tiling, target, walk);
@@ -84,7 +83,7 @@ Status TileForCpu(const Target &target, Tiling &tiling, KernelInfo &info)
         return Fail(ErrorCode::RESOURCE_EXHAUSTED, "the scratch for ", rows, " rows of x overflows");
     }
     walk.layOut = SplitWork(walk.paddedRows, 2.0 * static_cast<double>(rowBytes), target);
-    walk.packingBytes = tiling.isPacked ? 0 : kTermsPerRun * Walk::kTallColumns * kFloatBytes;
+    walk.packingBytes = tiling.isPacked ? 0 : kTermsPerRun * Walk::kTall.columns * kFloatBytes;
     const int64_t keptPerSum = KeptPerSum(walk.runs * kTermsPerRun);
     walk.taskBytes = walk.packingBytes + keptPerSum * walk.blockRows * walk.blockColumns * kFloatBytes;
     info.SetScratchBytes(walk.xBytes + walk.rows.tasks * walk.columns.tasks * walk.taskBytes + kScratchSlack);
@@ -112,7 +111,7 @@ Verdict CheckLinearFewRows(const LaunchParam &launch)
         return Verdict::Refuse("on a GPU it adds in another order than the kernel for many rows");
     }
     const int64_t rows = LinearShape::RowsOf(launch);
-    const int64_t most = isCpu ? Walk::kWideRows : Tiling::kFewGpuRows;
+    const int64_t most = isCpu ? Walk::kWide.rows : Tiling::kFewGpuRows;
     return rows <= most ? Verdict::Accept() : Verdict::Refuse("x has {0} rows, needs at most {1}", rows, most);
 }
 
@@ -123,7 +122,7 @@ Status LinearFewRowsTiling(const LaunchParam &launch, KernelInfo &info)
         return {};
     }
     if (launch.GetTarget().IsCpu()) {
-        tiling.cpu.isWide = true;
+        tiling.cpu.tile = tiling.shape.rows <= Walk::kWidest.rows ? Walk::kWidest : Walk::kWide;
         return TileForCpu(launch.GetTarget(), tiling, info);
     }
     const auto sharedBytes = static_cast<int32_t>(tiling.shape.rows * Tiling::kStagedTerms * kFloatBytes);

@@ -7,20 +7,28 @@
 
 namespace AsdOps {
 
+/// With the widest vectors. Others have tiles that divide it.
+struct RegisterTile {
+    int64_t rows = 0;
+    int64_t columns = 0;
+
+    friend bool operator==(const RegisterTile &, const RegisterTile &) = default;
+};
+MKI_FIELDS(RegisterTile, rows, columns);
+
 /// How a CPU goes through the panels. x is first laid out for the register tiles, and quantised if the weight is.
 struct CpuPanelWalk {
-    /// With few rows, a tile is wide, to read several streams from memory. With many it is tall, to use each weight
-    /// often. These are the largest ones; smaller vectors have tiles that divide them.
-    static constexpr int64_t kWideRows = 6;
-    static constexpr int64_t kWideColumns = 64;
-    static constexpr int64_t kTallRows = 12;
-    static constexpr int64_t kTallColumns = 32;
+    /// The largest register tiles. With few rows they are wide, since each panel is a stream from memory, and hardware
+    /// fetches eight streams a tenth quicker than four. With many they are tall, to use each weight often.
+    static constexpr RegisterTile kWidest = {2, 128};
+    static constexpr RegisterTile kWide = {6, 64};
+    static constexpr RegisterTile kTall = {12, 32};
     /// The most that a chunk of a row of x takes once it is laid out.
     static constexpr int64_t kChunkBytesOfX = 64;
 
-    bool isWide = false;
+    RegisterTile tile = kTall;
     int64_t paddedRows = 0; ///< Tiles have one row or an even number.
-    /// Sums are cut into runs at places that depend on K alone, so both tiles give the same bits.
+    /// Sums are cut into runs at places that depend on K alone, so all tiles give the same bits.
     int64_t runs = 0;
     int64_t chunksPerRun = 0;
     WorkSplit layOut = {}; ///< Of the padded rows.
@@ -36,7 +44,7 @@ struct CpuPanelWalk {
     int64_t packingBytes = 0;
     int64_t taskBytes = 0;
 };
-MKI_FIELDS(CpuPanelWalk, isWide, paddedRows, runs, chunksPerRun, layOut, rows, columns, blockRows, blockColumns, xBytes,
+MKI_FIELDS(CpuPanelWalk, tile, paddedRows, runs, chunksPerRun, layOut, rows, columns, blockRows, blockColumns, xBytes,
            packingBytes, taskBytes);
 
 /// Vectors and threads run along the columns of a panel, so a sum needs no other lane.
