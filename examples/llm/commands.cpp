@@ -59,6 +59,8 @@ int64_t PeakResidentBytes()
 
 Status WriteLogits(EngineOptions options, const std::vector<int64_t> &ids, const std::filesystem::path &out)
 {
+    MKI_ASSIGN_OR_RETURN(const Communicator *world, Communicator::World());
+    MKI_RETURN_IF_ERROR(world->Verify("the logits of " + ToString(std::span(ids))));
     options.context = std::ssize(ids);
     options.capacity = {.tokens = options.capacity.tokens, .sequences = 1, .outputs = options.capacity.tokens};
     MKI_ASSIGN_OR_RETURN(const std::unique_ptr<Engine> engine, Engine::Create(options));
@@ -67,11 +69,13 @@ Status WriteLogits(EngineOptions options, const std::vector<int64_t> &ids, const
     std::vector<float> logits(std::min(options.context, config.positions) * config.vocabulary);
     MKI_RETURN_IF_ERROR(Serve(*engine, {.prompt = ids, .logits = logits}).GetStatus());
     const NamedTensor named = {"logits", ViewOf(logits, {std::ssize(ids), config.vocabulary})};
-    return WriteSafetensors(out, {&named, 1});
+    return world->Rank() == 0 ? WriteSafetensors(out, {&named, 1}) : Status();
 }
 
 Status Bench(EngineOptions options, const BenchOptions &bench)
 {
+    MKI_ASSIGN_OR_RETURN(const Communicator *world, Communicator::World());
+    MKI_RETURN_IF_ERROR(world->Verify(StrCat(bench.repeats, " runs of ", bench.prompt, " + ", bench.generate)));
     options.context = bench.prompt + bench.generate;
     options.capacity.sequences = 1;
     MKI_ASSIGN_OR_RETURN(const std::unique_ptr<Engine> engine, Engine::Create(options));

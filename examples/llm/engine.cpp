@@ -31,6 +31,11 @@ Status Engine::Load()
         return InvalidArgument("a ", cache.dtype, " cache needs activations of that dtype, or of float32");
     }
 
+    MKI_ASSIGN_OR_RETURN(ranks_, JoinRanks(config, o));
+    if (ranks_ != nullptr) {
+        o.weights.rank = ranks_->Rank();
+        o.weights.ranks = ranks_->Size();
+    }
     MKI_ASSIGN_OR_RETURN(stream_, Stream::Create(o.target.device));
     MKI_ASSIGN_OR_RETURN(Weights weights, LoadWeights(o.model, config, o.weights, o.target, stream_));
     MKI_ASSIGN_OR_RETURN(model_, Model::Create(std::move(config), std::move(weights), o.weights.activations, o.capacity,
@@ -46,7 +51,7 @@ Status Engine::Load()
 Status Engine::Prepare()
 {
     constexpr size_t kPlansOfAStep = 32;
-    ContextOptions context = {.target = options_.target, .stream = &stream_};
+    ContextOptions context = {.target = options_.target, .stream = &stream_, .communicator = ranks_};
     context.required = options_.isBatchInvariant ? Promises(Promise::BATCH_INVARIANT) : Promises();
     promptContext_ = Context(context);
     context.maxPlans = kPlansOfAStep * options_.capacity.sequences;

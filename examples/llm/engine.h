@@ -99,6 +99,7 @@ private:
     void Deliver(int64_t row, Mki::FunctionRef<void(const Event &)> report);
 
     EngineOptions options_;
+    Mki::Communicator *ranks_ = nullptr;
     Mki::Stream stream_;
     /// Prompts come in any number of shapes, and would push the others' plans out of a shared cache.
     Mki::Context promptContext_;

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cinttypes>
 #include <cstdio>
+#include <thread>
 
 #include "examples/llm/commands.h"
 #include "examples/llm/json_fields.h"
@@ -45,7 +46,7 @@ Status Parse(std::string_view line, int64_t lineNumber, const ModelConfig &confi
 
 class Server {
 public:
-    explicit Server(Engine &engine) : engine_(engine) {}
+    Server(Engine &engine, const Communicator &world) : engine_(engine), world_(world) {}
 
     Result<int64_t> Run()
     {
@@ -62,18 +63,33 @@ public:
     }
 
 private:
-    Status Read(bool mayWait)
+    // Nothing if no input has come, and an empty text at its end.
+    Result<std::optional<std::string>> Poll(bool mayWait)
     {
         pollfd input = {.fd = STDIN_FILENO, .events = POLLIN, .revents = 0};
-        if (poll(&input, 1, mayWait ? -1 : 0) <= 0) {
-            return {};
+        if (world_.Rank() != 0 || poll(&input, 1, mayWait ? -1 : 0) <= 0) {
+            return std::optional<std::string>();
         }
         const ssize_t count = read(STDIN_FILENO, block_.data(), block_.size());
         if (count < 0) {
             return InvalidArgument("cannot read standard input: ", std::generic_category().message(errno));
         }
-        isInputOpen_ = count != 0;
-        for (const char character : isInputOpen_ ? std::string_view(block_.data(), count) : "\n") {
+        return std::optional(std::string(block_.data(), count));
+    }
+
+    Status Read(bool isIdle)
+    {
+        const bool isAlone = world_.Size() == 1;
+        MKI_ASSIGN_OR_RETURN(const std::optional<std::string> own, Poll(isIdle && isAlone));
+        MKI_ASSIGN_OR_RETURN(const std::optional<std::string> input, ShareInput(world_, own));
+        if (!input) {
+            if (isIdle && !isAlone) { // all doze together, since a rank that waited inside MPI would spin
+                std::this_thread::sleep_for(std::chrono::milliseconds(5));
+            }
+            return {};
+        }
+        isInputOpen_ = !input->empty();
+        for (const char character : isInputOpen_ ? std::string_view(*input) : "\n") {
             if (character == '\n') {
                 EndLine();
             } else if (line_.size() <= kMaxJsonBytes) { // one more is enough to have it refused
@@ -115,6 +131,7 @@ private:
     }
 
     Engine &engine_;
+    const Communicator &world_;
     std::array<char, size_t{1} << 16> block_ = {};
     std::string line_;
     int64_t lineNumber_ = 0;
@@ -126,8 +143,10 @@ private:
 
 Result<int64_t> Generate(const EngineOptions &options)
 {
+    MKI_ASSIGN_OR_RETURN(const Communicator *world, Communicator::World());
+    MKI_RETURN_IF_ERROR(world->Verify("the command generate"));
     MKI_ASSIGN_OR_RETURN(const std::unique_ptr<Engine> engine, Engine::Create(options));
-    return Server(*engine).Run();
+    return Server(*engine, *world).Run();
 }
 
 } // namespace Llm

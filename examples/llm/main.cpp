@@ -18,7 +18,7 @@ struct Arguments {
     std::string cacheDtype;
     std::string weights = "native";
     std::string device = "cpu";
-    int32_t threads = Target::Cpu().workers;
+    int32_t threads = ThreadsOfRank();
 };
 
 CLI::Option *AddCount(CLI::App &command, const char *name, int64_t &count, const char *description,
@@ -125,13 +125,14 @@ Result<int64_t> Main(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    Mki::Result<int64_t> failures = Llm::Main(argc, argv);
-    if (std::fflush(stdout) != 0) {
-        failures = Mki::InvalidArgument("cannot write to standard output");
-    }
-    if (!failures.Ok()) {
-        std::fprintf(stderr, "mki-llm: %s\n", failures.GetStatus().Message().c_str());
+    int64_t failures = 0;
+    const Mki::Status status = Mki::RunAsRank([&]() -> Mki::Status {
+        MKI_ASSIGN_OR_RETURN(failures, Llm::Main(argc, argv));
+        return std::fflush(stdout) == 0 ? Mki::Status() : Mki::InvalidArgument("cannot write to standard output");
+    });
+    if (!status.Ok()) {
+        std::fprintf(stderr, "mki-llm: %s\n", status.Message().c_str());
         return 2;
     }
-    return *failures == 0 ? 0 : 1;
+    return failures == 0 ? 0 : 1;
 }

@@ -125,6 +125,7 @@ Status Model::FinishLayer(Context &context, int64_t index, const Tensor &attende
     const Tensor activated = FirstRows(activated_, rows);
     const auto addAndNormalise = [&](const Tensor &input, const Affine &linear, const Affine &norm) {
         MKI_RETURN_IF_ERROR(Linear(context, input, linear, x));
+        MKI_RETURN_IF_ERROR(weights_.share.AddUp(context, x));
         return context.Run("Norm", config_.norm, {x, norm.weight, norm.bias, residual}, {x, residual});
     };
     MKI_RETURN_IF_ERROR(addAndNormalise(attended, layer.out, layer.feedForwardNorm));
@@ -137,21 +138,26 @@ Status Model::FinishLayer(Context &context, int64_t index, const Tensor &attende
 Status Model::Predict(Context &context, const Batch &batch) const
 {
     const auto rows = [&](const Tensor &tensor) { return FirstRows(tensor, batch.size.outputs); };
-    const Tensor logits = rows(logits_);
+    const Tensor own = rows(ownLogits_);
     int64_t start = 0;
     for (const Affine &part : weights_.head) {
         const int64_t width = part.weight.desc.dims[0];
-        MKI_RETURN_IF_ERROR(Linear(context, rows(x_), part, Narrow(logits, 1, start, width)));
+        MKI_RETURN_IF_ERROR(Linear(context, rows(x_), part, Narrow(own, 1, start, width)));
         start += width;
     }
-    return context.Run("Sample", Op::Sample(),
-                       {logits, rows(batch.temperature.device), rows(batch.topK.device), rows(batch.topP.device),
-                        rows(batch.minP.device), rows(batch.rng.device)},
-                       {rows(batch.drawn.device)});
+    MKI_RETURN_IF_ERROR(weights_.share.JoinColumns(context, own, rows(joinedLogits_)));
+    Status sampled = context.Run("Sample", Op::Sample(),
+                                 {rows(logits_), rows(batch.temperature.device), rows(batch.topK.device),
+                                  rows(batch.topP.device), rows(batch.minP.device), rows(batch.rng.device)},
+                                 {rows(batch.drawn.device)});
+    // Another processor might round its way to another token, and the ranks would part.
+    MKI_RETURN_IF_ERROR(weights_.share.CopyFromFirstRank(context, rows(batch.drawn.device)));
+    return sampled;
 }
 
 Model::Model(ModelConfig config, Weights weights, const Device &device)
-    : config_(std::move(config)), weights_(std::move(weights)), arena_(device), caches_(config_.layers)
+    : config_(weights.share.Narrowed(std::move(config))), weights_(std::move(weights)), arena_(device),
+      caches_(config_.layers)
 {
 }
 
@@ -177,6 +183,7 @@ Result<Model> Model::Create(ModelConfig config, Weights weights, TensorDType dty
 Status Model::AllocateActivations(TensorDType dtype, const StepSize &capacity)
 {
     const LayerWeights &layer = weights_.layers[0];
+    const Share &share = weights_.share;
     const std::pair<Tensor &, TensorDesc> activations[] = {
         {embedded_, Desc(weights_.embedding.desc.dtype, {capacity.tokens, config_.hidden})},
         {residual_, Desc(dtype, {capacity.tokens, config_.hidden})},
@@ -187,11 +194,17 @@ Status Model::AllocateActivations(TensorDType dtype, const StepSize &capacity)
         {activated_, Desc(dtype, {capacity.tokens, config_.feedForward})},
         {outputResidual_, Desc(dtype, {capacity.outputs, config_.hidden})},
         {outputAttended_, Desc(dtype, {capacity.outputs, config_.QueryWidth()})},
-        {logits_, Desc(TENSOR_DTYPE_FLOAT, {capacity.outputs, config_.vocabulary})},
+        {ownLogits_, Desc(TENSOR_DTYPE_FLOAT, {capacity.outputs, share.vocabularyPart})},
     };
     for (const auto &[tensor, desc] : activations) {
         MKI_ASSIGN_OR_RETURN(tensor, arena_.Allocate(desc));
     }
+    joinedLogits_ = ownLogits_;
+    if (share.ranks != 1) {
+        const Dims dims = {capacity.outputs, share.ranks * share.vocabularyPart};
+        MKI_ASSIGN_OR_RETURN(joinedLogits_, arena_.Allocate(Desc(TENSOR_DTYPE_FLOAT, dims)));
+    }
+    logits_ = Narrow(joinedLogits_, 1, 0, config_.vocabulary);
     return {};
 }
 

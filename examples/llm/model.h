@@ -26,6 +26,7 @@ public:
     /// Makes every distinct call of that step, at the cost of two layers: all but the last are planned alike.
     Mki::Status Rehearse(Mki::Context &context, const Batch &batch) const;
 
+    /// With only this rank's heads and feed-forward columns.
     const ModelConfig &GetConfig() const { return config_; }
     const Weights &GetWeights() const { return weights_; }
     /// float32 [outputs, vocabulary], on the device.
@@ -56,7 +57,7 @@ private:
     Mki::Tensor cos_, sin_;
     // Each has a row for every token or every output that a step can hold.
     Mki::Tensor embedded_, residual_, x_, qkv_, attended_, up_, activated_;
-    Mki::Tensor outputResidual_, outputAttended_, logits_;
+    Mki::Tensor outputResidual_, outputAttended_, ownLogits_, joinedLogits_, logits_;
 };
 
 } // namespace Llm

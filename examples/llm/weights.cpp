@@ -13,10 +13,11 @@ using AsdOps::OpParam::PackWeight;
 
 constexpr int64_t kHeadPartRows = 8192;
 
-/// A module of the checkpoint, such as `q_proj`, and the width of its output.
+/// A module of the checkpoint, such as `q_proj`, the width of its output, and the columns that this rank computes.
 struct Part {
     std::string name;
     int64_t outputs = 0;
+    Range own = {0, outputs};
 };
 
 class Loader {
@@ -52,34 +53,44 @@ private:
     Status LoadLlamaLayer(const std::string &name, LayerWeights &layer)
     {
         const ModelConfig &c = config_;
+        const Range queries = weights_.share.heads * c.headSize;
+        const Range keys = weights_.share.keyHeads * c.headSize;
+        const Range columns = weights_.share.feedForward;
         const std::string attention = name + "self_attn.";
         MKI_ASSIGN_OR_RETURN(layer.attentionNorm, LoadNorm(name + "input_layernorm", c.hidden));
-        const std::vector<Part> qkv = {{attention + "q_proj", c.QueryWidth()},
-                                       {attention + "k_proj", c.KeyWidth()},
-                                       {attention + "v_proj", c.KeyWidth()}};
+        const std::vector<Part> qkv = {{attention + "q_proj", c.QueryWidth(), queries},
+                                       {attention + "k_proj", c.KeyWidth(), keys},
+                                       {attention + "v_proj", c.KeyWidth(), keys}};
         MKI_ASSIGN_OR_RETURN(layer.qkv, LoadLinear(qkv, c.hidden, c.hasQkvBias));
         if (c.hasQkNorm) {
             MKI_ASSIGN_OR_RETURN(layer.queryNorm, LoadNorm(attention + "q_norm", c.headSize));
             MKI_ASSIGN_OR_RETURN(layer.keyNorm, LoadNorm(attention + "k_norm", c.headSize));
         }
-        MKI_ASSIGN_OR_RETURN(layer.out, LoadLinear({{attention + "o_proj", c.hidden}}, c.QueryWidth(), c.hasOutBias));
+        MKI_ASSIGN_OR_RETURN(layer.out,
+                             LoadLinear({{attention + "o_proj", c.hidden}}, c.QueryWidth(), c.hasOutBias, queries));
         MKI_ASSIGN_OR_RETURN(layer.feedForwardNorm, LoadNorm(name + "post_attention_layernorm", c.hidden));
-        const std::vector<Part> up = {{name + "mlp.gate_proj", c.feedForward}, {name + "mlp.up_proj", c.feedForward}};
+        const std::vector<Part> up = {{name + "mlp.gate_proj", c.feedForward, columns},
+                                      {name + "mlp.up_proj", c.feedForward, columns}};
         const std::vector<Part> down = {{name + "mlp.down_proj", c.hidden}};
         MKI_ASSIGN_OR_RETURN(layer.up, LoadLinear(up, c.hidden, c.hasFeedForwardBias));
-        MKI_ASSIGN_OR_RETURN(layer.down, LoadLinear(down, c.feedForward, c.hasFeedForwardBias));
+        MKI_ASSIGN_OR_RETURN(layer.down, LoadLinear(down, c.feedForward, c.hasFeedForwardBias, columns));
         return {};
     }
 
     Status LoadGpt2Layer(const std::string &name, LayerWeights &layer)
     {
         const ModelConfig &c = config_;
+        const Range heads = weights_.share.heads * c.headSize;
+        const Range columns = weights_.share.feedForward;
+        const auto third = [&](int64_t index) {
+            return Part{name + "attn.c_attn", 3 * c.hidden, {index * c.hidden + heads.start, heads.count}};
+        };
         MKI_ASSIGN_OR_RETURN(layer.attentionNorm, LoadNorm(name + "ln_1", c.hidden));
-        MKI_ASSIGN_OR_RETURN(layer.qkv, LoadLinear({{name + "attn.c_attn", 3 * c.hidden}}, c.hidden, true));
-        MKI_ASSIGN_OR_RETURN(layer.out, LoadLinear({{name + "attn.c_proj", c.hidden}}, c.hidden, true));
+        MKI_ASSIGN_OR_RETURN(layer.qkv, LoadLinear({third(0), third(1), third(2)}, c.hidden, true));
+        MKI_ASSIGN_OR_RETURN(layer.out, LoadLinear({{name + "attn.c_proj", c.hidden}}, c.hidden, true, heads));
         MKI_ASSIGN_OR_RETURN(layer.feedForwardNorm, LoadNorm(name + "ln_2", c.hidden));
-        MKI_ASSIGN_OR_RETURN(layer.up, LoadLinear({{name + "mlp.c_fc", c.feedForward}}, c.hidden, true));
-        MKI_ASSIGN_OR_RETURN(layer.down, LoadLinear({{name + "mlp.c_proj", c.hidden}}, c.feedForward, true));
+        MKI_ASSIGN_OR_RETURN(layer.up, LoadLinear({{name + "mlp.c_fc", c.feedForward, columns}}, c.hidden, true));
+        MKI_ASSIGN_OR_RETURN(layer.down, LoadLinear({{name + "mlp.c_proj", c.hidden}}, c.feedForward, true, columns));
         return {};
     }
 
@@ -99,8 +110,9 @@ private:
         if (packing.format == PackWeight::PACK_INT4) { // the head's errors go straight into the logits
             packing.format = PackWeight::PACK_INT8;
         }
-        for (int64_t start = 0; start < config_.vocabulary; start += kHeadPartRows) {
-            const Tensor part = Narrow(head, 0, start, std::min(kHeadPartRows, config_.vocabulary - start));
+        const Range own = weights_.share.vocabulary;
+        for (int64_t done = 0; done < own.count; done += kHeadPartRows) {
+            const Tensor part = Narrow(head, 0, own.start + done, std::min(kHeadPartRows, own.count - done));
             MKI_ASSIGN_OR_RETURN(weights_.head.emplace_back().weight, Pack(name, {part}, false, packing));
         }
         return {};
@@ -117,21 +129,28 @@ private:
     }
 
     // Modules that read the same input become one matrix, so that one call does for all.
-    Result<Affine> LoadLinear(const std::vector<Part> &parts, int64_t inputs, bool hasBias)
+    // With `ownInputs` the result is a partial sum, to which only the first rank adds the bias.
+    Result<Affine> LoadLinear(const std::vector<Part> &parts, int64_t inputs, bool hasBias,
+                              std::optional<Range> ownInputs = {})
     {
         const bool isTransposed = config_.isGpt2;
+        const size_t outputAxis = isTransposed ? 1 : 0;
+        const Range read = ownInputs.value_or(Range{0, inputs});
         std::vector<Tensor> matrices;
         std::vector<Tensor> biases;
-        for (const auto &[name, outputs] : parts) {
+        for (const auto &[name, outputs, own] : parts) {
             const Dims dims = isTransposed ? Dims{inputs, outputs} : Dims{outputs, inputs};
-            MKI_ASSIGN_OR_RETURN(matrices.emplace_back(), weights_.checkpoint.Get(name + ".weight", dims));
+            MKI_ASSIGN_OR_RETURN(const Tensor matrix, weights_.checkpoint.Get(name + ".weight", dims));
+            matrices.push_back(
+                Narrow(Narrow(matrix, outputAxis, own.start, own.count), 1 - outputAxis, read.start, read.count));
             if (hasBias) {
-                MKI_ASSIGN_OR_RETURN(biases.emplace_back(), weights_.checkpoint.Get(name + ".bias", {outputs}));
+                MKI_ASSIGN_OR_RETURN(const Tensor bias, weights_.checkpoint.Get(name + ".bias", {outputs}));
+                biases.push_back(Narrow(bias, 0, own.start, own.count));
             }
         }
         Affine linear;
         MKI_ASSIGN_OR_RETURN(linear.weight, Pack(parts[0].name, matrices, isTransposed, options_.packing));
-        if (hasBias) {
+        if (hasBias && read.start == 0) {
             MKI_ASSIGN_OR_RETURN(linear.bias,
                                  weights_.arena.Allocate(Desc(options_.activations, {linear.weight.desc.dims[0]})));
             MKI_RETURN_IF_ERROR(Join(biases, false, linear.bias));
@@ -181,14 +200,26 @@ private:
     {
         int64_t start = 0;
         for (const Tensor &stored : parts) {
-            MKI_ASSIGN_OR_RETURN(const Tensor aligned, Stage(stored.desc, aligned_));
-            MKI_RETURN_IF_ERROR(CopyMemory(aligned.data, stored.data, aligned.dataSize, stream_));
+            MKI_ASSIGN_OR_RETURN(const Tensor aligned, Read(stored));
             weights_.checkpoint.DropPages();
             const Tensor part = isTransposed ? SwapAxes(aligned, 0, 1) : aligned;
             MKI_RETURN_IF_ERROR(Convert(context_, part, Narrow(whole, 0, start, part.desc.dims[0])));
             start += part.desc.dims[0];
         }
         return {};
+    }
+
+    // Copies a view of the file to the device, without the columns that lie between its rows.
+    Result<Tensor> Read(const Tensor &stored)
+    {
+        MKI_ASSIGN_OR_RETURN(const Tensor aligned, Stage(Desc(stored.desc.dtype, stored.desc.dims), aligned_));
+        const int64_t rows = stored.desc.dims[0];
+        const int64_t step = stored.desc.IsContiguous() ? rows : 1;
+        for (int64_t row = 0; row < rows; row += step) {
+            const Tensor to = Narrow(aligned, 0, row, step);
+            MKI_RETURN_IF_ERROR(CopyMemory(to.data, Narrow(stored, 0, row, step).data, to.desc.ByteSize(), stream_));
+        }
+        return aligned;
     }
 
     Result<Tensor> Stage(const TensorDesc &desc, Buffer &buffer) const
@@ -224,7 +255,8 @@ Result<Weights> LoadWeights(const std::filesystem::path &folder, const ModelConf
                             const WeightOptions &options, const Target &target, Stream &stream)
 {
     MKI_ASSIGN_OR_RETURN(Checkpoint checkpoint, Checkpoint::Open(folder));
-    Weights weights = {.checkpoint = std::move(checkpoint), .arena = Arena(target.device)};
+    MKI_ASSIGN_OR_RETURN(const Share share, Share::Of(config, options.rank, options.ranks));
+    Weights weights = {.checkpoint = std::move(checkpoint), .arena = Arena(target.device), .share = share};
     MKI_RETURN_IF_ERROR(Loader(config, options, target, stream, weights).Load());
     return weights;
 }

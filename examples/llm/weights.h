@@ -9,6 +9,7 @@
 #include "examples/llm/checkpoint.h"
 #include "examples/llm/config.h"
 #include "examples/llm/memory.h"
+#include "examples/llm/ranks.h"
 
 namespace Llm {
 
@@ -32,18 +33,21 @@ struct LayerWeights {
 struct Weights {
     Checkpoint checkpoint;
     Arena arena;
+    Share share;
     /// As stored. On a CPU it stays in the mapped file, unaligned if need be, and is never resident whole.
     Mki::Tensor embedding = {};
     Mki::Tensor learnedPositions = {};
     std::vector<LayerWeights> layers = {};
     Affine finalNorm = {};
-    /// Consecutive parts of the vocabulary. Packing it whole would take twice its size in passing.
+    /// Consecutive parts of this rank's vocabulary. Packing it whole would take twice its size in passing.
     std::vector<Affine> head = {};
 };
 
 struct WeightOptions {
     Mki::TensorDType activations = Mki::TENSOR_DTYPE_FLOAT;
     AsdOps::OpParam::PackWeight packing = {};
+    int64_t rank = 0; ///< Whose share to read.
+    int64_t ranks = 1;
 };
 
 /// Reads a folder's checkpoint onto the device, and packs its matrices.

@@ -17,6 +17,10 @@ mki_add_test(ranks_test NO_REGISTER SOURCES ranks_test.cpp LIBRARIES ${MKI_MPI_L
 target_include_directories(ranks_test SYSTEM PRIVATE ${MKI_MPI_INCLUDE_DIR})
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
-add_test(NAME collectives_test COMMAND Python3::Interpreter -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR})
-set(environment MKI_BUILD=${PROJECT_BINARY_DIR} MKI_MPIEXEC=${MKI_MPIEXEC} MKI_SANITIZE=${MKI_SANITIZE})
-set_tests_properties(collectives_test PROPERTIES ENVIRONMENT "${environment}" RUN_SERIAL ON)
+set(tests ${CMAKE_CURRENT_SOURCE_DIR})
+if(MKI_SANITIZE) # this one reaches every path of the kernels, and the others are slow
+  string(APPEND tests /test_command_jobs.py::test_a_host_with_its_own_mpi)
+endif()
+add_test(NAME collectives_test COMMAND Python3::Interpreter -m pytest -q ${tests})
+set_tests_properties(collectives_test PROPERTIES RUN_SERIAL ON
+                     ENVIRONMENT "MKI_BUILD=${PROJECT_BINARY_DIR};MKI_MPIEXEC=${MKI_MPIEXEC}")

@@ -17,7 +17,7 @@ class Mpiexec:
             "OMP_NUM_THREADS": "1",
             "OMP_WAIT_POLICY": "passive",
             "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0",  # MPI keeps what it allocates
-            "MPIEXEC_TIMEOUT": "600",
+            "MPIEXEC_TIMEOUT": "300",
         }
 
     def command(self, *ranks):

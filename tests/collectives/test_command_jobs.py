@@ -35,8 +35,6 @@ def test_a_host_with_its_own_mpi(mpiexec, ranks):
 @pytest.mark.parametrize("ranks", [2, 3])
 @pytest.mark.parametrize("name", ["AllReduce", "AllGather", "ReduceScatter", "Broadcast"])
 def test_every_kernel_passes_the_sweep(mpiexec, name, ranks):
-    if os.environ.get("MKI_SANITIZE") and ranks == 2:
-        pytest.skip("three ranks take every path that two do")
     rows = json.loads(mpiexec(*[("mki", "check", name, "--json")] * ranks).stdout)
     assert {row["status"] for row in rows} == {"pass"}
     assert {"strided", "repeatable", "batchInvariant"} <= set(rows[-1]["tested"])
