@@ -57,6 +57,14 @@ check_system_compiler() {
   "$root/build/system/bin/mki" run --no-check "$root/examples/cases"
 }
 
+# The Python module under the sanitizers, where its CUDA calls have a device. The interpreter never frees its own state.
+check_python_on_host_runner() {
+  build sanitized mki_python
+  LD_PRELOAD="$($CXX -print-file-name=libasan.so) $MKI_ENV/lib/libstdc++.so.6" MKI_HOST_RUNNER=forward \
+    ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONPATH=$root/build/sanitized/python \
+    pytest -q "$root/tests/python/package" --ignore "$root/tests/python/package/test_process.py"
+}
+
 check_one_operation() {
   build one-operation tools/all
   local names

@@ -105,6 +105,33 @@ TEST_F(CApiTest, TakesAbsentInputsAndDescribesSeveralOutputs)
     EXPECT_THAT(RunPlan(plan, inputs, {}), Fails(MKI_INVALID_ARGUMENT, "output 0 has a null data pointer"));
 }
 
+TEST_F(CApiTest, PassesAPackedWeightFromPackWeightToLinear)
+{
+    std::vector<float> weight(2 * 64, 1);
+    std::fill(weight.begin() + 64, weight.end(), -2);
+    std::vector<float> x(64, 0.5);
+    int64_t weightShape[] = {2, 64};
+    int64_t xShape[] = {64};
+    int64_t yShape[] = {2};
+    for (const char *param : {"{}", R"({"format": "int8"})", R"({"format": "int4", "groupSize": 64})"}) {
+        const DlTensors plain = {DlView(weight.data(), weightShape)};
+        const PlanHandle pack = NewPlan(NewCall("PackWeight", param), plain);
+        DLTensor packed;
+        size_t bytes = 0;
+        ASSERT_EQ(Outcome(MkiGetOutput(pack.get(), 0, &packed, &bytes)), "OK");
+        EXPECT_EQ(packed.dtype.code, kDLOpaqueHandle);
+        std::vector<std::byte> memory(bytes);
+        packed.data = memory.data();
+        ASSERT_EQ(RunPlan(pack, plain, {packed}), "OK");
+
+        const DlTensors inputs = {DlView(x.data(), xShape), packed};
+        EXPECT_EQ(RunPlan(NewPlan(NewCall("Linear"), inputs), inputs, {DlView(y_, yShape)}), "OK");
+        EXPECT_NEAR(y_[0], 32, 0.5) << param;
+        EXPECT_NEAR(y_[1], -64, 1) << param;
+        EXPECT_THAT(PlanOutcome({packed, packed}), Fails(MKI_INVALID_ARGUMENT, "not packed"));
+    }
+}
+
 TEST_F(CApiTest, HonoursPinsPromisesThreadsAndTiles)
 {
     const char *name = nullptr;

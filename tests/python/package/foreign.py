@@ -5,14 +5,14 @@ import ctypes
 import numpy as np
 
 CUDA = 2
-_pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
 
 
 def _move(capsule, device_type):
     """Relabels an unversioned capsule, whose device follows its data pointer."""
-    ctypes.c_int32.from_address(_pointer_of(capsule, b"dltensor") + 8).value = device_type
+    ctypes.c_int32.from_address(pointer_of(capsule, b"dltensor") + 8).value = device_type
     return capsule
 
 

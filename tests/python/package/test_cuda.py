@@ -5,6 +5,7 @@ import os
 import numpy as np
 import pytest
 from foreign import CUDA, Legacy
+from tabled import CURRENT_STREAM, Tabled
 
 import mki
 
@@ -28,6 +29,18 @@ def test_the_producer_is_told_the_stream_and_the_result_stays_on_the_gpu(stream,
     for y in (mki.run("Concat", x, x, stream=stream), mki.plan("Concat", x, x)(x, x, stream=stream)):
         assert (y.device_type, y.array.tolist()) == (CUDA, [1, 2, 1, 2])
     assert x.streams[:2] == x.streams[-2:] == [told, told]
+
+
+@on_host_runner
+def test_the_first_librarys_current_stream_and_allocator_serve():
+    x, other = Tabled(np.array([1.0]), CUDA), on_gpu(2.0)
+    y = mki.run("Concat", x, other)
+    assert (type(y), y.device_type, y.array.tolist()) == (Tabled, CUDA, [1, 2])
+    assert (x.streams, other.streams) == ([], [CURRENT_STREAM])
+    # On any other stream, the library has to order its work first.
+    assert mki.run("Concat", other, x).array.tolist() == [2, 1]
+    assert mki.run("Concat", x, stream=0).array.tolist() == [1]
+    assert x.streams == [1, 1]
 
 
 @on_host_runner

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from foreign import CUDA, Foreign, Legacy
 from numpy.testing import assert_allclose, assert_array_equal
+from tabled import Tabled
 
 import mki
 
@@ -117,6 +118,16 @@ def test_a_foreign_array_gives_one_of_its_library(kind):
     assert_array_equal(out.array, a * a)
 
 
+def test_a_library_with_dlpacks_table_is_reached_through_it():
+    a = np.arange(3.0)
+    x = Tabled(a)
+    references = sys.getrefcount(a)
+    y = mul(x, x)
+    assert (type(y), y.array.tolist(), x.streams, sys.getrefcount(a)) == (Tabled, [0, 1, 4], [], references)
+    with pytest.raises(ValueError, match="out is read-only"):
+        mul(x, x, out=Tabled(read_only(a)))
+
+
 def test_a_library_without_from_dlpack_gets_something_with_dlpack():
     members = {name: vars(Foreign)[name] for name in ("__init__", "__dlpack__", "__dlpack_device__")}
     a = numbers(3)
@@ -131,6 +142,20 @@ def test_bfloat16_needs_ml_dtypes(monkeypatch):
     monkeypatch.setitem(sys.modules, "ml_dtypes", None)
     with pytest.raises(TypeError, match=r"output 0: .*ml_dtypes"):
         mul(x, x)
+
+
+@pytest.mark.parametrize(("packing", "error"), [("native", 0), ("int8", 1 / 253), ("int4", 1 / 7.9)])
+def test_a_packed_weight_goes_from_pack_weight_to_linear(packing, error):
+    x, weight = numbers(3, 128), numbers(128, 20).T
+    packed = mki.run("PackWeight", weight, format=packing, groupSize=64)
+    assert (type(packed), packed.desc.shape, packed.desc.dtype) == (mki.PackedWeight, (20, 128), "float32")
+    assert mki.run("PackWeight", weight, format=packing, groupSize=64, out=packed) is packed
+    y = mki.run("Linear", x, packed)
+    assert_array_equal(mki.plan("Linear", x, packed.desc)(x, packed), y)
+    # Roundings add up like a random walk of 128 steps.
+    assert_allclose(y, x @ weight.T, atol=1e-4 + error * np.abs(weight).max() * 2 * np.sqrt(128), rtol=0)
+    with pytest.raises(ValueError, match=r"input 0 \(x\): .* not packed"):
+        mki.run("Copy", packed)
 
 
 def test_nothing_is_kept_alive_after_a_call_or_a_refusal():
