@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "asdops/plan_cache.h"
+#include "mki/launch_observer.h"
 
 namespace Mki {
 
@@ -57,8 +58,12 @@ struct Context::State {
         if (run.stream == nullptr) {
             MKI_RETURN_IF_ERROR(EnsureStream().At(operation->GetName()));
         }
-        MKI_ASSIGN_OR_RETURN(const Kernel *kernel, plans.Get(*operation, call));
-        return Launch(*kernel, call);
+        const Result<const Kernel *> kernel = plans.Get(*operation, call);
+        if (!kernel.Ok()) [[unlikely]] {
+            ObserveRefusal(*operation, call, run, kernel.GetStatus());
+            return kernel.GetStatus();
+        }
+        return Launch(**kernel, call);
     }
 
     Status Launch(const Kernel &kernel, const LaunchParam &launch)

@@ -1,10 +1,14 @@
 #include "asdops/plan_cache.h"
 
+#include "mki/tuning_hook.h"
+
 namespace Mki {
 
 Result<const Kernel *> PlanCache::Get(const Operation &operation, const LaunchParam &launch)
 {
-    const uint64_t hash = HashWord(launch.PlanHash(), reinterpret_cast<uintptr_t>(&operation));
+    // Plans from before a tuning file was loaded are never found again, and age out.
+    const uint64_t epoch = Detail::tuningEpoch.load(std::memory_order_relaxed);
+    const uint64_t hash = HashWord(launch.PlanHash(), reinterpret_cast<uintptr_t>(&operation) + epoch);
     auto found = byHash_.find(hash);
     if (found != byHash_.end()) {
         entries_.splice(entries_.begin(), entries_, found->second);

@@ -4,6 +4,7 @@
 #include "mki/launch_observer.h"
 #include "mki/operation.h"
 #include "mki/overlap.h"
+#include "mki/tuning_hook.h"
 
 namespace Mki {
 namespace {
@@ -95,7 +96,14 @@ Status Kernel::RunTiling(const LaunchParam &accepted)
 
 Status Kernel::Tile(const LaunchParam &accepted)
 {
-    MKI_RETURN_IF_ERROR(RunTiling(accepted));
+    MKI_ASSIGN_OR_RETURN(const TunedChoice tuned, operation_->SelectTuned(accepted, nullptr));
+    if (tuned.row == row_ && !tuned.tile.empty()) {
+        LaunchParam tiled = accepted;
+        tiled.SetTile(tuned.tile);
+        MKI_RETURN_IF_ERROR(RunTiling(tiled));
+    } else {
+        MKI_RETURN_IF_ERROR(RunTiling(accepted));
+    }
     planned_ = accepted;
     byteSizes_.clear();
     for (size_t number = 0; number < accepted.GetInTensorCount() + accepted.GetOutTensorCount(); ++number) {

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "mki/operation.h"
+#include "mki/tuning_hook.h"
 
 namespace Mki {
 namespace {
@@ -121,13 +122,43 @@ Result<const KernelRow *> Operation::Select(const LaunchParam &launch) const
     if (!PinsFor(launch).empty()) {
         return SelectPinned(launch);
     }
+    MKI_ASSIGN_OR_RETURN(const TunedChoice tuned, SelectTuned(launch, nullptr));
+    const KernelRow *row = tuned.row != nullptr ? tuned.row : FirstAccepting(launch);
+    return row != nullptr ? Result<const KernelRow *>(row) : DescribeRefusals(launch);
+}
+
+const KernelRow *Operation::FirstAccepting(const LaunchParam &launch) const
+{
     const int64_t variant = VariantOf(launch);
     for (size_t i = 0; i < variants_.size(); ++i) {
         if (VariantFits(variants_[i], variant) && Accepts(spec_.kernels[i], launch, variant, nullptr)) {
             return &spec_.kernels[i];
         }
     }
-    return DescribeRefusals(launch);
+    return nullptr;
+}
+
+// The choice has no row unless a record decides.
+Result<TunedChoice> Operation::SelectTuned(const LaunchParam &launch, std::string *note) const
+{
+    Result<TunedChoice> tuned = Detail::FindTuned(*this, launch, note);
+    if (!tuned.Ok() || tuned->row == nullptr) {
+        return tuned;
+    }
+    const KernelRow &row = *tuned->row;
+    std::string reason;
+    if (!PinsFor(launch).empty() || !launch.GetTile().empty()) {
+        Refuse(note, "the call's own pin or tile comes before its record");
+    } else if (!Accepts(row, launch, VariantOf(launch), note != nullptr ? &reason : nullptr)) {
+        Refuse(note, "the record's ", row.name, " refuses: ", reason);
+    } else if (!Detail::MayTuneKernel(launch.GetRequired()) && &row != FirstAccepting(launch)) {
+        Refuse(note, "the record's ", row.name, " could break a required promise, since other calls get other kernels");
+    } else if (!tuned->tile.empty() && tuned->tile.size() != launch.GetOutDesc(0).Rank()) {
+        Refuse(note, "the record's tile ", tuned->tile, " has the wrong rank");
+    } else {
+        return tuned;
+    }
+    return TunedChoice();
 }
 
 Result<const KernelRow *> Operation::SelectPinned(const LaunchParam &launch) const
@@ -204,6 +235,11 @@ Explanation Operation::Explain(LaunchParam launch) const
     for (const KernelRow &row : spec_.kernels) {
         Candidate &candidate = explanation.candidates.emplace_back(Candidate{.row = &row});
         candidate.accepted = Accepts(row, launch, VariantOf(launch), &candidate.reason);
+    }
+    if (const Result<TunedChoice> tuned = SelectTuned(launch, &explanation.tuningNote);
+        tuned.Ok() && tuned->row != nullptr) {
+        explanation.decidedBy = DecidedBy::TUNING;
+        explanation.tuningNote.clear();
     }
     const Result<std::unique_ptr<Kernel>> kernel = Plan(launch);
     explanation.status = kernel.GetStatus();

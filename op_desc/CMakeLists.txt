@@ -1,3 +1,3 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 target_sources(mki PRIVATE ${sources})
 target_link_libraries(mki PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

@@ -41,16 +41,6 @@ template <std::optional<double> Case::*Member> Status ReadRatio(const JsonCursor
     return {};
 }
 
-Status ReadFormatVersion(const JsonCursor &value)
-{
-    MKI_ASSIGN_OR_RETURN(const int64_t version, value.ReadInteger(1));
-    if (version > kCaseFormatVersion) {
-        return value.Locate(Fail(ErrorCode::UNSUPPORTED, "version ", version,
-                                 " is newer than this library, which reads ", kCaseFormatVersion));
-    }
-    return {};
-}
-
 Status ReadExpectError(const JsonCursor &value, const Reading &reading)
 {
     std::vector<Enumerator> kinds;
@@ -247,10 +237,7 @@ constexpr auto kCaseKeys = std::to_array<CaseKey>({
 
 Status ReadCase(const JsonCursor &object, const Reading &reading)
 {
-    // A newer version explains unknown keys, so it is looked at before them.
-    if (const auto version = object.Find("formatVersion")) {
-        MKI_RETURN_IF_ERROR(ReadFormatVersion(*version));
-    }
+    MKI_RETURN_IF_ERROR(object.CheckFormatVersion(kCaseFormatVersion));
     std::array<std::string_view, kCaseKeys.size() + 1> names = {"formatVersion"};
     std::ranges::transform(kCaseKeys, names.begin() + 1, &CaseKey::name);
     MKI_RETURN_IF_ERROR(object.CheckKeys(names));

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cerrno>
 #include <fstream>
+#include <random>
 #include <system_error>
 
 namespace Mki {
@@ -34,7 +35,6 @@ std::error_code WriteParts(const Fs::path &path, std::span<const std::string_vie
 
 std::error_code Replace(const Fs::path &path, std::span<const std::string_view> parts)
 {
-    static std::atomic<uint64_t> count = 0;
     std::error_code error;
     const Fs::path target = Fs::weakly_canonical(Fs::absolute(path, error), error); // a link stays a link
     if (!error) {
@@ -43,7 +43,7 @@ std::error_code Replace(const Fs::path &path, std::span<const std::string_view> 
     if (error) {
         return error;
     }
-    const Fs::path temporary = target.parent_path() / StrCat(".mki-", getpid(), "-", count++);
+    const Fs::path temporary = target.parent_path() / (".mki-" + UniqueName());
     error = WriteParts(temporary, parts);
     if (!error) {
         Fs::rename(temporary, target, error);
@@ -100,6 +100,13 @@ Status WriteFile(const Fs::path &path, std::span<const std::string_view> parts)
     std::error_code ignored;
     const std::error_code error = Fs::is_other(path, ignored) ? WriteParts(path, parts) : Replace(path, parts);
     return error ? FileError(path, "write", error) : Status();
+}
+
+std::string UniqueName()
+{
+    static const uint32_t kToken = std::random_device()(); // processes in different containers can have one id
+    static std::atomic<uint64_t> count = 0;
+    return StrCat(getpid(), "-", kToken, "-", count++);
 }
 
 bool HasExtension(const Fs::path &path, std::string_view extension)

@@ -27,6 +27,9 @@ inline Status WriteFile(const std::filesystem::path &path, std::string_view text
     return WriteFile(path, {&text, 1});
 }
 
+/// Digits that no other call gives, in this process or in any other that shares a folder with it.
+std::string UniqueName();
+
 /// Whether the name ends in `extension`, such as `.npy`, in any letter case.
 bool HasExtension(const std::filesystem::path &path, std::string_view extension);
 

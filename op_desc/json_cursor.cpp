@@ -72,6 +72,20 @@ Status JsonCursor::CheckKeys(std::span<const std::string_view> known) const
     return {};
 }
 
+Status JsonCursor::CheckFormatVersion(int64_t newest) const
+{
+    const std::optional<JsonCursor> member = Find("formatVersion");
+    if (!member) {
+        return {};
+    }
+    MKI_ASSIGN_OR_RETURN(const int64_t version, member->ReadInteger(1));
+    if (version > newest) {
+        return member->Locate(
+            Fail(ErrorCode::UNSUPPORTED, "version ", version, " is newer than this library, which reads ", newest));
+    }
+    return {};
+}
+
 std::optional<JsonCursor> JsonCursor::Find(std::string_view key) const
 {
     if (const auto *members = json_->GetIf<Json::Object>()) {

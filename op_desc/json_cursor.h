@@ -27,6 +27,8 @@ public:
     /// As `it is "x", needs a number`.
     Status Needs(std::string_view what) const;
 
+    /// Refuses a member `formatVersion` above `newest`. That would explain unknown keys, so it is checked before them.
+    Status CheckFormatVersion(int64_t newest) const;
     /// Checks that this is an object whose keys are among `known`, in any letter case, and each there once.
     Status CheckKeys(std::span<const std::string_view> known) const;
     /// `child` is a part of this value.

@@ -88,10 +88,14 @@ Json::Object ExplanationToJson(const Explanation &explanation, const Device &dev
     const auto candidate = [](const Candidate &each) {
         return Json::Object{{"kernel", each.row->name}, {"accepted", each.accepted}, {"reason", each.reason}};
     };
+    const auto note = [](const std::string &text) { return text.empty() ? Json() : Json(text); };
     Json::Object members = {
         {"chosen", explanation.chosen != nullptr ? Json(explanation.chosen->name) : Json()},
         {"device", ToString(device)},
         {"decidedBy", ToString(explanation.decidedBy)},
+        {"tuningNote", note(explanation.tuningNote)},
+        {"tile", explanation.tile.empty() ? Json() : JsonArrayOf(explanation.tile)},
+        {"tileNote", note(explanation.tileNote)},
         {"tiling", ToJson(explanation.tiling)},
         {"scratchBytes", explanation.scratchBytes},
         {"outTensors", JsonArrayOf(explanation.outTensors, [](const TensorDesc &desc) { return ToJson(desc); })},

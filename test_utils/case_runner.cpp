@@ -53,6 +53,7 @@ Status CompareWithCpu(const Case &described, const LoadedCase &loaded, const Gua
     LaunchParam call = loaded.call;
     call.SetTarget(Target::Cpu());
     call.SetPin("");
+    call.SetTile({});
     const GuardedResult reference = RunGuarded(*loaded.operation, call, loaded.layout);
     if (reference.status.Code() != run.status.Code()) {
         return Fail(ErrorCode::CHECK_FAILED, "on the CPU the call gave ", reference.status.ToString());

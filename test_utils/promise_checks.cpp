@@ -53,6 +53,20 @@ Status CheckRepeatable(const LoadedCase &loaded, std::span<const HostTensor> out
     return {};
 }
 
+// It keeps the kernel, since a tuning record could choose another for the call without a tile.
+Status CheckUntiled(const LoadedCase &loaded, std::span<const HostTensor> outputs)
+{
+    MKI_ASSIGN_OR_RETURN(LaunchParam call, LayOutCall(*loaded.operation, loaded.call, loaded.layout));
+    MKI_ASSIGN_OR_RETURN(const std::unique_ptr<Kernel> kernel, loaded.operation->Plan(call));
+    if (kernel->GetKernelInfo().GetTile().empty()) {
+        return {};
+    }
+    call.SetPin(kernel->GetName());
+    call.SetTile({});
+    const std::vector<Tensor> expected(outputs.begin(), outputs.end());
+    return ExpectSameBits(loaded, call, expected).At("the tile changed the result: without it");
+}
+
 struct Rows {
     int64_t first = 0;
     int64_t count = 0;
@@ -106,6 +120,9 @@ Status CheckBatchInvariant(const BatchAxes &axes, const LoadedCase &loaded, std:
 
 Status CheckRequiredPromises(const Case &described, const LoadedCase &loaded, std::span<const HostTensor> outputs)
 {
+    if (!described.tile.empty()) {
+        MKI_RETURN_IF_ERROR(CheckUntiled(loaded, outputs));
+    }
     if (described.require.Include(Promise::REPEATABLE)) {
         MKI_RETURN_IF_ERROR(CheckRepeatable(loaded, outputs));
     }

@@ -7,7 +7,8 @@
 namespace Mki::Test {
 
 /// Holds a call that gave `outputs` to what its case requires. For `repeatable` it runs again with other thread counts,
-/// and for `batchInvariant` on parts of the case's `batchAxes`. Other bits are CHECK_FAILED.
+/// and for `batchInvariant` on parts of the case's `batchAxes`. With a tile it runs again without.
+/// Other bits are CHECK_FAILED.
 Status CheckRequiredPromises(const Case &described, const LoadedCase &loaded, std::span<const HostTensor> outputs);
 
 } // namespace Mki::Test

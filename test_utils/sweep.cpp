@@ -32,6 +32,7 @@ constexpr Scenario kScenarios[] = {
     {"medium and strided", Size::MEDIUM, {.strides = true}},
     {"medium with special values", Size::MEDIUM, {.specials = true}},
     {"larger than the cache", Size::MEDIUM, {.misalignment = true, .smallCache = true}},
+    {"tiled", Size::MEDIUM, {.tile = true}},
     {"large", Size::LARGE, {}, {Promise::REPEATABLE, Promise::BATCH_INVARIANT}},
 };
 
@@ -152,7 +153,8 @@ private:
                 .misalignment = also(asked.misalignment),
                 .inPlace = also(asked.inPlace) && CanWorkInPlace(),
                 .specials = asked.specials,
-                .smallCache = also(asked.smallCache) && scenario.size >= Size::MEDIUM};
+                .smallCache = also(asked.smallCache) && scenario.size >= Size::MEDIUM,
+                .tile = asked.tile || (scenario.size != Size::LARGE && also(false))};
     }
 
     void RequireReruns(const Scenario &scenario, const Sample &sample, const LaunchParam &call, Case &described) const

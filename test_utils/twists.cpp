@@ -118,6 +118,17 @@ bool PlantSpecials(SampleSource &source, const Sample &sample, Case &described)
     return isPlanted;
 }
 
+// Extents that divide the output, that do not, and that exceed it.
+bool AddTile(SampleSource &source, const LaunchParam &call, Case &described)
+{
+    for (const int64_t extent : call.GetOutTensorCount() != 0 ? call.GetOutDesc(0).dims : Dims()) {
+        const int64_t whole = std::max<int64_t>(extent, 1);
+        described.tile.push_back(
+            source.OneOf<int64_t>({whole, whole + 3, 16, source.Integer(1, whole), source.Integer(1, whole)}));
+    }
+    return !described.tile.empty();
+}
+
 } // namespace
 
 Twists ApplyTwists(const Twists &wanted, const Sample &sample, const Operation &operation, const LaunchParam &call,
@@ -127,7 +138,8 @@ Twists ApplyTwists(const Twists &wanted, const Sample &sample, const Operation &
                             .misalignment = wanted.misalignment && Misalign(source, described),
                             .inPlace = wanted.inPlace && ShareMemory(source, operation, call, described),
                             .specials = wanted.specials && PlantSpecials(source, sample, described),
-                            .smallCache = wanted.smallCache};
+                            .smallCache = wanted.smallCache,
+                            .tile = wanted.tile && AddTile(source, call, described)};
     if (applied.smallCache) {
         described.cacheBytes = kSmallCacheBytes;
     }

@@ -13,6 +13,7 @@ struct Twists {
     bool inPlace = false;
     bool specials = false;
     bool smallCache = false;
+    bool tile = false;
 };
 
 /// Changes `described`, which is `sample` as a case. `call` is its `DescribeCall`. Returns the twists that found

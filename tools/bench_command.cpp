@@ -1,5 +1,3 @@
-#include <hwy/timer.h>
-
 #include <algorithm>
 #include <array>
 #include <iostream>
@@ -8,6 +6,7 @@
 #include "test_utils/ranks.h"
 #include "tools/bench/measure.h"
 #include "tools/bench/target_rule.h"
+#include "tools/bench/timing.h"
 #include "tools/commands.h"
 #include "tools/printable.h"
 #include "tools/progress.h"
@@ -16,8 +15,6 @@
 
 namespace Mki::Tools {
 namespace {
-
-constexpr double kMaxSeconds = 3600;
 
 struct Benchmark {
     CaseReport report;
@@ -30,12 +27,8 @@ struct Benchmark {
 
 std::string ProcessorName(const Target &target)
 {
-    if (!target.IsCpu()) {
-        return StrCat(target.device, " with ", target.workers, " multiprocessors");
-    }
-    std::array<char, 100> name = {};
-    const std::string text = hwy::platform::GetCpuString(name.data()) ? name.data() : "an unnamed processor";
-    return text.substr(0, text.find_last_not_of(' ') + 1);
+    return target.IsCpu() ? AsdOps::ProcessorName()
+                          : StrCat(target.device, " with ", target.workers, " multiprocessors");
 }
 
 std::string InstructionSet(const Target &target)
@@ -135,9 +128,7 @@ void PrintTable(std::span<const Benchmark> benchmarks, const Result<Target> &tar
 
 Result<ExitStatus> BenchCommand(const BenchOptions &options)
 {
-    if (const bool isInRange = options.seconds > 0 && options.seconds <= kMaxSeconds; !isInRange) {
-        return InvalidArgument("--seconds is ", options.seconds, ", needs more than 0 and at most ", kMaxSeconds);
-    }
+    MKI_RETURN_IF_ERROR(CheckSeconds(options.seconds));
     MKI_ASSIGN_OR_RETURN(const Device device, Device::Parse(options.device));
     MKI_ASSIGN_OR_RETURN(const std::vector<Case> cases, SelectCases(options, CaseUse::RUN));
     const Result<Target> target = FindTarget(options);

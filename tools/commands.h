@@ -49,4 +49,10 @@ struct BenchOptions : CaseOptions {
 };
 Result<ExitStatus> BenchCommand(const BenchOptions &options);
 
+struct TuneOptions : CaseOptions {
+    std::string outFile = "tuning.json";
+    double seconds = 0.5;
+};
+Result<ExitStatus> TuneCommand(const TuneOptions &options);
+
 } // namespace Mki::Tools

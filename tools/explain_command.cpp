@@ -47,6 +47,17 @@ void PrintCandidates(const Case &described, const Explanation &explanation, bool
     }
 }
 
+// Each starts with a line break.
+std::string TileAndTuningLines(const Explanation &explanation)
+{
+    std::string tile = explanation.tile.empty() ? "" : ToString(explanation.tile);
+    if (!explanation.tileNote.empty()) {
+        AppendTo(tile, explanation.tileNote, "; ");
+    }
+    return (explanation.tuningNote.empty() ? "" : "\n  tuning   " + explanation.tuningNote) +
+           (tile.empty() ? "" : "\n  tile     " + tile);
+}
+
 void PrintExplanation(const Case &described, const Device &device, const Explanation &explanation, bool allRows)
 {
     std::cout << Printable(described.Label()) << '\n';
@@ -62,8 +73,8 @@ void PrintExplanation(const Case &described, const Device &device, const Explana
             tiling.AddRow({field.name, Spell(field.value)});
         }
         std::cout << "  chosen   " << KernelOn(explanation.chosen->name, device) << ", by "
-                  << ToString(explanation.decidedBy) << "\n  outputs  " << outputs << "\n  scratch  "
-                  << CountOf(explanation.scratchBytes, "byte") << "\n\n"
+                  << ToString(explanation.decidedBy) << TileAndTuningLines(explanation) << "\n  outputs  " << outputs
+                  << "\n  scratch  " << CountOf(explanation.scratchBytes, "byte") << "\n\n"
                   << tiling.Render(2);
     }
     if (!explanation.candidates.empty()) {

@@ -8,6 +8,7 @@
 #include "asdops/plugin.h"
 #include "mki/communicator.h"
 #include "mki/version.h"
+#include "op_desc/tuning.h"
 #include "test_utils/sweep.h"
 #include "tools/commands.h"
 #include "tools/printable.h"
@@ -78,6 +79,15 @@ void Declare(CLI::App &app, BenchOptions &options)
     app.add_option("--seconds", options.seconds, "Time spent timing each case")->capture_default_str();
 }
 
+void Declare(CLI::App &app, TuneOptions &options)
+{
+    DeclareCaseOptions(app, options);
+    app.add_option("--out", options.outFile, "The tuning file to write, or to add to")
+        ->type_name("FILE")
+        ->capture_default_str();
+    app.add_option("--seconds", options.seconds, "Time spent timing each call")->capture_default_str();
+}
+
 void DeclarePlugins(CLI::App &app, std::vector<std::string> &files)
 {
     const auto add = [&files](const std::string &file) { files.push_back(file); };
@@ -99,9 +109,6 @@ void AddCommand(CLI::App &app, Action &chosen, Result<ExitStatus> (*run)(const O
 
 Status RefuseUnknownCommand(const CLI::App &app, std::string_view word)
 {
-    if (word == "tune") {
-        return Fail(ErrorCode::UNSUPPORTED, "the command \"", word, "\" is not supported by this version");
-    }
     std::vector<std::string_view> names;
     for (const CLI::App *command : app.get_subcommands(nullptr)) {
         names.emplace_back(command->get_name());
@@ -111,7 +118,7 @@ Status RefuseUnknownCommand(const CLI::App &app, std::string_view word)
 
 Result<ExitStatus> Main(int argc, char **argv)
 {
-    CLI::App app("Lists, runs, explains and times the operations of mki.", "mki");
+    CLI::App app("Lists, runs, explains, times and tunes the operations of mki.", "mki");
     app.set_version_flag("--version", StrCat("mki ", Version()));
     app.require_subcommand(1);
     app.footer("Exit status: 0 if nothing failed, 1 if a case failed, 2 for an unusable command line or file.");
@@ -121,6 +128,14 @@ Result<ExitStatus> Main(int argc, char **argv)
     AddCommand(app, chosen, ExplainCommand, "explain", "Say which kernel each case gets, and why");
     AddCommand(app, chosen, BenchCommand, "bench", "Check cases, then time them beside LibTorch and the hardware");
     AddCommand(app, chosen, CheckCommand, "check", "Sweep every kernel over dtypes, shapes, layouts and promises");
+    AddCommand(app, chosen, TuneCommand, "tune", "Time kernels and tiles, and write the winners to a tuning file");
+    std::string tuningFile;
+    for (const char *name : {"run", "explain", "bench"}) {
+        app.get_subcommand(name)
+            ->add_option("--tuning", tuningFile, "Load a tuning file")
+            ->type_name("FILE")
+            ->envname("MKI_TUNING");
+    }
     std::vector<std::string> plugins;
     DeclarePlugins(app, plugins);
     for (CLI::App *command : app.get_subcommands(nullptr)) {
@@ -139,6 +154,9 @@ Result<ExitStatus> Main(int argc, char **argv)
     }
     for (const std::string &file : plugins) {
         MKI_RETURN_IF_ERROR(LoadPlugin(file));
+    }
+    if (!tuningFile.empty()) { // after the plug-ins, whose kernels it may name
+        MKI_RETURN_IF_ERROR(LoadTuning(tuningFile));
     }
     try {
         return chosen();

@@ -5,7 +5,7 @@
 namespace AsdOps {
 using namespace Mki;
 
-Layout LayoutOfOtherAxes(const LaunchParam &launch, AxisSet walked)
+Layout LayoutOfOtherAxes(const LaunchParam &launch, AxisSet walked, const Dims &tile)
 {
     const TensorDesc &x = launch.GetInDesc(0);
     Layout layout;
@@ -20,14 +20,37 @@ Layout LayoutOfOtherAxes(const LaunchParam &launch, AxisSet walked)
             if (operand == 0) {
                 layout.dims.push_back(x.dims[axis]);
             }
+            if (operand == 0 && !tile.empty()) {
+                layout.tile.push_back(tile[tile.size() == x.Rank() ? axis : layout.tile.size()]);
+            }
         }
     }
     return layout.Collapsed();
 }
 
-Lines Lines::Along(const LaunchParam &launch, size_t axis)
+void TakeTileOfLines(const Dims &asked, const Dims &dims, AxisSet whole, bool sharesLines, KernelInfo &info)
 {
-    Lines lines = {.starts = LayoutOfOtherAxes(launch, AxisSet().set(axis)), .length = launch.GetInDesc(0).dims[axis]};
+    if (asked.empty()) {
+        return;
+    }
+    if (sharesLines) {
+        info.SetTileNote("its threads share a row in a way that the row's length decides");
+        return;
+    }
+    Dims tile = ClampTile(asked, dims);
+    for (size_t axis = 0; axis < tile.size(); ++axis) {
+        if (whole[axis] && tile[axis] < dims[axis]) {
+            tile[axis] = dims[axis];
+            info.SetTileNote("a tile has whole rows");
+        }
+    }
+    info.SetTile(tile);
+}
+
+Lines Lines::Along(const LaunchParam &launch, size_t axis, const Dims &tile)
+{
+    Lines lines = {.starts = LayoutOfOtherAxes(launch, AxisSet().set(axis), tile),
+                   .length = launch.GetInDesc(0).dims[axis]};
     lines.count = lines.starts.Count();
     lines.steps.push_back(launch.GetInDesc(0).Strides()[axis]);
     for (const Tensor &output : launch.GetOutTensors()) {

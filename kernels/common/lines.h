@@ -15,8 +15,13 @@ namespace AsdOps {
 using AxisSet = std::bitset<Mki::kMaxRank>;
 
 /// The walk over the axes that are not in `walked`, in the order of the input's memory. Operand 0 is input 0, and the
-/// outputs follow it. An output has either the input's rank, or none of the walked axes.
-Layout LayoutOfOtherAxes(const Mki::LaunchParam &launch, AxisSet walked);
+/// outputs follow it. An output has either the input's rank, or none of the walked axes. So has `tile`.
+Layout LayoutOfOtherAxes(const Mki::LaunchParam &launch, AxisSet walked, const Mki::Dims &tile = {});
+
+/// Sets the tile of `info` to the one that was `asked` for an output of `dims`, widened to span the `whole` axes.
+/// A kernel that shares a line among several threads takes none.
+void TakeTileOfLines(const Mki::Dims &asked, const Mki::Dims &dims, AxisSet whole, bool sharesLines,
+                     Mki::KernelInfo &info);
 
 /// Where each operand has the element at that position of the walk.
 MKI_HOST_DEVICE inline Offsets OffsetsAt(const Layout &layout, int64_t position)
@@ -39,7 +44,7 @@ struct Lines {
     int64_t length = 0; ///< In the input.
     Extents steps = {}; ///< Of each operand, from one element of a line to the next.
 
-    static Lines Along(const Mki::LaunchParam &launch, size_t axis);
+    static Lines Along(const Mki::LaunchParam &launch, size_t axis, const Mki::Dims &tile = {});
 };
 MKI_FIELDS(Lines, starts, count, length, steps);
 

@@ -1,11 +1,37 @@
 #include "kernels/mat_mul/blocks.h"
 
 #include <algorithm>
+#include <optional>
 
 namespace AsdOps {
 using namespace Mki;
+namespace {
 
 constexpr int64_t kLineBytes = 64;
+
+std::optional<BlockGrid> TakeTile(const LaunchParam &launch, const MatrixProduct &product, BlockGrid unit,
+                                  BlockGrid limit, KernelInfo &info)
+{
+    const Dims &asked = launch.GetTile();
+    const Dims &dims = launch.GetOutDesc(0).dims;
+    const size_t rowAxis = dims.size() - (product.isTransposed ? 1 : 2);
+    const size_t columnAxis = dims.size() - (product.isTransposed ? 2 : 1);
+    if (std::min(launch.GetInDesc(0).Rank(), launch.GetInDesc(1).Rank()) < 2 || dims[rowAxis] != product.rows ||
+        dims[columnAxis] != product.columns) {
+        info.SetTileNote("its rows and columns are not the output's last two axes");
+        return std::nullopt;
+    }
+    const BlockGrid grid = {RoundUp(std::min({asked[rowAxis], limit.rows, product.rows}), unit.rows),
+                            RoundUp(std::min({asked[columnAxis], limit.columns, product.columns}), unit.columns)};
+    Dims used(dims.size(), 1);
+    used[rowAxis] = grid.rows;
+    used[columnAxis] = grid.columns;
+    info.SetTile(ClampTile(used, dims));
+    info.SetTileNote("a block is part of one matrix, is made of whole register tiles, and fits the cache");
+    return grid;
+}
+
+} // namespace
 
 double BytesOfWork(const LaunchParam &launch, const MatrixProduct &product)
 {
@@ -19,11 +45,15 @@ double BytesOfWork(const LaunchParam &launch, const MatrixProduct &product)
            product.MultiplyAdds() / kMultiplyAddsPerByte;
 }
 
-BlockSplit BlockSplit::Of(const LaunchParam &launch, const MatrixProduct &product, BlockGrid unit, BlockGrid limit)
+BlockSplit BlockSplit::Of(const LaunchParam &launch, const MatrixProduct &product, BlockGrid unit, BlockGrid limit,
+                          KernelInfo &info)
 {
     const int64_t batches = product.batch.Count();
     if (batches == 0) {
         return {};
+    }
+    if (const auto grid = launch.GetTile().empty() ? std::nullopt : TakeTile(launch, product, unit, limit, info)) {
+        return {*grid, SplitTiles(grid->Count(product), launch.GetTarget())};
     }
     const double bytes = BytesOfWork(launch, product);
     constexpr int64_t kCrumbs = int64_t{1} << 30; // so many that the cost alone decides

@@ -55,7 +55,9 @@ struct BlockSplit {
     int64_t scratchPerTask = 0; ///< In bytes.
 
     /// The largest blocks, of whole `unit`s and up to `limit`, that keep busy as many threads as the product is worth.
-    static BlockSplit Of(const Mki::LaunchParam &launch, const MatrixProduct &product, BlockGrid unit, BlockGrid limit);
+    /// Where the call asks for a tile, they are as near to that as those two allow, and `info` is told.
+    static BlockSplit Of(const Mki::LaunchParam &launch, const MatrixProduct &product, BlockGrid unit, BlockGrid limit,
+                         Mki::KernelInfo &info);
 
     void ReserveScratch(Mki::KernelInfo &info, int64_t bytesPerTask);
 

@@ -7,6 +7,7 @@
 #include "tools/bench/timing.h"
 #include "tools/printable.h"
 #include "tools/table.h"
+#include "tools/tune/gain.h"
 
 namespace Mki::Tools {
 namespace {
@@ -20,6 +21,14 @@ TEST(TargetRule, TakesTheSpeedupOrANearLimitWithNoLoss)
     EXPECT_EQ(JudgeTarget(2, 1.9, {}), TargetVerdict::MISSED);
     EXPECT_EQ(JudgeTarget(2, {}, 1), TargetVerdict::NOT_JUDGED);
     EXPECT_EQ(JudgeTarget({}, 0.1, 0.1), TargetVerdict::NOT_JUDGED);
+}
+
+TEST(Gain, AWinnerMustBeatWhatLiesBetweenTwoRunsOfTheDefault)
+{
+    EXPECT_TRUE(MeasureGain({10, 20, 10}, {10, 20, 10}, {9, 18, 9}).BeatsNoise());
+    EXPECT_FALSE(MeasureGain({10, 20, 10}, {10, 20, 10}, {9.8, 19.6, 9.8}).BeatsNoise());
+    EXPECT_FALSE(MeasureGain({10, 20, 10}, {11, 18, 11}, {9, 18, 9}).BeatsNoise());
+    EXPECT_FALSE(MeasureGain({10, 10, 10}, {10, 10, 10}, {1, 10, 10}).BeatsNoise());
 }
 
 TEST(Timing, ARatioPairsTheTimesOfOneRound)

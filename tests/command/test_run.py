@@ -113,7 +113,7 @@ def test_an_absent_gpu_is_a_device_error(mki, command):
     [
         ([], "subcommand is required"),
         (["explian"], 'did you mean "explain"?'),
-        (["tune", "cases.json"], "not supported by this version"),
+        (["tune", "cases.json", "--seconds", "0"], "needs more than 0"),
         (["ops", "Gahter"], 'did you mean "GatherOperation"?'),
         (["run"], "paths is required"),
         (["run", "absent.json"], "absent.json: cannot read it"),

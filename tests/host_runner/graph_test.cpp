@@ -5,6 +5,8 @@
 
 #include "asdops/params/params.h"
 #include "mki/cuda/check.cuh"
+#include "op_desc/files.h"
+#include "op_desc/recording.h"
 #include "tests/core/row_cases.h"
 #include "tests/host_runner/gpu_fixture.h"
 
@@ -107,6 +109,36 @@ TEST_F(CudaGraph, AReplayReadsNewDataAndReportsItsErrors)
         EXPECT_TRUE(Succeeds(replayWith({2, 0})));
         EXPECT_THAT(Download(y, 2), ElementsAre(30, 10));
     }
+}
+
+TEST_F(CudaGraph, RecordingLeavesACaptureAloneAndAnErrorToItsOwner)
+{
+    const std::filesystem::path folder = std::filesystem::path(testing::TempDir()) / ("mki-test-" + UniqueName());
+    const Tensor table = ViewOf(std::span(Upload<float>({10, 20, 30}), 3), {3});
+    const Tensor y = ViewOf(std::span(Allocate<float>(1), 1), {1});
+    Context context({.target = target_, .stream = &stream_});
+    const auto gather = [&](int32_t *index) {
+        return context.Run("Gather", AsdOps::OpParam::Gather(), {table, ViewOf(std::span(index, 1), {1})}, {y});
+    };
+    const auto recorded = [&folder] {
+        const Result<std::vector<Case>> cases = ReadCases(folder);
+        return cases.Ok() && cases->size() == 1 ? ToString(ToJson(cases->front())) : "not one case";
+    };
+    int32_t *good = Upload<int32_t>({2});
+    ASSERT_TRUE(Succeeds(StartRecording({.folder = folder, .savesFloats = true})));
+    EXPECT_TRUE(Succeeds(Replay(Capture(stream_, [&] { return gather(good); }), stream_)));
+    EXPECT_THAT(recorded(), testing::HasSubstr("a CUDA graph was being captured"));
+    EXPECT_TRUE(Succeeds(gather(good)));
+    EXPECT_THAT(recorded(), testing::HasSubstr(R"("data": [2])"));
+    std::filesystem::remove_all(folder);
+
+    ASSERT_TRUE(Succeeds(StartRecording({.folder = folder, .when = RecordWhen::ON_ERROR})));
+    EXPECT_TRUE(Succeeds(gather(Upload<int32_t>({9}))));
+    EXPECT_TRUE(Succeeds(gather(good)));
+    StopRecording();
+    EXPECT_TRUE(Fails(stream_.Synchronize(), ErrorCode::OUT_OF_RANGE, "indices[0] is 9"));
+    EXPECT_THAT(recorded(), testing::HasSubstr("indices[0] is 9"));
+    std::filesystem::remove_all(folder);
 }
 
 TEST_F(CudaGraph, ScratchNeitherGrowsDuringACaptureNorMovesAfterIt)

@@ -41,10 +41,31 @@ def test_the_library_and_the_command_need_neither_libtorch_nor_a_driver(prefix, 
     assert not re.search(r"not found|libtorch|libcuda|libpython", libraries)
 
 
-def test_the_example_project_calls_an_operation_by_name(build_project, run):
-    product, refusal = run(build_project(ROOT / "examples/by_name") / "by_name", env={}).splitlines()
+def test_the_example_project_calls_an_operation_by_name_and_can_be_recorded_and_tuned(
+    prefix, build_project, run, tmp_path
+):
+    example = build_project(ROOT / "examples/by_name") / "by_name"
+    output = run(example, env={})
+    product, refusal = output.splitlines()
     assert product.split() == ["10", "200", "3000", "40", "500", "6000"]
     assert refusal.startswith("INVALID_ARGUMENT: ElewiseOperation: ")
+
+    calls, tuning, trace = (tmp_path / name for name in ("calls", "tuning.json", "trace.json"))
+    assert run(example, env={"MKI_RECORD": calls}) == output
+    run(prefix / "bin/mki", "tune", calls, "--out", tuning, "--seconds", "0.05", env={})
+    assert run(example, env={"MKI_TUNING": tuning}) == output
+
+    # So small a call is unlikely to have a winner, so this one is planted.
+    (case,) = (json.loads(path.read_text()) for path in calls.iterdir())
+    inputs = [{key: each[key] for key in ("dtype", "dims")} for each in case["inTensors"]]
+    record = {key: case[key] for key in ("opName", "specificParam")} | {"inTensors": inputs}
+    planted = json.loads(tuning.read_text())
+    planted["machines"][0]["records"] = [record | {"kernel": "MulF32StridedKernel"}]
+    tuning.write_text(json.dumps(planted))
+    assert run(example, env={"MKI_TUNING": tuning, "MKI_TRACE": trace}) == output
+    assert [event["name"] for event in json.loads(trace.read_text())["traceEvents"]] == ["MulF32StridedKernel"]
+    tuning.write_text("{")
+    assert "MKI_TUNING: unusable tuning file" in run(example, env={"MKI_TUNING": tuning}, status=1)
 
 
 def test_the_c_example_builds_with_pkg_config_and_links_neither_libtorch_nor_python(prefix, run, tmp_path):

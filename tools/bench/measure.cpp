@@ -70,7 +70,8 @@ Result<Timings> Time(const LoadedCase &loaded, Demand demand, double seconds)
     Turns turns(launches.size());
     const auto byName = [&] {
         const LaunchParam &next = launches[turns.Next()];
-        return context.Run(opName, next.GetParam(), next.GetInTensors(), next.GetOutTensors());
+        return next.GetTile().empty() ? context.Run(opName, next.GetParam(), next.GetInTensors(), next.GetOutTensors())
+                                      : context.Run(opName, next);
     };
     std::vector<Batch> rivals = {
         Repeating(stream, [&] { return call.GetKernel().Run(launches[turns.Next()], call.GetRunInfo()); }),

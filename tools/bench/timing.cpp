@@ -45,6 +45,14 @@ Result<int64_t> RepeatsToLast(const Batch &batch, double seconds, const Communic
 
 } // namespace
 
+Status CheckSeconds(double seconds)
+{
+    constexpr double kMost = 3600;
+    return seconds > 0 && seconds <= kMost
+               ? Status()
+               : InvalidArgument("--seconds is ", seconds, ", needs more than 0 and at most ", kMost);
+}
+
 Result<std::vector<Samples>> TimeInTurns(std::span<const Batch> rivals, double seconds, const Communicator *ranks)
 {
     const Clock::time_point start = Clock::now();

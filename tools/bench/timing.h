@@ -29,6 +29,9 @@ template <class Work> Batch Repeating(Stream &stream, const Work &work)
 /// The microseconds that one repeat took, in each round.
 using Samples = std::vector<double>;
 
+/// Of the option `--seconds`.
+Status CheckSeconds(double seconds);
+
 /// One entry per rival. It takes about `seconds`, or longer where the least number of rounds does.
 /// With `ranks`, the rivals are collective: all ranks go by the slowest one's clock, and so make the same calls.
 Result<std::vector<Samples>> TimeInTurns(std::span<const Batch> rivals, double seconds,

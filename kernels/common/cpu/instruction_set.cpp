@@ -2,8 +2,10 @@
 
 #include <hwy/highway.h>
 #include <hwy/targets.h>
+#include <hwy/timer.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <cstdlib>
 #include <mutex>
@@ -48,6 +50,13 @@ Status Use(std::string_view name)
 }
 
 } // namespace
+
+std::string ProcessorName()
+{
+    std::array<char, 100> name = {};
+    const std::string text = hwy::platform::GetCpuString(name.data()) ? name.data() : "an unnamed processor";
+    return text.substr(0, text.find_last_not_of(' ') + 1);
+}
 
 std::vector<std::string> AvailableInstructionSets()
 {

@@ -8,6 +8,9 @@
 
 namespace AsdOps {
 
+/// As the processor gives it.
+std::string ProcessorName();
+
 /// The instruction sets that were compiled and that this CPU has, best first, such as `avx512`, `avx2` and `sse2`.
 std::vector<std::string> AvailableInstructionSets();
 

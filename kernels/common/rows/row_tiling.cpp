@@ -2,6 +2,7 @@
 #include <bit>
 #include <cmath>
 
+#include "kernels/common/lines.h"
 #include "kernels/common/packet_walk.h"
 #include "kernels/common/rows/rows.h"
 #include "kernels/common/shapes.h"
@@ -179,23 +180,6 @@ int64_t TileForGpu(const RowCall &call, RowFamily family, const Target &target, 
     return gpu.pieces == 1 ? 0 : teams * call.reductions * static_cast<int64_t>(2 * sizeof(float));
 }
 
-void TakeTile(const RowCall &call, RowFamily family, const Target &target, KernelInfo &info)
-{
-    if (!target.IsCpu() || family == RowFamily::SPLIT) {
-        info.SetTileNote("the length of a row decides how it is shared, which keeps the bits of its sums");
-        return;
-    }
-    const Dims &dims = call.descs[ROW_X]->dims;
-    Dims tile = ClampTile(*call.tile, dims);
-    for (size_t axis = call.firstAxis; axis < call.lastAxis; ++axis) {
-        if (tile[axis] < dims[axis]) {
-            tile[axis] = dims[axis];
-            info.SetTileNote("a tile has whole rows");
-        }
-    }
-    info.SetTile(tile);
-}
-
 } // namespace
 
 Result<size_t> ResolveRowAxis(int64_t axis, size_t rank)
@@ -229,7 +213,9 @@ void TileRows(const RowCall &call, RowFamily family, const Target &target, Kerne
 {
     auto &tiling = info.NewTiling<RowTiling>();
     if (call.tile != nullptr) {
-        TakeTile(call, family, target, info);
+        const AxisSet ofRow = (1U << call.lastAxis) - (1U << call.firstAxis);
+        TakeTileOfLines(*call.tile, call.descs[ROW_X]->dims, ofRow, !target.IsCpu() || family == RowFamily::SPLIT,
+                        info);
     }
     tiling.rows = RowGeometry::Of(call.descs, call.firstAxis, call.lastAxis, info.GetTile());
     if (tiling.rows.count != 0) {

@@ -42,14 +42,13 @@ public:
         const int64_t pieces = tiling.pieces.count;
         const auto buffer = [&](int64_t index) { return args.Scratch<Ranked>() + index * tiling.capacity; };
         ForEachRange(args, tiling.split, [&](int64_t begin, int64_t end) {
+            if (pieces == 1) {
+                RankLines(args, begin, end, buffer(begin / tiling.split.itemsPerTask));
+                return;
+            }
             for (int64_t item = begin; item < end; ++item) {
-                const Ranker line(args, item / pieces);
-                if (pieces == 1) {
-                    Ranked *ranks = buffer(begin / tiling.split.itemsPerTask);
-                    line.Write(ranks, line.Collect(0, ranks));
-                } else {
-                    Select(buffer(item), line.Collect(item % pieces, buffer(item)), tiling.k);
-                }
+                const Ranker line(args, OffsetsAt(tiling.lines.starts, item / pieces));
+                Select(buffer(item), line.Collect(item % pieces, buffer(item)), tiling.k);
             }
         });
         for (int64_t line = 0; line < tiling.lines.count && pieces > 1; ++line) {
@@ -57,17 +56,33 @@ public:
             for (int64_t piece = 1; piece < pieces; ++piece) {
                 std::memmove(ranks + piece * tiling.k, buffer(line * pieces + piece), tiling.k * sizeof(Ranked));
             }
-            Ranker(args, line).Write(ranks, tiling.candidates);
+            Ranker(args, OffsetsAt(tiling.lines.starts, line)).Write(ranks, tiling.candidates);
         }
     }
 
 private:
-    Ranker(const Mki::KernelArgs &args, int64_t line) : tiling_(args.Tiling<Tiling>()), step_(tiling_.lines.steps[0])
+    Ranker(const Mki::KernelArgs &args, const Offsets &start)
+        : tiling_(args.Tiling<Tiling>()), step_(tiling_.lines.steps[0])
     {
-        const Offsets start = OffsetsAt(tiling_.lines.starts, line);
         x_ = args.In<T>(0) + start[0];
         values_ = args.Out<T>(0) + start[1];
         indices_ = args.Out<int64_t>(1) + start[2];
+    }
+
+    static void RankLines(const Mki::KernelArgs &args, int64_t begin, int64_t end, Ranked *ranks)
+    {
+        const Layout &starts = args.Tiling<Tiling>().lines.starts;
+        ForEachBlock(starts, begin, end, [&](const Offsets &first, int64_t rows, int64_t columns) {
+            for (int64_t i = 0; i < rows * columns; ++i) {
+                Offsets start = first;
+                for (size_t operand = 0; operand < kMaxOperands; ++operand) {
+                    start[operand] +=
+                        i / columns * starts.RowStride(operand) + i % columns * starts.ColumnStride(operand);
+                }
+                const Ranker line(args, start);
+                line.Write(ranks, line.Collect(0, ranks));
+            }
+        });
     }
 
     // Leaves candidates, among which are the piece's k best, and returns their count.

@@ -27,7 +27,9 @@ Status Tile(const LaunchParam &launch, KernelInfo &info, bool isInner, bool isSp
     const auto &param = launch.GetParam<OpParam::Cumsum>();
     const Target &target = launch.GetTarget();
     auto &tiling = info.NewTiling<CumsumTilingData>();
-    tiling = {.lines = Lines::Along(launch, AxisOf(launch)),
+    TakeTileOfLines(launch.GetTile(), launch.GetOutDesc(0).dims, AxisSet().set(AxisOf(launch)),
+                    isSplit || !target.IsCpu(), info);
+    tiling = {.lines = Lines::Along(launch, AxisOf(launch), info.GetTile()),
               .exclusive = param.exclusive,
               .isInner = isInner,
               .isSplit = isSplit};
@@ -45,7 +47,9 @@ Status Tile(const LaunchParam &launch, KernelInfo &info, bool isInner, bool isSp
                                                            : Pieces::Whole(lines.length);
 
     const int64_t items = isSplit ? lines.count * tiling.pieces.count : lines.count;
-    if (target.IsCpu()) {
+    if (!lines.starts.tile.empty()) {
+        tiling.split = SplitTiles(lines.starts.Steps(), target);
+    } else if (target.IsCpu()) {
         constexpr double kCostBytes = 16; // scanning an element takes as long as moving this much
         constexpr int64_t kLineElements = 16;
         tiling.split = SplitWork(items, kCostBytes * static_cast<double>(isSplit ? tiling.pieces.length : lines.length),

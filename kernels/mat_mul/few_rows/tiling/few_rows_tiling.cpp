@@ -31,12 +31,12 @@ void TileForCpu(const LaunchParam &launch, Tiling &tiling, KernelInfo &info)
     const MatrixProduct &product = tiling.product;
     const int64_t rows = product.rows;
     if (tiling.takesDots) {
-        tiling.split = BlockSplit::Of(launch, product, {rows, Tiling::kRowsAtOnce}, {rows, product.columns});
+        tiling.split = BlockSplit::Of(launch, product, {rows, Tiling::kRowsAtOnce}, {rows, product.columns}, info);
         return;
     }
     // Long enough for the hardware to prefetch, and short enough for the sums to stay in cache.
     constexpr int64_t kMostColumns = 2048;
-    tiling.split = BlockSplit::Of(launch, product, {rows, kWidestTileColumns}, {rows, kMostColumns});
+    tiling.split = BlockSplit::Of(launch, product, {rows, kWidestTileColumns}, {rows, kMostColumns}, info);
     const int64_t sums = rows * tiling.split.grid.columns;
     tiling.split.ReserveScratch(info, (1 + KeptPerSum(product.depth)) * sums * kFloatBytes);
 }

@@ -20,7 +20,7 @@ void TileForCpu(const LaunchParam &launch, Tiling &tiling, KernelInfo &info)
     constexpr int64_t kMostRows = 1536;
     constexpr int64_t kMostColumns = 1024;
     tiling.split = BlockSplit::Of(launch, tiling.product, {kTileRows, kWidestTileColumns},
-                                  {kMostRows, std::clamp(fitting, 2 * kWidestTileColumns, kMostColumns)});
+                                  {kMostRows, std::clamp(fitting, 2 * kWidestTileColumns, kMostColumns)}, info);
     const BlockGrid &block = tiling.split.grid;
     tiling.panelFloats = run * block.columns;
     // A factor that has to be transposed is read in whole vectors and cache lines, which a single strip does not fill.

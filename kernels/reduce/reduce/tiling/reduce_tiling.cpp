@@ -60,7 +60,7 @@ void TileForCpu(int64_t width, const Target &target, ReduceTilingData &tiling)
     if (const size_t rank = outputs.dims.size(); rank > 1 && outputs.Columns() < 8 &&
                                                  outputs.Columns() * tiling.pieces.length < kLeastRowTerms &&
                                                  outputs.dims[rank - 2] > outputs.Columns()) {
-        for (Extents *extents : {&outputs.dims, &outputs.strides[0], &outputs.strides[1]}) {
+        for (Extents *extents : {&outputs.dims, &outputs.tile, &outputs.strides[0], &outputs.strides[1]}) {
             std::swap((*extents)[rank - 2], (*extents)[rank - 1]);
         }
     }
@@ -73,6 +73,9 @@ void TileForCpu(int64_t width, const Target &target, ReduceTilingData &tiling)
     // A wider band updates the partial results less often, but a narrower one is prefetched better from afar.
     const double taskBytes = itemBytes * static_cast<double>(tiling.split.itemsPerTask);
     tiling.bandGroups = taskBytes > static_cast<double>(target.localBytes) ? 1 : 2;
+    if (!outputs.tile.empty()) {
+        tiling.split = SplitTiles(outputs.Steps(), target);
+    }
     if (pieces > 1) {
         tiling.mergeSplit =
             SplitWork(tiling.outputCount, static_cast<double>(pieces * ReduceTilingData::kPartialBytes), target);
@@ -94,16 +97,17 @@ void TileForGpu(int64_t width, const Target &target, ReduceTilingData &tiling)
 Status Tile(const LaunchParam &launch, KernelInfo &info, const Terms &terms, bool isInner, const Pieces &pieces)
 {
     const ReduceFunction &function = *FindReduceFunction(launch.GetParam<OpParam::Reduce>().reduceType);
+    const Target &target = launch.GetTarget();
+    TakeTileOfLines(launch.GetTile(), launch.GetOutDesc(0).dims, {}, pieces.count > 1 || !target.IsCpu(), info);
     auto &tiling = info.NewTiling<ReduceTilingData>();
     tiling = {.reducer = function.reducer,
               .averages = function.averages,
               .mirrors = function.mirrors,
               .isInner = isInner,
-              .outputs = LayoutOfOtherAxes(launch, terms.axes),
+              .outputs = LayoutOfOtherAxes(launch, terms.axes, info.GetTile()),
               .outputCount = launch.GetOutDesc(0).Numel(),
               .terms = terms.view,
               .pieces = pieces};
-    const Target &target = launch.GetTarget();
     (target.IsCpu() ? TileForCpu : TileForGpu)(ElementSize(launch.GetInDesc(0).dtype), target, tiling);
     return DeclareScratch(info, pieces.count > 1 ? pieces.count * tiling.outputCount : 0,
                           ReduceTilingData::kPartialBytes);

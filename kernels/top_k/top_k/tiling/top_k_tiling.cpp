@@ -34,16 +34,18 @@ void CutLines(int64_t leastLength, int64_t wantedItems, Tiling &tiling)
 
 Status TileForCpu(int64_t width, const Target &target, Tiling &tiling, KernelInfo &info)
 {
+    const Layout &starts = tiling.lines.starts;
     tiling.capacity = tiling.lines.length;
     if (tiling.filters) {
         constexpr int64_t kLeastPiece = 32768;
-        CutLines(kLeastPiece, target.workers, tiling);
+        CutLines(kLeastPiece, starts.tile.empty() ? target.workers : 1, tiling);
         tiling.capacity = std::max<int64_t>(3 * tiling.k, 32) + Tiling::kCpuStep;
     }
     constexpr double kSortBytes = 128; // sorting a rank takes as long as moving this much
     const double itemBytes =
         static_cast<double>(tiling.pieces.length * width) + kSortBytes * static_cast<double>(tiling.capacity);
-    tiling.split = SplitWork(tiling.lines.count * tiling.pieces.count, itemBytes, target);
+    tiling.split = starts.tile.empty() ? SplitWork(tiling.lines.count * tiling.pieces.count, itemBytes, target)
+                                       : SplitTiles(starts.Steps(), target);
     return DeclareScratch(info, tiling.pieces.count > 1 ? tiling.split.items : tiling.split.tasks,
                           tiling.capacity * RankBytes(width));
 }
@@ -82,14 +84,17 @@ Status Tile(const LaunchParam &launch, KernelInfo &info, bool filters)
 {
     const auto &param = launch.GetParam<OpParam::TopK>();
     auto &tiling = info.NewTiling<Tiling>();
-    tiling = {
-        .lines = Lines::Along(launch, AxisOf(launch)), .k = param.k, .largest = param.largest, .filters = filters};
+    const Target &target = launch.GetTarget();
+    TakeTileOfLines(launch.GetTile(), launch.GetOutDesc(0).dims, AxisSet().set(AxisOf(launch)), !target.IsCpu(), info);
+    tiling = {.lines = Lines::Along(launch, AxisOf(launch), info.GetTile()),
+              .k = param.k,
+              .largest = param.largest,
+              .filters = filters};
     if (launch.GetOutDesc(0).Numel() == 0) {
         return {};
     }
     tiling.pieces = Pieces::Whole(tiling.lines.length);
     tiling.candidates = tiling.lines.length;
-    const Target &target = launch.GetTarget();
     return (target.IsCpu() ? TileForCpu : TileForGpu)(ElementSize(launch.GetInDesc(0).dtype), target, tiling, info);
 }
 

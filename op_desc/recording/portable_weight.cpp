@@ -1,0 +1,30 @@
+#include "op_desc/recording/portable_weight.h"
+
+#include <algorithm>
+
+#include "kernels/common/packed_weight.h"
+
+namespace Mki::Detail {
+
+TensorSpec PortableSpecOf(const TensorDesc &packed)
+{
+    // Only float32 holds a code times its scale exactly.
+    return {.desc = {.dtype = packed.IsQuantised() ? TENSOR_DTYPE_FLOAT : packed.dtype, .dims = packed.dims},
+            .pack = AsdOps::PackingOf(packed)};
+}
+
+Status CopyPortably(const ElementReader &reader, const Tensor &packed, const Tensor &to)
+{
+    Buffer storage;
+    MKI_ASSIGN_OR_RETURN(const Tensor host, reader.OnHost(packed, storage));
+    MKI_ASSIGN_OR_RETURN(const Buffer floats, Buffer::Allocate(packed.Numel() * sizeof(float)));
+    auto *numbers = reinterpret_cast<float *>(floats.Data());
+    AsdOps::UnpackWeight(host, numbers);
+    VisitDtype<kFloatDtypes>(to.desc.dtype, [&]<class T>() {
+        std::transform(numbers, numbers + packed.Numel(), static_cast<T *>(to.data),
+                       [](float number) { return T(number); });
+    });
+    return {};
+}
+
+} // namespace Mki::Detail
