@@ -156,6 +156,50 @@ def linear(param: JsonObject, inputs: list[torch.Tensor], y: torch.Tensor) -> Wo
     return lambda: torch.nn.functional.linear(x, *others)
 
 
+def rope(param: JsonObject, inputs: list[torch.Tensor], y: torch.Tensor) -> Work:
+    q, k, cos_table, sin_table, positions = inputs
+    pairs = cos_table.shape[1]
+    if 2 * pairs != q.shape[2]:
+        raise NotImplementedError("only whole heads have a baseline")
+    halves = enumerator(param["pairing"], "rope_") == "halves"
+    first, second = (slice(pairs), slice(pairs, None)) if halves else (slice(0, None, 2), slice(1, None, 2))
+    tables = torch.stack((cos_table, sin_table)).to(q.dtype).unsqueeze(2)
+    views = [[each[..., part] for each in both for part in (first, second)] for both in ((q, y), (k, k.clone()))]
+
+    def turn() -> None:
+        cos, sin = tables.index_select(1, positions)
+        for a, b, new_a, new_b in views:
+            torch.mul(a, cos, out=new_a).addcmul_(b, sin, value=-1)
+            torch.mul(b, cos, out=new_b).addcmul_(a, sin)
+
+    return turn
+
+
+def kv_cache_write(_param: JsonObject, inputs: list[torch.Tensor], y: torch.Tensor) -> Work:
+    caches, slots = [cache.flatten(0, 1) for cache in inputs[2:4]], inputs[4].long().clamp_min(0)
+    return lambda: [cache.index_copy_(0, slots, x.to(y.dtype)) for cache, x in zip(caches, inputs[:2], strict=True)]
+
+
+def sample(_param: JsonObject, inputs: list[torch.Tensor], y: torch.Tensor) -> Work:
+    logits, settings = inputs[0], [each.unique().tolist() for each in inputs[1:]]
+    if len(settings) > 3 or any(len(values) != 1 for values in settings):
+        raise NotImplementedError("only one temperature, top-k and top-p for all rows has a baseline")
+    temperature, k, p = [values[0] for values in settings] + [1, 0, 1][len(settings) :]
+    if temperature == 0:
+        return lambda: torch.argmax(logits, 1, out=y)
+    if k == 0 and p == 1:
+        return lambda: torch.multinomial((logits / temperature).softmax(1), 1, out=y.unsqueeze(1))
+
+    def draw() -> None:
+        best, order = logits.topk(min(k or logits.shape[1], logits.shape[1]))
+        weights = (best / temperature).softmax(1)
+        if p < 1:
+            weights.masked_fill_(weights.cumsum(1) - weights >= p, 0)
+        torch.gather(order, 1, weights.multinomial(1), out=y.unsqueeze(1))
+
+    return draw
+
+
 BASELINES = {
     "ActivationOperation": activation,
     "ConcatOperation": concat,
@@ -164,12 +208,15 @@ BASELINES = {
     "EmbeddingBackwardOperation": embedding_backward,
     "FillOperation": fill,
     "GatherOperation": gather,
+    "KvCacheWriteOperation": kv_cache_write,
     "LinearOperation": linear,
     "MaskedFillOperation": masked_fill,
     "MatMulOperation": mat_mul,
     "MultinomialOperation": multinomial,
     "NormOperation": norm,
     "ReduceOperation": reduce,
+    "RopeOperation": rope,
+    "SampleOperation": sample,
     "SoftmaxOperation": softmax,
     "TopKOperation": top_k,
     "TransposeOperation": transpose,

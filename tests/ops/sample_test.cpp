@@ -4,6 +4,7 @@
 
 #include "asdops/params/multinomial.h"
 #include "asdops/params/sample.h"
+#include "test_utils/reference.h"
 #include "tests/ops/support/chi_square.h"
 #include "tests/ops/support/common_rules.h"
 
@@ -111,6 +112,17 @@ TEST(Sample, FindsItsCutsInAWholeVocabulary)
     const HostTensor logits = Uniform(Desc(kBF16, {TestedTarget()->IsCpu() ? 151'936 : 20'001}), -10, 10);
     for (const Settings &settings : {Settings{0.8, 50, 0.9}, Settings{.topK = 5000}, Settings{.topP = 0.95}}) {
         EXPECT_TRUE(Passes(Draws(logits, 2, settings)));
+    }
+}
+
+TEST(Sample, ItsGoldenRefusesEveryOtherToken)
+{
+    const Call call = WithEverything();
+    const GuardedResult run = RunGuarded(call.GetOperation(), call.ToLaunch());
+    const double drawn = ValuesOf(run.outputs.at(0))[0];
+    for (int token = -1; token <= 50; ++token) {
+        Set(run.outputs[0], 0, token);
+        EXPECT_EQ(CheckAgainstGolden(ContextOfRun(call.GetOperation(), call.ToLaunch(), run)).Ok(), token == drawn);
     }
 }
 
