@@ -9,7 +9,7 @@
 #define HWY_TARGET_INCLUDE "kernels/linear/dots/dots_cpu.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/linear/store_sums-inl.h"
+#include "kernels/linear/cpu/store_sums-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace AsdOps::HWY_NAMESPACE {

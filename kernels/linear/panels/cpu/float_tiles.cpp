@@ -63,7 +63,10 @@ struct Bf16Pairs {
 };
 
 template <class Terms> struct FloatTilesOf {
-    static constexpr int64_t kTallRows = kHasManyRegisters ? 12 : 6;
+    // Weights that have to be widened are shared by more rows. Otherwise a squarer tile loads less.
+    static constexpr bool kIsSquarer = kHasManyRegisters && std::is_same_v<Terms, WidenedTerms<float>>;
+    static constexpr int64_t kTallRows = kHasManyRegisters && !kIsSquarer ? 12 : 6;
+    static constexpr int64_t kTallVectors = kIsSquarer ? 4 : 2;
     static constexpr int64_t kChunk = Mki::PackedLayout::kFloatChunk;
     static constexpr int64_t kChunkBytesOfX = kChunk * sizeof(typename Terms::OfX);
     static constexpr int64_t kSteps = kChunkBytesOfX / 4;
@@ -89,13 +92,14 @@ template <class Terms> struct FloatTilesOf {
             sum = hn::Zero(d);
         }
         const auto vectors = VectorsIn<Vectors>(tile.weights, tile, Terms::kColumnBytes);
-        Lookahead<Vectors> lookahead(tile, tile.chunks * (kSteps / Terms::kStepsPerLine) * kLineBytes);
+        Lookahead<Vectors, kSteps / Terms::kStepsPerLine, Rows * kChunkBytesOfX> lookahead(tile);
         int64_t line = 0;
         const auto *x = reinterpret_cast<const float *>(tile.x);
         for (const float *end = x + tile.chunks * Rows * kSteps; x != end; x += (Rows - 1) * kSteps) {
+            lookahead.AtChunk(vectors);
 #pragma GCC unroll 1
             for (const float *stop = x + kSteps; x != stop; line += kLineBytes) {
-                lookahead.Fetch(vectors, line);
+                lookahead.AtLine(vectors, line);
 #pragma GCC unroll 2
                 for (int64_t step = 0; step < Terms::kStepsPerLine; ++step, ++x) {
                     FloatVector weights[Vectors];

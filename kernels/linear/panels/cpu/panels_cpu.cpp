@@ -9,7 +9,7 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/common/cpu/long_sums-inl.h"
-#include "kernels/linear/store_sums-inl.h"
+#include "kernels/linear/cpu/store_sums-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace AsdOps::HWY_NAMESPACE {
@@ -116,12 +116,13 @@ private:
         tile.chunks = call_.Chunks(place.run);
         tile.sums = sums_;
         // Each strip fetches its share of the next tile's weights. All at once, they would stall the first one.
-        tile.soonStep = CeilDiv(PackedLayout::kLineBytes, CeilDiv(endRow - place.firstRow, tiles.rows));
+        const bool fetches = walk_.tile == CpuPanelWalk::kTall && call_.tiling.isPacked;
+        tile.soonStep = fetches ? CeilDiv(layout_.chunkBytes, CeilDiv(endRow - place.firstRow, tiles.rows)) : 0;
         for (int64_t row = place.firstRow; row < endRow; row += tiles.rows, kept += tiles.rows * keptPerRow) {
             const int64_t rows = call_.StripRows(row);
             tile.x = call_.Strip(place.run, row);
             tiles.multiply[rows / 2](tile);
-            tile.soonWeights += tile.soonStep * tile.chunks * (layout_.chunkBytes / PackedLayout::kLineBytes);
+            tile.soonWeights += tile.soonStep * tile.chunks;
             MergeRun(run, sums_, kept, rows * tiles.columns);
             if (run.isLast) {
                 StoreSums(call_.tiling.shape, call_.operands,
@@ -131,7 +132,7 @@ private:
         }
     }
 
-    HWY_ALIGN float sums_[CpuPanelWalk::kTall.rows * CpuPanelWalk::kTall.columns] = {};
+    HWY_ALIGN float sums_[CpuPanelWalk::kMostSums] = {};
     const PanelCall &call_;
     const CpuPanelWalk &walk_;
     const PackedLayout &layout_;

@@ -62,6 +62,7 @@ template <class T> HWY_INLINE void Quantise(const RunOfX &run, int64_t first, in
 template <class Held> struct QuantisedTilesOf {
     // Without dot products, the instructions that stand in for them need registers too.
     static constexpr int64_t kTallRows = kHasManyRegisters ? 12 : 4;
+    static constexpr int64_t kTallVectors = 2;
     static constexpr int64_t kChunk = kTermsPerChunk<Held>;
     static constexpr int64_t kChunkBytesOfX = sizeof(ChunkOfX);
     static constexpr int64_t kQuadsPerLine = kTermsPerLine<Held> / 4;
@@ -118,7 +119,7 @@ template <class Held> struct QuantisedTilesOf {
         std::fill_n(sums, Rows * Vectors * kFloatLanes, 0.0F);
         const auto vectors = VectorsIn<Vectors>(tile.weights, tile, 4);
         const auto scales = VectorsIn<Vectors>(tile.scales, tile, kScaleBytes);
-        Lookahead<Vectors> lookahead(tile, tile.chunks * (kQuads / kQuadsPerLine) * kLineBytes);
+        Lookahead<Vectors, kQuads / kQuadsPerLine, Rows * kChunkBytesOfX> lookahead(tile);
         int64_t line = 0;
         int64_t group = 0; // in bytes
         int64_t chunksLeft = tile.chunksOfFirstGroup;
@@ -129,12 +130,13 @@ template <class Held> struct QuantisedTilesOf {
             for (int64_t i = 0; i < Rows * Vectors; ++i) {
                 dots[i] = hn::Set(IntLanes(), x[i / Vectors].start);
             }
+            lookahead.AtChunk(vectors);
 #pragma GCC unroll kUnrolledLines
             for (int64_t quad = 0; quad < kQuads; quad += kQuadsPerLine, line += kLineBytes) {
-                lookahead.Fetch(vectors, line);
+                lookahead.AtLine(vectors, line);
                 AddLine<Rows>(x, quad, vectors, line, dots);
             }
-            Lookahead<Vectors>::template FetchLines<Cache::SECOND>(scales, group + tile.soonScales);
+            decltype(lookahead)::template Fetch<Cache::SECOND>(scales, group + tile.soonScales);
             FloatVector ofWeights[Vectors];
 #pragma GCC unroll 8
             for (int64_t i = 0; i < Vectors; ++i) {

@@ -38,41 +38,59 @@ HWY_INLINE std::array<const std::byte *, Vectors> VectorsIn(const std::byte *fir
     return vectors;
 }
 
-/// Asks for weights before they are needed, once for each line of a tile.
-template <size_t Vectors> class Lookahead {
+/// Asks for what a tile will read. `Lines` is those of a chunk of one panel, and `ChunkBytesOfX` is for all rows.
+template <size_t Vectors, int64_t Lines, int64_t ChunkBytesOfX> class Lookahead {
 public:
-    Lookahead(const Tile &tile, int64_t runBytes)
-        : soon_(kIsTall ? tile.soonWeights : tile.soonWeights - runBytes), step_(tile.soonStep), runBytes_(runBytes)
+    using Places = std::array<const std::byte *, Vectors>;
+
+    explicit Lookahead(const Tile &tile)
+        : runBytes_(tile.chunks * Lines * kLineBytes), fetched_(tile.soonWeights), due_(fetched_), step_(tile.soonStep),
+          x_(tile.x)
     {
     }
 
-    HWY_INLINE void Fetch(const std::array<const std::byte *, Vectors> &vectors, int64_t line)
+    HWY_INLINE void AtChunk(const Places &weights)
     {
-        if constexpr (kIsTall) {
-            FetchLines<Cache::SECOND>(vectors, std::exchange(soon_, soon_ + step_));
-        } else {
-            // A wide tile waits for memory. Asking much further ahead would silence the hardware's prefetcher, which
-            // has more lines on their way than software can.
-            const int64_t ahead = line + 8 * kLineBytes;
-            FetchLines<Cache::FIRST>(vectors, ahead < runBytes_ ? ahead : ahead + soon_);
+        if constexpr (!kIsWidest) {
+            for (due_ += step_; fetched_ < due_; fetched_ += kLineBytes) {
+                Fetch<Cache::SECOND>(weights, fetched_);
+            }
         }
     }
 
-    template <Cache Into>
-    static HWY_INLINE void FetchLines(const std::array<const std::byte *, Vectors> &vectors, int64_t bytes)
+    HWY_INLINE void AtLine(const Places &weights, int64_t line)
+    {
+        if constexpr (kIsWidest) {
+            // It waits for memory. Asking much further ahead would silence the hardware's prefetcher, which has more
+            // lines on their way than software can.
+            const int64_t ahead = line + 8 * kLineBytes;
+            Fetch<Cache::FIRST>(weights, ahead < runBytes_ ? ahead : ahead - runBytes_ + fetched_);
+        } else {
+#pragma GCC unroll 2
+            for (int64_t byte = 0; byte < ChunkBytesOfX / Lines; byte += kLineBytes) {
+                Prefetch<Cache::FIRST>(x_, 2 * ChunkBytesOfX + byte);
+            }
+            x_ += ChunkBytesOfX / Lines;
+        }
+    }
+
+    /// Once for each panel.
+    template <Cache Into> static HWY_INLINE void Fetch(const Places &places, int64_t bytes)
     {
 #pragma GCC unroll 8
         for (size_t i = 0; i < Vectors; i += Mki::PackedLayout::kPanelColumns / kFloatLanes) {
-            Prefetch<Into>(vectors[i], bytes);
+            Prefetch<Into>(places[i], bytes);
         }
     }
 
 private:
-    static constexpr bool kIsTall = Vectors == 2;
+    static constexpr bool kIsWidest = Vectors == 8;
 
-    int64_t soon_;
-    int64_t step_;
     int64_t runBytes_;
+    int64_t fetched_;
+    int64_t due_;
+    int64_t step_;
+    const std::byte *x_;
 };
 
 /// A vector of a run of x from `term` on, with zeros for the terms that do not exist.
@@ -89,6 +107,7 @@ template <class T> HWY_INLINE FloatVector LoadTerms(const RunOfX &run, int64_t t
 template <class Tiles, int64_t Rows, int64_t Vectors> constexpr TileSet MakeTileSet()
 {
     static_assert(CpuPanelWalk::kTall.rows % Rows == 0 && Tiles::kChunkBytesOfX <= CpuPanelWalk::kChunkBytesOfX);
+    static_assert(Rows * Vectors * kFloatLanes <= CpuPanelWalk::kMostSums);
     TileSet set = {Rows, Vectors * kFloatLanes, Tiles::kChunk, Tiles::kChunkBytesOfX, &Tiles::LayOut};
     if constexpr (Vectors == 8) {
         set.multiply[0] = &Tiles::template Multiply<1, Vectors>;
@@ -104,7 +123,7 @@ template <class Tiles> const TileSet *TileSetOf(RegisterTile size)
     using Walk = CpuPanelWalk;
     static constexpr TileSet kWidest = MakeTileSet<Tiles, kHasManyRegisters ? Walk::kWidest.rows : 1, 8>();
     static constexpr TileSet kWide = MakeTileSet<Tiles, kHasManyRegisters ? Walk::kWide.rows : 2, 4>();
-    static constexpr TileSet kTall = MakeTileSet<Tiles, Tiles::kTallRows, 2>();
+    static constexpr TileSet kTall = MakeTileSet<Tiles, Tiles::kTallRows, Tiles::kTallVectors>();
     return size == Walk::kTall ? &kTall : size == Walk::kWide ? &kWide : &kWidest;
 }
 

@@ -33,8 +33,8 @@ struct Tile {
     int64_t column = 0;
     int64_t lastColumn = 0; ///< Vectors past the one that holds it repeat that one.
 
-    /// What the next tile reads, in bytes past what this one reads. A tall tile fetches from there, `soonStep` further
-    /// for each line.
+    /// What the next tile reads, in bytes past what this one reads. With many rows, each chunk fetches `soonStep` bytes
+    /// from there.
     int64_t soonWeights = 0;
     int64_t soonStep = 0;
     int64_t soonScales = 0;

@@ -18,11 +18,18 @@ WorkSplit CutInto(int64_t items, int64_t tasks, int64_t multiple)
     return {items, CeilDiv(items, itemsPerTask), itemsPerTask};
 }
 
-void CutIntoRuns(const PackedLayout &layout, Walk &walk)
+// Whether a tile reads its weights as float32.
+bool ReadsFloat32(const Tiling &tiling)
 {
-    // A quantised chunk is added exactly, so it counts as one term. A tall tile's run then fills the first cache.
-    constexpr int64_t kQuantisedChunksPerRun = 32;
-    const int64_t most = layout.chunksPerGroup != 0 ? kQuantisedChunksPerRun : kTermsPerRun / PackedLayout::kFloatChunk;
+    return !tiling.isPacked || tiling.layout.chunkBytes == PackedLayout::kFloatChunk * PackedLayout::kLineBytes;
+}
+
+void CutIntoRuns(const Tiling &tiling, Walk &walk)
+{
+    // A tall tile's run stays in the first cache. A quantised chunk is added exactly, so it counts as one term.
+    const PackedLayout &layout = tiling.layout;
+    const int64_t ofFloats = kTermsPerRun / PackedLayout::kFloatChunk / (ReadsFloat32(tiling) ? 2 : 1);
+    const int64_t most = layout.chunksPerGroup != 0 ? 32 : ofFloats;
     const int64_t chunks = std::max<int64_t>(layout.chunks, 1);
     walk.chunksPerRun = CeilDiv(chunks, CeilDiv(chunks, most));
     walk.runs = CeilDiv(chunks, walk.chunksPerRun);
@@ -33,7 +40,8 @@ void ShareOut(const Tiling &tiling, const Target &target, Walk &walk)
 {
     // A core multiplies about this many rows in the time that it takes to fetch their weights.
     constexpr int64_t kRowsPerFetch = 12;
-    const int64_t unit = walk.tile == Walk::kTall ? Walk::kTall.columns : PackedLayout::kPanelColumns;
+    const int64_t panelsTogether = walk.tile != Walk::kTall ? 1 : ReadsFloat32(tiling) ? 4 : 2;
+    const int64_t unit = panelsTogether * PackedLayout::kPanelColumns;
     const double bytesPerPanel = static_cast<double>(tiling.layout.panelBytes + PackedLayout::kLineBytes) *
                                  (1 + static_cast<double>(walk.paddedRows) / kRowsPerFetch);
     const int64_t tasks =
@@ -74,7 +82,7 @@ Status TileForCpu(const Target &target, Tiling &tiling, KernelInfo &info)
     Walk &walk = tiling.cpu;
     const int64_t rows = tiling.shape.rows;
     walk.paddedRows = rows == 1 && walk.tile == Walk::kWidest ? 1 : RoundUp(rows, 2);
-    CutIntoRuns(tiling.layout, walk);
+    CutIntoRuns(tiling, walk);
     ShareOut(tiling, target, walk);
     ChooseBlocks(tiling, target, walk);
 
@@ -83,7 +91,8 @@ Status TileForCpu(const Target &target, Tiling &tiling, KernelInfo &info)
         return Fail(ErrorCode::RESOURCE_EXHAUSTED, "the scratch for ", rows, " rows of x overflows");
     }
     walk.layOut = SplitWork(walk.paddedRows, 2.0 * static_cast<double>(rowBytes), target);
-    walk.packingBytes = tiling.isPacked ? 0 : kTermsPerRun * Walk::kTall.columns * kFloatBytes;
+    walk.packingBytes =
+        tiling.isPacked ? 0 : walk.chunksPerRun * PackedLayout::kFloatChunk * walk.tile.columns * kFloatBytes;
     const int64_t keptPerSum = KeptPerSum(walk.runs * kTermsPerRun);
     walk.taskBytes = walk.packingBytes + keptPerSum * walk.blockRows * walk.blockColumns * kFloatBytes;
     info.SetScratchBytes(walk.xBytes + walk.rows.tasks * walk.columns.tasks * walk.taskBytes + kScratchSlack);

@@ -7,7 +7,7 @@
 
 namespace AsdOps {
 
-/// With the widest vectors. Others have tiles that divide it.
+/// The tile that a kernel holds in registers divides it. That depends on the instruction set and the weight.
 struct RegisterTile {
     int64_t rows = 0;
     int64_t columns = 0;
@@ -22,7 +22,8 @@ struct CpuPanelWalk {
     /// fetches eight streams a tenth quicker than four. With many they are tall, to use each weight often.
     static constexpr RegisterTile kWidest = {2, 128};
     static constexpr RegisterTile kWide = {6, 64};
-    static constexpr RegisterTile kTall = {12, 32};
+    static constexpr RegisterTile kTall = {12, 64};
+    static constexpr int64_t kMostSums = 384; ///< Of a tile that is held in registers.
     /// The most that a chunk of a row of x takes once it is laid out.
     static constexpr int64_t kChunkBytesOfX = 64;
 
