@@ -100,7 +100,7 @@ DLManagedTensorVersioned *NewHostTensor(const TensorDesc &desc)
     struct Owner {
         TensorDesc desc;
         Buffer memory;
-        DLManagedTensorVersioned managed = {};
+        DLManagedTensorVersioned managed = {}; // NOLINT(bugprone-invalid-enum-default-initialization)
     };
     Buffer memory = Unwrap(Buffer::Allocate(desc.ByteSize()));
     auto *owner = new Owner{desc, std::move(memory)};

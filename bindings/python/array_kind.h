@@ -16,7 +16,7 @@ using StreamHandle = void *;
 
 /// An array's memory, for as long as `keeper` and the array live.
 struct ArrayView {
-    DLTensor tensor = {};
+    DLTensor tensor = {}; // NOLINT(bugprone-invalid-enum-default-initialization)
     bool isWritable = true;
     nb::object keeper = {};
 };

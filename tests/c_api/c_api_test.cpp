@@ -85,7 +85,8 @@ TEST_F(CApiTest, PlansForTheStridesOfItsTensors)
 TEST_F(CApiTest, TakesAbsentInputsAndDescribesSeveralOutputs)
 {
     float ones[] = {1, 1, 1, 1, 1, 1};
-    const DlTensors inputs = {a_, {}, {}, DlView(ones, matrix_)};
+    const DLTensor absent = {}; // NOLINT(bugprone-invalid-enum-default-initialization)
+    const DlTensors inputs = {a_, absent, absent, DlView(ones, matrix_)};
     const PlanHandle plan = NewPlan(NewCall("Norm", R"({"normType": "layer_norm", "epsilon": 0})"), inputs);
     size_t count = 0;
     size_t bytes = 0;

@@ -74,7 +74,7 @@ def test_no_parameter_or_input_is_hidden_by_an_option():
 
 
 def test_the_reports_have_the_keys_that_their_types_declare():
-    assert set(mki.explain("Copy", X)) <= mki.Explanation.__required_keys__
+    assert set(mki.explain("Copy", X)) == mki.Explanation.__required_keys__
     assert set(mki.ops()["CopyOperation"]) == mki.OperationInfo.__required_keys__
 
 
