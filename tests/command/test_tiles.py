@@ -20,6 +20,7 @@ TAKERS = [
     (call("Cumsum", floats(12, 200), axis=1), [5, 200]),
     (call("TopK", floats(12, 300), k=200), [5, 200]),
     (call("MatMul", floats(12, 40), floats(40, 200)) | {"kernel": "MatMulF32Kernel"}, [6, 128]),
+    (call("Linear", floats(12, 40), floats(200, 40) | {"pack": "int8"}), [12, 96]),
 ]
 
 

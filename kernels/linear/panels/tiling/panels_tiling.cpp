@@ -35,13 +35,44 @@ void CutIntoRuns(const Tiling &tiling, Walk &walk)
     walk.runs = CeilDiv(chunks, walk.chunksPerRun);
 }
 
+// What a task's columns are a multiple of.
+int64_t ColumnUnit(const Tiling &tiling, const Walk &walk)
+{
+    const int64_t panelsTogether = walk.tile != Walk::kTall ? 1 : ReadsFloat32(tiling) ? 4 : 2;
+    return panelsTogether * PackedLayout::kPanelColumns;
+}
+
+// Each tile is a task with scratch of its own, so small ones are widened until there are few for each worker.
+bool TakeTile(const LaunchParam &launch, const Tiling &tiling, Walk &walk, KernelInfo &info)
+{
+    constexpr int64_t kMostTilesPerWorker = 16;
+    const Dims &dims = launch.GetOutDesc(0).dims;
+    Dims tile = ClampTile(launch.GetTile(), dims);
+    const size_t last = dims.size() - 1;
+    if (dims.size() < 2 || dims[last - 1] != tiling.shape.rows) {
+        info.SetTileNote("its rows are not one axis of the output");
+        return false;
+    }
+    const int64_t most = kMostTilesPerWorker * launch.GetTarget().workers;
+    const auto cut = [](int64_t items, int64_t asked, int64_t mostTasks, int64_t multiple) {
+        const int64_t itemsPerTask = RoundUp(std::max(asked, CeilDiv(items, mostTasks)), multiple);
+        return WorkSplit{items, CeilDiv(items, itemsPerTask), itemsPerTask};
+    };
+    walk.rows = cut(walk.paddedRows, tile[last - 1], most, Walk::kTall.rows);
+    walk.columns = cut(tiling.shape.columns, tile[last], most / walk.rows.tasks, ColumnUnit(tiling, walk));
+    tile[last - 1] = walk.rows.itemsPerTask;
+    tile[last] = walk.columns.itemsPerTask;
+    info.SetTile(ClampTile(tile, dims));
+    info.SetTileNote("a tile is made of whole register tiles, and a thread has at most 16");
+    return true;
+}
+
 // Tasks that share rows read each weight once, so the rows are cut only where that evens out the work.
 void ShareOut(const Tiling &tiling, const Target &target, Walk &walk)
 {
     // A core multiplies about this many rows in the time that it takes to fetch their weights.
     constexpr int64_t kRowsPerFetch = 12;
-    const int64_t panelsTogether = walk.tile != Walk::kTall ? 1 : ReadsFloat32(tiling) ? 4 : 2;
-    const int64_t unit = panelsTogether * PackedLayout::kPanelColumns;
+    const int64_t unit = ColumnUnit(tiling, walk);
     const double bytesPerPanel = static_cast<double>(tiling.layout.panelBytes + PackedLayout::kLineBytes) *
                                  (1 + static_cast<double>(walk.paddedRows) / kRowsPerFetch);
     const int64_t tasks =
@@ -77,13 +108,16 @@ void ChooseBlocks(const Tiling &tiling, const Target &target, Walk &walk)
     walk.blockColumns = RoundUp(CeilDiv(columns, CeilDiv(columns, mostColumns)), walk.tile.columns);
 }
 
-Status TileForCpu(const Target &target, Tiling &tiling, KernelInfo &info)
+Status TileForCpu(const LaunchParam &launch, Tiling &tiling, KernelInfo &info)
 {
+    const Target &target = launch.GetTarget();
     Walk &walk = tiling.cpu;
     const int64_t rows = tiling.shape.rows;
     walk.paddedRows = rows == 1 && walk.tile == Walk::kWidest ? 1 : RoundUp(rows, 2);
     CutIntoRuns(tiling, walk);
-    ShareOut(tiling, target, walk);
+    if (launch.GetTile().empty() || !TakeTile(launch, tiling, walk, info)) {
+        ShareOut(tiling, target, walk);
+    }
     ChooseBlocks(tiling, target, walk);
 
     const int64_t rowBytes = tiling.layout.chunks * Walk::kChunkBytesOfX;
@@ -132,7 +166,7 @@ Status LinearFewRowsTiling(const LaunchParam &launch, KernelInfo &info)
     }
     if (launch.GetTarget().IsCpu()) {
         tiling.cpu.tile = tiling.shape.rows <= Walk::kWidest.rows ? Walk::kWidest : Walk::kWide;
-        return TileForCpu(launch.GetTarget(), tiling, info);
+        return TileForCpu(launch, tiling, info);
     }
     const auto sharedBytes = static_cast<int32_t>(tiling.shape.rows * Tiling::kStagedTerms * kFloatBytes);
     tiling.launch = {std::min(tiling.layout.panels, kMostGpuBlocks), Tiling::kThreads, sharedBytes};
@@ -146,7 +180,7 @@ Status LinearManyRowsTiling(const LaunchParam &launch, KernelInfo &info)
         return {};
     }
     if (launch.GetTarget().IsCpu()) {
-        return TileForCpu(launch.GetTarget(), tiling, info);
+        return TileForCpu(launch, tiling, info);
     }
     const int64_t tiles =
         CeilDiv(tiling.shape.rows, Tiling::kGpuTile) * CeilDiv(tiling.shape.columns, Tiling::kGpuTile);
