@@ -161,7 +161,7 @@ private:
     Result<Tensor> LoadPlain(const std::string &name, const Dims &dims)
     {
         MKI_ASSIGN_OR_RETURN(const Tensor stored, weights_.checkpoint.Get(name, dims));
-        MKI_ASSIGN_OR_RETURN(const Tensor loaded, weights_.arena.Allocate(Desc(options_.activations, dims)));
+        MKI_ASSIGN_OR_RETURN(Tensor loaded, weights_.arena.Allocate(Desc(options_.activations, dims)));
         MKI_RETURN_IF_ERROR(Join({stored}, false, loaded));
         return loaded;
     }
@@ -212,7 +212,7 @@ private:
     // Copies a view of the file to the device, without the columns that lie between its rows.
     Result<Tensor> Read(const Tensor &stored)
     {
-        MKI_ASSIGN_OR_RETURN(const Tensor aligned, Stage(Desc(stored.desc.dtype, stored.desc.dims), aligned_));
+        MKI_ASSIGN_OR_RETURN(Tensor aligned, Stage(Desc(stored.desc.dtype, stored.desc.dims), aligned_));
         const int64_t rows = stored.desc.dims[0];
         const int64_t step = stored.desc.IsContiguous() ? rows : 1;
         for (int64_t row = 0; row < rows; row += step) {

@@ -24,3 +24,6 @@ endif()
 add_test(NAME collectives_test COMMAND Python3::Interpreter -m pytest -q ${tests})
 set_tests_properties(collectives_test PROPERTIES RUN_SERIAL ON
                      ENVIRONMENT "MKI_BUILD=${PROJECT_BINARY_DIR};MKI_MPIEXEC=${MKI_MPIEXEC}")
+if(MKI_SANITIZE)
+  set_tests_properties(collectives_test PROPERTIES ENVIRONMENT_MODIFICATION MKI_TEST_FULL=unset:)
+endif()

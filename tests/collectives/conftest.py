@@ -17,7 +17,7 @@ class Mpiexec:
             "OMP_NUM_THREADS": "1",
             "OMP_WAIT_POLICY": "passive",
             "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0",  # MPI keeps what it allocates
-            "MPIEXEC_TIMEOUT": "300",
+            "MPIEXEC_TIMEOUT": "900" if "MKI_TEST_FULL" in os.environ else "200",
         }
 
     def command(self, *ranks):

@@ -170,7 +170,7 @@ private:
 TEST_F(Ranks, CountsPast31BitsArriveToTheLastElement)
 {
     if (std::getenv("MKI_TEST_FULL") == nullptr || size_ != 2) {
-        GTEST_SKIP() << "It moves 40 GB, between two ranks and with MKI_TEST_FULL alone";
+        GTEST_SKIP() << "It takes minutes, and runs between two ranks and with MKI_TEST_FULL alone";
     }
     constexpr int64_t kCount = (int64_t{1} << 31) + 6;
     const auto last = [&]<class T>(const Any &param, int64_t inputs, int64_t outputs, T own) {

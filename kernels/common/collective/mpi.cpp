@@ -37,6 +37,7 @@ namespace {
 
 struct Mpi {
     OptionalLibrary library = {"libmpi.so.12", MKI_MPI_FOLDER};
+    // NOLINTBEGIN(readability-identifier-naming): MPI's names
     MKI_IMPORT(library, MPI_Init_thread);
     MKI_IMPORT(library, MPI_Initialized);
     MKI_IMPORT(library, MPI_Abort);
@@ -51,6 +52,7 @@ struct Mpi {
     MKI_IMPORT(library, MPI_Alltoall_c);
     MKI_IMPORT(library, MPI_Bcast_c);
     MKI_IMPORT(library, MPI_Reduce_scatter_block_c);
+    // NOLINTEND(readability-identifier-naming)
 };
 
 const Mpi &Api()
