@@ -104,13 +104,16 @@ struct AttentionProblem {
 
     MKI_HOST_DEVICE int64_t Rows(const Sequence &sequence) const { return sequence.queries * group; }
 
-    /// What some row from `firstRow` to `lastRow` sees, if no mask hides it.
+    /// What a query sees, if no mask hides it.
+    MKI_HOST_DEVICE KeyRange VisibleToQuery(const Sequence &sequence, int64_t query) const
+    {
+        const int64_t end = causal ? std::max<int64_t>(sequence.keys - sequence.queries + query + 1, 0) : sequence.keys;
+        return {window == 0 ? 0 : std::max<int64_t>(end - window, 0), end};
+    }
+    /// What some row from `firstRow` to `lastRow` sees.
     MKI_HOST_DEVICE KeyRange Visible(const Sequence &sequence, int64_t firstRow, int64_t lastRow) const
     {
-        const auto endOf = [&](int64_t row) {
-            return causal ? std::max<int64_t>(sequence.keys - sequence.queries + row / group + 1, 0) : sequence.keys;
-        };
-        return {window == 0 ? 0 : std::max<int64_t>(endOf(firstRow) - window, 0), endOf(lastRow)};
+        return {VisibleToQuery(sequence, firstRow / group).begin, VisibleToQuery(sequence, lastRow / group).end};
     }
     MKI_HOST_DEVICE KeyRange Visible(const Sequence &sequence) const
     {

@@ -66,10 +66,10 @@ AttentionTaskLayout LayOutTask(const AttentionProblem &problem, int64_t rows)
     AttentionTaskLayout task = {.queryStride = RoundUp(problem.headSize, kLineFloats),
                                 .sumStride = RoundUp(problem.valueSize, kLineFloats)};
     task.weightsAt = rows * task.queryStride;
-    task.sumsAt = task.weightsAt + rows * kBlockKeys;
+    task.weightSumsAt = task.weightsAt + rows * kBlockKeys;
+    task.sumsAt = task.weightSumsAt + rows * kLineFloats;
     task.panelsAt = task.sumsAt + rows * task.sumStride;
-    task.totalsAt =
-        task.panelsAt + kBlockKeys * std::max(task.queryStride, RoundUp(task.sumStride, kWidestTileColumns));
+    task.totalsAt = task.panelsAt + kBlockKeys * AttentionTaskLayout::kPanelDepth;
     task.floats = task.totalsAt + 2 * rows * task.sumStride;
     return task;
 }

@@ -13,17 +13,20 @@ namespace AsdOps {
 struct AttentionTaskLayout {
     /// The keys of one step of the online softmax.
     static constexpr int64_t kBlockKeys = 64;
-    static constexpr int64_t kMostRows = 192;
+    static constexpr int64_t kMostRows = 384;
+    /// The most elements of a block's keys that are widened at a time.
+    static constexpr int64_t kPanelDepth = 128;
 
     int64_t queryStride = 0;
     int64_t sumStride = 0;
     int64_t weightsAt = 0;
+    int64_t weightSumsAt = 0;
     int64_t sumsAt = 0;
     int64_t panelsAt = 0;
     int64_t totalsAt = 0;
     int64_t floats = 0;
 };
-MKI_FIELDS(AttentionTaskLayout, queryStride, sumStride, weightsAt, sumsAt, panelsAt, totalsAt, floats);
+MKI_FIELDS(AttentionTaskLayout, queryStride, sumStride, weightsAt, weightSumsAt, sumsAt, panelsAt, totalsAt, floats);
 
 /// Tiling sees only capacities, so it fixes sizes and bounds, and the kernel shares out the live sequences at launch.
 /// The scratch has a `SequenceWork` for each sequence and two more, then the partial results, then the device's part.

@@ -1,6 +1,7 @@
 // Decodes and prefills run the same arithmetic, with a key in each lane, which is what makes them agree in every bit.
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "kernels/common/attention/cpu/driver.h"
 #include "kernels/common/attention/cpu/key_block.h"
@@ -10,7 +11,7 @@
 #define HWY_TARGET_INCLUDE "kernels/common/attention/cpu/attention_cpu.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/common/attention/cpu/panels-inl.h"
+#include "kernels/common/attention/cpu/products-inl.h"
 #include "kernels/common/cpu/math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -21,6 +22,7 @@ using Mki::kFloatDtypes;
 using Mki::VisitDtype;
 
 constexpr int64_t kMostRows = AttentionTaskLayout::kMostRows;
+constexpr int64_t kPanelDepth = AttentionTaskLayout::kPanelDepth;
 constexpr float kMasked = -std::numeric_limits<float>::infinity();
 
 template <class T> void ReadQuery(const AttentionCall &call, int64_t offset, float *to)
@@ -52,10 +54,17 @@ HWY_NOINLINE void WriteMeans(const AttentionCall &call, const float *sums, Softm
                              [&]<class T>() HWY_ATTR { WriteMeansAs<T>(call, sums, total.Normaliser(), offset); });
 }
 
-HWY_NOINLINE void MergeSums(MergeFactors factors, const float *sums, double *totals, int64_t count)
+// Takes a row's span into its totals. The last leaves them in `sums`, rounded.
+HWY_NOINLINE void MergeSums(MergeFactors factors, bool isFirst, bool isLast, float *sums, double *totals, int64_t count)
 {
-    for (int64_t i = 0; i < count; ++i) {
+    for (int64_t i = 0; i < count && isFirst; ++i) {
+        totals[i] = factors.Merge(0, sums[i]);
+    }
+    for (int64_t i = 0; i < count && !isFirst && !isLast; ++i) {
         totals[i] = factors.Merge(totals[i], sums[i]);
+    }
+    for (int64_t i = 0; i < count && isLast; ++i) {
+        sums[i] = static_cast<float>(factors.Merge(totals[i], sums[i]));
     }
 }
 
@@ -83,41 +92,37 @@ template <class T> HWY_NOINLINE void MaskScores(float *scores, int64_t keys, con
     }
 }
 
-// One step of a row's online softmax. It turns scores into weights, and returns by how much earlier ones decay.
-HWY_INLINE float Weigh(float *scores, KeyRange seen, float &max, float *weightSums)
+// Hides the keys that a row does not see, and returns its maximum. A NaN may get lost here, but not in its own weight.
+HWY_INLINE float RaiseMax(float *scores, KeyRange seen, float earlierMax)
 {
-    constexpr int64_t kVectors = kBlockKeys / kFloatLanes;
     const FloatLanes d;
-    FloatVector lanes[kVectors];
-    for (int64_t i = 0; i < kVectors; ++i) {
-        lanes[i] = hn::Load(d, scores + i * kFloatLanes);
-    }
-    if (seen.end - seen.begin != kBlockKeys) {
-        const FloatVector begin = hn::Set(d, static_cast<float>(seen.begin));
-        const FloatVector end = hn::Set(d, static_cast<float>(seen.end));
-        for (int64_t i = 0; i < kVectors; ++i) {
-            const FloatVector keys = hn::Iota(d, i * kFloatLanes);
-            lanes[i] = hn::IfThenElse(hn::And(hn::Ge(keys, begin), hn::Lt(keys, end)), lanes[i], hn::Set(d, kMasked));
+    FloatVector max = hn::Set(d, earlierMax);
+    for (int64_t key = 0; key < kBlockKeys; key += kFloatLanes) {
+        FloatVector score = hn::Load(d, scores + key);
+        if (seen.end - seen.begin != kBlockKeys) {
+            const FloatVector keys = hn::Iota(d, key);
+            const auto isSeen = hn::And(hn::Ge(keys, hn::Set(d, static_cast<float>(seen.begin))),
+                                        hn::Lt(keys, hn::Set(d, static_cast<float>(seen.end))));
+            score = hn::IfThenElse(isSeen, score, hn::Set(d, kMasked));
+            hn::Store(score, d, scores + key);
         }
+        max = hn::Max(max, score);
     }
-    // A NaN may get lost here, but not in its own weight.
-    const FloatVector earlierMax = hn::Set(d, max);
-    FloatVector newMax = earlierMax;
-    for (const FloatVector &score : lanes) {
-        newMax = hn::Max(newMax, score);
-    }
-    newMax = hn::MaxOfLanes(d, newMax);
-    const FloatVector decay = ExpOrZero(hn::Sub(earlierMax, newMax), kLeastLogWeight);
-    FloatVector sum = hn::Mul(hn::Load(d, weightSums), decay);
+    return hn::ReduceMax(d, max);
+}
+
+// Turns a row's scores into weights.
+HWY_INLINE void Weigh(float *scores, float max, float decay, float *weightSums)
+{
+    const FloatLanes d;
+    FloatVector sum = hn::Mul(hn::Load(d, weightSums), hn::Set(d, decay));
 #pragma GCC unroll 4
-    for (int64_t i = 0; i < kVectors; ++i) {
-        const FloatVector weights = ExpOrZero(hn::Sub(lanes[i], newMax), kLeastLogWeight);
-        hn::Store(weights, d, scores + i * kFloatLanes);
+    for (int64_t key = 0; key < kBlockKeys; key += kFloatLanes) {
+        const FloatVector weights = ExpOrZero(hn::Sub(hn::Load(d, scores + key), hn::Set(d, max)), kLeastLogWeight);
+        hn::Store(weights, d, scores + key);
         sum = hn::Add(sum, weights);
     }
     hn::Store(sum, d, weightSums);
-    max = hn::GetLane(newMax);
-    return hn::GetLane(decay);
 }
 
 // The rows of all the item's heads are its states: those of its first head, then those of the next.
@@ -131,70 +136,88 @@ public:
     void Attend()
     {
         if (!item_.keys.IsEmpty()) {
-            ReadQueries();
+            Prepare();
         }
         const int64_t firstKey = item_.keys.begin & -kSpanKeys;
-        if (item_.keys.end > firstKey + kSpanKeys) {
-            AttendSpans(firstKey);
+        if (item_.IsSplit()) {
+            AttendSpan(firstKey);
+            WritePartials();
             return;
         }
-        AttendSpan(firstKey);
-        for (int64_t state = 0; state < states_; ++state) {
-            if (!item_.IsSplit()) {
-                WriteMeans(call_, Sums(state), {maxima_[state], Weight(state)}, Offset(call_.yStrides, state));
-                continue;
+        SoftmaxTotal softmax[kMostRows];
+        if (item_.keys.end > firstKey + kSpanKeys) {
+            AttendSpans(firstKey, softmax);
+        } else {
+            AttendSpan(firstKey);
+            for (int64_t state = 0; state < states_; ++state) {
+                softmax[state] = {maxima_[state], Weight(state)};
             }
-            float *partial = task_.schedule.Partial(call_, *item_.work, item_.span, Head(state), Row(state));
+        }
+        ForEachState(call_.yStrides, [&](int64_t state, int64_t, int64_t offset)
+                                         HWY_ATTR { WriteMeans(call_, Sums(state), softmax[state], offset); });
+    }
+
+private:
+    // Calls `visit(state, query, RowOffset)`. With short contexts, a division for each row would show.
+    template <class Visit> HWY_INLINE void ForEachState(const HeadStrides &strides, const Visit &visit) const
+    {
+        for (int64_t head = 0; head < item_.heads; ++head) {
+            int64_t offset = call_.RowOffset(strides, item_.work->sequence, item_.firstHead + head, item_.firstRow);
+            int64_t query = item_.firstRow / call_.group;
+            int64_t member = item_.firstRow % call_.group;
+            for (int64_t row = 0; row < item_.rows; ++row, offset += strides.head) {
+                visit(head * item_.rows + row, query, offset);
+                if (++member == call_.group) {
+                    offset += strides.position - std::exchange(member, 0) * strides.head;
+                    ++query;
+                }
+            }
+        }
+    }
+
+    float *Query(int64_t state) const { return task_.scratch + state * layout_.queryStride; }
+    float *Sums(int64_t state) const { return task_.scratch + layout_.sumsAt + state * layout_.sumStride; }
+    float *Weights(int64_t row) const { return task_.scratch + layout_.weightsAt + row * kBlockKeys; }
+    // A vector, whose lanes are added up when a span ends.
+    float *WeightSums(int64_t state) const { return task_.scratch + layout_.weightSumsAt + state * kFloatLanes; }
+    float Weight(int64_t state) const { return hn::ReduceSum(FloatLanes(), hn::Load(FloatLanes(), WeightSums(state))); }
+
+    void Prepare()
+    {
+        block_->Locate(call_, item_, item_.keys.begin & -kBlockKeys);
+        ForEachState(call_.maskStrides, [&](int64_t state, int64_t query, int64_t offset) {
+            visible_[state] = call_.VisibleToQuery(item_.work->sequence, query);
+            maskOffsets_[state] = offset;
+        });
+        VisitDtype<kFloatDtypes>(call_.queryDtype, [&]<class T>() HWY_ATTR {
+            ForEachState(call_.qStrides, [&](int64_t state, int64_t, int64_t offset)
+                                             HWY_ATTR { ReadQuery<T>(call_, offset, Query(state)); });
+        });
+    }
+
+    void WritePartials() const
+    {
+        for (int64_t state = 0; state < states_; ++state) {
+            float *partial =
+                task_.schedule.Partial(call_, *item_.work, item_.span, item_.firstHead + state / item_.rows,
+                                       item_.firstRow + state % item_.rows);
             partial[PARTIAL_MAX] = maxima_[state];
             partial[PARTIAL_WEIGHT] = Weight(state);
             std::copy_n(Sums(state), call_.valueSize, partial + PARTIAL_SUMS);
         }
     }
 
-private:
-    int64_t Head(int64_t state) const { return item_.firstHead + state / item_.rows; }
-    int64_t Row(int64_t state) const { return item_.firstRow + state % item_.rows; }
-    int64_t Offset(const HeadStrides &strides, int64_t state) const
+    void AttendSpans(int64_t firstKey, SoftmaxTotal *softmax)
     {
-        return call_.RowOffset(strides, item_.work->sequence, Head(state), Row(state));
-    }
-    float *Query(int64_t state) const { return task_.scratch + state * layout_.queryStride; }
-    float *Sums(int64_t state) const { return task_.scratch + layout_.sumsAt + state * layout_.sumStride; }
-    float *Weights(int64_t row) const { return task_.scratch + layout_.weightsAt + row * kBlockKeys; }
-    float Weight(int64_t state) const
-    {
-        return hn::ReduceSum(FloatLanes(), hn::Load(FloatLanes(), weightSums_[state]));
-    }
-
-    void ReadQueries()
-    {
-        for (int64_t row = 0; row < item_.rows; ++row) {
-            visible_[row] = call_.Visible(item_.work->sequence, item_.firstRow + row, item_.firstRow + row);
-        }
-        VisitDtype<kFloatDtypes>(call_.queryDtype, [&]<class T>() HWY_ATTR {
-            for (int64_t state = 0; state < states_; ++state) {
-                ReadQuery<T>(call_, Offset(call_.qStrides, state), Query(state));
-            }
-        });
-        block_->Locate(call_, item_, item_.keys.begin & -kBlockKeys);
-    }
-
-    void AttendSpans(int64_t firstKey)
-    {
-        SoftmaxTotal softmax[kMostRows];
         auto *totals = reinterpret_cast<double *>(task_.scratch + layout_.totalsAt);
         std::fill_n(softmax, states_, SoftmaxTotal::OfNothing());
-        std::fill_n(totals, states_ * call_.valueSize, 0);
-        for (; firstKey < item_.keys.end; firstKey += kSpanKeys) {
-            AttendSpan(firstKey);
+        for (int64_t key = firstKey; key < item_.keys.end; key += kSpanKeys) {
+            AttendSpan(key);
             for (int64_t state = 0; state < states_; ++state) {
-                MergeSums(softmax[state].Add(maxima_[state], Weight(state)), Sums(state),
-                          totals + state * call_.valueSize, call_.valueSize);
+                MergeSums(softmax[state].Add(maxima_[state], Weight(state)), key == firstKey,
+                          key + kSpanKeys >= item_.keys.end, Sums(state), totals + state * layout_.sumStride,
+                          call_.valueSize);
             }
-        }
-        for (int64_t state = 0; state < states_; ++state) {
-            std::copy_n(totals + state * call_.valueSize, call_.valueSize, Sums(0));
-            WriteMeans(call_, Sums(0), softmax[state], Offset(call_.yStrides, state));
         }
     }
 
@@ -202,31 +225,46 @@ private:
     {
         std::fill_n(maxima_, states_, kNoScore);
         std::fill_n(Sums(0), states_ * layout_.sumStride, 0);
-        for (int64_t state = 0; state < states_; ++state) {
-            hn::Store(hn::Zero(FloatLanes()), FloatLanes(), weightSums_[state]);
-        }
+        std::fill_n(WeightSums(0), states_ * kFloatLanes, 0);
         for (; !item_.keys.IsEmpty() && block_->first < std::min(firstKey + kSpanKeys, item_.keys.end);
              std::swap(block_, nextBlock_)) {
-            nextBlock_->Locate(call_, item_, block_->first + kBlockKeys);
-            prefetcher_.Aim(call_, item_, *nextBlock_);
+            LookAhead();
             for (int64_t head = 0; head < item_.heads; ++head) {
-                Score(head);
-                AddValues(head);
+                AttendBlock(head);
             }
         }
     }
 
-    template <class T>
-    HeadView<T> ViewOf(const void *data, const HeadStrides &strides, int64_t size, int64_t head) const
+    void LookAhead()
     {
-        return {static_cast<const T *>(data) + (item_.firstHead + head) * strides.head, size, strides.element};
+        nextBlock_->Locate(call_, item_, block_->first + kBlockKeys);
+        if (!nextBlock_->used.IsEmpty() || !HasFewRows()) {
+            prefetcher_.Aim(call_, item_, *nextBlock_);
+            return;
+        }
+        // Few rows wait for memory, which must not stand idle between items.
+        const WorkItem next = task_.nextItem();
+        KeyBlock itsFirst;
+        itsFirst.Locate(call_, next, next.keys.begin & -kBlockKeys);
+        prefetcher_.Aim(call_, next, itsFirst);
     }
+
+    // `count` elements of one of the item's heads, from `first` on.
+    template <class T>
+    HeadView<T> ViewOf(const void *data, const HeadStrides &strides, int64_t head, int64_t first, int64_t count) const
+    {
+        return {static_cast<const T *>(data) + (item_.firstHead + head) * strides.head + first * strides.element, count,
+                strides.element};
+    }
+
+    bool HasFewRows() const { return item_.rows <= 2 * kDirectRows; }
 
     // Calls `visit(first row, rows, the block's keys that they see)` for the strips that see any.
     template <class Visit> HWY_INLINE void ForEachStrip(const Visit &visit) const
     {
-        for (int64_t row = 0; row < item_.rows; row += kTileRows) {
-            const int64_t rows = std::min(kTileRows, item_.rows - row);
+        const int64_t height = HasFewRows() ? kDirectRows : kTileRows;
+        for (int64_t row = 0; row < item_.rows; row += height) {
+            const int64_t rows = std::min(height, item_.rows - row);
             const KeyRange seen = {visible_[row].begin, visible_[row + rows - 1].end};
             if (const KeyRange keys = seen.Within(block_->first, kBlockKeys); !keys.IsEmpty()) {
                 visit(row, rows, keys);
@@ -234,29 +272,61 @@ private:
         }
     }
 
-    void Score(int64_t head)
+    // Leaves the scores of a block, and the rows' new maxima with how far the earlier ones are below them.
+    template <class T> HWY_NOINLINE void Score(int64_t head)
     {
-        const Panels panels = {task_.scratch + layout_.panelsAt, layout_.queryStride};
-        VisitDtype<kFloatDtypes>(call_.cacheDtype, [&]<class T>() HWY_ATTR {
-            PackKeys(ViewOf<T>(call_.k, call_.kStrides, call_.headSize, head), *block_, panels, prefetcher_);
-        });
+        const Panels panels = {task_.scratch + layout_.panelsAt, kPanelDepth};
         const int64_t firstState = head * item_.rows;
-        ForEachStrip([&](int64_t first, int64_t rows, KeyRange keys) HWY_ATTR {
-            for (int64_t key = keys.begin & -kFloatLanes, end = 0; key < keys.end; key = end) {
-                end = std::min(keys.end, (key & -kTileColumns) + kTileColumns);
-                MultiplyStrip({Query(firstState + first), layout_.queryStride, panels.At(0, key), call_.headSize,
-                               Weights(first) + key, kBlockKeys, nullptr},
-                              rows, end - key, prefetcher_);
+        const bool isDirect = HasFewRows() && call_.kStrides.element == 1 && call_.headSize % kSquareElements<T> == 0;
+        const int64_t depth = isDirect ? kMostHeadSize : kPanelDepth;
+        const int64_t width = isDirect ? kFloatLanes : kTileColumns;
+        for (int64_t element = 0; element == 0 || element < call_.headSize; element += depth) {
+            const auto view =
+                ViewOf<T>(call_.k, call_.kStrides, head, element, std::min(depth, call_.headSize - element));
+            if (!isDirect) {
+                PackKeys(view, *block_, panels, prefetcher_);
             }
-            for (int64_t row = first; row < first + rows; ++row) {
-                const int64_t state = firstState + row;
-                const KeyRange seen = visible_[row].Within(block_->first, kBlockKeys);
-                if (call_.softcap != 0 || call_.mask != nullptr) {
-                    AdjustScores(Weights(row), seen, state);
+            ForEachStrip([&](int64_t row, int64_t rows, KeyRange keys) HWY_ATTR {
+                Strip strip = {.left = Query(firstState + row) + element,
+                               .leftStride = layout_.queryStride,
+                               .rows = rows,
+                               .terms = view.size,
+                               .toStride = kBlockKeys,
+                               .continues = element != 0};
+                for (int64_t key = keys.begin & -kFloatLanes, end = 0; key < keys.end; key = end) {
+                    end = std::min(keys.end, (key & -width) + width);
+                    strip.to = Weights(row) + key;
+                    if (isDirect) {
+                        MultiplyByKeys(strip, view.data, block_->offsets + key, prefetcher_);
+                    } else {
+                        MultiplyByPanel(strip, panels.At(0, key), end - key, prefetcher_);
+                    }
                 }
-                decays_[row] = Weigh(Weights(row), seen, maxima_[state], weightSums_[state]);
+                if (element + view.size == call_.headSize) {
+                    RaiseMaxima(firstState + row, row, rows);
+                }
+            });
+        }
+    }
+
+    HWY_NOINLINE void RaiseMaxima(int64_t firstState, int64_t firstRow, int64_t rows)
+    {
+        for (int64_t i = 0; i < rows; ++i) {
+            const int64_t state = firstState + i;
+            const KeyRange seen = visible_[state].Within(block_->first, kBlockKeys);
+            if (call_.softcap != 0 || call_.mask != nullptr) {
+                AdjustScores(Weights(firstRow + i), seen, state);
             }
-        });
+            const float max = RaiseMax(Weights(firstRow + i), seen, maxima_[state]);
+            decays_[firstRow + i] = std::exchange(maxima_[state], max) - max;
+        }
+    }
+
+    HWY_NOINLINE void WeighRows(int64_t firstState, int64_t firstRow, int64_t rows)
+    {
+        for (int64_t i = 0; i < rows; ++i) {
+            Weigh(Weights(firstRow + i), maxima_[firstState + i], decays_[firstRow + i], WeightSums(firstState + i));
+        }
     }
 
     HWY_NOINLINE void AdjustScores(float *scores, KeyRange seen, int64_t state) const
@@ -266,28 +336,58 @@ private:
         }
         VisitDtype<Mki::DtypeSet{kFloatDtypes, Mki::TENSOR_DTYPE_BOOL}>(call_.maskDtype, [&]<class T>() HWY_ATTR {
             const int64_t stride = call_.maskStrides.element;
-            const T *row = static_cast<const T *>(call_.mask) + Offset(call_.maskStrides, state);
+            const T *row = static_cast<const T *>(call_.mask) + maskOffsets_[state];
             MaskScores(scores, seen.end, row + block_->first * stride, stride);
         });
     }
 
-    void AddValues(int64_t head)
+    template <class T> HWY_NOINLINE void AddValues(int64_t head)
     {
         const Panels panels = {task_.scratch + layout_.panelsAt, kBlockKeys};
-        VisitDtype<kFloatDtypes>(call_.cacheDtype, [&]<class T>() HWY_ATTR {
-            PackValues(ViewOf<T>(call_.v, call_.vStrides, call_.valueSize, head), *block_, panels, prefetcher_);
-        });
-        for (int64_t column = 0; column < call_.valueSize; column += kTileColumns) {
-            ForEachStrip([&](int64_t first, int64_t rows, KeyRange keys) HWY_ATTR {
-                MultiplyStrip({Weights(first) + keys.begin, kBlockKeys, panels.At(keys.begin, column),
-                               keys.end - keys.begin, Sums(head * item_.rows + first) + column, layout_.sumStride,
-                               decays_ + first},
-                              rows, std::min(kTileColumns, call_.valueSize - column), prefetcher_);
+        const int64_t firstState = head * item_.rows;
+        for (int64_t first = 0; first < call_.valueSize; first += kWidestTileColumns) {
+            const auto view =
+                ViewOf<T>(call_.v, call_.vStrides, head, first, std::min(kWidestTileColumns, call_.valueSize - first));
+            const int64_t directColumns = HasFewRows() ? view.Whole(kTileColumns) : 0;
+            bool isPacked = false;
+            ForEachStrip([&](int64_t row, int64_t rows, KeyRange keys) HWY_ATTR {
+                if (first == 0) {
+                    WeighRows(firstState + row, row, rows);
+                }
+                Strip strip = {.left = Weights(row) + keys.begin,
+                               .leftStride = kBlockKeys,
+                               .rows = rows,
+                               .terms = keys.end - keys.begin,
+                               .toStride = layout_.sumStride,
+                               .decays = decays_ + row};
+                for (int64_t column = 0; column < view.size; column += kTileColumns) {
+                    strip.to = Sums(firstState + row) + first + column;
+                    if (column < directColumns &&
+                        MultiplyByValues(strip, view.data + column, block_->offsets + keys.begin, prefetcher_)) {
+                        continue;
+                    }
+                    if (!std::exchange(isPacked, true)) {
+                        PackValues(view, *block_, panels, prefetcher_);
+                    }
+                    MultiplyByPanel(strip, panels.At(keys.begin, column), std::min(kTileColumns, view.size - column),
+                                    prefetcher_);
+                }
             });
         }
     }
 
-    HWY_ALIGN float weightSums_[kMostRows][kFloatLanes]; // added up across the lanes when a span ends
+    void AttendBlock(int64_t head)
+    {
+        const FloatLanes d;
+        std::fill_n(decays_, RoundUp(item_.rows, kFloatLanes), 0);
+        VisitDtype<kFloatDtypes>(call_.cacheDtype, [&]<class T>() HWY_ATTR { Score<T>(head); });
+        for (int64_t row = 0; row < item_.rows; row += kFloatLanes) {
+            hn::Store(ExpOrZero(hn::Load(d, decays_ + row), kLeastLogWeight), d, decays_ + row);
+        }
+        VisitDtype<kFloatDtypes>(call_.cacheDtype, [&]<class T>() HWY_ATTR { AddValues<T>(head); });
+    }
+
+    HWY_ALIGN float decays_[kMostRows];
     const AttentionTask &task_;
     const AttentionCall &call_;
     const AttentionTaskLayout &layout_;
@@ -298,8 +398,8 @@ private:
     KeyBlock *nextBlock_ = &blocks_[1];
     BlockPrefetcher prefetcher_;
     KeyRange visible_[kMostRows];
+    int64_t maskOffsets_[kMostRows];
     float maxima_[kMostRows];
-    float decays_[kMostRows];
 };
 
 void AttendItem(const AttentionTask &task, const WorkItem &item) { ItemAttender(task, item).Attend(); }
@@ -311,13 +411,12 @@ void MergeSpans(const AttentionTask &task, const SequenceWork &work, int64_t key
     float *sums = task.scratch + task.layout.sumsAt;
     for (int64_t row = 0; row < call.Rows(work.sequence); ++row) {
         auto softmax = SoftmaxTotal::OfNothing();
-        std::fill_n(totals, call.valueSize, 0);
         for (int64_t span = 0; span < work.spans; ++span) {
             const float *partial = task.schedule.Partial(call, work, span, keyHead, row);
-            MergeSums(softmax.Add(partial[PARTIAL_MAX], partial[PARTIAL_WEIGHT]), partial + PARTIAL_SUMS, totals,
-                      call.valueSize);
+            std::copy_n(partial + PARTIAL_SUMS, call.valueSize, sums);
+            MergeSums(softmax.Add(partial[PARTIAL_MAX], partial[PARTIAL_WEIGHT]), span == 0, span + 1 == work.spans,
+                      sums, totals, call.valueSize);
         }
-        std::copy_n(totals, call.valueSize, sums);
         WriteMeans(call, sums, softmax, call.RowOffset(call.yStrides, work.sequence, keyHead, row));
     }
 }

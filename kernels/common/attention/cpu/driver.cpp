@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <optional>
 #include <span>
 
 namespace AsdOps {
@@ -78,19 +79,24 @@ Status RunAttention(const KernelArgs &args, AttentionLoops loops)
     // Items differ in length, so each task takes the next when it is free. No bit depends on which task that is.
     auto *scratch = args.Scratch<std::byte>(tiling.deviceAt);
     scratch += -reinterpret_cast<uintptr_t>(scratch) % kLineBytes;
+    const auto itemOf = [&](int64_t number) { return schedule.Item(call, ON_FLOAT_UNITS, tiling.tileRows, number); };
     const auto shareOut = [&](int64_t count, int64_t takers, const auto &run) {
         std::atomic<int64_t> next = takers;
         args.ParallelFor(std::min(takers, count), [&](int64_t taker) {
+            std::optional<int64_t> reserved;
+            const auto reserve = [&] {
+                return *(reserved = reserved ? *reserved : next.fetch_add(1, std::memory_order_relaxed));
+            };
+            const auto nextItem = [&] { return reserve() < items ? itemOf(*reserved) : WorkItem(); };
             const AttentionTask task = {call, tiling.task, schedule,
-                                        reinterpret_cast<float *>(scratch) + taker * tiling.task.floats};
-            for (int64_t number = taker; number < count; number = next.fetch_add(1, std::memory_order_relaxed)) {
+                                        reinterpret_cast<float *>(scratch) + taker * tiling.task.floats, nextItem};
+            for (int64_t number = taker; number < count; number = reserve()) {
+                reserved.reset();
                 run(task, number);
             }
         });
     };
-    shareOut(items, tasks, [&](const AttentionTask &task, int64_t number) {
-        loops.attend(task, schedule.Item(call, ON_FLOAT_UNITS, tiling.tileRows, number));
-    });
+    shareOut(items, tasks, [&](const AttentionTask &task, int64_t number) { loops.attend(task, itemOf(number)); });
     if (partials != 0) {
         const auto bytes = static_cast<double>(partials * call.valueSize * sizeof(float));
         shareOut(call.sequences * call.keyHeads, std::min(AttentionTasks(bytes, target), tasks),

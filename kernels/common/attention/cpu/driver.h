@@ -14,6 +14,8 @@ struct AttentionTask {
     const AttentionTaskLayout &layout;
     AttentionSchedule schedule;
     float *scratch; ///< Aligned to a cache line.
+    /// The item that this task takes next, or one with no keys. The first call reserves it.
+    Mki::FunctionRef<WorkItem()> nextItem;
 };
 
 struct AttentionLoops {

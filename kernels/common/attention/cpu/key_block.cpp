@@ -23,21 +23,33 @@ void KeyBlock::Locate(const AttentionCall &call, const WorkItem &item, int64_t f
 void BlockPrefetcher::Aim(const AttentionCall &call, const WorkItem &item, const KeyBlock &block)
 {
     const int64_t width = Mki::ElementSize(call.cacheDtype);
-    const auto add = [&](const void *data, const HeadStrides &strides, int64_t size, int64_t KeyOffsets::*offset) {
-        const uintptr_t ofHead = reinterpret_cast<uintptr_t>(data) + item.firstHead * strides.head * width;
-        for (int64_t key = block.used.begin; key < block.used.end && strides.element == 1; ++key) {
-            const uintptr_t begin = ofHead + block.offsets[key].*offset * width;
-            if (count_ == 0 || runs_[count_ - 1].end != begin) {
-                runs_[count_++].begin = begin / kLineBytes * kLineBytes;
+    int64_t mostSteps = 0;
+    for (int64_t number = 0; Stream &stream : streams_) {
+        const bool isOfKeys = number % 2 == 0;
+        const int64_t first = number++ / 2 * kKeysPerStream;
+        const HeadStrides &strides = isOfKeys ? call.kStrides : call.vStrides;
+        const uintptr_t ofHead =
+            reinterpret_cast<uintptr_t>(isOfKeys ? call.k : call.v) + item.firstHead * strides.head * width;
+        const int64_t bytes = item.heads * (isOfKeys ? call.headSize : call.valueSize) * width;
+        const KeyRange keys = block.used.Within(first, strides.element == 1 ? kKeysPerStream : 0);
+        int64_t runs = 0;
+        int64_t steps = 0;
+        for (int64_t key = first + keys.end; key > first + keys.begin; ++runs) {
+            const auto addressOf = [&](int64_t at) {
+                return ofHead + (isOfKeys ? block.offsets[at].k : block.offsets[at].v) * width;
+            };
+            const uintptr_t end = addressOf(--key) + bytes;
+            while (key > first + keys.begin && addressOf(key - 1) + bytes == addressOf(key)) {
+                --key;
             }
-            runs_[count_ - 1].end = begin + item.heads * size * width;
+            stream.runs[runs] = {addressOf(key) / kLineBytes * kLineBytes, end};
+            steps += CeilDiv(static_cast<int64_t>(end - stream.runs[runs].begin), kStepBytes);
         }
-    };
-    now_ = {};
-    next_ = count_ = 0;
-    add(call.k, call.kStrides, call.headSize, &KeyOffsets::k);
-    add(call.v, call.vStrides, call.valueSize, &KeyOffsets::v);
-    linesPerStep_ = 2 * width;
+        stream.now = {};
+        stream.runsLeft = runs;
+        mostSteps = std::max(mostSteps, steps);
+    }
+    stepsLeft_ = mostSteps * kStreams;
 }
 
 } // namespace AsdOps

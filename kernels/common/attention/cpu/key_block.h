@@ -21,41 +21,67 @@ struct KeyBlock {
     void Locate(const AttentionCall &call, const WorkItem &item, int64_t firstKey);
 };
 
-/// Walks the memory of a block. Pages lie anywhere, and a hardware prefetcher would wait to be shown each.
+/// Walks the memory of a block in several streams at once. The hardware prefetcher runs ahead of each, but only as far
+/// as its page goes, so a single one would leave the memory idle much of the time.
 class BlockPrefetcher {
 public:
+    /// A kernel takes a step for each so many bytes that it reads. More at once would stall the arithmetic.
+    static constexpr int64_t kStepBytes = 256;
+
     void Aim(const AttentionCall &call, const WorkItem &item, const KeyBlock &block);
 
-    /// Fetches a few lines into the second-level cache. More at once would stall the arithmetic.
+    /// Into the second-level cache.
     [[gnu::always_inline]] void Step()
     {
-        for (int64_t line = 0; line < linesPerStep_; ++line) {
-            if (now_.begin >= now_.end) {
-                if (next_ == count_) {
-                    linesPerStep_ = 0;
-                    return;
-                }
-                now_ = runs_[next_++];
+        if (stepsLeft_ == 0) {
+            return;
+        }
+        Stream &stream = streams_[--stepsLeft_ % kStreams];
+        if (stream.now.begin >= stream.now.end) {
+            if (stream.runsLeft == 0) {
+                return;
             }
-            // NOLINTNEXTLINE(performance-no-int-to-ptr): a line may start before its tensor
-            __builtin_prefetch(reinterpret_cast<const void *>(now_.begin), 0, 2);
-            now_.begin += kLineBytes;
+            stream.now = stream.runs[--stream.runsLeft];
+        }
+        const auto [first, end] = stream.now;
+        stream.now.begin = first + kStepBytes;
+        if (first + kStepBytes <= end) [[likely]] {
+            for (uintptr_t offset = 0; offset < kStepBytes; offset += kLineBytes) {
+                Fetch(first + offset);
+            }
+            return;
+        }
+#pragma GCC unroll 1
+        for (uintptr_t address = first; address < end; address += kLineBytes) {
+            Fetch(address);
         }
     }
 
 private:
     static constexpr uintptr_t kLineBytes = 64;
+    static constexpr uint64_t kStreams = 8;
+    static constexpr int64_t kKeysPerStream = 2 * kBlockKeys / kStreams;
 
     struct Run {
         uintptr_t begin;
         uintptr_t end;
     };
 
-    Run now_ = {};
-    int64_t linesPerStep_ = 0;
-    int64_t next_ = 0;
-    int64_t count_ = 0;
-    Run runs_[2 * kBlockKeys];
+    /// Some neighbouring keys, or their values.
+    struct Stream {
+        Run now;
+        int64_t runsLeft;
+        Run runs[kKeysPerStream]; ///< The last comes first.
+    };
+
+    [[gnu::always_inline]] static void Fetch(uintptr_t address)
+    {
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): a line may start before its tensor
+        __builtin_prefetch(reinterpret_cast<const void *>(address), 0, 2);
+    }
+
+    uint64_t stepsLeft_ = 0;
+    Stream streams_[kStreams];
 };
 
 } // namespace AsdOps
