@@ -2,21 +2,23 @@
 
 #include <unordered_set>
 
+#include "asdops/params/attention.h"
+#include "asdops/params/paged_attention.h"
 #include "kernels/common/attention/call.h"
 
 namespace Mki::Test {
 
-std::optional<AttentionDemand> CountAttention(const GoldenContext &context)
+std::optional<AttentionDemand> CountAttention(const Any &param, std::span<const Tensor> inputs,
+                                              const TensorDesc &output)
 {
     using namespace AsdOps;
-    if (const std::string &name = context.opDesc.opName;
-        name != "AttentionOperation" && name != "PagedAttentionOperation") {
+    if (param.GetIf<OpParam::Attention>() == nullptr && param.GetIf<OpParam::PagedAttention>() == nullptr) {
         return std::nullopt;
     }
     LaunchParam launch;
-    launch.SetParam(context.opDesc.specificParam);
-    launch.GetInTensors().assign(context.hostInTensors.begin(), context.hostInTensors.end());
-    launch.AddOutTensor(context.hostOutTensors.at(0));
+    launch.SetParam(param);
+    launch.GetInTensors().assign(inputs.begin(), inputs.end());
+    launch.AddOutTensor({output});
     const auto call = AttentionCall::Of(AttentionProblem::Of(launch), launch);
 
     bool isBad = false;

@@ -4,8 +4,10 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 
-#include "test_utils/golden.h"
+#include "mki/any.h"
+#include "mki/tensor.h"
 
 namespace Mki::Test {
 
@@ -14,7 +16,8 @@ struct AttentionDemand {
     int64_t multiplyAdds = 0; ///< For each query and key that it sees. A mask counts as hiding none.
 };
 
-/// Nothing for another operation, or for bad data.
-std::optional<AttentionDemand> CountAttention(const GoldenContext &context);
+/// The inputs are in host memory. It gives nothing for another operation, or for bad data.
+std::optional<AttentionDemand> CountAttention(const Any &param, std::span<const Tensor> inputs,
+                                              const TensorDesc &output);
 
 } // namespace Mki::Test

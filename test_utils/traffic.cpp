@@ -52,7 +52,8 @@ Result<Traffic> DefaultTraffic(const GoldenContext &context)
         MKI_ASSIGN_OR_RETURN(const int64_t gathered, BytesGathered(*gather, inputs[0].desc, inputs[1]));
         traffic.bytesRead = std::min(traffic.bytesRead, gathered);
     }
-    if (const std::optional<AttentionDemand> attention = CountAttention(context)) {
+    const TensorDesc output = context.hostOutTensors.empty() ? TensorDesc() : context.hostOutTensors[0].desc;
+    if (const auto attention = CountAttention(context.opDesc.specificParam, inputs, output)) {
         traffic.bytesRead = attention->bytesRead;
     }
     return traffic;

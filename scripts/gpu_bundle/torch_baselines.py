@@ -27,8 +27,8 @@ def enumerator(name: str, prefix: str = "") -> str:
 
 
 def make_tensor(spec: JsonObject | None, device: str) -> torch.Tensor:
-    if spec is None or "file" in spec or "data" in spec or "set" in spec:
-        raise NotImplementedError("only random and filled inputs have a baseline")
+    if spec is None or "file" in spec or "set" in spec:
+        raise NotImplementedError("only random, filled and listed inputs have a baseline")
     dtype, dims, offset = getattr(torch, spec["dtype"]), spec["dims"], spec.get("offset", 0)
     strides = spec.get("strides") or [math.prod(dims[axis + 1 :]) for axis in range(len(dims))]
     size = offset + 1 + sum((extent - 1) * stride for extent, stride in zip(dims, strides, strict=True))
@@ -36,6 +36,8 @@ def make_tensor(spec: JsonObject | None, device: str) -> torch.Tensor:
     low, high = spec.get("random", (-1, 1))
     if "fill" in spec:
         storage.fill_(float(spec["fill"]))
+    elif "data" in spec:
+        storage = torch.tensor(spec["data"], dtype=dtype, device=device).flatten()
     elif dtype.is_floating_point:
         storage.uniform_(low, high)
     else:
@@ -200,8 +202,38 @@ def sample(_param: JsonObject, inputs: list[torch.Tensor], y: torch.Tensor) -> W
     return draw
 
 
+def attend(param: JsonObject, q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> Work:
+    is_causal = param["causal"] and q.shape[2] > 1
+    if param.get("softcap") or param.get("window") or (is_causal and q.shape[2] != k.shape[2]):
+        raise NotImplementedError("PyTorch has no single call for this attention")
+    k, v = k.to(q.dtype).contiguous(), v.to(q.dtype).contiguous()
+    if not is_causal:  # the heads of a group become more queries of their key head
+        q = q.reshape(*k.shape[:2], -1, q.shape[3])
+    function = torch.nn.functional.scaled_dot_product_attention
+    return lambda: function(q, k, v, is_causal=is_causal, scale=param.get("scale"), enable_gqa=q.shape[1] > k.shape[1])
+
+
+def attention(param: JsonObject, inputs: list[torch.Tensor], y: torch.Tensor) -> Work:
+    if len(inputs) > 3:
+        raise NotImplementedError("attention with a mask has no baseline")
+    return attend({"causal": False} | param, *inputs)
+
+
+def paged_attention(param: JsonObject, inputs: list[torch.Tensor], y: torch.Tensor) -> Work:
+    """One call for each sequence, on keys that are already gathered."""
+    q, k_cache, v_cache, table, starts, lengths = inputs
+    calls = []
+    for pages, start, end, length in zip(table, starts[:-1], starts[1:], lengths.tolist(), strict=True):
+        if end > start:
+            used = pages[: math.ceil(length / k_cache.shape[1])]
+            tokens = (q[start:end], k_cache[used].flatten(0, 1)[:length], v_cache[used].flatten(0, 1)[:length])
+            calls.append(attend({"causal": True} | param, *(each.transpose(0, 1)[None] for each in tokens)))
+    return lambda: [call() for call in calls]
+
+
 BASELINES = {
     "ActivationOperation": activation,
+    "AttentionOperation": attention,
     "ConcatOperation": concat,
     "CumsumOperation": cumsum,
     "ElewiseOperation": elewise,
@@ -214,6 +246,7 @@ BASELINES = {
     "MatMulOperation": mat_mul,
     "MultinomialOperation": multinomial,
     "NormOperation": norm,
+    "PagedAttentionOperation": paged_attention,
     "ReduceOperation": reduce,
     "RopeOperation": rope,
     "SampleOperation": sample,

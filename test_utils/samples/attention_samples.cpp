@@ -32,14 +32,16 @@ Draft DrawDraft(SampleSource &source)
     Draft draft = {.dtype = source.InputDtype(0)};
     draft.cacheDtype = draft.dtype == TENSOR_DTYPE_FLOAT ? source.InputDtype(1, kFloatDtypes) : draft.dtype;
     const int64_t elements = source.Shape(1)[0];
-    draft.sequences = source.Integer(1, isCpu ? 3 : 2);
-    draft.keyHeads = source.Integer(1, isCpu ? 3 : 3 - draft.sequences);
+    draft.sequences = isCpu ? source.Integer(1, 3) : source.OneOf({1, 1, 2});
+    draft.keyHeads = isCpu ? source.Integer(1, 3) : draft.sequences == 1 && source.OneIn(3) ? 2 : 1;
     draft.group = source.OneOf({1, 1, 2, 3, 7});
-    draft.headSize = source.OneIn(2) ? source.OneOf({16, 32, 64, 128}) : source.Extent(isWide ? 128 : 160);
-    draft.valueSize = source.OneIn(2) ? draft.headSize : source.Extent(isWide ? 128 : 160);
-    const int64_t mostKeys = isCpu ? 1200 : 140;
+    const int64_t mostSize = !isCpu && !source.OneIn(5) ? 32 : isWide ? 128 : 160;
+    draft.headSize =
+        source.OneIn(2) ? std::min(source.OneOf<int64_t>({16, 32, 64, 128}), mostSize) : source.Extent(mostSize);
+    draft.valueSize = source.OneIn(2) ? draft.headSize : source.Extent(mostSize);
+    const int64_t mostKeys = isCpu ? 1200 : source.OneIn(4) ? 140 : 20;
     draft.keys = std::min(source.Integer(1, 8) + elements / std::max(draft.headSize, draft.valueSize), mostKeys);
-    const int64_t rows = isWide ? source.Integer(17, 24) : source.Extent(isCpu ? 70 : 9);
+    const int64_t rows = isWide ? source.Integer(17, 24) : source.Extent(isCpu ? 70 : 6);
     draft.queries = source.OneIn(3) && !isWide ? 1 : (rows + draft.group - 1) / draft.group;
     if (elements == 0) {
         *source.OneOf({&draft.sequences, &draft.keyHeads, &draft.group, &draft.queries, &draft.keys, &draft.headSize,

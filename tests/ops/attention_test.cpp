@@ -102,7 +102,9 @@ TEST(Attention, TakesSeveralTilesAndTheLargestHeads)
     const int64_t scale = TestedTarget()->IsCpu() ? 8 : 1;
     const Call tiles = Attending({.causal = true}, kBF16, {1, 3, 25 * scale, 32}, {1, 1, 80 * scale, 32});
     EXPECT_TRUE(PassesAlikeWithAnyWorkers(tiles));
-    EXPECT_TRUE(Passes(Attending({}, kF16, {1, 2, 1, 1024}, {1, 1, 9, 1024})));
+    const int64_t size = TestedTarget()->IsCpu() ? 1024 : 576; // what any GPU has the shared memory for
+    EXPECT_TRUE(Passes(Attending({}, kF16, {1, 2, 1, size}, {1, 1, 9, size})));
+    EXPECT_TRUE(Passes(Attending({}, kF32, {1, 9, 1, size}, {1, 1, 9, size})));
 }
 
 TEST(Attention, RefusesBadParametersAndShapes)

@@ -257,9 +257,8 @@ TEST(PagedAttention, PlansTensorCoresForChunksAndBoundsItsScratch)
 TEST(PagedAttention, CountsOnlyWhatIsInUseForTheBenchmarksLimit)
 {
     const Call call = Means();
-    LaunchParam launch = call.ToLaunch();
-    ASSERT_EQ(call.GetOperation().InferShape(launch).Message(), "");
-    const std::optional<AttentionDemand> demand = CountAttention(GoldenContext::Of(call.GetOperation(), launch));
+    const std::optional<AttentionDemand> demand =
+        CountAttention(call.param, call.ToLaunch().GetInTensors(), call.inputs[0].desc);
     ASSERT_TRUE(demand);
     EXPECT_EQ(demand->multiplyAdds, (4 + 2 + 1) * 2);
     EXPECT_EQ(demand->bytesRead, 3 * 4 + 6 * 2 * 2); // the last sequence shares its key with the first

@@ -3,6 +3,7 @@
 #include "asdops/params/linear.h"
 #include "asdops/params/mat_mul.h"
 #include "kernels/common/cpu/bf16_instructions.h"
+#include "test_utils/attention_demand.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "tools/bench/arithmetic.cpp"
@@ -56,12 +57,16 @@ int64_t CountMultiplyAdds(const LaunchParam &call, const TensorDesc &output)
     const auto *matMul = call.GetParam().GetIf<AsdOps::OpParam::MatMul>();
     const bool isLinear =
         call.GetParam().GetIf<AsdOps::OpParam::Linear>() != nullptr && !call.GetInDesc(1).IsQuantised();
-    if ((matMul == nullptr && !isLinear) || !call.GetTarget().IsCpu()) {
+    const auto attention = Test::CountAttention(call.GetParam(), call.GetInTensors(), output);
+    if ((matMul == nullptr && !isLinear && !attention) || !call.GetTarget().IsCpu()) {
         return 0;
     }
     const TensorDesc &a = call.GetInDesc(0);
     if (a.dtype == TENSOR_DTYPE_BF16 && AsdOps::HasBf16Instructions()) {
         return 0;
+    }
+    if (attention) {
+        return attention->multiplyAdds;
     }
     return output.Numel() * a.dims[a.Rank() - (!isLinear && matMul->transposeA ? 2 : 1)];
 }

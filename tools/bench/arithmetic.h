@@ -8,8 +8,8 @@
 
 namespace Mki::Tools {
 
-/// Those of a matrix product on the CPU. It is 0 for other calls, and for bfloat16 where the processor has quicker
-/// instructions for it.
+/// Those of a matrix product or of attention on the CPU. It is 0 for other calls, and for bfloat16 where the processor
+/// has quicker instructions for it.
 int64_t CountMultiplyAdds(const LaunchParam &call, const TensorDesc &output);
 
 /// In registers, with the instruction set that kernels use.

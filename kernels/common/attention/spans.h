@@ -13,6 +13,7 @@ namespace AsdOps {
 
 inline constexpr int64_t kSpanKeys = 512;
 
+inline constexpr float kMaskedScore = -std::numeric_limits<float>::infinity();
 /// The maximum before any score. It is finite, so that a row with nothing but −inf so far never subtracts infinities.
 inline constexpr float kNoScore = std::numeric_limits<float>::lowest();
 /// A score this far below the maximum weighs nothing. Smaller weights give subnormal products, which are slow.

@@ -7,6 +7,7 @@
 
 #include "kernels/common/attention/call.h"
 #include "kernels/common/attention/schedule.h"
+#include "kernels/common/cpu/prefetch.h"
 
 namespace AsdOps {
 
@@ -76,8 +77,7 @@ private:
 
     [[gnu::always_inline]] static void Fetch(uintptr_t address)
     {
-        // NOLINTNEXTLINE(performance-no-int-to-ptr): a line may start before its tensor
-        __builtin_prefetch(reinterpret_cast<const void *>(address), 0, 2);
+        Prefetch<Cache::SECOND>(nullptr, static_cast<int64_t>(address));
     }
 
     uint64_t stepsLeft_ = 0;

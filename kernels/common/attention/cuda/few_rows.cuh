@@ -89,7 +89,7 @@ private:
         for (int i = thread_; i < rows_ * queryStride_; i += kAttentionThreads) {
             const int element = i % queryStride_;
             const int64_t offset = memory_.queryOffsets[i / queryStride_] + element * call_.qStrides.element;
-            Queries()[i] = element < call_.headSize ? ReadFloat(call_.q, call_.queryDtype, offset) * call_.scale : 0;
+            Queries()[i] = element < call_.headSize ? AnyFloats{call_.q, call_.queryDtype}[offset] * call_.scale : 0;
         }
         ForOwnSums([&](int, int, int at) { Totals()[at] = 0; });
     }

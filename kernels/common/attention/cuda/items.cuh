@@ -7,12 +7,11 @@
 #include "kernels/common/attention/call.h"
 #include "kernels/common/attention/schedule.h"
 #include "kernels/common/attention/shared_memory.h"
-#include "kernels/common/cuda/element.cuh"
+#include "kernels/common/cuda/any_float.cuh"
 #include "kernels/common/cuda/packet.cuh"
 
 namespace AsdOps {
 
-inline constexpr float kMaskedScore = -std::numeric_limits<float>::infinity();
 /// The offset of a row that must not be read.
 inline constexpr int64_t kUnusedRow = -1;
 
@@ -61,13 +60,6 @@ __device__ inline KeyRange VisibleToRow(const AttentionCall &call, const WorkIte
                            : KeyRange{0, 0};
 }
 
-__device__ inline float ReadFloat(const void *data, Mki::TensorDType dtype, int64_t offset)
-{
-    float value = 0;
-    VisitFloatDtype(dtype, [&]<class T>() { value = Widen<T>(static_cast<const T *>(data)[offset]); });
-    return value;
-}
-
 __device__ inline void WriteResult(const AttentionCall &call, int64_t rowOffset, int64_t column, float value)
 {
     VisitFloatDtype(call.queryDtype, [&]<class T>() {
@@ -88,7 +80,7 @@ __device__ inline float AdjustScore(const AttentionCall &call, float score, int6
     if (call.maskDtype == Mki::TENSOR_DTYPE_BOOL) {
         return static_cast<const uint8_t *>(call.mask)[offset] != 0 ? score : kMaskedScore;
     }
-    const float entry = ReadFloat(call.mask, call.maskDtype, offset);
+    const float entry = AnyFloats{call.mask, call.maskDtype}[offset];
     return entry == kMaskedScore ? entry : score + entry;
 }
 
