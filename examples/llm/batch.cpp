@@ -47,7 +47,7 @@ void Batch::Clear()
     std::ranges::fill(drawn.host, 0);
 }
 
-Status Batch::Upload(Stream &stream)
+Status Batch::Upload(Stream &stream) const
 {
     Status status;
     const auto upload = [&](const auto &...mirror) {

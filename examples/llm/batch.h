@@ -25,7 +25,7 @@ struct Batch {
     Mki::Status Allocate(const StepSize &capacity, int64_t pagesPerSequence, Arena &arena);
     /// Makes everything padding, which touches no cache and draws greedily.
     void Clear();
-    Mki::Status Upload(Mki::Stream &stream);
+    Mki::Status Upload(Mki::Stream &stream) const;
 
     StepSize size;
     // For each token:

@@ -104,7 +104,7 @@ def test_a_published_gpt2_has_masks_and_no_prefix(llm, tmp_path):
 @pytest.mark.parametrize(
     ("options", "step"),
     [
-        (("--cache-dtype", "float16"), 2**-11),
+        (("--cache-dtype", "float16"), 2**-12),  # of all the activations, only keys and values round
         (("--dtype", "float16"), 2**-11),
         (("--dtype", "bfloat16"), 2**-8),
         (("--weights", "int8"), 1 / 127),
