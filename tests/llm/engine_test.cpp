@@ -79,7 +79,7 @@ protected:
         }
         options_ = {.model = model_.Folder(), .target = *target, .isBatchInvariant = true, .pageSize = 4};
         // The host runner is slow, and the sanitizers that come with it are too.
-        isBrief_ = std::getenv("MKI_HOST_RUNNER") != nullptr && std::getenv("MKI_TEST_FULL") == nullptr;
+        isBrief_ = std::getenv("MKI_HOST_RUNNER") != nullptr;
     }
 
     // Requests that come in bursts, faster than a small engine serves them.
@@ -101,6 +101,7 @@ protected:
 
 TEST_P(LlmEngine, OneSetOfPaddedPlansServesArrivingAndFinishingRequestsLikeUnpaddedRuns)
 {
+    isBrief_ = isBrief_ && std::getenv("MKI_TEST_FULL") == nullptr;
     const std::vector<Arrival> arrivals = Arrivals(isBrief_ ? 5 : 80);
     options_.capacity = {.tokens = 12, .sequences = 4, .outputs = 6};
     options_.context = 32;
