@@ -1,12 +1,12 @@
-#include <algorithm>
-#include <functional>
-#include <memory>
-
 #include "kernels/common/copy/strided_copy.h"
+#include "kernels/common/plan_state.h"
 #include "kernels/common/shapes.h"
 #include "kernels/scatter_elements/lanes/tiling/scatter_lanes_tiling.h"
 #include "kernels/scatter_elements/sorted/tiling/scatter_sorted_tiling.h"
 #include "mki/operation.h"
+#include <algorithm>
+#include <functional>
+
 
 namespace AsdOps {
 using namespace Mki;
@@ -38,13 +38,13 @@ Status InferShape(const LaunchParam &launch, Shapes &shapes)
 Status TileCopyOfX(const LaunchParam &launch, KernelInfo &info)
 {
     const CopyView view = CopyView::Between(launch.GetOutDesc(0), launch.GetInDesc(0));
-    info.SetState(std::make_shared<CopyTiling>(TileCopy(view, launch.GetTarget())));
+    PlanState<CopyTiling>::Reuse(info) = TileCopy(view, launch.GetTarget());
     return {};
 }
 
 template <CopyKernel Copy, KernelFunction Update> Status Scatter(const KernelArgs &args)
 {
-    MKI_RETURN_IF_ERROR(Copy(args, *args.info.GetState<CopyTiling>(), args.Out(0), args.In(0)));
+    MKI_RETURN_IF_ERROR(Copy(args, PlanState<CopyTiling>::Of(args.info), args.Out(0), args.In(0)));
     return Update(args);
 }
 

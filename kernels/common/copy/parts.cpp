@@ -1,7 +1,5 @@
 #include "kernels/common/copy/parts.h"
 
-#include <memory>
-
 #include "kernels/common/shapes.h"
 
 namespace AsdOps {
@@ -47,18 +45,18 @@ Status TileEachPart(const LaunchParam &launch, KernelInfo &info)
     const Cut cut(launch);
     const auto &tiling = info.GetTiling<PartsTiling>();
     const Extents wholeStrides = BroadcastStrides(cut.whole, cut.whole.Rank());
-    auto copies = std::make_shared<std::vector<CopyTiling>>();
-    copies->reserve(cut.parts.size());
+    std::vector<CopyTiling> &copies = PlanState<std::vector<CopyTiling>>::Reuse(info);
+    copies.clear();
+    copies.reserve(cut.parts.size());
     int64_t first = 0;
     for (const Tensor &part : cut.parts) {
         CopyView view = CopyView::Between(part.desc, part.desc);
         view.layout.strides[cut.joins ? CopyView::TO : CopyView::FROM] = wholeStrides;
         (cut.joins ? view.toStart : view.fromStart) = first * wholeStrides[tiling.axis];
-        copies->push_back(TileCopy(view, launch.GetTarget()));
-        copies->back().streams = tiling.streams;
+        copies.push_back(TileCopy(view, launch.GetTarget()));
+        copies.back().streams = tiling.streams;
         first += part.desc.dims[tiling.axis];
     }
-    info.SetState(std::move(copies));
     return {};
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "kernels/common/copy/strided_copy.h"
+#include "kernels/common/plan_state.h"
 
 namespace AsdOps {
 
@@ -30,7 +31,7 @@ Mki::Status TileEachPart(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
 /// What `TileEachPart` planned.
 inline std::span<const CopyTiling> PartsOf(const Mki::KernelArgs &args)
 {
-    return *args.info.GetState<std::vector<CopyTiling>>();
+    return PlanState<std::vector<CopyTiling>>::Of(args.info);
 }
 inline std::byte *DestinationOfPart(const Mki::KernelArgs &args, size_t part)
 {
