@@ -19,5 +19,5 @@ set_source_files_properties(plugin.cpp TARGET_DIRECTORY mki
                             PROPERTIES COMPILE_DEFINITIONS MKI_VERSION="${PROJECT_VERSION}")
 target_link_libraries(mki PRIVATE ${CMAKE_DL_LIBS})
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp program/*.cpp)
 target_sources(mki PRIVATE ${sources} ${CMAKE_CURRENT_BINARY_DIR}/operation_list.cpp)

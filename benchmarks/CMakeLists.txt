@@ -1,6 +1,6 @@
 find_package(benchmark CONFIG QUIET)
 if(benchmark_FOUND)
-  add_executable(call_overhead call_overhead.cpp)
+  add_executable(call_overhead call_overhead.cpp program_replay.cpp)
   mki_configure_target(call_overhead)
   target_link_libraries(call_overhead PRIVATE mki benchmark::benchmark_main)
 endif()

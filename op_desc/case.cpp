@@ -72,6 +72,9 @@ const std::string &Case::Label() const
 
 Result<LaunchParam> DescribeCall(const Case &described, const Target &target)
 {
+    if (described.program != nullptr) {
+        return InvalidArgument("the case is a program, and not one call");
+    }
     MKI_ASSIGN_OR_RETURN(const Operation *operation, FindOperation(described.opName));
     LaunchParam launch;
     Target own = target;

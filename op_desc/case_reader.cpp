@@ -6,6 +6,7 @@
 #include "asdops/registry.h"
 #include "op_desc/case.h"
 #include "op_desc/files.h"
+#include "op_desc/program_reader.h"
 #include "op_desc/tensor_reader.h"
 
 namespace Mki {
@@ -86,16 +87,7 @@ Status AppendTensor(const JsonCursor &tensor, const Reading &reading, bool isInp
     // A call that is refused for its descriptors never gets to its elements.
     const bool needsElements =
         reading.use == CaseUse::RUN && !reading.described.expectError && reading.described.incomplete.empty();
-    const bool isMissing = needsElements && spec.LacksSource();
-    if (isInput) {
-        return isMissing && !kRealDtypes.Contains(spec.desc.dtype)
-                   ? tensor.Refuse(spec.desc, R"( needs "data", "fill", "random" or "file")")
-                   : Status();
-    }
-    if (isMissing || std::holds_alternative<RandomSource>(spec.source)) {
-        return tensor.Refuse(R"(an expected output needs "data", "fill" or "file")");
-    }
-    return tensor.Locate(spec.desc.Validate());
+    return Detail::CheckSource(tensor, spec, isInput, needsElements);
 }
 
 Status ReadInTensors(const JsonCursor &value, const Reading &reading)
@@ -140,11 +132,8 @@ Status ReadRecorded(const JsonCursor &value, const Reading &reading)
 
 Status ReadRequire(const JsonCursor &value, const Reading &reading)
 {
-    return value.ForEach([&](const JsonCursor &name) {
-        MKI_ASSIGN_OR_RETURN(const int64_t promise, name.ReadEnumerator(MkiEnumerators(Promise())));
-        reading.described.require = {reading.described.require, static_cast<Promise>(promise)};
-        return Status();
-    });
+    MKI_ASSIGN_OR_RETURN(reading.described.require, value.ReadPromises());
+    return {};
 }
 
 Status ReadInPlace(const JsonCursor &value, const Reading &reading)
@@ -240,15 +229,16 @@ Status ReadCase(const JsonCursor &object, const Reading &reading)
     MKI_RETURN_IF_ERROR(object.CheckFormatVersion(kCaseFormatVersion));
     std::array<std::string_view, kCaseKeys.size() + 1> names = {"formatVersion"};
     std::ranges::transform(kCaseKeys, names.begin() + 1, &CaseKey::name);
-    MKI_RETURN_IF_ERROR(object.CheckKeys(names));
-    MKI_RETURN_IF_ERROR(object.Require("opName").GetStatus());
+    const bool isProgram = object.Find("nodes") || (object.Find("outputs") && !object.Find("opName"));
+    MKI_RETURN_IF_ERROR(isProgram ? object.CheckKeys(Detail::kProgramKeys) : object.CheckKeys(names));
+    MKI_RETURN_IF_ERROR(object.Require(isProgram ? "nodes" : "opName").GetStatus());
     for (const CaseKey &key : kCaseKeys) {
         if (const auto value = object.Find(key.name)) {
             MKI_RETURN_IF_ERROR(key.read(*value, reading));
         }
     }
     reading.described.origin = object.Place();
-    return {};
+    return isProgram ? Detail::ReadProgram(object, reading.folder, reading.use, reading.described) : Status();
 }
 
 // Hidden files and folders belong to editors and operating systems.

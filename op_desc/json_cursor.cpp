@@ -197,6 +197,17 @@ Result<int64_t> JsonCursor::ReadEnumerator(std::span<const Enumerator> enumerato
     return found->value;
 }
 
+Result<Promises> JsonCursor::ReadPromises() const
+{
+    Promises promises;
+    MKI_RETURN_IF_ERROR(ForEach([&](const JsonCursor &name) {
+        MKI_ASSIGN_OR_RETURN(const int64_t promise, name.ReadEnumerator(MkiEnumerators(Promise())));
+        promises = {promises, static_cast<Promise>(promise)};
+        return Status();
+    }));
+    return promises;
+}
+
 Status JsonCursor::ReadParam(Any &param) const
 {
     std::vector<std::string_view> names;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "mki/any.h"
+#include "mki/promises.h"
 #include "mki/utils/function_ref.h"
 #include "op_desc/json.h"
 
@@ -48,6 +49,8 @@ public:
     /// A number, or "nan", "inf" or "-inf".
     Result<Scalar> ReadNumber() const;
     Result<int64_t> ReadEnumerator(std::span<const Enumerator> enumerators) const;
+    /// A list of their names.
+    Result<Promises> ReadPromises() const;
     /// Sets the fields that this object names.
     Status ReadParam(Any &param) const;
 

@@ -62,7 +62,7 @@ Result<FileSource> ReadFileSource(const JsonCursor &tensor, const JsonCursor &fi
 }
 
 // `desc` arrives with what a file's header says, if there is one.
-Status ReadDesc(const JsonCursor &tensor, TensorDesc &desc)
+Status ReadDesc(const JsonCursor &tensor, const Dims *readDims, TensorDesc &desc)
 {
     const bool hasHeader = desc.IsPresent();
     if (!hasHeader || tensor.Find("dtype")) {
@@ -73,7 +73,9 @@ Status ReadDesc(const JsonCursor &tensor, TensorDesc &desc)
             return dtype.Needs(ToString(kAllDtypes));
         }
     }
-    if (!hasHeader || tensor.Find("dims")) {
+    if (readDims != nullptr) {
+        desc.dims = *readDims;
+    } else if (!hasHeader || tensor.Find("dims")) {
         MKI_ASSIGN_OR_RETURN(const JsonCursor dims, tensor.Require("dims"));
         MKI_ASSIGN_OR_RETURN(desc.dims, dims.ReadIntegers());
     }
@@ -179,7 +181,7 @@ Result<TensorSource> ReadInlineSource(const JsonCursor &tensor, const TensorSpec
 
 } // namespace
 
-Result<TensorSpec> ReadTensorSpec(const JsonCursor &tensor, const std::filesystem::path &folder)
+Result<TensorSpec> ReadTensorSpec(const JsonCursor &tensor, const std::filesystem::path &folder, const Dims *dims)
 {
     MKI_RETURN_IF_ERROR(CheckKeyCombination(tensor));
     TensorSpec spec;
@@ -192,7 +194,7 @@ Result<TensorSpec> ReadTensorSpec(const JsonCursor &tensor, const std::filesyste
         }
         spec.source = source;
     }
-    MKI_RETURN_IF_ERROR(ReadDesc(tensor, spec.desc));
+    MKI_RETURN_IF_ERROR(ReadDesc(tensor, dims, spec.desc));
     if (const auto offset = tensor.Find("offset")) {
         MKI_ASSIGN_OR_RETURN(spec.offset, offset->ReadInteger(0));
     }
@@ -204,6 +206,20 @@ Result<TensorSpec> ReadTensorSpec(const JsonCursor &tensor, const std::filesyste
         MKI_RETURN_IF_ERROR(tensor.Locate(CountStorage(spec).GetStatus()));
     }
     return spec;
+}
+
+Status CheckSource(const JsonCursor &tensor, const TensorSpec &spec, bool isInput, bool needsElements)
+{
+    const bool isMissing = needsElements && spec.LacksSource();
+    if (isInput) {
+        return isMissing && !kRealDtypes.Contains(spec.desc.dtype)
+                   ? tensor.Refuse(spec.desc, R"( needs "data", "fill", "random" or "file")")
+                   : Status();
+    }
+    if (isMissing || std::holds_alternative<RandomSource>(spec.source)) {
+        return tensor.Refuse(R"(an expected output needs "data", "fill" or "file")");
+    }
+    return tensor.Locate(spec.desc.Validate());
 }
 
 } // namespace Mki::Detail

@@ -6,6 +6,7 @@
 
 #include "asdops/registry.h"
 #include "test_utils/magnitudes.h"
+#include "test_utils/program_runner.h"
 #include "test_utils/promise_checks.h"
 #include "test_utils/ranks.h"
 #include "test_utils/reference.h"
@@ -68,21 +69,6 @@ Status CompareWithCpu(const Case &described, const LoadedCase &loaded, const Gua
     return CompareOutputs(described, loaded, run.outputs, expected, magnitudes);
 }
 
-// A golden starts from what a packed input stands for, so that has to be right too.
-Status CheckPacking(const Case &described, const LoadedCase &loaded)
-{
-    for (size_t i = 0; i < described.inTensors.size(); ++i) {
-        TensorSpec plain = described.inTensors[i];
-        if (const auto pack = std::exchange(plain.pack, std::nullopt)) {
-            MKI_ASSIGN_OR_RETURN(const OwnedTensor original, Materialize(plain, described.seed, i));
-            MKI_RETURN_IF_ERROR(
-                CheckAgainstGolden({{"PackWeightOperation", *pack}, {original.tensor}, {loaded.inputs[i].tensor}})
-                    .At(StrCat("packing input ", i)));
-        }
-    }
-    return {};
-}
-
 Status Check(const Case &described, const LoadedCase &loaded, const GuardedResult &run, CheckAgainst against)
 {
     if (described.expectError && run.status.Ok()) {
@@ -94,20 +80,10 @@ Status Check(const Case &described, const LoadedCase &loaded, const GuardedResul
     if (!described.outTensors.empty()) {
         return CompareWithOutTensors(described, loaded, run);
     }
-    MKI_RETURN_IF_ERROR(CheckPacking(described, loaded));
+    MKI_RETURN_IF_ERROR(CheckPacking(described, loaded.inputs));
     GoldenContext context = ContextOfRun(*loaded.operation, loaded.call, run);
     context.tolerance = {described.atol, described.rtol};
     return CheckAgainstGolden(context);
-}
-
-CaseResult JudgeCheck(const Status &check)
-{
-    switch (check.Code()) {
-    case ErrorCode::OK: return {.status = CaseStatus::PASS};
-    case ErrorCode::CHECK_FAILED: return {.status = CaseStatus::FAIL, .cause = check};
-    case ErrorCode::UNSUPPORTED: return {.status = CaseStatus::SKIP, .cause = check};
-    default: return {.status = CaseStatus::ERROR, .cause = check};
-    }
 }
 
 } // namespace
@@ -128,6 +104,30 @@ Result<LoadedCase> LoadCase(const Case &described, const Target &target)
         loaded.call.GetInTensor(i) = loaded.inputs[i].tensor;
     }
     return loaded;
+}
+
+Status CheckPacking(const Case &described, std::span<const OwnedTensor> inputs)
+{
+    for (size_t i = 0; i < described.inTensors.size(); ++i) {
+        TensorSpec plain = described.inTensors[i];
+        if (const auto pack = std::exchange(plain.pack, std::nullopt)) {
+            MKI_ASSIGN_OR_RETURN(const OwnedTensor original, Materialize(plain, described.seed, i));
+            MKI_RETURN_IF_ERROR(
+                CheckAgainstGolden({{"PackWeightOperation", *pack}, {original.tensor}, {inputs[i].tensor}})
+                    .At(StrCat("packing input ", i)));
+        }
+    }
+    return {};
+}
+
+CaseResult JudgeCheck(const Status &check)
+{
+    switch (check.Code()) {
+    case ErrorCode::OK: return {.status = CaseStatus::PASS};
+    case ErrorCode::CHECK_FAILED: return {.status = CaseStatus::FAIL, .cause = check};
+    case ErrorCode::UNSUPPORTED: return {.status = CaseStatus::SKIP, .cause = check};
+    default: return {.status = CaseStatus::ERROR, .cause = check};
+    }
 }
 
 CaseResult JudgeRefusal(const Case &described, const Status &refusal)
@@ -166,6 +166,9 @@ CaseResult RunCase(const Case &described, const LoadedCase &loaded, CheckAgainst
 
 CaseResult RunCase(const Case &described, const Target &target, CheckAgainst against)
 {
+    if (described.program != nullptr) {
+        return RunProgramCase(described, target, against);
+    }
     if (const Status refusal = CheckPlannable(described, target); !refusal.Ok()) {
         return JudgeRefusal(described, refusal);
     }

@@ -3,6 +3,7 @@
 // Runs a case under guard, and decides whether it passed.
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -52,6 +53,11 @@ CaseResult RunCase(const Case &described, const Target &target = Target::Cpu(),
                    CheckAgainst against = CheckAgainst::EXPECTED);
 CaseResult RunCase(const Case &described, const LoadedCase &loaded, CheckAgainst against);
 
+/// A golden starts from what a packed input stands for, so that has to be right too.
+Status CheckPacking(const Case &described, std::span<const OwnedTensor> inputs);
+
+/// The result of a case whose outputs were checked, with that outcome.
+CaseResult JudgeCheck(const Status &check);
 /// The result of a case whose call ended in the error `refusal`.
 CaseResult JudgeRefusal(const Case &described, const Status &refusal);
 

@@ -30,6 +30,7 @@ Result<ExitStatus> RunCommand(const RunOptions &options);
 struct ExplainOptions : CaseOptions {
     std::string target;
     bool allRows = false;
+    bool dot = false;
 };
 Result<ExitStatus> ExplainCommand(const ExplainOptions &options);
 

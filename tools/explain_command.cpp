@@ -3,6 +3,7 @@
 #include "asdops/registry.h"
 #include "op_desc/operation_json.h"
 #include "tools/commands.h"
+#include "tools/explain_program.h"
 #include "tools/printable.h"
 #include "tools/report.h"
 #include "tools/table.h"
@@ -83,6 +84,35 @@ void PrintExplanation(const Case &described, const Device &device, const Explana
     std::cout << '\n';
 }
 
+// These print, or add to `objects` for JSON, and return why the case was refused.
+Status ReportCall(const Case &described, const Result<Target> &target, const Device &device,
+                  const ExplainOptions &options, Json::Array &objects)
+{
+    const Explanation explanation = ExplainCase(described, target);
+    if (options.json) {
+        Json::Object members = Detail::ExplanationToJson(explanation, device);
+        members.insert(members.begin(), {"name", described.Label()});
+        objects.emplace_back(std::move(members));
+    } else {
+        PrintExplanation(described, device, explanation, options.allRows);
+    }
+    return explanation.status;
+}
+
+Status ReportProgram(const Case &described, const Result<Target> &target, const Device &device,
+                     const ExplainOptions &options, Json::Array &objects)
+{
+    const Result<ProgramExplanation> program = target.Ok() ? ExplainProgram(described, *target) : target.GetStatus();
+    if (options.json) {
+        objects.push_back(ProgramToJson(described, device, program));
+    } else if (options.dot && program.Ok()) {
+        std::cout << ToDot(*program);
+    } else {
+        (options.dot ? std::cerr : std::cout) << DescribeProgram(described, device, program);
+    }
+    return program.GetStatus();
+}
+
 } // namespace
 
 Result<ExitStatus> ExplainCommand(const ExplainOptions &options)
@@ -93,29 +123,29 @@ Result<ExitStatus> ExplainCommand(const ExplainOptions &options)
         target = named.IsCpu() ? target : named; // keeps --threads
     }
     MKI_ASSIGN_OR_RETURN(const Device device, target.Ok() ? target->device : Device::Parse(options.device));
-    MKI_ASSIGN_OR_RETURN(const std::vector<Case> cases, SelectCases(options, CaseUse::PLAN));
+    MKI_ASSIGN_OR_RETURN(std::vector<Case> cases, SelectCases(options, CaseUse::PLAN));
+    if (options.dot) {
+        std::erase_if(cases, [](const Case &described) { return described.program == nullptr; });
+        if (options.json || cases.empty()) {
+            return InvalidArgument(options.json ? "--dot excludes --json" : "--dot draws programs, and there are none");
+        }
+    }
 
     Json::Array objects;
     size_t planned = 0;
     size_t unexpected = 0;
     for (const Case &described : cases) {
-        const Explanation explanation = ExplainCase(described, target);
-        if (explanation.status.Ok()) {
+        const Status status =
+            (described.program != nullptr ? ReportProgram : ReportCall)(described, target, device, options, objects);
+        if (status.Ok()) {
             ++planned;
-        } else if (explanation.status.Code() != described.expectError) {
+        } else if (status.Code() != described.expectError) {
             ++unexpected;
-        }
-        if (options.json) {
-            Json::Object members = Detail::ExplanationToJson(explanation, device);
-            members.insert(members.begin(), {"name", described.Label()});
-            objects.emplace_back(std::move(members));
-        } else {
-            PrintExplanation(described, device, explanation, options.allRows);
         }
     }
     if (options.json) {
         PrintJson(std::move(objects));
-    } else {
+    } else if (!options.dot) {
         const size_t expected = cases.size() - planned - unexpected;
         std::cout << CountOf(cases.size(), "case") << ": " << planned << " planned"
                   << (expected != 0 ? StrCat(", ", expected, " refused as expected") : "")

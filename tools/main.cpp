@@ -59,6 +59,7 @@ void Declare(CLI::App &app, ExplainOptions &options)
     app.add_option("--target", options.target, "Plan for a GPU that need not be here: a100 or h100")
         ->excludes("--device");
     app.add_flag("--all", options.allRows, "Also list the kernels of the operation's other functions");
+    app.add_flag("--dot", options.dot, "Draw the programs among the cases, in Graphviz's language");
 }
 
 void Declare(CLI::App &app, CheckOptions &options)

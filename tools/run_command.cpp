@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "op_desc/files.h"
+#include "op_desc/program_case.h"
 #include "op_desc/tensor_file.h"
 #include "test_utils/ranks.h"
 #include "tools/commands.h"
@@ -30,13 +31,15 @@ std::string SavedName(size_t number, const Case &described)
     return name + ".safetensors";
 }
 
-Status SaveOutputs(const std::filesystem::path &path, std::span<const Test::HostTensor> outputs)
+Status SaveOutputs(const std::filesystem::path &path, const Case &described, std::span<const Test::HostTensor> outputs)
 {
     std::vector<NamedTensor> tensors;
     std::vector<Test::HostTensor> plain;
     for (const Tensor &output : outputs) {
         MKI_ASSIGN_OR_RETURN(plain.emplace_back(), Test::Unpacked(output));
-        tensors.push_back({StrCat("out", tensors.size()), plain.back()});
+        const size_t number = tensors.size();
+        tensors.push_back(
+            {described.program ? described.program->resultNames[number] : StrCat("out", number), plain.back()});
     }
     return WriteSafetensors(path, tensors);
 }
@@ -75,7 +78,7 @@ Result<ExitStatus> RunCommand(const RunOptions &options)
         report.seconds = std::chrono::duration<double>(Clock::now() - start).count();
         if (!options.saveFolder.empty() && !result.outputs.empty() && saving.Ok()) {
             const auto path = OwnFolderIn(options.saveFolder) / SavedName(reports.size(), described);
-            saving = SaveOutputs(path, result.outputs);
+            saving = SaveOutputs(path, described, result.outputs);
             report.saved = saving.Ok() ? path.string() : "";
         }
     }

@@ -1,3 +1,4 @@
+#include "mki/cuda/graph.h"
 #include "mki/cuda/runtime.h"
 
 namespace Mki::Cuda {
@@ -18,5 +19,10 @@ Result<void *> CreateStream(int32_t) { return Absent(); }
 void DestroyStream(void *) {}
 Status Synchronize(int32_t, void *) { return Absent(); }
 bool IsCapturing(void *) { return false; }
+
+void DestroyGraph::operator()(void *) const {}
+bool CanCapture(void *) { return false; }
+Status CaptureGraph(Graph &, void *, FunctionRef<Status()>) { return Absent(); }
+Status LaunchGraph(const Graph &, void *) { return Absent(); }
 
 } // namespace Mki::Cuda

@@ -13,6 +13,7 @@ FAST_PATHS = {
     "multiply": (r"Pointwise\w+2Fn3MulE", 6),
     "fill": (r"Pointwise\w+2Fn8IdentityE", 4),
     "gather": (r"6GatherI\wLi(16|8|4|2)E", 4),
+    "chain": (r"8RunChain", 1),
 }
 # More live values than the 64 registers that a block of 1024 threads leaves to each.
 SPILLING_KERNEL = """

@@ -15,15 +15,6 @@ using namespace Test;
 
 constexpr double kTimeShareForFindingLimits = 0.2;
 
-CaseResult CheckBeforeTiming(const Case &described, const LoadedCase &loaded)
-{
-    // A GPU machine may have no LibTorch, but it has the CPU kernels.
-    const bool usesCpu = !loaded.call.GetTarget().IsCpu() && described.outTensors.empty() && !LoadGoldens().Ok();
-    CaseResult result = RunCase(described, loaded, usesCpu ? CheckAgainst::CPU : CheckAgainst::EXPECTED);
-    result.status = result.status == CaseStatus::SKIP ? CaseStatus::RAN : result.status;
-    return result;
-}
-
 // Traffic that nobody can count gives no limit, rather than a guessed one.
 Demand CountDemand(const LoadedCase &loaded, const CaseResult &check)
 {
@@ -106,27 +97,41 @@ Result<Timings> Time(const LoadedCase &loaded, Demand demand, double seconds)
 
 } // namespace
 
+Measurement Measurement::Of(CaseResult check, const Result<Timings> &timings)
+{
+    if (!timings.Ok()) {
+        return {{CaseStatus::ERROR, check.kernel, timings.GetStatus().At("while timing")}};
+    }
+    check.status = check.status == CaseStatus::SKIP ? CaseStatus::RAN : check.status;
+    return {check, *timings};
+}
+
+CheckAgainst BestCheck(const Case &described, const Target &target)
+{
+    const bool usesCpu = !target.IsCpu() && described.outTensors.empty() && !LoadGoldens().Ok();
+    return usesCpu ? CheckAgainst::CPU : CheckAgainst::EXPECTED;
+}
+
 Measurement Measure(const Case &described, const Target &target, double seconds)
 {
     if (described.expectError) {
         return {{.status = CaseStatus::SKIP,
                  .cause = Fail(ErrorCode::UNSUPPORTED, "a case that expects an error is not timed")}};
     }
+    if (described.program != nullptr) {
+        return MeasureProgram(described, target, seconds);
+    }
     const Result<LoadedCase> loaded = LoadCase(described, target);
     if (!loaded.Ok()) {
         return {JudgeRefusal(described, loaded.GetStatus())};
     }
-    CaseResult check = CheckBeforeTiming(described, *loaded);
+    CaseResult check = RunCase(described, *loaded, BestCheck(described, target));
     if (check.IsBad()) {
         return {check};
     }
     const Demand demand = CountDemand(*loaded, check);
     check.outputs.clear();
-    const Result<Timings> timings = Time(*loaded, demand, seconds);
-    if (!timings.Ok()) {
-        return {{CaseStatus::ERROR, check.kernel, timings.GetStatus().At("while timing")}};
-    }
-    return {check, *timings};
+    return Measurement::Of(check, Time(*loaded, demand, seconds));
 }
 
 } // namespace Mki::Tools

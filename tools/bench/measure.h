@@ -22,9 +22,18 @@ struct Timings {
 struct Measurement {
     Test::CaseResult check;
     Timings timings = {};
+
+    /// Of a case whose check found nothing wrong.
+    static Measurement Of(Test::CaseResult check, const Result<Timings> &timings);
 };
+
+/// A GPU machine may have no LibTorch, but it has the CPU kernels.
+Test::CheckAgainst BestCheck(const Case &described, const Target &target);
 
 /// Checks a case and, unless that went wrong, times it for about `seconds`.
 Measurement Measure(const Case &described, const Target &target, double seconds);
+
+/// `Measure` for a case that is a whole program.
+Measurement MeasureProgram(const Case &described, const Target &target, double seconds);
 
 } // namespace Mki::Tools

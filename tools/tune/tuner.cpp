@@ -7,6 +7,7 @@
 #include "asdops/registry.h"
 #include "kernels/common/extents.h"
 #include "mki/tuning_hook.h"
+#include "op_desc/program_case.h"
 #include "test_utils/case_runner.h"
 #include "tools/bench/rotation.h"
 
@@ -195,7 +196,18 @@ std::string NameOf(TuneOutcome outcome)
 void TuneCase(const Case &described, const Target &target, double seconds, std::vector<TunedCall> &tuned)
 {
     TunedCall call = {described.Label()};
-    if (const Status status = TuneCall(described, target, seconds, tuned, call); !status.Ok()) {
+    Status status;
+    if (described.program == nullptr) {
+        status = TuneCall(described, target, seconds, tuned, call);
+    } else if (const Result<std::vector<Case>> nodes = CasesOfNodes(described, target); nodes.Ok()) {
+        for (const Case &node : *nodes) {
+            TuneCase(node, target, seconds, tuned);
+        }
+        return;
+    } else {
+        status = nodes.GetStatus();
+    }
+    if (!status.Ok()) {
         call.outcome = TuneOutcome::ERROR;
         call.cause = status;
     }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <string_view>
 
 #include "asdops/params/elewise.h"
 #include "kernels/common/pointwise/formula.h"
@@ -11,7 +10,9 @@ namespace AsdOps {
 /// A function whose inputs all have one dtype, which is one of `Dtypes`.
 template <class F, Mki::DtypeSet Dtypes> struct ElewiseFunction {
     OpParam::Elewise::ElewiseType type;
-    std::string_view name; ///< The start of its kernels' names.
+    /// The start of its kernels' names. GPU code walks the list too, and nvcc drops a kernel that makes a
+    /// `string_view`, without a word.
+    const char *name;
 };
 
 /// The one list from which come the checks, the rows and the kernels of both devices. `CAST` and `WHERE` mix dtypes,

@@ -22,6 +22,12 @@ bool IsCaptured(cudaStream_t stream) { return capture != nullptr && stream == ca
 
 } // namespace
 
+Counts &GraphCounts()
+{
+    thread_local Counts counts;
+    return counts;
+}
+
 cudaError_t Enqueue(cudaStream_t stream, const std::function<cudaError_t()> &work)
 {
     if (!IsCaptured(stream)) {
@@ -56,6 +62,7 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode)
     if (error == cudaSuccess) {
         capture = std::make_unique<CUgraph_st>();
         capturedStream = stream;
+        ++GraphCounts().captured;
     }
     return error;
 }
@@ -69,12 +76,24 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *graph)
 
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t *executable, cudaGraph_t graph, unsigned long long)
 {
+    ++GraphCounts().instantiated;
     *executable = new CUgraphExec_st{*graph};
+    return cudaSuccess;
+}
+
+cudaError_t cudaGraphExecUpdate(cudaGraphExec_t executable, cudaGraph_t graph, cudaGraphExecUpdateResultInfo *)
+{
+    if (executable->nodes.size() != graph->nodes.size()) {
+        return Refuse(cudaErrorGraphExecUpdateFailure, "the graph's topology has changed");
+    }
+    ++GraphCounts().updated;
+    executable->nodes = graph->nodes;
     return cudaSuccess;
 }
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream)
 {
+    ++GraphCounts().launched;
     for (const auto &node : executable->nodes) {
         if (const cudaError_t error = Enqueue(stream, node); error != cudaSuccess) {
             return error;

@@ -19,6 +19,18 @@ struct Machine {
 
 Machine &GetMachine();
 
+struct Counts {
+    int captured = 0;
+    int instantiated = 0;
+    int updated = 0;
+    int launched = 0;
+
+    friend bool operator==(const Counts &, const Counts &) = default;
+};
+
+/// What the thread has done with graphs so far.
+Counts &GraphCounts();
+
 /// Makes `error` the thread's last, and returns it.
 cudaError_t Refuse(cudaError_t error, std::string message);
 

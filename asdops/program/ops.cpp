@@ -1,0 +1,95 @@
+#include "asdops/program/recorder.h"
+#include "asdops/program_ops.h"
+
+namespace Mki::Ops {
+namespace {
+
+// A parameter struct has the name of its operation. With every input absent, the program has failed already.
+Values Record(const Any &param, const std::vector<Value> &inputs, const std::vector<Value> &into = {})
+{
+    for (const std::vector<Value> *values : {&inputs, &into}) {
+        for (const Value &value : *values) {
+            if (value.IsPresent()) {
+                return Detail::Recorder::Of(value)->Call(param.Type()->name, param, inputs, {.into = into});
+            }
+        }
+    }
+    return {};
+}
+
+} // namespace
+
+Value Elewise(Param::Elewise::ElewiseType type, const Value &a, const Value &b, const Value &c)
+{
+    return Record(Param::Elewise{type}, {a, b, c})[0];
+}
+
+Value Cast(const Value &x, TensorDType dtype)
+{
+    return Record(Param::Elewise{Param::Elewise::ELEWISE_CAST, dtype}, {x})[0];
+}
+
+Value Activation(Param::Activation::ActivationType type, const Value &x)
+{
+    return Record(Param::Activation{type}, {x})[0];
+}
+
+Value Norm(const Value &x, const Value &weight, const Value &bias, const Param::Norm &param)
+{
+    return Record(param, {x, weight, bias})[0];
+}
+
+Value Softmax(const Value &x, const Param::Softmax &param) { return Record(param, {x})[0]; }
+
+Value Reduce(const Value &x, const Param::Reduce &param) { return Record(param, {x})[0]; }
+
+Value Gather(const Value &x, const Value &indices, const Param::Gather &param)
+{
+    return Record(param, {x, indices})[0];
+}
+
+Value Concat(const std::vector<Value> &parts, const Param::Concat &param) { return Record(param, parts)[0]; }
+
+Value Copy(const Value &x) { return Record(Param::Copy(), {x})[0]; }
+
+void CopyInto(const Value &state, const Value &x) { Record(Param::Copy(), {x}, {state}); }
+
+Value MatMul(const Value &a, const Value &b, const Value &bias, const Param::MatMul &param)
+{
+    return Record(param, {a, b, bias})[0];
+}
+
+Value Linear(const Value &x, const Value &weight, const Value &bias, const Param::Linear &param)
+{
+    return Record(param, {x, weight, bias})[0];
+}
+
+std::pair<Value, Value> Rope(const Value &q, const Value &k, const Value &cos, const Value &sin, const Value &positions,
+                             const Param::Rope &param)
+{
+    const Values turned = Record(param, {q, k, cos, sin, positions});
+    return {turned[0], turned[1]};
+}
+
+void KvCacheWrite(const Value &k, const Value &v, const Value &kCache, const Value &vCache, const Value &slots)
+{
+    Record(Param::KvCacheWrite(), {k, v, kCache, vCache, slots}, {kCache, vCache});
+}
+
+Value PagedAttention(const Value &q, const Value &kCache, const Value &vCache, const Value &pageTable,
+                     const Value &queryStarts, const Value &kvLengths, const Param::PagedAttention &param)
+{
+    return Record(param, {q, kCache, vCache, pageTable, queryStarts, kvLengths})[0];
+}
+
+Value Attention(const Value &q, const Value &k, const Value &v, const Value &mask, const Param::Attention &param)
+{
+    return Record(param, {q, k, v, mask})[0];
+}
+
+Value Sample(const Value &logits, const SampleSettings &settings, const Param::Sample &param)
+{
+    return Record(param, {logits, settings.temperature, settings.topK, settings.topP, settings.minP, settings.rng})[0];
+}
+
+} // namespace Mki::Ops

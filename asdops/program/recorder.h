@@ -1,0 +1,61 @@
+#pragma once
+
+// Internal: builds a `Graph`, for `Program`, `Value` and the typed helpers.
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "asdops/program/graph.h"
+#include "mki/utils/function_ref.h"
+
+namespace Mki::Detail {
+
+class Recorder {
+public:
+    Recorder(std::string name, TokenRange tokens);
+
+    /// Null for a default value.
+    static Recorder *Of(const Value &value) { return value.recorder_; }
+
+    Value Declare(std::string_view name, TensorRole role, const TensorDesc &base, const ProgramDims &dims);
+    void Output(std::string_view name, const Value &value);
+    Values Call(std::string_view opName, const Any &param, const std::vector<Value> &inputs,
+                const NodeOptions &options);
+    /// `shape` turns a copy of the value's dims into the view's form, or says why it cannot.
+    Value View(const Value &of, Form::Kind kind, FunctionRef<Status(Form &)> shape);
+    void Rename(const Value &value, std::string_view name);
+
+    const Form &FormOf(const Value &value) const { return graph_.FormOf(value.id_); }
+    TensorDesc LargestOf(const Value &value) const { return graph_.LargestOf(value.id_); }
+    /// The extent that has those sizes at the greatest token count and at `ProbeCount`.
+    Extent Fit(int64_t largest, int64_t probed) const;
+    /// A second token count, which shows how extents grow. It is the greatest if there is no other.
+    int64_t ProbeCount() const { return std::max(graph_.tokens.min, graph_.tokens.max - 1); }
+
+    const Graph &GetGraph() const { return graph_; }
+    const Status &GetStatus() const { return status_; }
+
+private:
+    /// Takes a step of the recording unless an earlier one has failed.
+    void Attempt(FunctionRef<Status()> step);
+    Result<size_t> IdOf(const Value &value) const;
+    Status ClaimName(std::string_view name);
+    Result<size_t> Intern(Form form);
+    Result<size_t> AddValue(std::string_view name, size_t storage, size_t form);
+    Result<size_t> AddStorage(std::string_view name, TensorRole role, const Form &form);
+    Status FillNode(Graph::Node &node, const std::vector<Value> &inputs, const NodeOptions &options);
+    Result<size_t> AddResult(Graph::Node &node, size_t output, const TensorDesc &probed, const Value &into);
+    Status CheckAliases(Graph::Node &node, size_t output, size_t into) const;
+    std::string DescribeInputs(const std::vector<Value> &inputs) const;
+
+    Graph graph_;
+    Status status_;
+    std::vector<Placement> probed_; // of each form
+    std::map<std::vector<int64_t>, size_t> formIds_;
+    std::set<std::string, std::less<>> boundNames_;
+};
+
+} // namespace Mki::Detail

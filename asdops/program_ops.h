@@ -1,0 +1,64 @@
+#pragma once
+
+// Typed helpers that record one node each, in the program of their inputs. `Program::Call` records any operation.
+// Each operation's contract is with its parameters, in asdops/params/. `{}` is an absent optional input.
+
+#include <utility>
+#include <vector>
+
+#include "asdops/params/params.h"
+#include "asdops/program.h"
+
+namespace Mki::Ops {
+
+namespace Param = AsdOps::OpParam;
+
+Value Elewise(Param::Elewise::ElewiseType type, const Value &a, const Value &b = {}, const Value &c = {});
+inline Value Add(const Value &a, const Value &b) { return Elewise(Param::Elewise::ELEWISE_ADD, a, b); }
+inline Value Sub(const Value &a, const Value &b) { return Elewise(Param::Elewise::ELEWISE_SUB, a, b); }
+inline Value Mul(const Value &a, const Value &b) { return Elewise(Param::Elewise::ELEWISE_MUL, a, b); }
+inline Value Div(const Value &a, const Value &b) { return Elewise(Param::Elewise::ELEWISE_DIV, a, b); }
+Value Cast(const Value &x, TensorDType dtype);
+
+Value Activation(Param::Activation::ActivationType type, const Value &x);
+inline Value Relu(const Value &x) { return Activation(Param::Activation::ACTIVATION_RELU, x); }
+inline Value Silu(const Value &x) { return Activation(Param::Activation::ACTIVATION_SILU, x); }
+inline Value Gelu(const Value &x) { return Activation(Param::Activation::ACTIVATION_GELU, x); }
+inline Value SwiGlu(const Value &x) { return Activation(Param::Activation::ACTIVATION_SWIGLU, x); }
+
+/// To add a residual, write `Norm(Add(x, residual), …)`: compiling fuses the two.
+Value Norm(const Value &x, const Value &weight = {}, const Value &bias = {}, const Param::Norm &param = {});
+Value Softmax(const Value &x, const Param::Softmax &param = {});
+Value Reduce(const Value &x, const Param::Reduce &param);
+
+Value Gather(const Value &x, const Value &indices, const Param::Gather &param = {});
+Value Concat(const std::vector<Value> &parts, const Param::Concat &param = {});
+/// A row-major copy.
+Value Copy(const Value &x);
+/// Overwrites a state, or a view of one.
+void CopyInto(const Value &state, const Value &x);
+
+Value MatMul(const Value &a, const Value &b, const Value &bias = {}, const Param::MatMul &param = {});
+Value Linear(const Value &x, const Value &weight, const Value &bias = {}, const Param::Linear &param = {});
+
+/// q and k, turned.
+std::pair<Value, Value> Rope(const Value &q, const Value &k, const Value &cos, const Value &sin, const Value &positions,
+                             const Param::Rope &param);
+/// The caches are states, and are written in place.
+void KvCacheWrite(const Value &k, const Value &v, const Value &kCache, const Value &vCache, const Value &slots);
+Value PagedAttention(const Value &q, const Value &kCache, const Value &vCache, const Value &pageTable,
+                     const Value &queryStarts, const Value &kvLengths, const Param::PagedAttention &param = {});
+Value Attention(const Value &q, const Value &k, const Value &v, const Value &mask = {},
+                const Param::Attention &param = {});
+
+/// The optional inputs of `Sample`.
+struct SampleSettings {
+    Value temperature = {};
+    Value topK = {};
+    Value topP = {};
+    Value minP = {};
+    Value rng = {};
+};
+Value Sample(const Value &logits, const SampleSettings &settings = {}, const Param::Sample &param = {});
+
+} // namespace Mki::Ops

@@ -1,0 +1,73 @@
+#include "op_desc/program_case.h"
+
+#include <algorithm>
+
+#include "asdops/registry.h"
+
+namespace Mki {
+namespace {
+
+TensorSpec SpecOf(const Case &described, const std::string &name, const TensorDesc &desc)
+{
+    const std::vector<std::string> &names = described.program->inputNames;
+    if (const auto input = std::ranges::find(names, name); input != names.end()) {
+        return described.inTensors[input - names.begin()];
+    }
+    return {desc, kRealDtypes.Contains(desc.dtype) || !desc.IsPresent() ? TensorSource() : FillSource()};
+}
+
+} // namespace
+
+ProgramOptions OptionsOf(const Case &described, const Target &target)
+{
+    ProgramOptions options = {.target = target, .required = described.require, .fuse = described.program->fuse};
+    options.target.workers = target.IsCpu() ? described.threads.value_or(target.workers) : target.workers;
+    return options;
+}
+
+Result<ProgramExplanation> ExplainProgram(const Case &described, const Target &target)
+{
+    return described.program->program.Explain(OptionsOf(described, target), described.program->tokens);
+}
+
+std::vector<std::pair<size_t, size_t>> InPlacePairs(const ProgramExplanation::Node &node)
+{
+    std::vector<std::pair<size_t, size_t>> pairs;
+    for (const auto &[output, input] : node.operation->GetSpec().inPlace) {
+        if (output < node.outputs.size() && input < node.inputs.size() &&
+            node.outputs[output].storage == node.inputs[input].storage &&
+            node.outputs[output].byteOffset == node.inputs[input].byteOffset) {
+            pairs.emplace_back(output, input);
+        }
+    }
+    return pairs;
+}
+
+Result<std::vector<Case>> CasesOfNodes(const Case &described, const Target &target)
+{
+    MKI_ASSIGN_OR_RETURN(const ProgramExplanation program, ExplainProgram(described, target));
+    std::vector<Case> cases;
+    for (const ProgramExplanation::Node &node : program.nodes) {
+        if (AutoGen::GetOpByName(node.operation->GetName()) == nullptr) {
+            continue;
+        }
+        Case &single = cases.emplace_back(Case{.name = StrCat(described.Label(), ": ", node.name),
+                                               .opName = std::string(node.operation->GetName()),
+                                               .param = node.call.GetParam(),
+                                               .seed = described.seed,
+                                               .kernel = node.call.GetPin(),
+                                               .tile = node.call.GetTile(),
+                                               .require = node.call.GetRequired(),
+                                               .inPlace = InPlacePairs(node),
+                                               .threads = described.threads});
+        for (size_t i = 0; i < node.inputs.size(); ++i) {
+            single.inTensors.push_back(SpecOf(described, node.inputs[i].name, node.call.GetInDesc(i)));
+        }
+        for (const Tensor &output : node.call.GetOutTensors()) {
+            single.outStrides.push_back(output.desc.strides);
+        }
+    }
+    return cases;
+}
+
+} // namespace Mki

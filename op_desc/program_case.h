@@ -1,0 +1,38 @@
+#pragma once
+
+// A case that is a whole program. docs/programs.md has the file format.
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "asdops/program.h"
+#include "op_desc/case.h"
+
+namespace Mki {
+
+/// What `Case::program` points to. The case's `inTensors` are the inputs and states at the token count of the run, and
+/// its `outTensors` are the expected results.
+struct ProgramCase {
+    Program program; ///< A node that the library refuses is an error of this, and not of reading.
+    int64_t tokens = 1;
+    bool fuse = true;
+    std::vector<std::string> inputNames = {};    ///< Of each of `inTensors`.
+    std::vector<std::string> expectedNames = {}; ///< Of each of `outTensors`.
+    std::vector<std::string> resultNames = {};   ///< The outputs, then the states.
+};
+
+// These take a case that is a program.
+
+/// On a CPU, the case's `threads` replaces the target's.
+ProgramOptions OptionsOf(const Case &described, const Target &target);
+Result<ProgramExplanation> ExplainProgram(const Case &described, const Target &target);
+
+/// The `{output, input}` pairs of a node that are the same view.
+std::vector<std::pair<size_t, size_t>> InPlacePairs(const ProgramExplanation::Node &node);
+
+/// Each compiled node as a single call, but for fused chains, which have only one kernel. Where a node reads what
+/// another has made, floats are random and other elements are 0.
+Result<std::vector<Case>> CasesOfNodes(const Case &described, const Target &target);
+
+} // namespace Mki
