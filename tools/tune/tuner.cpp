@@ -9,6 +9,7 @@
 #include "mki/tuning_hook.h"
 #include "op_desc/program_case.h"
 #include "test_utils/case_runner.h"
+#include "test_utils/ranks.h"
 #include "tools/bench/rotation.h"
 
 namespace Mki::Tools {
@@ -158,6 +159,9 @@ std::string WhyNotToTime(const Case &described)
 {
     if (described.expectError) {
         return "it expects an error";
+    }
+    if (Test::IsCollective(described.param)) {
+        return "the ranks of a collective must all choose the same kernel";
     }
     if (!described.incomplete.empty()) {
         return "the recording is incomplete: " + described.incomplete;
