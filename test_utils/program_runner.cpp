@@ -72,7 +72,7 @@ Result<CaseResult> CompareWithNodes(const Case &described, const Target &target,
     for (size_t number = 0; number < calls.GetProgram().nodes.size(); ++number) {
         const ProgramExplanation::Node &node = calls.GetProgram().nodes[number];
         MKI_ASSIGN_OR_RETURN(const LaunchParam call, calls.CallOf(number));
-        const CaseResult result = RunNode(described, node, call, against);
+        CaseResult result = RunNode(described, node, call, against);
         if (result.IsBad()) {
             return result;
         }

@@ -54,6 +54,7 @@ Status Bindings::Bind(std::string_view name, const Tensor &tensor)
     const auto found = byName_.find(name);
     if (found == byName_.end()) {
         std::vector<std::string_view> names;
+        names.reserve(byName_.size());
         for (const auto &entry : byName_) {
             names.emplace_back(entry.first);
         }

@@ -107,3 +107,13 @@ def test_an_interrupted_run_leaves_the_old_file_whole(mki):
     with pytest.raises(subprocess.TimeoutExpired):
         subprocess.run(command, cwd=mki.folder, timeout=0.5)
     assert path.read_bytes() == before
+
+
+def test_the_nodes_of_a_program_obey_a_file(mki):
+    write_tuning(mki, STRIDED_PRODUCT)
+    case = product()
+    node = {"opName": case["opName"], "specificParam": case["specificParam"], "inputs": ["a", "b"], "outputs": ["y"]}
+    cases = mki.write({"inputs": dict(zip("ab", case["inTensors"], strict=True)), "nodes": [node], "outputs": ["y"]})
+    (row,) = mki.json("explain", cases, "--tuning", "tuning.json")[0]["nodes"]
+    assert (row["decidedBy"], row["chosen"], row["tile"]) == ("tuning", "MulF32StridedKernel", [2])
+    assert mki.json("run", cases, "--tuning", "tuning.json")[0]["status"] == "pass"
