@@ -92,6 +92,16 @@ TEST(TorchRun, TakesAbsentInputsAndGivesEveryOutput)
     EXPECT_TRUE(Equal(Torch::Run("Fill", fill, {}, kDevice)[0], at::full_like(x, 3)));
 }
 
+TEST(TorchRun, APackedWeightRemembersItsDescriptor)
+{
+    const at::Tensor x = Numbers({3, 40});
+    const at::Tensor weight = Numbers({20, 40});
+    const at::Tensor packed = Torch::Run("PackWeight", PackWeight(), {OnDevice(weight)})[0];
+    EXPECT_TRUE(Equal(Torch::Run("Linear", Linear(), {OnDevice(x), packed})[0], x.mm(weight.t())));
+    EXPECT_TRUE(Throws<c10::ValueError>("weight has [",
+                                        [&] { Torch::Run("Linear", Linear(), {OnDevice(x), OnDevice(packed)}); }));
+}
+
 TEST(TorchRun, WritesIntoAViewAndBumpsItsVersion)
 {
     at::Tensor expected = Numbers({4, 6});
