@@ -8,9 +8,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from source_tree import ROOT
+from source_tree import ROOT, project_headers
 
 PROGRAMS = ("mki", "mki-llm", "mki_llm_test", "mki_cuda_launch_test", "mki_cuda_graph_test")
+# The other machine compiles these, because they must match its PyTorch.
+TORCH_SOURCES = ("bindings/torch/operators.cpp", "bindings/torch/run.cpp", "tests/torch/torch_test.cpp")
 MAX_BYTES = 64 << 20
 # These must match the other machine's loader.
 GLIBC = re.compile(r"lib(c|m|dl|rt|pthread)\.so")
@@ -34,6 +36,15 @@ def point_at_own_libraries(binaries: list[Path]) -> None:
         subprocess.run(["cmake", "--log-level=WARNING", "-P", script.name], check=True)
 
 
+def copy_torch_sources(gtest_library: Path, folder: Path) -> None:
+    for path in project_headers([ROOT / name for name in TORCH_SOURCES]):
+        copy = folder / path.relative_to(ROOT)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, copy)
+    headers = next(path for parent in gtest_library.resolve().parents if (path := parent / "include/gtest").is_dir())
+    shutil.copytree(headers, folder / "gtest")
+
+
 def fill_bundle(build: Path, bundle: Path) -> None:
     libraries: dict[str, Path] = {}
     for name in PROGRAMS:
@@ -42,6 +53,7 @@ def fill_bundle(build: Path, bundle: Path) -> None:
     for name, path in libraries.items():
         copy_binary(path, bundle / "lib" / name)
     point_at_own_libraries([*bundle.glob("bin/*"), *bundle.glob("lib/libmki*")])
+    copy_torch_sources(next(path for name, path in libraries.items() if "gtest" in name), bundle / "sources")
     for script in ROOT.glob("scripts/gpu_bundle/*.py"):
         shutil.copy(script, bundle)
     (bundle / "benchmarks").mkdir()

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks and times mki's CUDA kernels on this machine's GPU. It needs a driver, and PyTorch for the baselines.
+"""Checks and times mki's CUDA kernels on this machine's GPU. It needs a driver, and PyTorch for some steps.
 
 The exit status is 1 if there is no GPU or if a step fails. Timings are reported and never fail.
 """
@@ -10,11 +10,14 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+import torch_binding
 
 JsonObject = dict[str, Any]
 
@@ -98,21 +101,43 @@ class Checks:
     def run_test_program(self, name: str) -> str:
         if self.device == "cpu":
             raise SkipError("it needs a GPU")
-        result = subprocess.run([self.mki.with_name(name)], capture_output=True, text=True, check=False)
-        log = self.out / f"{name}.log"
+        return self.run_gtest(self.mki.with_name(name))
+
+    def run_gtest(self, program: Path) -> str:
+        environment = os.environ | {"MKI_TEST_DEVICE": self.device}
+        result = subprocess.run([program], capture_output=True, text=True, check=False, env=environment)
+        log = self.out / f"{program.name}.log"
         log.write_text(result.stdout + result.stderr, encoding="utf-8")
-        if result.returncode != 0 or "[  SKIPPED ]" in result.stdout:
+        if result.returncode != 0 or ("[  SKIPPED ]" in result.stdout and self.device != "cpu"):
             raise CheckError(f"see {log}")
         return f"{result.stdout.count('[       OK ]')} tests"
 
-    def time_torch(self, cases: Path) -> list[float | None]:
+    def require_torch(self) -> None:
         """Raises ImportError without a PyTorch for the device."""
         import torch
 
-        import torch_baselines
-
         if self.device != "cpu" and not torch.cuda.is_available():
             raise ImportError("this PyTorch cannot use the GPU")
+
+    def test_torch_binding(self) -> str:
+        try:
+            self.require_torch()
+        except ImportError as error:
+            raise SkipError(str(error)) from error
+        if shutil.which(torch_binding.compiler()[0]) is None:
+            raise SkipError("it needs a C++20 compiler, as c++ or $CXX")
+        with tempfile.TemporaryDirectory(dir=self.out.resolve()) as folder:
+            try:
+                return self.run_gtest(torch_binding.build_tests(BUNDLE, Path(folder)))
+            except subprocess.CalledProcessError as error:
+                log = self.out / "torch_build.log"
+                log.write_text(error.output, encoding="utf-8")
+                raise CheckError(f"it does not compile; see {log}") from error
+
+    def time_torch(self, cases: Path) -> list[float | None]:
+        self.require_torch()
+        import torch_baselines
+
         times: list[float | None] = []
         plans = call_mki([self.mki], "explain", cases)
         for case, plan in zip(json.loads(cases.read_text(encoding="utf-8")), plans, strict=True):
@@ -149,6 +174,7 @@ class Checks:
             "intrinsics": partial(self.run_test_program, "mki_cuda_launch_test"),
             "graphs": partial(self.run_test_program, "mki_cuda_graph_test"),
             "engine": partial(self.run_test_program, "mki_llm_test"),
+            "torch": self.test_torch_binding,
             **{f"sanitizer {tool}": partial(self.sanitize, tool) for tool in SANITIZER_TOOLS},
             **{f"bench {path.stem}": partial(self.bench, path) for path in sorted(BUNDLE.glob("benchmarks/*.json"))},
         }
@@ -167,7 +193,7 @@ def run_step(name: str, step: Callable[[], str]) -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("steps", nargs="*", help="rows, intrinsics, graphs, engine, sanitizer or bench; else all")
+    parser.add_argument("steps", nargs="*", help="rows, intrinsics, graphs, engine, torch, sanitizer, bench; else all")
     parser.add_argument("--out", type=Path, default=Path("gpu-results"), help="the folder for reports and logs")
     parser.add_argument("--seconds", type=float, default=0.5, help="time spent timing each case")
     parser.add_argument("--effort", type=int, default=4, help="for mki check, in the step rows")

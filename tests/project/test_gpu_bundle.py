@@ -37,6 +37,11 @@ def test_finding_no_gpu_is_a_failure(bundle, run, tmp_path):
     assert "no CUDA device" in run(sys.executable, bundle / "run.py", cwd=tmp_path, env=NO_GPU, status=1)
 
 
+@pytest.mark.skipif(os.environ.get("MKI_TEST_FULL") != "1", reason="it needs MKI_TEST_FULL=1")
+def test_it_builds_and_runs_the_tests_of_the_torch_binding(bundle, run, tmp_path):
+    assert "PASS  torch: " in run(sys.executable, bundle / "run.py", "--rehearse", "torch", cwd=tmp_path)
+
+
 @pytest.mark.parametrize(
     ("script", "status", "summary"),
     [
