@@ -96,6 +96,15 @@ def check_values(name, ours, theirs, exact_result):
         assert is_close.all(), f"ours {ours[~is_close][:4]}, PyTorch {theirs[~is_close][:4]}, {exact[~is_close][:4]}"
 
 
+def axis_of_unordered_ties(name, sample):
+    """Where PyTorch does not specify the order of equal elements, indices need only lead to the same values."""
+    if name == "topk":
+        return sample.args[1] if len(sample.args) > 1 else -1
+    if name == "sort" and not sample.kwargs.get("stable"):
+        return sample.args[0] if sample.args else sample.kwargs.get("dim", -1)
+    return None
+
+
 def check_sample(info, function, sample):
     """Returns the operations that we handled."""
 
@@ -117,9 +126,11 @@ def check_sample(info, function, sample):
                 continue
             assert (ours.dtype, ours.shape, ours.requires_grad) == (theirs.dtype, theirs.shape, theirs.requires_grad)
             assert significant_strides(ours) == significant_strides(theirs)
-            if info.name == "topk" and ours.dtype == torch.int64 and number == 1:
-                # Which of equal elements PyTorch takes is not specified, so the indices need only lead to the values.
-                dim = sample.args[1] if len(sample.args) > 1 else -1
+            if (
+                number == 1
+                and ours.dtype == torch.int64
+                and (dim := axis_of_unordered_ties(info.name, sample)) is not None
+            ):
                 ours, theirs = sample.input.gather(dim, ours), sample.input.gather(dim, theirs)
             check_values(
                 info.name, ours, theirs, lambda number=number: outcome(function, arguments(in_float64))[number]
