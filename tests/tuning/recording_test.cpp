@@ -22,7 +22,7 @@ using testing::HasSubstr;
 template <class T> std::vector<T> StorageOf(const OwnedTensor &owned)
 {
     const auto *first = static_cast<const T *>(owned.tensor.data);
-    return {first, first + owned.tensor.desc.ByteSize() / sizeof(T)};
+    return {first, first + owned.tensor.desc.ByteSize() / ElementSize(owned.tensor.desc.dtype)};
 }
 
 Status Apply(Elewise::ElewiseType type, const Tensor &a, const Tensor &b, const Tensor &y)

@@ -121,6 +121,7 @@ Status Race(const Test::LoadedCase &loaded, double seconds, TunedCall &tuned)
     Turns turns(rotation.launches.size());
     std::vector<Batch> rivals;
     rivals.reserve(plans.size());
+    rivals.reserve(plans.size());
     for (const Plan &plan : plans) {
         rivals.push_back(
             Repeating(stream, [&plan, &run, &turns] { return plan.kernel->Run(plan.launches[turns.Next()], run); }));
