@@ -87,10 +87,10 @@ Status ComparePlain(const Tensor &actual, const Tensor &expected, const Toleranc
         if (magnitudes.desc.dtype != TENSOR_DTYPE_DOUBLE || magnitudes.desc.dims != actual.desc.dims) {
             return InvalidArgument("the magnitudes are ", magnitudes.desc, ", need float64", actual.desc.dims);
         }
-        MKI_ASSIGN_OR_RETURN(packedMagnitudes, Packed(magnitudes));
+        MKI_ASSIGN_OR_RETURN(packedMagnitudes, RowMajor(magnitudes));
     }
-    MKI_ASSIGN_OR_RETURN(const HostTensor packedActual, Packed(actual));
-    MKI_ASSIGN_OR_RETURN(const HostTensor packedExpected, Packed(expected));
+    MKI_ASSIGN_OR_RETURN(const HostTensor packedActual, RowMajor(actual));
+    MKI_ASSIGN_OR_RETURN(const HostTensor packedExpected, RowMajor(expected));
     if (actual.Numel() == 0 || std::memcmp(packedActual.data, packedExpected.data, packedActual.desc.ByteSize()) == 0) {
         return {};
     }

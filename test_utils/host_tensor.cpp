@@ -68,7 +68,7 @@ void CopyElements(const Tensor &to, const Tensor &from)
     });
 }
 
-Result<HostTensor> Packed(const Tensor &tensor)
+Result<HostTensor> RowMajor(const Tensor &tensor)
 {
     MKI_RETURN_IF_ERROR(CheckReadable(tensor));
     TensorDesc desc = tensor.desc;

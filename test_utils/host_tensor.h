@@ -31,7 +31,7 @@ Status CheckReadable(const Tensor &tensor);
 void CopyElements(const Tensor &to, const Tensor &from);
 
 /// The same elements in row-major order with no gaps. A tensor that is laid out so already is borrowed, not copied.
-Result<HostTensor> Packed(const Tensor &tensor);
+Result<HostTensor> RowMajor(const Tensor &tensor);
 
 /// What PackWeight's output stands for, as float32. Any other tensor is borrowed.
 Result<HostTensor> Unpacked(const Tensor &tensor);

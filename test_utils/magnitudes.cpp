@@ -12,7 +12,7 @@ namespace {
 Result<std::vector<double>> AbsoluteValues(const Tensor &tensor, bool keepsInfinities)
 {
     MKI_ASSIGN_OR_RETURN(const HostTensor plain, Unpacked(tensor));
-    MKI_ASSIGN_OR_RETURN(const HostTensor packed, Packed(plain));
+    MKI_ASSIGN_OR_RETURN(const HostTensor packed, RowMajor(plain));
     std::vector<double> values(packed.Numel());
     VisitDtype<kRealDtypes>(plain.desc.dtype, [&]<class T>() {
         const double infinite = keepsInfinities ? LargestFinite(tensor.desc.dtype) : 0;

@@ -94,7 +94,7 @@ Status CheckRowsAlone(const BatchAxes &axes, const LoadedCase &loaded, std::span
             const bool wasRowMajor = input.desc.strides.empty();
             input = Narrow(input, *axis, rows);
             if (wasRowMajor) {
-                MKI_ASSIGN_OR_RETURN(packed.emplace_back(), Packed(input));
+                MKI_ASSIGN_OR_RETURN(packed.emplace_back(), RowMajor(input));
                 input = packed.back();
             }
         }

@@ -117,7 +117,7 @@ Result<Communicator *> JoinRanks(const Operation &operation, const LaunchParam &
 
 Result<std::vector<HostTensor>> FromEveryRank(const Tensor &own, int64_t ranks)
 {
-    MKI_ASSIGN_OR_RETURN(const HostTensor packed, Packed(own));
+    MKI_ASSIGN_OR_RETURN(const HostTensor packed, RowMajor(own));
     if (ranks == 1) {
         return std::vector{packed};
     }

@@ -28,7 +28,7 @@ int64_t DistinctBytes(std::span<const Tensor> tensors)
 Result<int64_t> BytesGathered(const AsdOps::OpParam::Gather &param, const TensorDesc &x, const Tensor &indices)
 {
     const int64_t slices = x.dims[param.axis < 0 ? param.axis + x.Rank() : param.axis];
-    MKI_ASSIGN_OR_RETURN(const HostTensor packed, Packed(indices));
+    MKI_ASSIGN_OR_RETURN(const HostTensor packed, RowMajor(indices));
     std::unordered_set<int64_t> named;
     VisitDtype<kIndexDtypes>(indices.desc.dtype, [&]<class Index>() {
         for (const int64_t given : StorageOf<Index>(packed)) {

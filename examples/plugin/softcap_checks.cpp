@@ -11,7 +11,7 @@ namespace {
 Status Golden(const GoldenContext &context)
 {
     const double cap = context.opDesc.specificParam.Get<Softcap>().cap;
-    MKI_ASSIGN_OR_RETURN(const HostTensor x, Packed(context.hostInTensors[0]));
+    MKI_ASSIGN_OR_RETURN(const HostTensor x, RowMajor(context.hostInTensors[0]));
     std::vector<float> expected;
     for (const double value : StorageOf<float>(x)) {
         expected.push_back(static_cast<float>(cap * std::tanh(value / cap)));

@@ -162,7 +162,7 @@ Plugin Describe()
 
 Status Golden(const GoldenContext &context)
 {
-    MKI_ASSIGN_OR_RETURN(const HostTensor x, Packed(context.hostInTensors[0]));
+    MKI_ASSIGN_OR_RETURN(const HostTensor x, RowMajor(context.hostInTensors[0]));
     std::vector<float> expected;
     for (const double value : StorageOf<float>(x)) {
         expected.push_back(static_cast<float>(value / 3));

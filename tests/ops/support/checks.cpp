@@ -84,7 +84,7 @@ AssertionResult Judge(const Call &call, const std::vector<GuardedResult> &runs, 
 
 bool HaveSameBits(const Tensor &a, const Tensor &b)
 {
-    return std::ranges::equal(StorageOf<uint8_t>(*Packed(a)), StorageOf<uint8_t>(*Packed(b)));
+    return std::ranges::equal(StorageOf<uint8_t>(*RowMajor(a)), StorageOf<uint8_t>(*RowMajor(b)));
 }
 
 std::string TilingText(const Call &call, const GuardedResult &run)

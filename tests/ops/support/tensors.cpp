@@ -181,7 +181,7 @@ HostTensor Relaid(const Tensor &tensor, const Dims &strides, int64_t offset)
 
 std::vector<double> ValuesOf(const Tensor &tensor)
 {
-    const HostTensor packed = *Packed(tensor);
+    const HostTensor packed = *RowMajor(tensor);
     std::vector<double> values;
     VisitDtype(tensor.desc.dtype, [&]<class T>() {
         for (const T element : StorageOf<T>(packed)) {
