@@ -38,10 +38,12 @@ dependencies:
   - transformers=5
   - jinja2=3
   - ml_dtypes=0
-  # Lint
+  - onnx=1
+  # Lint and fuzzing
   - clang=22
   - clang-tools=22
   - clang-format=22
+  - compiler-rt=22
   - ruff=0.16
   - mypy=2
   # Not on conda-forge
