@@ -22,7 +22,9 @@ elseif(MKI_CUDA)
   endif()
   if(CMAKE_CUDA_COMPILER)
     if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-      set(CMAKE_CUDA_ARCHITECTURES 80-real 90) # later GPUs compile the PTX of sm_90 when they load it
+      # No kernel uses what sm_90 adds, so one PTX serves both, and is made once. Later GPUs compile it as they load it.
+      set(CMAKE_CUDA_ARCHITECTURES 80)
+      add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:--generate-code=arch=compute_80,code=sm_90>)
     endif()
     set(CMAKE_CUDA_STANDARD 20)
     set(CMAKE_CUDA_STANDARD_REQUIRED ON)
