@@ -14,8 +14,13 @@ option(MKI_BUILD_C_API "Build the C API" ${PROJECT_IS_TOP_LEVEL})
 option(MKI_BUILD_PYTHON "Build the Python package, if nanobind is found" ${PROJECT_IS_TOP_LEVEL})
 option(MKI_BUILD_TESTS "Build the tests and benchmarks, if LibTorch and GoogleTest are found" ${PROJECT_IS_TOP_LEVEL})
 
-if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  if(PROJECT_IS_TOP_LEVEL)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+  else()
+    # The build type is the parent's to choose, but nobody means unoptimised kernels by choosing none.
+    string(PREPEND CMAKE_CXX_FLAGS "${CMAKE_CXX_FLAGS_RELEASE} ")
+  endif()
 endif()
 
 if(MKI_CUDA_HOST_RUNNER)
@@ -62,3 +67,6 @@ if(MKI_BUILD_TOOLS AND MKI_BUILD_TESTS AND Torch_FOUND AND GTest_FOUND)
 endif()
 
 include(cmake/install.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/package.cmake)
+endif()

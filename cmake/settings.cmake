@@ -14,12 +14,14 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 # `kernels/` is too generic a name for a shared include folder.
 set(MKI_INSTALL_INCLUDEDIR ${CMAKE_INSTALL_INCLUDEDIR}/mki)
+# Where an archive keeps its copies of other projects' libraries, out of every other program's way.
+set(MKI_BUNDLED_LIBDIR ${CMAKE_INSTALL_LIBDIR}/mki)
 
 # Installed files find each other and their dependencies with no environment activated.
 if(NOT DEFINED CMAKE_INSTALL_RPATH_USE_LINK_PATH)
   set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 endif()
-list(PREPEND CMAKE_INSTALL_RPATH "$ORIGIN" "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
+list(PREPEND CMAKE_INSTALL_RPATH "$ORIGIN" "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}" "$ORIGIN/../${MKI_BUNDLED_LIBDIR}")
 
 # UNSANITIZED is for sources that are slow to compile and only call the code under test. They get the same flags in
 # every build, so that ccache compiles them once.

@@ -5,6 +5,8 @@ options_of() {
   echo -DMKI_WERROR=ON
   case $1 in
     release) printf '%s\n' -DMKI_CUDA=ON -DMKI_ONEDNN=ON -DCMAKE_REQUIRE_FIND_PACKAGE_{Torch,GTest}=ON ;;
+    # It has the flags of release, so the compiler cache serves either from the other.
+    quick) printf '%s\n' -DMKI_ONEDNN=ON -DMKI_{CUDA,BUILD_TESTS,BUILD_C_API,BUILD_PYTHON}=OFF ;;
     cpu) printf '%s\n' -DMKI_CUDA=OFF -DMKI_ONEDNN=OFF -DMKI_MPI=OFF ;;
     sanitized)
       printf '%s\n' -DMKI_CUDA_HOST_RUNNER=ON -DMKI_SANITIZE=address,undefined -DMKI_ONE_INSTRUCTION_SET=ON
@@ -19,6 +21,16 @@ options_of() {
       ;;
     one-operation) printf '%s\n' -DMKI_OPERATIONS=gather -DMKI_CUDA=OFF -DMKI_BUILD_TESTS=OFF ;;
   esac
+}
+
+# configuration_for [ARGUMENT...]: the one for a program with that command line. The CUDA kernels take minutes to
+# compile, so they wait until something asks for a GPU or for the release build.
+configuration_for() {
+  if [[ -e $root/build/release/recipe || " $* " =~ \ --(target|device[\ =]cuda) ]]; then
+    echo release
+  else
+    echo quick
+  fi
 }
 
 # Configures afresh whenever the environment or the options have changed.

@@ -11,15 +11,18 @@ install_with_rattler() {
 }
 
 install_environment() {
-  local prefix=$1
-  echo "dev: installing the dependencies in $prefix, once"
+  local prefix=$1 quiet=(--quiet)
+  [[ ! -t 2 ]] || quiet=() # someone is waiting for the download
+  echo "dev: installing the dependencies in $prefix, once. They take 5 GB."
+  export PYTHONNOUSERSITE=1 # or pip would take what is in ~/.local for installed
+  export PIP_ROOT_USER_ACTION=ignore
   rm -rf "$prefix" # what an interrupted attempt left
   if command -v micromamba >/dev/null; then
-    micromamba create --yes --quiet --prefix "$prefix" --file "$root/environment.yml"
+    micromamba create --yes "${quiet[@]}" --prefix "$prefix" --file "$root/environment.yml"
   elif command -v mamba >/dev/null; then
-    mamba env create --yes --quiet --prefix "$prefix" --file "$root/environment.yml"
+    mamba env create --yes "${quiet[@]}" --prefix "$prefix" --file "$root/environment.yml"
   elif command -v conda >/dev/null; then
-    conda env create --quiet --prefix "$prefix" --file "$root/environment.yml"
+    conda env create "${quiet[@]}" --prefix "$prefix" --file "$root/environment.yml"
   else
     install_with_rattler "$prefix"
   fi
@@ -40,8 +43,8 @@ activate_environment() {
   MKI_ENV=$(readlink -f "$MKI_ENV")
 
   unset CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CUDAFLAGS CUDACXX CUDAHOSTCXX # they would be meant for another toolchain
-  export MKI_ENV CONDA_PREFIX=$MKI_ENV PATH=$root/build/release/bin:$MKI_ENV/bin:$PATH
-  export PYTHONPATH=$root/build/release/python${PYTHONPATH:+:$PYTHONPATH}
+  export MKI_ENV CONDA_PREFIX=$MKI_ENV PATH=$root/build/release/bin:$root/build/quick/bin:$MKI_ENV/bin:$PATH
+  export PYTHONPATH=$root/build/release/python${PYTHONPATH:+:$PYTHONPATH} PYTHONNOUSERSITE=1
   export CC=$MKI_ENV/bin/gcc CXX=$MKI_ENV/bin/g++ CMAKE_PREFIX_PATH=$MKI_ENV${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH}
   export CMAKE_GENERATOR=Ninja CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache
   export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}

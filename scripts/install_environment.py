@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import subprocess
+import sys
 from pathlib import Path
 
 import rattler
@@ -17,7 +18,7 @@ async def install(environment_file: Path, prefix: Path) -> None:
         [entry for entry in dependencies if isinstance(entry, str)],
         virtual_packages=rattler.VirtualPackage.detect(),
     )
-    await rattler.install(records, prefix, show_progress=False)
+    await rattler.install(records, prefix, show_progress=sys.stderr.isatty())
     for_pip = [name for entry in dependencies if isinstance(entry, dict) for name in entry["pip"]]
     if for_pip:
         subprocess.run([prefix / "bin/python", "-m", "pip", "install", "--quiet", *for_pip], check=True)
