@@ -19,6 +19,7 @@ options_of() {
       # The environment's libraries use its newer libstdc++, which the run-time path finds.
       echo -DCMAKE_EXE_LINKER_FLAGS=-Wl,--allow-shlib-undefined
       ;;
+    arm) arm_options ;;
     one-operation) printf '%s\n' -DMKI_OPERATIONS=gather -DMKI_CUDA=OFF -DMKI_BUILD_TESTS=OFF ;;
   esac
 }

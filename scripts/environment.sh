@@ -7,37 +7,44 @@ install_with_rattler() {
   python3 -c 'import sys, pip; sys.exit(sys.version_info < (3, 10))' 2>/dev/null ||
     fail "installing the dependencies needs micromamba, mamba, conda, or Python 3.10 or later with pip"
   python3 -m pip install --quiet --upgrade --target "$MKI_CACHE/solver" 'py-rattler==0.28.*' 'PyYAML==6.*'
-  PYTHONPATH=$MKI_CACHE/solver python3 "$root/scripts/install_environment.py" "$root/environment.yml" "$1"
+  PYTHONPATH=$MKI_CACHE/solver python3 "$root/scripts/install_environment.py" "$@"
 }
 
 install_environment() {
-  local prefix=$1 quiet=(--quiet)
+  local file=$1 prefix=$2 quiet=(--quiet)
   [[ ! -t 2 ]] || quiet=() # someone is waiting for the download
-  echo "dev: installing the dependencies in $prefix, once. They take 5 GB."
+  echo "dev: installing the dependencies in $prefix, once"
   export PYTHONNOUSERSITE=1 # or pip would take what is in ~/.local for installed
   export PIP_ROOT_USER_ACTION=ignore
   rm -rf "$prefix" # what an interrupted attempt left
   if command -v micromamba >/dev/null; then
-    micromamba create --yes "${quiet[@]}" --prefix "$prefix" --file "$root/environment.yml"
+    micromamba create --yes "${quiet[@]}" --prefix "$prefix" --file "$file"
   elif command -v mamba >/dev/null; then
-    mamba env create --yes "${quiet[@]}" --prefix "$prefix" --file "$root/environment.yml"
+    mamba env create --yes "${quiet[@]}" --prefix "$prefix" --file "$file"
   elif command -v conda >/dev/null; then
-    conda env create "${quiet[@]}" --prefix "$prefix" --file "$root/environment.yml"
+    conda env create "${quiet[@]}" --prefix "$prefix" --file "$file"
   else
-    install_with_rattler "$prefix"
+    install_with_rattler "$file" "$prefix"
   fi
   touch "$prefix/.complete"
+}
+
+# provide_environment VARIABLE FILE: installs an environment file unless that is done, and sets VARIABLE to its folder.
+provide_environment() {
+  local prefix
+  prefix=$MKI_CACHE/env-$(sha256sum <"$2" | cut -c1-12)
+  mkdir -p "$MKI_CACHE"
+  (
+    flock 9 # another checkout may be installing it
+    [[ -e $prefix/.complete ]] || install_environment "$2" "$prefix" >&2
+  ) 9>"$prefix.lock"
+  printf -v "$1" %s "$prefix"
 }
 
 activate_environment() {
   if [[ -z ${MKI_ENV:-} ]]; then
     [[ $(uname -sm) == "Linux x86_64" ]] || fail "environment.yml is for Linux on x86-64; use plain CMake here"
-    MKI_ENV=$MKI_CACHE/env-$(sha256sum <"$root/environment.yml" | cut -c1-12)
-    mkdir -p "$MKI_CACHE"
-    (
-      flock 9 # another checkout may be installing it
-      [[ -e $MKI_ENV/.complete ]] || install_environment "$MKI_ENV" >&2
-    ) 9>"$MKI_ENV.lock"
+    provide_environment MKI_ENV "$root/environment.yml"
   fi
   [[ -x $MKI_ENV/bin/g++ ]] || fail "MKI_ENV is \"$MKI_ENV\", which is no environment made from environment.yml"
   MKI_ENV=$(readlink -f "$MKI_ENV")

@@ -3,12 +3,16 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <utility>
 
+#include "test_utils/comparison_observer.h"
 #include "test_utils/float_util.h"
 #include "test_utils/host_tensor.h"
 
 namespace Mki::Test {
 namespace {
+
+thread_local const ComparisonObserver *currentObserver = nullptr;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
@@ -106,9 +110,22 @@ Status ComparePlain(const Tensor &actual, const Tensor &expected, const Toleranc
 
 } // namespace
 
+Status ObserveComparisons(ComparisonObserver observer, FunctionRef<Status()> check)
+{
+    struct Scope {
+        const ComparisonObserver *outer;
+        ~Scope() { currentObserver = outer; }
+    };
+    const Scope scope = {std::exchange(currentObserver, &observer)};
+    return check();
+}
+
 Status CompareTensors(const Tensor &actual, const Tensor &expected, const Tolerance &tolerance,
                       const Tensor &magnitudes)
 {
+    if (currentObserver != nullptr) {
+        (*currentObserver)({actual, expected, tolerance, magnitudes});
+    }
     MKI_ASSIGN_OR_RETURN(const HostTensor plainActual, Unpacked(actual));
     MKI_ASSIGN_OR_RETURN(const HostTensor plainExpected, Unpacked(expected));
     return ComparePlain(plainActual, plainExpected, tolerance, magnitudes);

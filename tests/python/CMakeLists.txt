@@ -9,3 +9,4 @@ function(mki_add_python_test name path)
 endfunction()
 
 mki_add_python_test(python_package ${CMAKE_CURRENT_SOURCE_DIR}/package)
+mki_add_python_test(onnx_suite ${CMAKE_CURRENT_SOURCE_DIR}/onnx_suite)

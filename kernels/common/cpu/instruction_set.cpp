@@ -8,6 +8,7 @@
 #include <array>
 #include <cctype>
 #include <cstdlib>
+#include <fstream>
 #include <mutex>
 
 #include "mki/utils/log/log.h"
@@ -18,7 +19,10 @@ namespace {
 
 std::string NameOf(int64_t target)
 {
-    std::string name = target == HWY_AVX3 ? "avx512" : hwy::TargetName(target);
+    if (target == HWY_AVX3 || target == HWY_NEON_WITHOUT_AES) {
+        return target == HWY_AVX3 ? "avx512" : "neon";
+    }
+    std::string name = hwy::TargetName(target);
     std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
     return name;
 }
@@ -49,12 +53,20 @@ Status Use(std::string_view name)
     return Fail(ErrorCode::UNSUPPORTED, "instruction set \"", name, "\" is not among the available ones: ", names);
 }
 
+// An Arm core has no name, only a register with the numbers of its maker and model.
+std::string ArmProcessorName()
+{
+    std::string identity;
+    std::ifstream("/sys/devices/system/cpu/cpu0/regs/identification/midr_el1") >> identity;
+    return identity.empty() ? "an unnamed processor" : "Arm " + identity;
+}
+
 } // namespace
 
 std::string ProcessorName()
 {
     std::array<char, 100> name = {};
-    const std::string text = hwy::platform::GetCpuString(name.data()) ? name.data() : "an unnamed processor";
+    const std::string text = hwy::platform::GetCpuString(name.data()) ? name.data() : ArmProcessorName();
     return text.substr(0, text.find_last_not_of(' ') + 1);
 }
 
