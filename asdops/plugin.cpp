@@ -10,6 +10,7 @@
 
 #include "asdops/registry.h"
 #include "asdops/registry_update.h"
+#include "mki/fork_guard.h"
 #include "mki/version.h"
 
 namespace Mki {
@@ -17,7 +18,7 @@ namespace {
 
 static_assert(std::string_view(kHeaderVersion) == MKI_VERSION, "kHeaderVersion must be the project's version");
 
-std::mutex pluginMutex;
+constinit Detail::ForkSafeMutex pluginMutex;
 
 std::vector<void *> &Libraries()
 {

@@ -12,6 +12,7 @@
 #include "asdops/operation_list.h"
 #include "asdops/registry_update.h"
 #include "kernels/common/cpu/instruction_set.h"
+#include "mki/fork_guard.h"
 
 namespace Mki {
 namespace {
@@ -77,6 +78,7 @@ public:
             std::ranges::transform(std::exchange(list, {}), std::back_inserter(specs), &Operation::GetSpec);
         }
         for (const OperationSpec &spec : specs) {
+            (void)spec.param->fields(); // builds that static while no `fork` can interrupt it
             list.push_back(&storage_.emplace_back(spec, PinsOf(spec, specs, pins_)));
         }
         std::ranges::sort(list, {}, &Operation::GetName);
@@ -92,9 +94,7 @@ private:
 
 Registry &TheRegistry()
 {
-    // Never destroyed, so that the destructors of the host's statics may still make calls.
-    static auto *const kRegistry = new Registry;
-    return *kRegistry;
+    return Detail::AtFirstUse([] { return Registry(); });
 }
 
 } // namespace

@@ -1,6 +1,7 @@
 #include "mki/kernel.h"
 
 #include "mki/cuda/runtime.h"
+#include "mki/float_mode.h"
 #include "mki/launch_observer.h"
 #include "mki/operation.h"
 #include "mki/overlap.h"
@@ -84,6 +85,7 @@ Status Kernel::Init(const LaunchParam &launch)
 
 Status Kernel::RunTiling(const LaunchParam &accepted)
 {
+    const Detail::StandardFloatMode mode;
     info_.SetScratchBytes(0);
     info_.SetTile({});
     info_.SetTileNote(nullptr);
@@ -130,6 +132,7 @@ inline Status Kernel::CheckAndLaunch(const LaunchParam &launch, const RunInfo &r
     if (const Status status = CheckMemory(launch, run); !status.Ok()) [[unlikely]] {
         return status.At(operation_->GetName());
     }
+    const Detail::StandardFloatMode mode;
     const KernelArgs args = {launch, info_, run};
     return launch.GetTarget().IsCpu() ? row_->cpu(args) : RunOnGpu(args);
 }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "mki/float_mode.h"
 #include "mki/overlap.h"
 
 namespace Mki {
@@ -110,6 +111,7 @@ Status Operation::InferOutputs(const LaunchParam &launch, Shapes &shapes) const
     }
     MKI_RETURN_IF_ERROR(launch.GetTarget().Validate());
     MKI_RETURN_IF_ERROR(CheckInputs(launch));
+    const Detail::StandardFloatMode mode;
     return spec_.inferShape(launch, shapes);
 }
 

@@ -1,5 +1,7 @@
 #include "mki/status.h"
 
+#include "mki/fork_guard.h"
+
 namespace Mki {
 
 Status Status::FailStatus(ErrorCode code, std::string message)
@@ -16,8 +18,7 @@ Status Status::FailStatus(int code, std::string message)
 
 const std::string &Status::Message() const
 {
-    static const std::string kNone;
-    return Ok() ? kNone : failure_->message;
+    return Ok() ? Detail::AtFirstUse([] { return std::string(); }) : failure_->message;
 }
 
 std::string Status::ToString() const { return Ok() ? "OK" : StrCat(Code(), ": ", Message()); }

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "mki/cuda/runtime.h"
+#include "mki/fork_guard.h"
 #include "mki/threads.h"
 
 namespace Mki {
@@ -60,10 +61,11 @@ Result<Device> Device::Parse(std::string_view text)
 
 const Target &Target::Cpu()
 {
-    static const Target kThisCpu = {.workers = std::min(DefaultThreadCount(), kMaxWorkers),
-                                    .localBytes = CacheBytes(_SC_LEVEL2_CACHE_SIZE, kMiB),
-                                    .cacheBytes = CacheBytes(_SC_LEVEL3_CACHE_SIZE, 32 * kMiB)};
-    return kThisCpu;
+    return Detail::AtFirstUse([] {
+        return Target{.workers = std::min(DefaultThreadCount(), kMaxWorkers),
+                      .localBytes = CacheBytes(_SC_LEVEL2_CACHE_SIZE, kMiB),
+                      .cacheBytes = CacheBytes(_SC_LEVEL3_CACHE_SIZE, 32 * kMiB)};
+    });
 }
 
 Target Target::Cpu(int32_t threads)

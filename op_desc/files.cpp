@@ -9,6 +9,8 @@
 #include <random>
 #include <system_error>
 
+#include "mki/fork_guard.h"
+
 namespace Mki {
 namespace {
 
@@ -104,9 +106,10 @@ Status WriteFile(const Fs::path &path, std::span<const std::string_view> parts)
 
 std::string UniqueName()
 {
-    static const uint32_t kToken = std::random_device()(); // processes in different containers can have one id
+    // Processes in different containers can have one id.
+    const uint32_t token = Detail::AtFirstUse([] { return std::random_device()(); });
     static std::atomic<uint64_t> count = 0;
-    return StrCat(getpid(), "-", kToken, "-", count++);
+    return StrCat(getpid(), "-", token, "-", count++);
 }
 
 bool HasExtension(const Fs::path &path, std::string_view extension)

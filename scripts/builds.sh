@@ -14,6 +14,10 @@ options_of() {
         echo "-DMKI_INSTRUCTION_SET_FLAGS=-march=haswell -maes"
       fi
       ;;
+    races)
+      printf '%s\n' -DMKI_SANITIZE=thread -DMKI_ONE_INSTRUCTION_SET=ON -DMKI_{CUDA,ONEDNN,MPI}=OFF
+      echo '-DMKI_OPERATIONS=gather;mat_mul;reduce;softmax' # those that race_test calls
+      ;;
     system)
       printf '%s\n' -DCMAKE_CXX_COMPILER=/usr/bin/g++ -DMKI_CUDA=OFF -DCMAKE_DISABLE_FIND_PACKAGE_Torch=ON
       # The environment's libraries use its newer libstdc++, which the run-time path finds.
@@ -58,6 +62,18 @@ build_and_test() {
   # Tests run side by side, so idle OpenMP threads must not spin.
   OMP_WAIT_POLICY=passive ctest --test-dir "$root/build/$1" --parallel "$CMAKE_BUILD_PARALLEL_LEVEL" \
     --output-on-failure --no-tests=error
+}
+
+check_races() {
+  build races race_test
+  ctest --test-dir "$root/build/races" --tests-regex '^race_test' --output-on-failure --no-tests=error
+}
+
+check_huge_tensors() {
+  build release huge_test
+  "$root/build/release/bin/huge_test"
+  build sanitized huge_test
+  MKI_HOST_RUNNER=forward "$root/build/sanitized/bin/huge_test" --gtest_filter='ManyRows.*'
 }
 
 # Without LibTorch there are no goldens, so the examples only have to run.

@@ -10,6 +10,7 @@
 #include "asdops/params/norm.h"
 #include "kernels/common/chain/chain.h"
 #include "kernels/common/pointwise/activation_functions.h"
+#include "mki/fork_guard.h"
 #include "mki/launch_observer.h"
 
 namespace Mki::Detail {
@@ -24,14 +25,14 @@ constexpr size_t kNoNode = SIZE_MAX;
 
 bool IsBuiltIn(const KernelRow &row)
 {
-    static const auto kNames = [] {
+    const std::set<std::string> &builtIn = AtFirstUse([] {
         std::set<std::string> names;
         for (const OperationSpec &spec : AsdOps::BuiltInOperations()) {
             std::ranges::transform(spec.kernels, std::inserter(names, names.end()), &KernelRow::name);
         }
         return names;
-    }();
-    return kNames.contains(row.name);
+    });
+    return builtIn.contains(row.name);
 }
 
 // Without its operands. None for a node that is no function from floats to floats.

@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 
+#include "mki/fork_guard.h"
 #include "mki/operation.h"
 #include "mki/utils/log/log.h"
 #include "op_desc/recording/options.h"
@@ -25,10 +26,7 @@ class Observers {
 public:
     static Observers &Get()
     {
-        // Never destroyed, so that the destructors of the host's statics may still make calls.
-        alignas(Observers) static std::byte storage[sizeof(Observers)];
-        static auto *const kObservers = new (storage) Observers;
-        return *kObservers;
+        return Detail::AtFirstUse([] { return Observers(); });
     }
 
     Status Record(const RecordOptions &options)
@@ -104,38 +102,39 @@ private:
         isTracing_ = tracer_ != nullptr;
         const bool isObserved = isTracing_ || recorder_ != nullptr;
         Detail::mayBeObserved = isObserved;
-        if (isObserved && !std::exchange(watchesProcess_, true)) {
+        if (isObserved && !std::exchange(watchesProcess, true)) {
             WatchProcess();
         }
     }
 
-    // A child must not start with the mutex held by a thread that it does not have.
     static void WatchProcess()
     {
-        static constexpr auto kLock = [] { Get().mutex_.lock(); };
-        static constexpr auto kUnlock = [] { Get().mutex_.unlock(); };
-        static constexpr auto kUnlockInChild = [] {
-            if (Get().tracer_ != nullptr) {
-                Get().tracer_->ForgetBuffered();
-            }
-            kUnlock();
-        };
         static constexpr auto kAtExit = [] {
             const std::scoped_lock lock(Get().mutex_);
             if (Get().tracer_ != nullptr) {
                 Get().tracer_->StopBuffering();
             }
         };
-        if (pthread_atfork(kLock, kUnlock, kUnlockInChild) != 0 || std::atexit(kAtExit) != 0) {
-            MKI_LOG(WARN) << "a trace may lack its end, and a forked process must make no calls";
+        if (!kWatchesForks || std::atexit(kAtExit) != 0) {
+            MKI_LOG(WARN) << "a trace may lack its end, or repeat some slices after a fork";
         }
     }
 
-    std::mutex mutex_;
+    static void InForkedChild()
+    {
+        if (watchesProcess && Get().tracer_ != nullptr) {
+            Get().tracer_->ForgetBuffered();
+        }
+    }
+
+    // Installed at load: a thread that did so later could wait for a `fork` that waits for it.
+    static inline const bool kWatchesForks = pthread_atfork(nullptr, nullptr, InForkedChild) == 0;
+    static inline bool watchesProcess = false;
+
+    Detail::ForkSafeMutex mutex_;
     std::shared_ptr<Recorder> recorder_;
     std::unique_ptr<Tracer> tracer_;
     std::atomic<bool> isTracing_ = false;
-    bool watchesProcess_ = false;
 };
 
 Json::Object DescribeLaunch(const Recorder::Call &call)

@@ -125,7 +125,7 @@ Status LaunchAndWait(const Call &call, LaunchFunction start, Status &error)
 
 } // namespace
 
-Result<std::shared_ptr<Recorder>> Recorder::Open(RecordOptions options, std::mutex &mutex)
+Result<std::shared_ptr<Recorder>> Recorder::Open(RecordOptions options, ForkSafeMutex &mutex)
 {
     if (options.when == RecordWhen::CALL && options.call < 1) {
         return InvalidArgument("the call to record is ", options.call, ", needs 1 or more");

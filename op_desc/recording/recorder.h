@@ -5,10 +5,10 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <unordered_set>
 
+#include "mki/fork_guard.h"
 #include "mki/launch_observer.h"
 #include "op_desc/recording.h"
 
@@ -21,8 +21,8 @@ enum class Nonfinite : uint8_t;
 class Recorder {
 public:
     /// `mutex` guards its few shared members, and is never held for long.
-    static Result<std::shared_ptr<Recorder>> Open(RecordOptions options, std::mutex &mutex);
-    Recorder(RecordOptions options, std::mutex &mutex) : options_(std::move(options)), mutex_(mutex) {}
+    static Result<std::shared_ptr<Recorder>> Open(RecordOptions options, ForkSafeMutex &mutex);
+    Recorder(RecordOptions options, ForkSafeMutex &mutex) : options_(std::move(options)), mutex_(mutex) {}
 
     struct Call {
         const Operation &operation;
@@ -47,7 +47,7 @@ private:
     void WarnOnce(std::string_view text, std::string_view cause = {});
 
     const RecordOptions options_;
-    std::mutex &mutex_;
+    ForkSafeMutex &mutex_;
     std::unordered_set<uint64_t> known_;
     uint64_t spentBytes_ = 0;
     std::atomic<int64_t> launches_ = 0;

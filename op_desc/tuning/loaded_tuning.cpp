@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "asdops/registry.h"
+#include "mki/fork_guard.h"
 #include "mki/tuning_hook.h"
 #include "mki/utils/log/log.h"
 #include "op_desc/param_json.h"
@@ -116,7 +117,7 @@ private:
 // Null for no records.
 constinit std::atomic<const Table *> current = nullptr;
 constinit std::atomic<bool> isSettled = false; // the environment has been read, or overruled
-constinit std::mutex changing;
+constinit Detail::ForkSafeMutex changing;
 
 // A table is never freed, since another thread may be reading it. The caller holds `changing`.
 template <class... Arguments> void Publish(const Arguments &...arguments)

@@ -7,6 +7,7 @@
 #include "kernels/common/pointwise/elewise_functions.h"
 #include "kernels/common/pointwise/pointwise.h"
 #include "kernels/common/shapes.h"
+#include "mki/fork_guard.h"
 
 namespace AsdOps {
 using namespace Mki;
@@ -94,15 +95,14 @@ constexpr KernelFamily kChain = {"chain", nullptr, Tile, sizeof(ChainTiling), kS
 
 const Operation &ChainOperation()
 {
-    // Never destroyed, like the registry's operations.
-    static const auto *const kOperation =
-        new Operation({.name = "ChainOperation",
-                       .param = &kParamTypeOf<Chain>,
-                       .inputs = {{"x"}},
-                       .repeatsLastInput = true,
-                       .inferShape = InferShape,
-                       .kernels = {{"ChainKernel", &kChain, {}, ChainOnCpu, MKI_CUDA_KERNEL(ChainOnCuda)}}});
-    return *kOperation;
+    return Mki::Detail::AtFirstUse([] {
+        return Operation({.name = "ChainOperation",
+                          .param = &kParamTypeOf<Chain>,
+                          .inputs = {{"x"}},
+                          .repeatsLastInput = true,
+                          .inferShape = InferShape,
+                          .kernels = {{"ChainKernel", &kChain, {}, ChainOnCpu, MKI_CUDA_KERNEL(ChainOnCuda)}}});
+    });
 }
 
 } // namespace AsdOps

@@ -16,6 +16,7 @@ void AsdOps::AddOneDnnRows(std::vector<Mki::KernelRow> &) {}
 #include "kernels/common/optional_library.h"
 #include "kernels/mat_mul/blocks.h"
 #include "kernels/mat_mul/operands.h"
+#include "mki/fork_guard.h"
 #include "mki/serial_scope.h"
 
 namespace AsdOps {
@@ -57,8 +58,7 @@ struct OneDnn {
 
 const OneDnn &Api()
 {
-    static const OneDnn kApi;
-    return kApi;
+    return Mki::Detail::AtFirstUse([] { return OneDnn(); });
 }
 
 Status Check(dnnl_status_t status)
@@ -198,6 +198,7 @@ Result<Slab> CreateSlab(const LaunchParam &launch, const OneDnnTilingData &tilin
 Status PrepareOneDnn(const LaunchParam &launch, KernelInfo &info)
 {
     const SerialScope serial;
+    const Mki::Detail::ForkGuard guard; // oneDNN locks its cache of primitives
     const auto &tiling = info.GetTiling<OneDnnTilingData>();
     const WorkSplit &split = tiling.split;
     MKI_ASSIGN_OR_RETURN(Slab whole, CreateSlab(launch, tiling, std::min(split.itemsPerTask, split.items)));

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <utility>
 
+#include "mki/fork_guard.h"
 #include "mki/utils/text.h"
 
 namespace Mki {
@@ -28,7 +29,7 @@ spdlog::level::level_enum ToSpdlog(LogLevel level) { return kLevels.at(static_ca
 
 spdlog::logger MakeLogger()
 {
-    spdlog::logger logger("mki", std::make_shared<spdlog::sinks::stderr_sink_mt>());
+    spdlog::logger logger("mki", std::make_shared<spdlog::sinks::stderr_sink_st>());
     logger.set_pattern("[%n %l %s:%#] %v");
     logger.set_level(spdlog::level::warn);
     const char *wanted = std::getenv("MKI_LOG_LEVEL");
@@ -46,12 +47,14 @@ spdlog::logger MakeLogger()
     return logger;
 }
 
-// Kept out of spdlog's registry, which belongs to the host. Never destroyed, since the host's statics may still log.
+// Kept out of spdlog's registry, which belongs to the host.
 spdlog::logger &Logger()
 {
-    static auto *const kLogger = new spdlog::logger(MakeLogger());
-    return *kLogger;
+    return Detail::AtFirstUse([] { return MakeLogger(); });
 }
+
+// In place of spdlog's lock, which the host's own loggers share and a `fork` may leave locked.
+constinit Detail::ForkSafeMutex writing;
 
 } // namespace
 
@@ -59,6 +62,10 @@ void SetLogLevel(LogLevel level) { Logger().set_level(ToSpdlog(level)); }
 
 bool IsLogged(LogLevel level) { return Logger().should_log(ToSpdlog(level)); }
 
-LogMessage::~LogMessage() { Logger().log({file_, line_, ""}, ToSpdlog(level_), text_.view()); }
+LogMessage::~LogMessage()
+{
+    const std::scoped_lock lock(writing);
+    Logger().log({file_, line_, ""}, ToSpdlog(level_), text_.view());
+}
 
 } // namespace Mki
