@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "mki/cuda/runtime.h"
+#include "mki/host_memory.h"
 #include "mki/stream.h"
 
 namespace Mki {
@@ -16,6 +17,7 @@ Result<Buffer> Buffer::Allocate(size_t bytes, const Device &device)
         MKI_ASSIGN_OR_RETURN(void *data, Cuda::Allocate(device.ordinal, bytes));
         return Buffer(data, bytes, &Cuda::Free);
     }
+    MKI_RETURN_IF_ERROR(CheckHostMemory(static_cast<double>(bytes)));
     constexpr size_t kHugePage = size_t{2} << 20;
     const bool isLarge = bytes >= 2 * kHugePage;
     void *data = nullptr;

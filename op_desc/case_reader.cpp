@@ -271,15 +271,13 @@ Result<std::vector<Case>> ParseCases(std::string_view text, const Fs::path &path
     MKI_ASSIGN_OR_RETURN(const JsonDocument document, JsonDocument::Parse(text, path.string()));
     const JsonCursor root(document);
     const Fs::path folder = path.parent_path();
+    const auto *list = root.Get().GetIf<Json::Array>();
+    if (list != nullptr && list->size() > kMaxCasesPerFile) {
+        return root.Locate(Fail(ErrorCode::RESOURCE_EXHAUSTED, "the limit is ", kMaxCasesPerFile, " cases a file"));
+    }
     std::vector<Case> cases;
-    const auto append = [&](const JsonCursor &object) {
-        if (cases.size() == kMaxCasesPerFile) {
-            return object.Locate(
-                Fail(ErrorCode::RESOURCE_EXHAUSTED, "the limit is ", kMaxCasesPerFile, " cases a file"));
-        }
-        return ReadCase(object, {cases.emplace_back(), folder, use});
-    };
-    MKI_RETURN_IF_ERROR(root.Get().GetIf<Json::Array>() != nullptr ? root.ForEach(append) : append(root));
+    const auto append = [&](const JsonCursor &object) { return ReadCase(object, {cases.emplace_back(), folder, use}); };
+    MKI_RETURN_IF_ERROR(list != nullptr ? root.ForEach(append) : append(root));
     return cases;
 }
 

@@ -1,6 +1,7 @@
 #include "op_desc/json.h"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <iterator>
 #include <nlohmann/json.hpp>
@@ -43,8 +44,13 @@ public:
     Result<Json> Build()
     {
         const TrackingIterator first = {text_.begin(), &consumed_};
-        if (!nlohmann::json::sax_parse(first, {text_.end(), &consumed_}, this)) {
-            return failure_;
+        try {
+            if (!nlohmann::json::sax_parse(first, {text_.end(), &consumed_}, this)) {
+                return failure_;
+            }
+        } catch (const std::bad_alloc &) { // a tree can take 50 times the memory of its text
+            open_.clear();
+            return Fail(ErrorCode::RESOURCE_EXHAUSTED, "out of memory");
         }
         return std::move(root_);
     }
@@ -60,6 +66,12 @@ public:
     }
     bool number_float(double value, const std::string &spelling) override
     {
+        // The library's own conversion follows the locale, and drops the fraction where the point has several bytes.
+        const std::string_view written = text_.substr(NextTokenStart(), spelling.size());
+        if (std::from_chars(written.data(), written.data() + written.size(), value).ec != std::errc() && value != 0) {
+            NextToken();
+            return Refuse(InvalidArgument("invalid JSON: the number is outside the range of float64"));
+        }
         // An integer just below int64's range must not round into it.
         const bool roundedIn = value == -0x1p63 && spelling.find_first_of(".eE") == std::string::npos;
         return Add(roundedIn ? std::nextafter(value, -HUGE_VAL) : value);
@@ -91,6 +103,9 @@ public:
         }
         // The library's own place, and its echo of the input, which may be huge or binary, are left out.
         std::string_view cause = error.what();
+        if (cause.find("ill-formed UTF-8") != std::string_view::npos) {
+            return Refuse(InvalidArgument("invalid JSON: the string is not UTF-8; save the file in that encoding"));
+        }
         const size_t dash = cause.find(" - ");
         cause.remove_prefix(dash != std::string_view::npos ? dash + 3 : cause.find("] ") + 2);
         return Refuse(
@@ -103,9 +118,11 @@ private:
         std::set<std::string> keys = {};
     };
 
+    size_t NextTokenStart() const { return std::min(text_.find_first_not_of(" \t\r\n,:", tokenEnd_), text_.size()); }
+
     void NextToken()
     {
-        tokenStart_ = std::min(text_.find_first_not_of(" \t\r\n,:", tokenEnd_), text_.size());
+        tokenStart_ = NextTokenStart();
         tokenEnd_ = consumed_;
     }
 

@@ -57,7 +57,8 @@ Result<std::string> DecodeText(std::string_view bytes)
         MKI_ASSIGN_OR_RETURN(text, DecodeUtf16(bytes, isBigEndian));
     }
     constexpr std::string_view kMark = "\xEF\xBB\xBF";
-    return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
+    text.erase(0, text.starts_with(kMark) ? kMark.size() : 0);
+    return text;
 }
 
 std::string BlankCommentsAndTrailingCommas(std::string text)

@@ -13,27 +13,39 @@ using Detail::JsonCursor;
 
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr uint32_t kMaxHeaderBytes = 1U << 16U;
+constexpr auto kHeaderKeys = std::to_array<std::string_view>({"descr", "fortran_order", "shape"});
 
-constexpr std::array<std::pair<std::string_view, TensorDType>, 9> kTypeCodes = {{
-    {"f4", TENSOR_DTYPE_FLOAT},
-    {"f2", TENSOR_DTYPE_FLOAT16},
-    {"f8", TENSOR_DTYPE_DOUBLE},
-    {"i1", TENSOR_DTYPE_INT8},
-    {"u1", TENSOR_DTYPE_UINT8},
-    {"i2", TENSOR_DTYPE_INT16},
-    {"i4", TENSOR_DTYPE_INT32},
-    {"i8", TENSOR_DTYPE_INT64},
-    {"b1", TENSOR_DTYPE_BOOL},
-}};
+// NumPy writes the code, but the format allows whatever `numpy.dtype` takes.
+struct TypeSpelling {
+    std::string_view code;
+    std::string_view letter;
+    TensorDType dtype;
+};
+constexpr auto kTypeSpellings = std::to_array<TypeSpelling>({
+    {"f4", "f", TENSOR_DTYPE_FLOAT},
+    {"f2", "e", TENSOR_DTYPE_FLOAT16},
+    {"f8", "d", TENSOR_DTYPE_DOUBLE},
+    {"i1", "b", TENSOR_DTYPE_INT8},
+    {"u1", "B", TENSOR_DTYPE_UINT8},
+    {"i2", "h", TENSOR_DTYPE_INT16},
+    {"i4", "i", TENSOR_DTYPE_INT32},
+    {"i8", "q", TENSOR_DTYPE_INT64},
+    {"b1", "?", TENSOR_DTYPE_BOOL},
+});
 
-// The dict differs from JSON in its quotes, its tuples and the capitals of True and False.
+// The dict differs from JSON in its quotes, its tuples, the capitals of True and False, and Python 2's `3L`.
 std::string DictToJson(std::string text)
 {
-    constexpr std::string_view kPython = "'()TF";
-    constexpr std::string_view kJson = "\"[]tf";
+    constexpr std::string_view kPython = "()TFL";
+    constexpr std::string_view kJson = "[]tf ";
+    bool isInString = false;
     for (char &letter : text) {
-        const size_t index = kPython.find(letter);
-        letter = index == std::string_view::npos ? letter : kJson[index];
+        if (letter == '\'' || letter == '"') {
+            letter = '"';
+            isInString = !isInString;
+        } else if (const size_t index = kPython.find(letter); index != std::string_view::npos && !isInString) {
+            letter = kJson[index];
+        }
     }
     return text;
 }
@@ -41,12 +53,14 @@ std::string DictToJson(std::string text)
 Status ReadType(const JsonCursor &header, StoredTensor &stored)
 {
     MKI_ASSIGN_OR_RETURN(const JsonCursor descr, header.Require("descr"));
-    const auto *text = descr.Get().GetIf<std::string>();
-    for (const auto &[code, dtype] : kTypeCodes) {
-        if (text != nullptr && text->find_first_of("<>|=") == 0 && text->substr(1) == code) {
-            stored.desc.dtype = dtype;
-            stored.isBigEndian = text->starts_with('>');
-            return {};
+    if (const auto *text = descr.Get().GetIf<std::string>()) {
+        const std::string withoutOrder = text->substr(text->find_first_of("<>|=") == 0 ? 1 : 0);
+        for (const auto &[code, letter, dtype] : kTypeSpellings) {
+            if (withoutOrder == code || withoutOrder == letter || *text == ToString(dtype)) {
+                stored.desc.dtype = dtype;
+                stored.isBigEndian = text->starts_with('>');
+                return {};
+            }
         }
     }
     return descr.Needs("float16, float32, float64, int8, uint8, int16, int32, int64 or bool; convert it with astype");
@@ -82,8 +96,10 @@ Result<StoredTensor> FindInNpy(const std::filesystem::path &path)
         return InvalidArgument(path.string(), ": it is no NumPy file; save it with numpy.save");
     }
     const auto version = static_cast<uint8_t>(start[kMagic.size()]);
-    if (version < 1 || version > 3) {
-        return InvalidArgument(path.string(), ": its NumPy format version is ", version, ", outside 1..3");
+    const auto minor = static_cast<uint8_t>(start.back());
+    if (version < 1 || version > 3 || minor != 0) {
+        return InvalidArgument(path.string(), ": its NumPy format version is ", version, ".", minor,
+                               ", needs 1.0, 2.0 or 3.0");
     }
     uint32_t headerBytes = 0;
     const auto length = std::as_writable_bytes(std::span(&headerBytes, 1)).first(version == 1 ? 2 : 4);
@@ -97,6 +113,7 @@ Result<StoredTensor> FindInNpy(const std::filesystem::path &path)
     MKI_ASSIGN_OR_RETURN(const JsonDocument header, JsonDocument::Parse(DictToJson(dict), path.string() + " header"));
 
     StoredTensor stored = {.path = path, .byteOffset = start.size() + length.size() + headerBytes};
+    MKI_RETURN_IF_ERROR(JsonCursor(header).CheckKeys(kHeaderKeys));
     MKI_RETURN_IF_ERROR(ReadType(JsonCursor(header), stored));
     MKI_RETURN_IF_ERROR(ReadLayout(JsonCursor(header), stored.desc));
     if (fileBytes - stored.byteOffset != stored.desc.ByteSize()) {

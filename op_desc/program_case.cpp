@@ -1,17 +1,18 @@
 #include "op_desc/program_case.h"
 
-#include <algorithm>
+#include <map>
 
 #include "asdops/registry.h"
 
 namespace Mki {
 namespace {
 
-TensorSpec SpecOf(const Case &described, const std::string &name, const TensorDesc &desc)
+using SpecsByName = std::map<std::string_view, const TensorSpec *>;
+
+TensorSpec SpecOf(const SpecsByName &inputs, const std::string &name, const TensorDesc &desc)
 {
-    const std::vector<std::string> &names = described.program->inputNames;
-    if (const auto input = std::ranges::find(names, name); input != names.end()) {
-        return described.inTensors[input - names.begin()];
+    if (const auto input = inputs.find(name); input != inputs.end()) {
+        return *input->second;
     }
     return {desc, kRealDtypes.Contains(desc.dtype) || !desc.IsPresent() ? TensorSource() : FillSource()};
 }
@@ -46,6 +47,10 @@ std::vector<std::pair<size_t, size_t>> InPlacePairs(const ProgramExplanation::No
 Result<std::vector<Case>> CasesOfNodes(const Case &described, const Target &target)
 {
     MKI_ASSIGN_OR_RETURN(const ProgramExplanation program, ExplainProgram(described, target));
+    SpecsByName inputs;
+    for (size_t i = 0; i < described.inTensors.size(); ++i) {
+        inputs[described.program->inputNames[i]] = &described.inTensors[i];
+    }
     std::vector<Case> cases;
     for (const ProgramExplanation::Node &node : program.nodes) {
         if (AutoGen::GetOpByName(node.operation->GetName()) == nullptr) {
@@ -61,7 +66,7 @@ Result<std::vector<Case>> CasesOfNodes(const Case &described, const Target &targ
                                                .inPlace = InPlacePairs(node),
                                                .threads = described.threads});
         for (size_t i = 0; i < node.inputs.size(); ++i) {
-            single.inTensors.push_back(SpecOf(described, node.inputs[i].name, node.call.GetInDesc(i)));
+            single.inTensors.push_back(SpecOf(inputs, node.inputs[i].name, node.call.GetInDesc(i)));
         }
         for (const Tensor &output : node.call.GetOutTensors()) {
             single.outStrides.push_back(output.desc.strides);

@@ -13,7 +13,7 @@ namespace {
 
 using Keys = std::vector<std::string_view>;
 
-// `[N*]tokens[+N|-N]`, with any spaces.
+// `[N*]tokens[+N|-N]`, with any spaces and in any letter case.
 std::optional<Extent> ParseExtent(std::string text)
 {
     constexpr std::string_view kWord = "tokens";
@@ -22,8 +22,8 @@ std::optional<Extent> ParseExtent(std::string text)
         const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
         return error == std::errc() && end == digits.data() + digits.size();
     };
-    const size_t word = text.find(kWord);
-    if (word == std::string::npos) {
+    const size_t word = text.find_first_of("tT");
+    if (word == std::string::npos || !EqualsIgnoringCase(text.substr(word, kWord.size()), kWord)) {
         return std::nullopt;
     }
     const std::string_view before = std::string_view(text).substr(0, word);

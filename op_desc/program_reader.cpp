@@ -60,6 +60,8 @@ public:
             }
             program_.fuse = *flag;
         }
+        sortedResults_.assign(results.begin(), results.end());
+        std::ranges::sort(sortedResults_);
         return ForEachNamed("expected", &ProgramReader::ReadExpected);
     }
 
@@ -127,9 +129,8 @@ private:
         if (described_.expectError) {
             return tensor.Refuse(R"(a case with "expectError" has no outputs to expect)");
         }
-        const std::vector<std::string_view> results(program_.resultNames.begin(), program_.resultNames.end());
-        if (std::ranges::count(results, name) == 0) {
-            return tensor.Refuse("no output or state is called \"", name, "\"", DidYouMean(name, results));
+        if (!std::ranges::binary_search(sortedResults_, name)) {
+            return tensor.Refuse("no output or state is called \"", name, "\"", DidYouMean(name, sortedResults_));
         }
         ProgramDims dims;
         MKI_ASSIGN_OR_RETURN(described_.outTensors.emplace_back(), ReadTensor(tensor, false, dims));
@@ -143,6 +144,7 @@ private:
     Case &described_;
     ProgramCase &program_;
     NodeReader nodes_;
+    std::vector<std::string_view> sortedResults_;
 };
 
 } // namespace

@@ -1,9 +1,11 @@
 // A .safetensors file is the 64-bit length of a header, that header as JSON, and the elements of every tensor.
 #include <algorithm>
 #include <array>
+#include <set>
 #include <vector>
 
 #include "mki/memory.h"
+#include "op_desc/file_stamp.h"
 #include "op_desc/files.h"
 #include "op_desc/json_cursor.h"
 #include "op_desc/tensor_file.h"
@@ -11,6 +13,7 @@
 namespace Mki {
 namespace {
 
+using Detail::FileStamp;
 using Detail::JsonCursor;
 
 constexpr std::string_view kMetadataKey = "__metadata__";
@@ -28,25 +31,15 @@ constexpr std::array<Enumerator, kDtypes.size()> kTypeNames = {{
     {"BOOL", TENSOR_DTYPE_BOOL},
 }};
 
-Result<JsonCursor> FindEntry(const JsonCursor &header, std::string_view key, const std::filesystem::path &path)
-{
-    std::vector<std::string_view> keys;
-    const JsonMember *found = nullptr;
-    for (const JsonMember &member : std::get<Json::Object>(header.Get().value)) {
-        if (member.key != kMetadataKey) {
-            keys.emplace_back(member.key);
-            found = key.empty() || member.key == key ? &member : found;
-        }
-    }
-    if (key.empty() && keys.size() > 1) {
-        return InvalidArgument(path.string(), ": it has ", keys.size(), " tensors, so give a key, such as \"", keys[0],
-                               "\"");
-    }
-    if (found == nullptr) {
-        return Fail(ErrorCode::NOT_FOUND, path.string(), ": it has no tensor \"", key, "\"", DidYouMean(key, keys));
-    }
-    return header.Child(found->value);
-}
+// A tensor that cannot be read, such as one of another dtype, does not spoil the others.
+using Index = std::map<std::string, Result<StoredTensor>, std::less<>>;
+
+struct Entry {
+    std::string_view name;
+    JsonCursor value;
+    uint64_t begin = 0;
+    uint64_t end = 0;
+};
 
 Result<TensorDesc> ReadDesc(const JsonCursor &entry)
 {
@@ -63,19 +56,16 @@ Result<TensorDesc> ReadDesc(const JsonCursor &entry)
     return desc;
 }
 
-Result<uint64_t> ReadStart(const JsonCursor &entry, const TensorDesc &desc, uint64_t dataBytes)
+Result<Entry> ReadEntry(std::string_view name, const JsonCursor &value, uint64_t dataBytes)
 {
-    MKI_ASSIGN_OR_RETURN(const JsonCursor offsets, entry.Require("data_offsets"));
+    MKI_ASSIGN_OR_RETURN(const JsonCursor offsets, value.Require("data_offsets"));
     MKI_ASSIGN_OR_RETURN(const auto range, offsets.ReadPair("[begin, end]"));
-    MKI_ASSIGN_OR_RETURN(const uint64_t begin, range.first.ReadInteger(0));
-    MKI_ASSIGN_OR_RETURN(const uint64_t end, range.second.ReadInteger(0));
+    MKI_ASSIGN_OR_RETURN(const int64_t begin, range.first.ReadInteger(0));
+    MKI_ASSIGN_OR_RETURN(const uint64_t end, range.second.ReadInteger(begin));
     if (end > dataBytes) {
         return offsets.Refuse("the tensor ends at byte ", end, ", but the file has ", dataBytes, " bytes of data");
     }
-    if (begin + desc.ByteSize() != end) {
-        return offsets.Refuse("bytes ", begin, " to ", end, " are not the ", desc.ByteSize(), " that ", desc, " needs");
-    }
-    return begin;
+    return Entry{name, value, static_cast<uint64_t>(begin), end};
 }
 
 struct Header {
@@ -107,31 +97,110 @@ Result<Header> ReadHeader(const std::filesystem::path &path)
     return Header{std::move(entries), dataStart, fileBytes - dataStart};
 }
 
-Result<StoredTensor> ReadEntry(const JsonCursor &entry, const Header &header, const std::filesystem::path &path)
+// The format has no checksum. That the tensors cover the data exactly is the only sign of a file that has grown in
+// transfer, or whose offsets are wrong.
+Result<std::vector<Entry>> ReadEntries(const Header &header)
 {
-    MKI_ASSIGN_OR_RETURN(const TensorDesc desc, ReadDesc(entry));
-    MKI_ASSIGN_OR_RETURN(const uint64_t start, ReadStart(entry, desc, header.dataBytes));
-    return StoredTensor{path, desc, header.dataStart + start};
+    const JsonCursor root(header.entries);
+    std::vector<Entry> entries;
+    for (const JsonMember &member : std::get<Json::Object>(root.Get().value)) {
+        if (member.key != kMetadataKey) {
+            MKI_ASSIGN_OR_RETURN(const Entry entry, ReadEntry(member.key, root.Child(member.value), header.dataBytes));
+            entries.push_back(entry);
+        }
+    }
+    std::ranges::sort(entries, {}, [](const Entry &entry) { return std::pair(entry.begin, entry.end); });
+    uint64_t covered = 0;
+    for (const Entry &entry : entries) {
+        if (entry.begin != covered) {
+            return entry.value.Refuse("it begins at byte ", entry.begin, ", but the tensors before it end at ", covered);
+        }
+        covered = entry.end;
+    }
+    if (covered != header.dataBytes) {
+        return root.Refuse("the tensors end at byte ", covered, ", but the file has ", header.dataBytes,
+                           " bytes of data");
+    }
+    return entries;
 }
+
+Result<StoredTensor> Describe(const Entry &entry, uint64_t dataStart, const std::filesystem::path &path)
+{
+    MKI_ASSIGN_OR_RETURN(const TensorDesc desc, ReadDesc(entry.value));
+    if (entry.end - entry.begin != desc.ByteSize()) {
+        return entry.value.Refuse("bytes ", entry.begin, " to ", entry.end, " are not the ", desc.ByteSize(), " that ",
+                                  desc, " needs");
+    }
+    return StoredTensor{path, desc, dataStart + entry.begin};
+}
+
+Result<Index> ReadIndex(const std::filesystem::path &path)
+{
+    MKI_ASSIGN_OR_RETURN(const Header header, ReadHeader(path));
+    MKI_ASSIGN_OR_RETURN(const std::vector<Entry> entries, ReadEntries(header));
+    Index index;
+    for (const Entry &entry : entries) {
+        index.emplace(entry.name, Describe(entry, header.dataStart, path));
+    }
+    return index;
+}
+
+// Cases name the tensors of a checkpoint one by one, and reading its header for each would take quadratic time.
+class IndexCache {
+public:
+    // The result lasts until the next call.
+    Result<const Index *> Get(const std::filesystem::path &path)
+    {
+        const std::optional<FileStamp> stamp = FileStamp::Of(path);
+        if (const auto known = files_.find(path.native()); stamp && known != files_.end() && known->second.stamp == stamp) {
+            return &known->second.index;
+        }
+        MKI_ASSIGN_OR_RETURN(Index index, ReadIndex(path));
+        if (entriesRead_ > kMostEntries) {
+            *this = {};
+        }
+        entriesRead_ += index.size() + 1;
+        return &(files_[path.native()] = {stamp, std::move(index)}).index;
+    }
+
+private:
+    static constexpr size_t kMostEntries = size_t{1} << 18;
+
+    struct File {
+        std::optional<FileStamp> stamp;
+        Index index;
+    };
+
+    std::map<std::string, File> files_;
+    size_t entriesRead_ = 0;
+};
 
 } // namespace
 
 Result<StoredTensor> FindInSafetensors(const std::filesystem::path &path, std::string_view key)
 {
-    MKI_ASSIGN_OR_RETURN(const Header header, ReadHeader(path));
-    MKI_ASSIGN_OR_RETURN(const JsonCursor entry, FindEntry(JsonCursor(header.entries), key, path));
-    return ReadEntry(entry, header, path);
+    thread_local IndexCache cache;
+    MKI_ASSIGN_OR_RETURN(const Index *index, cache.Get(path));
+    if (key.empty() && index->size() > 1) {
+        return InvalidArgument(path.string(), ": it has ", index->size(), " tensors, so give a key, such as \"",
+                               index->begin()->first, "\"");
+    }
+    if (const auto found = key.empty() ? index->begin() : index->find(key); found != index->end()) {
+        return found->second;
+    }
+    std::vector<std::string_view> keys;
+    for (const auto &entry : *index) {
+        keys.emplace_back(entry.first);
+    }
+    return Fail(ErrorCode::NOT_FOUND, path.string(), ": it has no tensor \"", key, "\"", DidYouMean(key, keys));
 }
 
 Result<std::map<std::string, StoredTensor>> ListSafetensors(const std::filesystem::path &path)
 {
-    MKI_ASSIGN_OR_RETURN(const Header header, ReadHeader(path));
-    const JsonCursor entries(header.entries);
+    MKI_ASSIGN_OR_RETURN(Index index, ReadIndex(path));
     std::map<std::string, StoredTensor> tensors;
-    for (const JsonMember &member : std::get<Json::Object>(entries.Get().value)) {
-        if (member.key != kMetadataKey) {
-            MKI_ASSIGN_OR_RETURN(tensors[member.key], ReadEntry(entries.Child(member.value), header, path));
-        }
+    for (auto &[name, stored] : index) {
+        MKI_ASSIGN_OR_RETURN(tensors[name], std::move(stored));
     }
     return tensors;
 }
@@ -139,6 +208,7 @@ Result<std::map<std::string, StoredTensor>> ListSafetensors(const std::filesyste
 Status WriteSafetensors(const std::filesystem::path &path, std::span<const NamedTensor> tensors)
 {
     Json::Object entries;
+    std::set<std::string_view> names = {kMetadataKey};
     std::vector<Buffer> copies;
     std::vector<std::string_view> parts(2); // the length and the header come first
     size_t end = 0;
@@ -147,7 +217,7 @@ Status WriteSafetensors(const std::filesystem::path &path, std::span<const Named
         if (tensor.dataSize < tensor.desc.ByteSize() || (tensor.data == nullptr && tensor.Numel() != 0)) {
             return InvalidArgument(name, ": its memory is null or too short for ", tensor.desc);
         }
-        if (name == kMetadataKey || std::ranges::find(entries, name, &JsonMember::key) != entries.end()) {
+        if (!names.insert(name).second) {
             return InvalidArgument("the tensor name \"", name, "\" is repeated or reserved");
         }
         const auto bytes = static_cast<size_t>(tensor.Numel() * ElementSize(tensor.desc.dtype));

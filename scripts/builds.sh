@@ -24,6 +24,10 @@ options_of() {
       echo -DCMAKE_EXE_LINKER_FLAGS=-Wl,--allow-shlib-undefined
       ;;
     arm) arm_options ;;
+    fuzz) # a project of its own, and the last -S counts
+      printf '%s\n' "-S$root/tests/fuzz" "-DCMAKE_CXX_COMPILER=$MKI_ENV/bin/clang++-22"
+      echo "-DMKI_LIBRARY=$root/build/release/lib/libmki.so"
+      ;;
     one-operation) printf '%s\n' -DMKI_OPERATIONS=gather -DMKI_CUDA=OFF -DMKI_BUILD_TESTS=OFF ;;
   esac
 }

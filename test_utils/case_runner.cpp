@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "asdops/registry.h"
+#include "test_utils/case_memory.h"
 #include "test_utils/magnitudes.h"
 #include "test_utils/program_runner.h"
 #include "test_utils/promise_checks.h"
@@ -99,6 +100,7 @@ Result<LoadedCase> LoadCase(const Case &described, const Target &target)
     LoadedCase loaded = {.layout = {described.inPlace, described.outStrides, described.outOffset}};
     MKI_ASSIGN_OR_RETURN(loaded.operation, FindOperation(described.opName));
     MKI_ASSIGN_OR_RETURN(loaded.call, DescribeCall(described, target));
+    MKI_RETURN_IF_ERROR(CheckCaseFits(described, loaded.call));
     MKI_ASSIGN_OR_RETURN(loaded.inputs, MaterializeOwnInputs(described));
     for (size_t i = 0; i < loaded.inputs.size(); ++i) {
         loaded.call.GetInTensor(i) = loaded.inputs[i].tensor;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "test_utils/call_layout.h"
+#include "test_utils/case_memory.h"
 #include "test_utils/compare.h"
 #include "test_utils/ranks.h"
 
@@ -109,7 +110,8 @@ CaseResult Check(const Case &described, const Target &target, std::span<const Ow
 
 CaseResult RunProgramCase(const Case &described, const Target &target, CheckAgainst against)
 {
-    if (const Status refusal = ExplainProgram(described, target).GetStatus(); !refusal.Ok()) {
+    const Result<ProgramExplanation> program = ExplainProgram(described, target);
+    if (const Status refusal = program.Ok() ? CheckCaseFits(described, *program, target) : program.GetStatus(); !refusal.Ok()) {
         return JudgeRefusal(described, refusal);
     }
     const Result<std::vector<OwnedTensor>> inputs = MaterializeInputs(described);

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <atomic>
 #include <exception>
 #include <map>
 #include <mutex>
@@ -13,6 +14,7 @@ namespace Mki::Test {
 namespace {
 
 std::mutex registeredMutex;
+std::atomic<bool> isModuleLoaded = false;
 
 std::map<std::string, Reference> &Registered()
 {
@@ -32,6 +34,7 @@ Result<void *> OpenModule()
         return Fail(ErrorCode::UNSUPPORTED, "goldens and baselines need a build with LibTorch (",
                     reason != nullptr ? reason : path, ")");
     }
+    isModuleLoaded = true;
     return handle;
 }
 
@@ -67,6 +70,14 @@ Result<Reference> FindReference(const std::string &opName)
         return reference;
     }
     return Fail(ErrorCode::UNSUPPORTED, opName, " has no golden");
+}
+
+// A registered golden may do without LibTorch, which is then not loaded for this.
+void CheckGoldenMemory(bool isChecked)
+{
+    if (const auto check = isModuleLoaded ? ModuleFunction<void(bool)>("MkiCheckGoldenMemory") : nullptr) {
+        check(isChecked);
+    }
 }
 
 // LibTorch throws, and appends a backtrace to its first line.
@@ -105,7 +116,10 @@ Status CheckAgainstGolden(const GoldenContext &context)
     if (reference.golden == nullptr) {
         return Fail(ErrorCode::UNSUPPORTED, reference.opName, " has no golden");
     }
-    return Catching("the golden", [&] { return reference.golden(context); });
+    CheckGoldenMemory(true);
+    const Status status = Catching("the golden", [&] { return reference.golden(context); });
+    CheckGoldenMemory(false);
+    return status;
 }
 
 Result<Baseline> MakeBaseline(const GoldenContext &context, int32_t threads)

@@ -159,11 +159,7 @@ Result<ExitStatus> Main(int argc, char **argv)
     if (!tuningFile.empty()) { // after the plug-ins, whose kernels it may name
         MKI_RETURN_IF_ERROR(LoadTuning(tuningFile));
     }
-    try {
-        return chosen();
-    } catch (const std::bad_alloc &) {
-        return Fail(ErrorCode::RESOURCE_EXHAUSTED, "out of memory");
-    }
+    return chosen();
 }
 
 } // namespace
@@ -174,7 +170,11 @@ int main(int argc, char **argv)
     using namespace Mki::Tools;
     ExitStatus exitStatus = ExitStatus::SUCCESS;
     const Mki::Status status = Mki::RunAsRank([&]() -> Mki::Status {
-        MKI_ASSIGN_OR_RETURN(exitStatus, Main(argc, argv));
+        try {
+            MKI_ASSIGN_OR_RETURN(exitStatus, Main(argc, argv));
+        } catch (const std::bad_alloc &) {
+            return Mki::Fail(Mki::ErrorCode::RESOURCE_EXHAUSTED, "out of memory");
+        }
         return std::cout.flush() ? Mki::Status() : Mki::InvalidArgument("cannot write to standard output");
     });
     if (!status.Ok()) {

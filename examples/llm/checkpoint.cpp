@@ -32,7 +32,7 @@ Result<std::set<std::string>> FileNames(const Fs::path &folder)
     std::set<std::string> names;
     for (const JsonMember &member : *members) {
         const auto *name = member.value.GetIf<std::string>();
-        if (name == nullptr || name->find('/') != std::string::npos) {
+        if (name == nullptr || name->find('/') != std::string::npos || name->find('\0') != std::string::npos) {
             return InvalidArgument(document.Place(member.offset), ": ", member.key,
                                    " needs the name of a file in the same folder");
         }
@@ -97,6 +97,15 @@ Result<Tensor> Checkpoint::Get(const std::string &name, const Dims &dims)
     }
     found->second.isUsed = true;
     return found->second.tensor;
+}
+
+std::map<std::string, TensorDesc> Checkpoint::Descs() const
+{
+    std::map<std::string, TensorDesc> descs;
+    for (const auto &[name, entry] : tensors_) {
+        descs[name] = entry.tensor.desc;
+    }
+    return descs;
 }
 
 Status Checkpoint::CheckAllUsed() const

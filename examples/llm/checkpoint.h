@@ -18,6 +18,7 @@ public:
     static Mki::Result<Checkpoint> Open(const std::filesystem::path &folder);
 
     bool Has(const std::string &name) const { return tensors_.contains(name); }
+    std::map<std::string, Mki::TensorDesc> Descs() const;
     /// A float tensor that must have those dims. Its address need not be aligned to its elements.
     Mki::Result<Mki::Tensor> Get(const std::string &name, const Mki::Dims &dims);
     /// Refuses a tensor that `Get` has not given out: the model would compute something else without it.

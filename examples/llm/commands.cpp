@@ -7,6 +7,7 @@
 #include <fstream>
 #include <random>
 
+#include "mki/host_memory.h"
 #include "op_desc/json.h"
 #include "op_desc/tensor_file.h"
 
@@ -66,7 +67,9 @@ Status WriteLogits(EngineOptions options, const std::vector<int64_t> &ids, const
     MKI_ASSIGN_OR_RETURN(const std::unique_ptr<Engine> engine, Engine::Create(options));
     const ModelConfig &config = engine->GetModel().GetConfig();
     // Ids past the model's last position are refused, and need no room.
-    std::vector<float> logits(std::min(options.context, config.positions) * config.vocabulary);
+    const int64_t count = std::min(options.context, config.positions) * config.vocabulary;
+    MKI_RETURN_IF_ERROR(CheckHostMemory(static_cast<double>(count * sizeof(float))).At("the logits"));
+    std::vector<float> logits(count);
     MKI_RETURN_IF_ERROR(Serve(*engine, {.prompt = ids, .logits = logits}).GetStatus());
     const NamedTensor named = {"logits", ViewOf(logits, {std::ssize(ids), config.vocabulary})};
     return world->Rank() == 0 ? WriteSafetensors(out, {&named, 1}) : Status();

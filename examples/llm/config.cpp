@@ -95,6 +95,10 @@ ModelConfig ReadLlamaFamily(JsonFields &fields, std::string_view type)
     if (config.headSize % 2 != 0) {
         fields.Refuse(InvalidArgument("heads have ", config.headSize, " elements, and rope needs an even number"));
     }
+    if (config.headSize > kMaxHeadSize) {
+        fields.Refuse(InvalidArgument("heads have ", config.headSize, " elements, above the limit of ", kMaxHeadSize));
+        return config;
+    }
     const Result<std::vector<double>> frequencies = ReadRope(fields, config.headSize);
     fields.Refuse(frequencies.GetStatus());
     if (frequencies.Ok()) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "examples/llm/memory_check.h"
 #include "mki/launch_observer.h"
 
 namespace Llm {
@@ -36,6 +37,7 @@ Status Engine::Load()
         o.weights.rank = ranks_->Rank();
         o.weights.ranks = ranks_->Size();
     }
+    MKI_RETURN_IF_ERROR(CheckModelFits(config, o, cache));
     MKI_ASSIGN_OR_RETURN(stream_, Stream::Create(o.target.device));
     MKI_ASSIGN_OR_RETURN(Weights weights, LoadWeights(o.model, config, o.weights, o.target, stream_));
     MKI_ASSIGN_OR_RETURN(model_, Model::Create(std::move(config), std::move(weights), o.weights.activations, o.capacity,

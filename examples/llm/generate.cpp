@@ -9,7 +9,8 @@
 #include <thread>
 
 #include "examples/llm/commands.h"
-#include "examples/llm/json_fields.h"
+#include "examples/llm/request_reader.h"
+#include "op_desc/json.h"
 
 namespace Llm {
 namespace {
@@ -17,32 +18,6 @@ namespace {
 using namespace Mki;
 
 constexpr size_t kMaxUnfinished = 4096; // further input waits in its pipe
-constexpr int64_t kDefaultMaxTokens = 64;
-
-// Sets the id first, so that even a refusal can carry it.
-Status Parse(std::string_view line, int64_t lineNumber, const ModelConfig &config, Request &request)
-{
-    request.id = ToString(lineNumber);
-    MKI_ASSIGN_OR_RETURN(const JsonDocument document, JsonDocument::Parse(line, "request"));
-    Status status;
-    JsonFields fields(document.Root(), status);
-    if (const Json *id = fields.Find("id")) {
-        if (id->GetIf<std::string>() == nullptr && id->GetIf<int64_t>() == nullptr) {
-            return InvalidArgument("id needs a string or an integer");
-        }
-        request.id = ToString(*id);
-    }
-    request.prompt = fields.Integers("ids");
-    request.maxTokens = fields.Integer("maxTokens", 1, INT32_MAX, kDefaultMaxTokens);
-    request.stop = fields.Integers("stop", config.endTokens);
-    request.temperature = static_cast<float>(fields.Number("temperature", 0, 1000, 0));
-    request.topK = static_cast<int32_t>(fields.Integer("topK", 0, INT32_MAX, 0));
-    request.topP = static_cast<float>(fields.Number("topP", 0, 1, 1));
-    request.minP = static_cast<float>(fields.Number("minP", 0, 1, 0));
-    request.seed = fields.Integer("seed", 0, INT64_MAX, 0);
-    fields.RefuseOthers();
-    return status;
-}
 
 class Server {
 public:
@@ -104,7 +79,7 @@ private:
         ++lineNumber_;
         if (line_.find_first_not_of(" \t\r") != std::string::npos) {
             Request request;
-            const Status parsed = Parse(line_, lineNumber_, engine_.GetModel().GetConfig(), request);
+            const Status parsed = ReadRequest(line_, lineNumber_, engine_.GetModel().GetConfig(), request);
             if (const Status status = parsed.Ok() ? engine_.Submit(request) : parsed; !status.Ok()) {
                 PrintFailure(request, status.Message());
             }

@@ -1,12 +1,28 @@
 #include "examples/llm/json_fields.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "op_desc/files.h"
 
 namespace Llm {
 
 using namespace Mki;
+
+namespace {
+
+// Python writes 4.0 for a size that was once divided.
+std::optional<int64_t> AsInteger(const Json &json)
+{
+    if (const auto *integer = json.GetIf<int64_t>()) {
+        return *integer;
+    }
+    const auto *real = json.GetIf<double>();
+    const bool isExact = real != nullptr && *real == std::trunc(*real) && std::fabs(*real) < 0x1p53;
+    return isExact ? std::optional(static_cast<int64_t>(*real)) : std::nullopt;
+}
+
+} // namespace
 
 Result<JsonDocument> ReadJsonFile(const std::filesystem::path &path)
 {
@@ -56,7 +72,7 @@ int64_t JsonFields::Integer(std::string_view key, int64_t min, int64_t max, std:
     if (member == nullptr) {
         return Fallback(key, fallback, min);
     }
-    if (const auto *integer = member->GetIf<int64_t>(); integer != nullptr && *integer >= min && *integer <= max) {
+    if (const std::optional<int64_t> integer = AsInteger(*member); integer && *integer >= min && *integer <= max) {
         return *integer;
     }
     Needs(key, StrCat("an integer from ", min, " to ", max));
@@ -111,8 +127,8 @@ std::vector<int64_t> JsonFields::Integers(std::string_view key, const std::optio
     const auto *list = member->GetIf<Json::Array>();
     std::vector<int64_t> integers;
     for (const Json &element : list != nullptr ? std::span(*list) : std::span(member, 1)) {
-        const auto *integer = element.GetIf<int64_t>();
-        if (integer == nullptr) {
+        const std::optional<int64_t> integer = AsInteger(element);
+        if (!integer) {
             Needs(key, "a list of integers");
             return {};
         }

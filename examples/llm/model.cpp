@@ -10,6 +10,7 @@
 #include "asdops/params/paged_attention.h"
 #include "asdops/params/rope.h"
 #include "asdops/params/sample.h"
+#include "mki/host_memory.h"
 
 namespace Llm {
 namespace {
@@ -166,7 +167,6 @@ Result<Model> Model::Create(ModelConfig config, Weights weights, TensorDType dty
 {
     Model model(std::move(config), std::move(weights), stream.GetDevice());
     MKI_RETURN_IF_ERROR(model.AllocateActivations(dtype, capacity).At("the activations"));
-    MKI_RETURN_IF_ERROR(model.FillRopeTables(cache.positions, stream));
     // Within a page each head's keys lie together, since attention reads one head at a time.
     const TensorDesc pages =
         Desc(cache.dtype, {cache.pages, model.config_.keyHeads, cache.pageSize, model.config_.headSize});
@@ -177,6 +177,11 @@ Result<Model> Model::Create(ModelConfig config, Weights weights, TensorDType dty
             *half = SwapAxes(*stored, 1, 2);
         }
     }
+    if (stream.GetDevice().IsCpu()) { // none of it has been touched, so each part was checked as if it were alone
+        MKI_RETURN_IF_ERROR(
+            CheckHostMemory(static_cast<double>(model.arena_.Bytes())).At("the activations and the KV cache"));
+    }
+    MKI_RETURN_IF_ERROR(model.FillRopeTables(cache.positions, stream));
     return model;
 }
 

@@ -74,11 +74,25 @@ bool EqualsIgnoringCase(std::string_view a, std::string_view b) { return std::ra
 
 std::string DidYouMean(std::string_view name, std::span<const std::string_view> candidates)
 {
-    constexpr size_t kLongestName = 64; // bounds the work for a name that is really a stray blob
+    // A name may be a stray blob, and a checkpoint may offer 100,000 candidates, so the work is bounded.
+    constexpr size_t kLongestName = 128;
+    constexpr size_t kMostLetterPairs = size_t{1} << 26;
     name = name.substr(0, kLongestName);
-    const auto nearest = std::ranges::min_element(
-        candidates, {}, [name](std::string_view candidate) { return NameDistance(name, candidate); });
-    return nearest == candidates.end() ? "" : StrCat("; did you mean \"", *nearest, "\"?");
+    std::string_view nearest;
+    size_t least = SIZE_MAX;
+    size_t letterPairs = 0;
+    for (const std::string_view candidate : candidates) {
+        const std::string_view start = candidate.substr(0, kLongestName);
+        letterPairs += name.size() * start.size();
+        if (letterPairs > kMostLetterPairs) {
+            return "";
+        }
+        if (const size_t distance = NameDistance(name, start); distance < least) {
+            least = distance;
+            nearest = candidate;
+        }
+    }
+    return candidates.empty() ? "" : StrCat("; did you mean \"", nearest, "\"?");
 }
 
 } // namespace Mki

@@ -100,3 +100,16 @@ def test_random_inputs_are_the_same_for_any_thread_count(mki):
 def test_a_file_that_does_not_fit_is_refused(mki, array, keys, cause):
     np.save(mki.folder / "x.npy", array)
     assert cause in mki("run", mki.write(elewise("neg", {"file": "x.npy"} | keys)), status=2).stderr
+
+
+@pytest.mark.parametrize("locale", ["C", "C.UTF-8", "not_INSTALLED.UTF-8"])
+def test_paths_may_have_spaces_and_accents_in_any_locale(mki, locale):
+    mki.environment["LC_ALL"] = locale
+    inputs = [{"file": "données 1.NPY"}, {"file": "../权重 ü.safetensors", "key": "clé"}]
+    mki.write(elewise("add", *inputs, name="café"), name="mes essais/été/à faire.json")
+    with (mki.folder / "mes essais/été/données 1.NPY").open("wb") as file:
+        np.save(file, np.float32([1, 2]))
+    save_file({"clé": np.float32([0.5, 10])}, mki.folder / "mes essais/权重 ü.safetensors")
+    (row,) = mki.json("run", "mes essais", "--no-check", "--save", "où ça")
+    assert row["name"] == "café"
+    assert load_file(mki.folder / row["saved"])["out0"].tolist() == [1.5, 12]

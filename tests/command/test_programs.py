@@ -25,7 +25,7 @@ AFFINE = {
     "nodes": [
         call("mul", ["x", "w"], "product"),
         call("add", ["product", "w"], "y"),
-        {"view": "narrow", "inputs": ["y"], "axis": 0, "start": "tokens - 1", "length": 1, "outputs": ["last"]},
+        {"view": "narrow", "inputs": ["y"], "axis": 0, "start": "Tokens - 1", "length": 1, "outputs": ["last"]},
         call("add", ["total", "last"], None, into=["total"]),
     ],
     "outputs": ["y"],

@@ -32,6 +32,7 @@ def refusal(llm, model, *options, ids="1,2"):
         ({"num_attention_heads": 0}, "num_attention_heads is 0, needs an integer from 1"),
         ({"num_attention_heads": 4, "num_key_value_heads": 3}, "4 heads cannot share 3 key heads"),
         ({"head_dim": 7}, "rope needs an even number"),
+        ({"hidden_size": 1 << 24}, "heads have 8388608 elements, above the limit of 4096"),
         ({"intermediate_size": 33}, "gate_proj.weight is float32[32, 16], but config.json calls for [33, 16]"),
         ({"num_hidden_layers": 1 << 24}, "model.layers.1.input_layernorm.weight is missing"),
         ({"tie_word_embeddings": False}, "lm_head.weight is missing"),
@@ -72,10 +73,19 @@ def test_unaligned_data_and_derived_buffers_change_nothing(llm, llama):
     assert np.array_equal(llm.logits(llama.folder, [3, 39, 0]), expected)
 
 
+def test_a_config_and_its_folder_may_be_spelt_as_people_save_them(llm, llama):
+    expected = llm.logits(llama.save(), [3, 39, 0])
+    folder = llama.folder.rename(llm.folder / "mon modèle")
+    text = json.dumps(llama.config | {"intermediate_size": 32.0}, indent=2).replace("\n}", ", // why\n}")
+    (folder / "config.json").write_text(text, encoding="utf-16", newline="\r\n")
+    assert np.array_equal(llm.logits(folder, [3, 39, 0]), expected)
+
+
 def test_bad_shards_are_refused(llm, llama):
     (llama.save() / "model.safetensors").rename(llama.folder / "a.safetensors")
     save_file({Q_PROJ: llama.tensors[Q_PROJ]}, llama.folder / "b.safetensors")
     faults = {"b.safetensors": "in another file too", "c.safetensors": "cannot read it", "../b": "in the same folder"}
+    faults["a.safetensors\0b"] = "in the same folder"
     for name, message in faults.items():
         index = {"weight_map": dict.fromkeys(llama.tensors, "a.safetensors") | {Q_PROJ: name}}
         (llama.folder / "model.safetensors.index.json").write_text(json.dumps(index))

@@ -116,6 +116,8 @@ TEST(CaseReader, NamesTheCauseOfEachMistakeInACase)
         {R"({"opName": "Fill", "outTensors": [{"dtype": "f32", "dims": [1]}]})", "an expected output needs"},
         {R"({"opName": "Fill", "formatVersion": 2, "later": 1})", "version 2 is newer"},
         {R"({"opName": "Fill", "tile": 4})", "tile"},
+        {R"({"opName": "Fill", "atol": 1e999})", "1e999"},
+        {"{\"opName\": \"Fill\", \"name\": \"caf\xE9\"}", "not UTF-8"},
     };
     for (const auto &[text, cause] : mistakes) {
         EXPECT_THAT(ErrorOf(text), testing::AllOf(testing::StartsWith("a.json:1:"), HasSubstr(cause))) << text;
@@ -165,8 +167,12 @@ TEST(CaseReader, RefusesInputPastItsLimits)
     for (int i = 0; i < 4096; ++i) {
         manyInputs += ",null";
     }
+    std::string manyCases = "[";
+    for (int i = 0; i <= 100'000; ++i) {
+        manyCases += "{},";
+    }
     for (const std::string &text :
-         {std::string(100'000, '['), std::string(kMaxJsonBytes + 1, ' '), WithInput(manyInputs)}) {
+         {manyCases + "]", std::string(100'000, '['), std::string(kMaxJsonBytes + 1, ' '), WithInput(manyInputs)}) {
         EXPECT_EQ(ParseCases(text).GetStatus().Code(), ErrorCode::RESOURCE_EXHAUSTED);
     }
 }

@@ -2,9 +2,12 @@
 #include <gmock/gmock.h>
 #include <unistd.h>
 
+#include <fstream>
 #include <set>
+#include <thread>
 
 #include "op_desc/case.h"
+#include "op_desc/file_stamp.h"
 #include "op_desc/files.h"
 #include "op_desc/tensor_file.h"
 
@@ -125,8 +128,68 @@ TEST_F(TensorFile, AHeaderThatDisagreesWithTheDataIsRefused)
     EXPECT_THAT(ErrorOf("x.npy", Npy("|u1", "(4294967296, 4294967296)", "")), HasSubstr("shape"));
     EXPECT_THAT(ErrorOf("x.npy", "version https://git-lfs"), HasSubstr("no NumPy file"));
     EXPECT_THAT(ErrorOf("x.safetensors", Safetensors("[2]", "[0, 3]", "abc")), HasSubstr("are not the 2"));
-    EXPECT_THAT(ErrorOf("x.safetensors", Safetensors("[-3]", "[3, 0]", "abc")), HasSubstr("shape"));
+    EXPECT_THAT(ErrorOf("x.safetensors", Safetensors("[-3]", "[0, 3]", "abc")), HasSubstr("shape"));
+    EXPECT_THAT(ErrorOf("x.safetensors", Safetensors("[3]", "[3, 0]", "abc")), HasSubstr("data_offsets[1]"));
     EXPECT_THAT(ErrorOf("x.bin", "abcde"), HasSubstr("no whole number of int32"));
+}
+
+TEST_F(TensorFile, AnNpyHeaderMayBeSpeltInAnyWayThatItsFormatAllows)
+{
+    const std::pair<const char *, const char *> headers[] = {
+        {"{'descr': '<i2', 'fortran_order': False, 'shape': (2L, 1L), }", "int16[2, 1]"},
+        {R"({"shape":(4,),"fortran_order":False,"descr":"B"})", "uint8[4]"},
+        {"{'descr': 'float32', 'fortran_order': False, 'shape': ()}   \n", "float32[]"},
+        {"{'descr': '=e', 'fortran_order': False, 'shape': (2,)}", "float16[2]"},
+    };
+    for (const auto &[dict, expected] : headers) {
+        const std::string bytes = StrCat(std::string_view("\x93NUMPY\1\0", 8), WithLength(dict, 2), "abcd");
+        const Result<StoredTensor> stored = FindInNpy(Write("x.npy", bytes));
+        ASSERT_TRUE(stored.Ok()) << stored.GetStatus().Message();
+        EXPECT_EQ(ToString(stored->desc), expected);
+    }
+    EXPECT_THAT(ErrorOf("x.npy", Npy("F", "()", "abcd")), HasSubstr("convert it with astype")); // complex, unlike f
+    EXPECT_THAT(ErrorOf("x.npy", Npy("|u1", "(), 'strides': ()", "a")), HasSubstr(R"(unknown key "strides")"));
+    EXPECT_THAT(ErrorOf("x.npy", Npy("|u1", "()", "a").replace(7, 1, "\1")), HasSubstr("version is 1.1"));
+}
+
+std::string TwoTensors(std::string_view secondDtype, std::string_view secondOffsets, std::string_view data)
+{
+    const std::string header = StrCat(R"({"y": {"dtype": ")", secondDtype, R"(", "shape": [2], "data_offsets": )",
+                                      secondOffsets, R"(}, "x": {"dtype": "U8", "shape": [2], "data_offsets": [0, 2]}})");
+    return StrCat(WithLength(header, 8), data);
+}
+
+TEST_F(TensorFile, SafetensorsMustCoverTheirDataExactly)
+{
+    EXPECT_THAT(ErrorOf("x.safetensors", TwoTensors("U8", "[1, 3]", "abc")), HasSubstr("begins at byte 1"));
+    EXPECT_THAT(ErrorOf("x.safetensors", TwoTensors("U8", "[3, 5]", "abcde")), HasSubstr("begins at byte 3"));
+    EXPECT_THAT(ErrorOf("x.safetensors", TwoTensors("U8", "[2, 4]", "abcde")), HasSubstr("the file has 5 bytes"));
+}
+
+TEST_F(TensorFile, ATensorOfAnUnknownDtypeSpoilsNoOther)
+{
+    const Fs::path path = Write("x.safetensors", TwoTensors("F8_E4M3", "[2, 4]", "abcd"));
+    EXPECT_TRUE(FindInSafetensors(path, "x").Ok());
+    EXPECT_THAT(FindInSafetensors(path, "y").GetStatus().Message(), HasSubstr("F8_E4M3"));
+}
+
+TEST_F(TensorFile, ARememberedHeaderGivesWayToAChangeOfTheSameSize)
+{
+    const Fs::path path = Write("x.safetensors", TwoTensors("U8", "[2, 4]", "abcd"));
+    while (!Detail::FileStamp::Of(path)) { // only then is it remembered
+        std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+    EXPECT_EQ(FindInSafetensors(path, "y")->desc.dtype, TENSOR_DTYPE_UINT8);
+    std::ofstream(path) << TwoTensors("I8", "[2, 4]", "abcd");
+    EXPECT_EQ(FindInSafetensors(path, "y")->desc.dtype, TENSOR_DTYPE_INT8);
+}
+
+TEST_F(TensorFile, HeadersPastTheirLimitsAreRefused)
+{
+    const std::string longDict = StrCat(std::string_view("\x93NUMPY\2\0", 8), WithLength(std::string(65537, ' '), 4));
+    EXPECT_THAT(ErrorOf("x.npy", longDict), HasSubstr("limit of 65536 bytes"));
+    EXPECT_THAT(ErrorOf("x.npy", Npy("|u1", "(1, 1, 1, 1, 1, 1, 1, 1, 1)", "a")), HasSubstr("limit of 8"));
+    EXPECT_THAT(ErrorOf("x.safetensors", WithLength(std::string(kMaxJsonBytes + 1, ' '), 8)), HasSubstr("limit"));
 }
 
 TEST_F(TensorFile, ABoolIsZeroOrOne)

@@ -1,0 +1,55 @@
+// These are lower bounds, so that nothing is refused that would fit.
+#include "examples/llm/memory_check.h"
+
+#include <algorithm>
+
+#include "mki/host_memory.h"
+
+namespace Llm {
+namespace {
+
+using namespace Mki;
+using AsdOps::OpParam::PackWeight;
+
+double BytesOfAWeight(TensorDType stored, const WeightOptions &options)
+{
+    if (options.packing.format != PackWeight::PACK_NATIVE) {
+        return options.packing.format == PackWeight::PACK_INT4 ? 0.5 : 1;
+    }
+    return static_cast<double>(std::min(ElementSize(stored), ElementSize(options.activations)));
+}
+
+double WeightBytes(const std::map<std::string, TensorDesc> &stored, const WeightOptions &options)
+{
+    double bytes = 0;
+    for (const auto &[name, desc] : stored) {
+        // Embeddings stay in the mapped file, and are packed only to serve as the head.
+        const bool isEmbedding = name.ends_with("embed_tokens.weight") || name.ends_with("wte.weight");
+        if (desc.Rank() == 2 && !(isEmbedding && stored.contains("lm_head.weight"))) {
+            bytes += static_cast<double>(desc.Numel()) * BytesOfAWeight(desc.dtype, options);
+        }
+    }
+    return bytes / static_cast<double>(options.ranks);
+}
+
+} // namespace
+
+Status CheckModelFits(const ModelConfig &config, const EngineOptions &options, const CacheShape &cache)
+{
+    if (!options.target.IsCpu()) {
+        return {};
+    }
+    MKI_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(options.model));
+    MKI_ASSIGN_OR_RETURN(const Share share, Share::Of(config, options.weights.rank, options.weights.ranks));
+    const std::map<std::string, TensorDesc> stored = checkpoint.Descs();
+    const double weights = WeightBytes(stored, options.weights);
+    MKI_RETURN_IF_ERROR(CheckHostMemory(weights).At("the weights"));
+    // A config that claims more layers than the files hold is for the loader to refuse.
+    const auto layers = static_cast<double>(std::min(config.layers, std::ssize(stored)));
+    const auto tokenBytes = static_cast<double>(2 * share.keyHeads.count * config.headSize * ElementSize(cache.dtype));
+    const int64_t tokens = cache.pages * cache.pageSize;
+    return CheckHostMemory(weights + (layers * tokenBytes * static_cast<double>(tokens)))
+        .At(StrCat("the weights and a KV cache of ", tokens, " tokens"));
+}
+
+} // namespace Llm

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "examples/llm/engine.h"
+
+namespace Llm {
+
+/// Refuses, before any weight is read, a model whose weights and KV cache cannot fit in host memory.
+Mki::Status CheckModelFits(const ModelConfig &config, const EngineOptions &options, const CacheShape &cache);
+
+} // namespace Llm

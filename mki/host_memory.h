@@ -1,0 +1,20 @@
+#pragma once
+
+// Linux grants more memory than it has, and kills the process that then touches it. Large needs are checked first.
+
+#include <cstdint>
+#include <filesystem>
+
+#include "mki/status.h"
+
+namespace Mki {
+
+/// The least of what the machine has free or can free, with its swap, and of what this process's cgroups and
+/// `ulimit -v` leave. Tests give another `root` for /proc and /sys.
+int64_t AvailableHostBytes(const std::filesystem::path &root = "/");
+
+/// RESOURCE_EXHAUSTED if that many more bytes are not available. Under 64 MiB, or with `MKI_MEMORY_CHECK=off`, it looks
+/// at nothing. The count is a double so that a sum of any tensors' sizes cannot overflow.
+Status CheckHostMemory(double bytes);
+
+} // namespace Mki

@@ -1,0 +1,14 @@
+#pragma once
+
+// Each allocation is checked too, but filling the tensors that still fit would put off the refusal by many seconds.
+
+#include "asdops/compiled_program.h"
+#include "op_desc/case.h"
+
+namespace Mki::Test {
+
+/// Refuses a case whose tensors, with the copies that a guarded run makes, exceed the host's memory.
+Status CheckCaseFits(const Case &described, const LaunchParam &call);
+Status CheckCaseFits(const Case &described, const ProgramExplanation &program, const Target &target);
+
+} // namespace Mki::Test
