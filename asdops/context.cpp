@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "asdops/plan_cache.h"
+#include "mki/cuda/runtime.h"
 #include "mki/launch_observer.h"
 
 namespace Mki {
@@ -28,6 +29,19 @@ struct Context::State {
         return {};
     }
 
+    Result<Buffer> AllocateScratch(size_t bytes) const
+    {
+        const Device &device = options.target.device;
+        if (device.IsCpu()) {
+            return Buffer::Allocate(bytes);
+        }
+        const Cuda::OutsideCapture outside; // the host may be capturing another stream
+        if (scratch.Size() != 0) {          // it is about to be freed, and cudaFree need not wait for its users
+            MKI_RETURN_IF_ERROR(Cuda::Synchronize(device.ordinal, run.stream->Handle()));
+        }
+        return Buffer::Allocate(bytes, device);
+    }
+
     Status GrowScratch(size_t bytes)
     {
         MKI_RETURN_IF_ERROR(EnsureStream());
@@ -38,11 +52,11 @@ struct Context::State {
         }
         // The headroom keeps a slowly growing workload from allocating at every step.
         const size_t headroom = std::min(run.scratch.size() / 2, SIZE_MAX - bytes);
-        MKI_ASSIGN_OR_RETURN(Buffer grown, Buffer::Allocate(bytes + headroom, options.target.device));
+        MKI_ASSIGN_OR_RETURN(Buffer grown, AllocateScratch(bytes + headroom));
         if (std::exchange(isScratchCaptured, false)) {
             capturedScratch.push_back(std::move(scratch));
         }
-        scratch = std::move(grown); // freeing GPU memory waits for the work that uses it
+        scratch = std::move(grown);
         run.scratch = {scratch.Data(), scratch.Size()};
         return {};
     }

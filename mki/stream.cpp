@@ -25,6 +25,7 @@ Result<Stream> Stream::Wrap(const Device &device, void *handle)
     MKI_RETURN_IF_ERROR(Target::Of(device).GetStatus());
     const Cuda::DeviceScope scope(device.ordinal); // or pinning would start a context on GPU 0
     MKI_RETURN_IF_ERROR(scope.GetStatus());
+    const Cuda::OutsideCapture outside; // a binding may first see a stream when the host is capturing it
     MKI_ASSIGN_OR_RETURN(stream.record_, Buffer::AllocatePinned(sizeof(ErrorRecord)));
     std::construct_at(stream.GetErrorRecord());
     stream.device_ = device;
@@ -55,6 +56,6 @@ Status Stream::TakeError() // NOLINT(readability-make-member-function-const): it
     return error.ToStatus();
 }
 
-bool Stream::IsCapturing() const { return !device_.IsCpu() && Cuda::IsCapturing(Handle()); }
+bool Stream::IsCapturing() const { return !device_.IsCpu() && Cuda::IsCapturing(device_.ordinal, Handle()); }
 
 } // namespace Mki

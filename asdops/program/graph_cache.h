@@ -7,8 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "mki/cuda/graph.h"
-#include "mki/stream.h"
+#include "mki/cuda_graph.h"
 
 namespace Mki::Detail {
 
@@ -28,7 +27,7 @@ private:
         std::vector<std::byte *> memory;
         int64_t tokens = 0;
         uint64_t lastUse = 0; // 0 while it has no graph to launch
-        Cuda::Graph graph = {};
+        CudaGraph graph = {};
     };
 
     std::vector<Entry> entries_;

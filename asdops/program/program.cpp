@@ -56,7 +56,7 @@ struct CompiledProgram::State {
             return ObserveSpan(name.empty() ? "program" : name, launchNodes);
         }
         const Stream &stream = *run.stream;
-        if (!graphs.IsEnabled() || !Cuda::CanCapture(stream.Handle()) || stream.IsCapturing()) {
+        if (!graphs.IsEnabled() || !CudaGraph::CanCapture(stream)) {
             return launchNodes();
         }
         return graphs.Launch(schedule.GetTokens(), memory, stream, launchNodes);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "asdops/plugin.h"
 #include "bindings/c/boundary.h"
@@ -13,7 +14,17 @@ using Mki::Status;
 using Mki::Bindings::Call, Mki::Bindings::Cleared, Mki::Bindings::Guard;
 
 struct MkiCall : Call {};
-struct MkiPlan : Mki::Bindings::Plan {};
+struct MkiPlan : Mki::Bindings::Plan {
+    explicit MkiPlan(Plan made) : Plan(std::move(made))
+    {
+        for (const Mki::Tensor &output : call.GetLaunch().GetOutTensors()) {
+            outputs.push_back(output.desc);
+            outputs.back().strides = output.desc.Strides();
+        }
+    }
+
+    std::vector<Mki::TensorDesc> outputs; // with their strides written out, as DLPack wants since 1.2
+};
 struct MkiContext {
     std::unique_ptr<Mki::Bindings::Queue> queue;
     Call call = {}; // reused, so that a run allocates nothing
@@ -122,7 +133,7 @@ MkiStatus MkiCreatePlan(const MkiCall *call, const DLTensor *inputs, size_t inpu
         MkiCall shaped = *call;
         MKI_RETURN_IF_ERROR(SetTensors(shaped, inputs, inputCount, outputs, outputCount));
         MKI_ASSIGN_OR_RETURN(Mki::Bindings::Plan made, shaped.MakePlan());
-        return Give(new MkiPlan{std::move(made)}, plan);
+        return Give(new MkiPlan(std::move(made)), plan);
     });
 }
 
@@ -164,7 +175,7 @@ MkiStatus MkiGetOutput(const MkiPlan *plan, size_t index, DLTensor *tensor, size
             return Mki::InvalidArgument("MkiGetOutput: index is ", index, ", but the plan has ",
                                         launch.GetOutTensorCount(), " outputs");
         }
-        *tensor = Mki::Bindings::ToDlTensor(launch.GetOutDesc(index), plan->call.GetDevice());
+        *tensor = Mki::Bindings::ToDlTensor(plan->outputs[index], plan->call.GetDevice());
         return Give(launch.GetOutDesc(index).ByteSize(), bytes);
     });
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <utility>
 
 #include "mki/packed_layout.h"
 
@@ -68,11 +69,16 @@ Status ReadLayout(const DLTensor &tensor, TensorDesc &desc)
             desc.strides.push_back(desc.dims[axis] == 1 ? 0 : tensor.strides[axis]);
         }
     }
+    // A packed tensor may have the strides of a plain one that lies row-major, and no others.
+    const TensorFormat format = std::exchange(desc.format, TENSOR_FORMAT_ND);
+    const auto groupSize = std::exchange(desc.groupSize, 0);
     MKI_RETURN_IF_ERROR(desc.Validate());
     if (desc.IsContiguous()) {
         desc.strides.clear();
     }
-    return {};
+    desc.format = format;
+    desc.groupSize = groupSize;
+    return desc.IsPacked() ? desc.Validate() : Status();
 }
 
 } // namespace

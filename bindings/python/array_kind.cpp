@@ -236,6 +236,12 @@ NewArray ArrayKind::AllocateByExchange(const TensorDesc &desc, const Device &dev
 {
     // On a GPU, the library's allocator knows its streams and graphs. On the CPU it would only take longer.
     DLManagedTensorVersioned *managed = device.IsCpu() ? NewHostTensor(desc) : NewTensorOf(*exchange_, desc, device);
+    // A library is told no strides, and may choose its own.
+    if (Tensor made;
+        !device.IsCpu() && !(Bindings::ReadTensor(managed->dl_tensor, made).Ok() && made.desc.IsContiguous())) {
+        Delete(managed);
+        return {};
+    }
     void *data = DataOf(managed->dl_tensor);
     void *array = nullptr;
     CheckCall(exchange_->managed_tensor_to_py_object_no_sync(managed, &array));

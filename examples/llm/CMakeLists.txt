@@ -2,12 +2,10 @@
 add_library(mki_llm_engine STATIC
   batch.cpp checkpoint.cpp commands.cpp config.cpp engine.cpp generate.cpp graph.cpp json_fields.cpp memory.cpp
   memory_check.cpp model.cpp ranks.cpp request_reader.cpp weights.cpp)
+  batch.cpp checkpoint.cpp commands.cpp config.cpp engine.cpp generate.cpp json_fields.cpp memory.cpp
+  model.cpp ranks.cpp weights.cpp)
 mki_configure_target(mki_llm_engine)
 target_link_libraries(mki_llm_engine PUBLIC mki)
-if(MKI_WITH_CUDA)
-  set_source_files_properties(graph.cpp PROPERTIES COMPILE_DEFINITIONS LLM_WITH_CUDA)
-  mki_use_cuda_runtime(mki_llm_engine)
-endif()
 
 add_executable(mki_llm main.cpp)
 mki_configure_target(mki_llm UNSANITIZED)

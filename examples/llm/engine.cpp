@@ -72,7 +72,7 @@ Status Engine::Prepare()
     }
     MKI_RETURN_IF_ERROR(rehearse(options_.capacity));
     if (!options_.target.IsCpu() && !IsObserved()) { // a recording or a trace sees only plain launches
-        MKI_ASSIGN_OR_RETURN(replay_, CaptureGraph(stream_, [&] { return model_->Run(steadyContext_, batch_); }));
+        return graph_.Capture(stream_, [&] { return model_->Run(steadyContext_, batch_); });
     }
     return {};
 }
@@ -115,8 +115,8 @@ Status Engine::Step(FunctionRef<void(const Event &)> report)
     }
     const bool isSteady = options_.isPadded || (used.tokens == used.sequences && used.tokens == used.outputs);
     batch_.size = options_.isPadded ? options_.capacity : used;
-    MKI_RETURN_IF_ERROR(RunToEnd(
-        [&] { return replay_ ? replay_() : model_->Run(isSteady ? steadyContext_ : promptContext_, batch_); }));
+    Context &context = isSteady ? steadyContext_ : promptContext_;
+    MKI_RETURN_IF_ERROR(RunToEnd([&] { return graph_.IsEmpty() ? model_->Run(context, batch_) : graph_.Launch(); }));
     for (int64_t row = 0; row < used.outputs; ++row) {
         MKI_RETURN_IF_ERROR(KeepLogits(row));
         Deliver(row, report);

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "examples/llm/graph.h"
 #include "examples/llm/model.h"
+#include "mki/cuda_graph.h"
 
 namespace Llm {
 
@@ -108,7 +108,7 @@ private:
     Arena arena_;
     Batch batch_;
     std::vector<Output> outputs_;
-    Replay replay_;
+    Mki::CudaGraph graph_;
     std::list<Sequence> waiting_;
     std::list<Sequence> running_;
     std::vector<int32_t> freePages_;

@@ -4,6 +4,7 @@
 #include <new>
 
 #include "examples/llm/commands.h"
+#include "mki/current_device.h"
 #include "mki/version.h"
 
 namespace Llm {
@@ -63,6 +64,7 @@ Result<EngineOptions> Resolve(const Arguments &arguments)
     options.weights.packing.format = Named<PackWeight::Format>(arguments.weights);
     MKI_ASSIGN_OR_RETURN(const Device device, Device::Parse(arguments.device));
     MKI_ASSIGN_OR_RETURN(options.target, device.IsCpu() ? Target::Cpu(arguments.threads) : Target::Of(device));
+    MKI_RETURN_IF_ERROR(SetCurrentDevice(device)); // or every rank would also take memory on GPU 0
     return options;
 }
 

@@ -1,5 +1,7 @@
 #include "kernels/common/work_split.h"
 
+#include <bit>
+
 namespace AsdOps {
 using namespace Mki;
 
@@ -11,7 +13,8 @@ WorkSplit SplitWork(int64_t items, double bytesPerItem, const Target &target, in
         return {};
     }
     const double worthwhile = static_cast<double>(items) * bytesPerItem / kLeastTaskBytes;
-    if (worthwhile < 2 || target.workers == 1) {
+    // Any fork wakes every worker, and costs that much again for each level of the tree in which they join.
+    if (target.workers == 1 || worthwhile < std::bit_width(static_cast<uint32_t>(target.workers))) {
         return {items, 1, items};
     }
     const auto wanted = static_cast<int64_t>(std::min<double>(worthwhile, target.workers));

@@ -1,5 +1,5 @@
-#include "mki/cuda/graph.h"
 #include "mki/cuda/runtime.h"
+#include "mki/cuda_graph.h"
 
 namespace Mki::Cuda {
 namespace {
@@ -18,11 +18,15 @@ Status Copy(int32_t, void *, const void *, size_t, void *) { return Absent(); }
 Result<void *> CreateStream(int32_t) { return Absent(); }
 void DestroyStream(void *) {}
 Status Synchronize(int32_t, void *) { return Absent(); }
-bool IsCapturing(void *) { return false; }
-
-void DestroyGraph::operator()(void *) const {}
-bool CanCapture(void *) { return false; }
-Status CaptureGraph(Graph &, void *, FunctionRef<Status()>) { return Absent(); }
-Status LaunchGraph(const Graph &, void *) { return Absent(); }
+bool IsCapturing(int32_t, void *) { return false; }
+int32_t RelaxCaptureMode() { return 0; }
+void RestoreCaptureMode(int32_t) {}
 
 } // namespace Mki::Cuda
+
+// NOLINTBEGIN(readability-convert-member-functions-to-static)
+bool Mki::CudaGraph::CanCapture(const Stream &) { return false; }
+Mki::Status Mki::CudaGraph::Capture(const Stream &, FunctionRef<Status()>) { return Cuda::Absent(); }
+Mki::Status Mki::CudaGraph::Launch() const { return Cuda::Absent(); }
+void Mki::CudaGraph::Destroy::operator()(void *) const {}
+// NOLINTEND(readability-convert-member-functions-to-static)

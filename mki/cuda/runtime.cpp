@@ -55,6 +55,13 @@ void Ignore(cudaError_t error)
     }
 }
 
+// A destructor runs whenever its owner goes, which may be during a capture.
+template <class Object> void Release(cudaError_t (*release)(Object *), void *object)
+{
+    const OutsideCapture outside;
+    Ignore(release(static_cast<Object *>(object)));
+}
+
 Result<int32_t> Attribute(cudaDeviceAttr attribute, int32_t ordinal)
 {
     int value = 0;
@@ -99,7 +106,7 @@ Result<void *> Allocate(int32_t ordinal, size_t bytes)
     return memory;
 }
 
-void Free(void *memory) { Ignore(cudaFree(memory)); }
+void Free(void *memory) { Release(cudaFree, memory); }
 
 Result<void *> AllocatePinned(size_t bytes)
 {
@@ -109,7 +116,7 @@ Result<void *> AllocatePinned(size_t bytes)
     return memory;
 }
 
-void FreePinned(void *memory) { Ignore(cudaFreeHost(memory)); }
+void FreePinned(void *memory) { Release(cudaFreeHost, memory); }
 
 Status Copy(int32_t ordinal, void *to, const void *from, size_t bytes, void *stream)
 {
@@ -129,7 +136,7 @@ Result<void *> CreateStream(int32_t ordinal)
     return static_cast<void *>(stream);
 }
 
-void DestroyStream(void *stream) { Ignore(cudaStreamDestroy(AsStream(stream))); }
+void DestroyStream(void *stream) { Release(cudaStreamDestroy, stream); }
 
 Status Synchronize(int32_t ordinal, void *stream)
 {
@@ -138,13 +145,27 @@ Status Synchronize(int32_t ordinal, void *stream)
     return Check(cudaStreamSynchronize(AsStream(stream)), "work on cuda:", ordinal, " failed");
 }
 
-bool IsCapturing(void *stream)
+bool IsCapturing(int32_t ordinal, void *stream)
 {
+    const DeviceScope scope(ordinal); // each device has default streams of its own
     cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
     const cudaError_t error = cudaStreamIsCapturing(AsStream(stream), &capture);
     Ignore(error);
     // That error is the null stream's answer while a stream that it waits for is being captured.
     return error == cudaSuccess ? capture != cudaStreamCaptureStatusNone : error == cudaErrorStreamCaptureImplicit;
+}
+
+int32_t RelaxCaptureMode()
+{
+    cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+    Ignore(cudaThreadExchangeStreamCaptureMode(&mode));
+    return mode;
+}
+
+void RestoreCaptureMode(int32_t mode)
+{
+    auto restored = static_cast<cudaStreamCaptureMode>(mode);
+    Ignore(cudaThreadExchangeStreamCaptureMode(&restored));
 }
 
 } // namespace Mki::Cuda

@@ -25,7 +25,24 @@ Status Copy(int32_t ordinal, void *to, const void *from, size_t bytes, void *str
 Result<void *> CreateStream(int32_t ordinal);
 void DestroyStream(void *stream);
 Status Synchronize(int32_t ordinal, void *stream);
-bool IsCapturing(void *stream);
+bool IsCapturing(int32_t ordinal, void *stream);
+
+/// Returns the thread's mode before.
+int32_t RelaxCaptureMode();
+void RestoreCaptureMode(int32_t mode);
+
+/// For work that no graph has to repeat. Without it, allocating or freeing fails and spoils the capture if this thread
+/// is capturing a graph, or any other is in CUDA's default mode.
+class OutsideCapture {
+public:
+    OutsideCapture() = default;
+    OutsideCapture(const OutsideCapture &) = delete;
+    OutsideCapture &operator=(const OutsideCapture &) = delete;
+    ~OutsideCapture() { RestoreCaptureMode(previous_); }
+
+private:
+    int32_t previous_ = RelaxCaptureMode();
+};
 
 /// Selects a device, and leaves the host's choice as it was found.
 class DeviceScope {

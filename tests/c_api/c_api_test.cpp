@@ -96,6 +96,8 @@ TEST_F(CApiTest, TakesAbsentInputsAndDescribesSeveralOutputs)
     EXPECT_EQ(count, 2);
     EXPECT_EQ(bytes, sizeof(ones));
     EXPECT_THAT(std::vector(sum.shape, sum.shape + sum.ndim), ElementsAreArray(matrix_));
+    ASSERT_NE(sum.strides, nullptr) << "DLPack forbids that since 1.2";
+    EXPECT_THAT(std::vector(sum.strides, sum.strides + sum.ndim), ElementsAre(3, 1));
     EXPECT_THAT(Outcome(MkiGetOutput(plan.get(), 2, &sum, &bytes)), Fails(MKI_INVALID_ARGUMENT, "index is 2"));
 
     sum.data = ones;
@@ -130,6 +132,9 @@ TEST_F(CApiTest, PassesAPackedWeightFromPackWeightToLinear)
         EXPECT_NEAR(y_[0], 32, 0.5) << param;
         EXPECT_NEAR(y_[1], -64, 1) << param;
         EXPECT_THAT(PlanOutcome({packed, packed}), Fails(MKI_INVALID_ARGUMENT, "not packed"));
+        int64_t columnMajor[] = {1, 2};
+        packed.strides = columnMajor;
+        EXPECT_THAT(PlanOutcome({packed, packed}), Fails(MKI_INVALID_ARGUMENT, "no strides"));
     }
 }
 

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <limits>
+#include <thread>
 
 #include "asdops/context.h"
 #include "asdops/params/params.h"
@@ -109,6 +110,29 @@ TEST_F(Ranks, TheWorldJoinsTheHostsMpiAndLeavesItRunning)
     EXPECT_THAT(Reduced<int64_t>({1}), ElementsAre(size_));
 }
 
+TEST_F(Ranks, AnErrorInTheWorldReturnsWhateverTheHostsHandlerIs)
+{
+    if (size_ != 2) {
+        GTEST_SKIP() << "which of more ranks notice is up to MPI";
+    }
+    std::vector<float> x(2 - rank_);
+    const Tensor view = ViewOf(x, {std::ssize(x)});
+    const Status status =
+        Context({.communicator = *Communicator::World()}).Run("Broadcast", Broadcast{2}, {view}, {view});
+    EXPECT_TRUE(rank_ == 0 ? Succeeds(status) : Fails(status, ErrorCode::DEVICE_ERROR, "truncated"));
+    EXPECT_TRUE(Succeeds(Communicator::FinishWorld()));
+    MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+    MPI_Comm_get_errhandler(MPI_COMM_WORLD, &handler);
+    EXPECT_EQ(handler, MPI_ERRORS_ARE_FATAL);
+}
+
+TEST_F(Ranks, AnotherThreadIsRefusedAtTheHostsThreadLevel)
+{
+    std::thread([this] {
+        EXPECT_TRUE(IsInvalid(world_.GatherText("").GetStatus(), "need MPI_THREAD_SERIALIZED"));
+    }).join();
+}
+
 TEST_F(Ranks, TextsOfAnyLengthArriveWhole)
 {
     const auto textOf = [](int64_t rank) { return std::string(rank * 249, static_cast<char>(rank)); };
@@ -194,9 +218,11 @@ TEST_F(Ranks, CountsPast31BitsArriveToTheLastElement)
 
 int main(int argc, char **argv)
 {
-    MPI_Init(&argc, &argv);
+    int level = 0;
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &level);
     testing::InitGoogleTest(&argc, argv);
     const int status = RUN_ALL_TESTS();
+    const Mki::Communicator outlived = *Mki::Communicator::WrapMpi(MPI_COMM_WORLD);
     MPI_Finalize();
-    return status;
+    return Mki::IsInvalid(outlived.GatherText("").GetStatus(), "MPI has been finalised") ? status : 1;
 }

@@ -3,9 +3,17 @@
 #include <gtest/gtest.h>
 
 #include <cstdlib>
+#include <stdexcept>
+#include <vector>
 
+#include "asdops/context.h"
+#include "asdops/params/fill.h"
+#include "mki/cuda_graph.h"
+#include "mki/current_device.h"
 #include "mki/memory.h"
 #include "mki/stream.h"
+#include "tests/core/expect.h"
+#include "tests/host_runner/runner/devices.h"
 #include "tests/host_runner/runner/runtime_api.h"
 
 namespace Mki {
@@ -14,6 +22,7 @@ namespace {
 using testing::HasSubstr;
 
 constexpr Device kGpu = {DeviceKind::CUDA, 0};
+constexpr Device kSecondGpu = {DeviceKind::CUDA, 1};
 
 class CudaRuntime : public testing::Test {
 protected:
@@ -22,10 +31,29 @@ protected:
     {
         EXPECT_EQ(cudaGetLastError(), cudaSuccess) << "an error was left for the host to find";
         machine_ = {};
+        devices_ = {};
         SetUp();
     }
 
     HostRunner::Machine &machine_ = HostRunner::GetMachine();
+    HostRunner::Devices &devices_ = HostRunner::GetDevices();
+};
+
+// One number on a device. The runner's memory is the host's, so tests read it directly.
+struct Cell {
+    explicit Cell(const Device &device)
+        : stream(*Stream::Create(device)), context({.target = *Target::Of(device), .stream = &stream})
+    {
+    }
+
+    Status Fill(double with)
+    {
+        return context.Run("Fill", AsdOps::OpParam::Fill{.value = with, .dims = {1}}, {}, {ViewOf(value, {1})});
+    }
+
+    Stream stream;
+    Context context;
+    std::vector<float> value = {0};
 };
 
 TEST_F(CudaRuntime, ATargetHoldsWhatTheDeviceReports)
@@ -68,6 +96,76 @@ TEST_F(CudaRuntime, TooLittleMemoryIsResourceExhausted)
     EXPECT_EQ(Buffer::Allocate(101, kGpu).GetStatus().ToString(),
               "RESOURCE_EXHAUSTED: cannot allocate 101 bytes on cuda:0: out of memory");
     EXPECT_TRUE(Buffer::Allocate(100, kGpu).Ok());
+}
+
+TEST_F(CudaRuntime, CallsSelectTheirDeviceAndRestoreTheHosts)
+{
+    devices_ = {.count = 2};
+    Cell cell(kSecondGpu);
+    CudaGraph graph;
+    EXPECT_TRUE(Succeeds(cell.Fill(1)));
+    EXPECT_TRUE(Succeeds(graph.Capture(cell.stream, [&] { return cell.Fill(2); })));
+    EXPECT_EQ(cell.value[0], 1);
+    EXPECT_TRUE(Succeeds(graph.Launch()));
+    EXPECT_EQ(cell.value[0], 2);
+    EXPECT_EQ(devices_.current, 0);
+}
+
+TEST_F(CudaRuntime, AThreadThatSetsItsDeviceStartsNoOther)
+{
+    devices_ = {.count = 2};
+    ASSERT_TRUE(Succeeds(SetCurrentDevice(kSecondGpu)));
+    EXPECT_TRUE(Succeeds(Cell(kSecondGpu).Fill(1)));
+    EXPECT_EQ(devices_.started, 1U << 1);
+    EXPECT_TRUE(Fails(SetCurrentDevice({DeviceKind::CUDA, 2}), ErrorCode::DEVICE_ERROR, "this machine has 2"));
+}
+
+TEST_F(CudaRuntime, AGraphSaysWhyItCannotCapture)
+{
+    const auto nothing = [] { return Status(); };
+    const Stream stream = *Stream::Create(kGpu);
+    CudaGraph graph;
+    EXPECT_TRUE(IsInvalid(graph.Launch(), "nothing has been captured"));
+    EXPECT_TRUE(IsInvalid(graph.Capture(Stream(), nothing), "the CPU's"));
+    EXPECT_TRUE(IsInvalid(graph.Capture(*Stream::Wrap(kGpu, nullptr), nothing), "legacy default"));
+    EXPECT_TRUE(IsInvalid(graph.Capture(stream, [&] { return CudaGraph().Capture(stream, nothing); }), "already"));
+}
+
+TEST_F(CudaRuntime, AFailedCaptureEmptiesTheGraphAndFreesTheStream)
+{
+    Cell cell(kGpu);
+    CudaGraph graph;
+    ASSERT_TRUE(Succeeds(graph.Capture(cell.stream, [&] { return cell.Fill(1); })));
+    EXPECT_TRUE(Fails(graph.Capture(cell.stream, [&] { return cell.stream.Synchronize(); }), ErrorCode::DEVICE_ERROR,
+                      "not permitted"));
+    EXPECT_TRUE(graph.IsEmpty());
+    EXPECT_THROW((void)graph.Capture(cell.stream, []() -> Status { throw std::runtime_error("host"); }),
+                 std::runtime_error);
+    EXPECT_TRUE(Succeeds(cell.Fill(3)));
+    EXPECT_EQ(cell.value[0], 3);
+}
+
+TEST_F(CudaRuntime, WhatTheLibraryAllocatesAndFreesByItselfSpoilsNoCapture)
+{
+    Cell captured(kGpu);
+    Cell other(kGpu);
+    Buffer dropped = *Buffer::Allocate(1, kGpu);
+    EXPECT_TRUE(Succeeds(CudaGraph().Capture(captured.stream, [&] {
+        dropped = {};
+        MKI_RETURN_IF_ERROR(Stream::Wrap(kGpu, captured.stream.Handle()).GetStatus());
+        MKI_RETURN_IF_ERROR(other.context.ReserveScratch(100));
+        return other.context.ReserveScratch(1000);
+    })));
+}
+
+TEST_F(CudaRuntime, OutgrownScratchIsFreedOnlyAfterAWait)
+{
+    Cell cell(kGpu);
+    devices_.waits = 0;
+    ASSERT_TRUE(Succeeds(cell.context.ReserveScratch(100)));
+    EXPECT_EQ(devices_.waits, 0);
+    ASSERT_TRUE(Succeeds(cell.context.ReserveScratch(1000)));
+    EXPECT_EQ(devices_.waits, 1);
 }
 
 } // namespace

@@ -1,5 +1,5 @@
 // On a GPU a program is one graph launch. The host runner counts them.
-#include "mki/cuda/graph.h"
+#include "mki/cuda_graph.h"
 #include "tests/host_runner/gpu_fixture.h"
 #include "tests/host_runner/runner/runtime_api.h"
 #include "tests/programs/support.h"
@@ -65,12 +65,11 @@ TEST_F(ProgramOnCuda, JoinsTheCallersCapture)
 {
     CompiledProgram compiled = CompileDoubling(4, stream_);
     float *y = Upload(Floats{0, 0});
-    auto *const handle = static_cast<cudaStream_t>(stream_.Handle());
-    Cuda::Graph graph;
-    ASSERT_TRUE(Succeeds(
-        Cuda::CaptureGraph(graph, handle, [&] { return compiled.Run({{"x", Rows(x_, 1)}, {"y", Rows(y, 1)}}); })));
+    CudaGraph graph;
+    ASSERT_TRUE(
+        Succeeds(graph.Capture(stream_, [&] { return compiled.Run({{"x", Rows(x_, 1)}, {"y", Rows(y, 1)}}); })));
     EXPECT_THAT(Download(y, 2), ElementsAre(0, 0));
-    ASSERT_TRUE(Succeeds(Cuda::LaunchGraph(graph, handle)));
+    ASSERT_TRUE(Succeeds(graph.Launch()));
     EXPECT_THAT(Download(y, 2), ElementsAre(4, 2));
 }
 

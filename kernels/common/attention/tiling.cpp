@@ -41,7 +41,7 @@ int64_t SplittableRows(const Tiling &tiling)
 }
 
 // Everything but the device's part. Once sequences have filled `partialBytes`, there is work enough without more.
-Status LayOutScratch(Tiling &tiling, int64_t partialBytes)
+Status LayOutScratch(Tiling &tiling, int64_t partialBytes, int64_t splitRows = 0)
 {
     constexpr int64_t kMostSequences = int64_t{1} << 40;
     const AttentionProblem &problem = tiling.problem;
@@ -50,7 +50,7 @@ Status LayOutScratch(Tiling &tiling, int64_t partialBytes)
                     " sequences, past the limit of 2^40");
     }
     const int64_t bytesOfOne = (PARTIAL_SUMS + problem.valueSize) * kFloatBytes;
-    tiling.splitRows = FewRows(problem);
+    tiling.splitRows = std::max(splitRows, FewRows(problem));
     if (problem.keys > kSpanKeys) {
         tiling.partials =
             LimitedProduct(SplittableRows(tiling), CeilDiv(problem.keys, kSpanKeys), partialBytes / bytesOfOne);
@@ -81,7 +81,10 @@ Status TileForCpu(const Target &target, Tiling &tiling, KernelInfo &info)
     const AttentionProblem &problem = tiling.problem;
     const int64_t rows = RowsOfAllHeads(problem);
     tiling.tasks = AttentionTasks(AttentionWork(problem, 1, problem.keys) * static_cast<double>(rows), target);
-    MKI_RETURN_IF_ERROR(LayOutScratch(tiling, tiling.tasks > 1 ? kPartialBytes : 0));
+    // Spans are also shared out for a chunk whose tiles alone would leave half of the tasks idle.
+    const int64_t heads = std::max<int64_t>(LimitedProduct(problem.sequences, problem.keyHeads, tiling.tasks), 1);
+    const int64_t splitRows = tiling.tasks / 2 / heads * kLeastRows;
+    MKI_RETURN_IF_ERROR(LayOutScratch(tiling, tiling.tasks > 1 ? kPartialBytes : 0, splitRows));
 
     // Keys are widened again for each tile, so it has as many rows as leave work for all and stay in a core's cache.
     const int64_t rowBytes = (problem.headSize + problem.valueSize + AttentionTaskLayout::kBlockKeys) * kFloatBytes;

@@ -13,7 +13,6 @@
 #include <cstdlib>
 #include <cstring>
 #include <thread>
-#include <utility>
 
 #include "kernels/common/optional_library.h"
 #endif
@@ -40,10 +39,15 @@ struct Mpi {
     // NOLINTBEGIN(readability-identifier-naming): MPI's names
     MKI_IMPORT(library, MPI_Init_thread);
     MKI_IMPORT(library, MPI_Initialized);
+    MKI_IMPORT(library, MPI_Query_thread);
+    MKI_IMPORT(library, MPI_Is_thread_main);
     MKI_IMPORT(library, MPI_Abort);
     MKI_IMPORT(library, MPI_Finalize);
     MKI_IMPORT(library, MPI_Finalized);
     MKI_IMPORT(library, MPI_Error_string);
+    MKI_IMPORT(library, MPI_Comm_dup);
+    MKI_IMPORT(library, MPI_Comm_free);
+    MKI_IMPORT(library, MPI_Comm_set_errhandler);
     MKI_IMPORT(library, MPI_Comm_rank);
     MKI_IMPORT(library, MPI_Comm_size);
     MKI_IMPORT(library, MPI_Comm_test_inter);
@@ -74,7 +78,7 @@ void EndUnfinishedJob()
     }
 }
 
-// MPI returns an error only if the host has asked for that. By default it ends the job.
+// On a host's own communicator, MPI returns an error only if the host has asked for that. By default it ends the job.
 Status Check(int code)
 {
     if (code == MPI_SUCCESS) [[likely]] {
@@ -84,6 +88,28 @@ Status Check(int code)
     int length = 0;
     Api().MPI_Error_string(code, text.data(), &length);
     return Fail(ErrorCode::DEVICE_ERROR, "MPI: ", text.data());
+}
+
+Status CheckOnFirstThread(const char *reason)
+{
+    int isFirst = 0;
+    MKI_RETURN_IF_ERROR(Check(Api().MPI_Is_thread_main(&isFirst)));
+    return isFirst != 0 ? Status() : InvalidArgument("this is not the thread that started MPI, ", reason);
+}
+
+// MPI would end the process for the first of these faults, and need not notice the second.
+Status CheckMayCall()
+{
+    int hasEnded = 0;
+    MKI_RETURN_IF_ERROR(Check(Api().MPI_Finalized(&hasEnded)));
+    if (hasEnded != 0) {
+        return InvalidArgument("MPI has been finalised");
+    }
+    int level = 0;
+    MKI_RETURN_IF_ERROR(Check(Api().MPI_Query_thread(&level)));
+    return level >= MPI_THREAD_SERIALIZED
+               ? Status()
+               : CheckOnFirstThread("and others need MPI_THREAD_SERIALIZED from MPI_Init_thread");
 }
 
 // Only sums are left to MPI. Unsigned integers give the same bits as signed ones, and are sure to wrap.
@@ -105,10 +131,22 @@ const void *UnlessInPlace(const std::byte *from, const std::byte *own)
 
 class MpiTransport : public Mki::Detail::Transport {
 public:
-    MpiTransport(MPI_Comm handle, int64_t rank) : api_(Api()), handle_(handle), rank_(rank) {}
+    MpiTransport(MPI_Comm handle, int64_t rank, bool isOwned)
+        : api_(Api()), handle_(handle), rank_(rank), isOwned_(isOwned)
+    {
+    }
+    MpiTransport(const MpiTransport &) = delete;
+    MpiTransport &operator=(const MpiTransport &) = delete;
+    ~MpiTransport() override
+    {
+        if (isOwned_ && CheckMayCall().Ok()) {
+            api_.MPI_Comm_free(&handle_);
+        }
+    }
 
     Status Run(const Exchange &exchange, std::byte *to, const std::byte *from, Stream * /*stream*/) const override
     {
+        MKI_RETURN_IF_ERROR(CheckMayCall());
         const int64_t bytes = exchange.Bytes();
         switch (exchange.pattern) {
         case Pattern::ALL_REDUCE: return Sum(exchange, to, from);
@@ -145,6 +183,7 @@ private:
     const Mpi &api_;
     MPI_Comm handle_;
     int64_t rank_;
+    bool isOwned_;
 };
 
 // Whether MPI has been started. It cannot be started again after it has ended.
@@ -163,7 +202,7 @@ Result<bool> IsRunning()
     return isStarted != 0;
 }
 
-Result<Communicator> Wrap(MPI_Comm handle)
+Result<Communicator> Wrap(MPI_Comm handle, bool isOwned = false)
 {
     MKI_ASSIGN_OR_RETURN(const bool isRunning, IsRunning());
     if (!isRunning) {
@@ -172,6 +211,7 @@ Result<Communicator> Wrap(MPI_Comm handle)
     if (handle == MPI_COMM_NULL) {
         return InvalidArgument("the communicator is MPI_COMM_NULL");
     }
+    MKI_RETURN_IF_ERROR(CheckMayCall());
     int isInter = 0;
     int rank = 0;
     int size = 0;
@@ -181,7 +221,7 @@ Result<Communicator> Wrap(MPI_Comm handle)
     }
     MKI_RETURN_IF_ERROR(Check(Api().MPI_Comm_rank(handle, &rank)));
     MKI_RETURN_IF_ERROR(Check(Api().MPI_Comm_size(handle, &size)));
-    return Communicator(std::make_shared<MpiTransport>(handle, rank), rank, size, Device());
+    return Communicator(std::make_shared<MpiTransport>(handle, rank, isOwned), rank, size, Device());
 }
 
 } // namespace
@@ -200,10 +240,24 @@ Result<Communicator> JoinMpiWorld()
         owner = getpid();
         std::atexit(EndUnfinishedJob);
     }
-    return Wrap(MPI_COMM_WORLD);
+    // With a duplicate, our collectives cannot pair up with the host's, and errors return whatever its handler is.
+    MKI_RETURN_IF_ERROR(CheckMayCall());
+    MPI_Comm world = MPI_COMM_NULL;
+    MKI_RETURN_IF_ERROR(Check(Api().MPI_Comm_dup(MPI_COMM_WORLD, &world)));
+    MKI_RETURN_IF_ERROR(Check(Api().MPI_Comm_set_errhandler(world, MPI_ERRORS_RETURN)));
+    return Wrap(world, true);
 }
 
-Status LeaveMpiWorld() { return std::exchange(owner, 0) == getpid() ? Check(Api().MPI_Finalize()) : Status(); }
+Status LeaveMpiWorld()
+{
+    if (owner != getpid()) {
+        return {};
+    }
+    MKI_RETURN_IF_ERROR(CheckMayCall());
+    MKI_RETURN_IF_ERROR(CheckOnFirstThread("which alone may end it"));
+    owner = 0;
+    return Check(Api().MPI_Finalize());
+}
 #endif
 
 } // namespace AsdOps

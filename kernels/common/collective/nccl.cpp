@@ -5,6 +5,7 @@
 #include <nccl.h>
 
 #include <cstring>
+#include <thread>
 
 #include "kernels/common/optional_library.h"
 #include "mki/cuda/runtime.h"
@@ -36,6 +37,7 @@ struct Nccl {
     MKI_IMPORT(library, ncclCommUserRank);
     MKI_IMPORT(library, ncclCommCount);
     MKI_IMPORT(library, ncclCommCuDevice);
+    MKI_IMPORT(library, ncclCommGetAsyncError);
     MKI_IMPORT(library, ncclAllReduce);
     MKI_IMPORT(library, ncclAllGather);
     MKI_IMPORT(library, ncclReduceScatter);
@@ -95,13 +97,13 @@ public:
         const ncclRedOp_t function = FunctionOf(exchange.reduceType);
         switch (exchange.pattern) {
         case Pattern::ALL_REDUCE:
-            return Check(api.ncclAllReduce(from, to, exchange.count, type, function, handle_.get(), queue));
+            return Await(api.ncclAllReduce(from, to, exchange.count, type, function, handle_.get(), queue));
         case Pattern::ALL_GATHER:
-            return Check(api.ncclAllGather(from, to, exchange.Bytes(), ncclUint8, handle_.get(), queue));
+            return Await(api.ncclAllGather(from, to, exchange.Bytes(), ncclUint8, handle_.get(), queue));
         case Pattern::REDUCE_SCATTER:
-            return Check(api.ncclReduceScatter(from, to, exchange.count, type, function, handle_.get(), queue));
+            return Await(api.ncclReduceScatter(from, to, exchange.count, type, function, handle_.get(), queue));
         case Pattern::BROADCAST:
-            return Check(api.ncclBroadcast(from, to, exchange.Bytes(), ncclUint8, static_cast<int>(exchange.root),
+            return Await(api.ncclBroadcast(from, to, exchange.Bytes(), ncclUint8, static_cast<int>(exchange.root),
                                            handle_.get(), queue));
         case Pattern::ALL_TO_ALL: break;
         }
@@ -109,6 +111,16 @@ public:
     }
 
 private:
+    // A host's communicator may be one that does not block. Its work is on the stream only once it stops saying so.
+    Status Await(ncclResult_t result) const
+    {
+        while (result == ncclInProgress) {
+            std::this_thread::yield();
+            MKI_RETURN_IF_ERROR(Check(Api().ncclCommGetAsyncError(handle_.get(), &result)));
+        }
+        return Check(result);
+    }
+
     std::shared_ptr<ncclComm> handle_;
 };
 

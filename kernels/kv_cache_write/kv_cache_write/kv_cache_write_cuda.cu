@@ -19,7 +19,8 @@ template <class From, class To> struct Tensors {
 };
 
 // One block, so that a barrier can stand between clearing the entries and raising them.
-__global__ void FindLastTokens(const __grid_constant__ Tiling tiling, const void *slots, Token *lastTokens)
+__global__ void __launch_bounds__(1024)
+    FindLastTokens(const __grid_constant__ Tiling tiling, const void *slots, Token *lastTokens)
 {
     const auto forEachStored = [&](auto visit) {
         for (int64_t token = threadIdx.x; token < tiling.tokens; token += blockDim.x) {

@@ -9,10 +9,10 @@ void AsdOps::AddCublasLtRows(std::vector<Mki::KernelRow> &) {}
 #include <cublasLt.h>
 
 #include <algorithm>
-#include <limits>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <numeric>
 
 #include "kernels/common/optional_library.h"
 #include "kernels/mat_mul/few_rows/tiling/few_rows_tiling.h"
@@ -51,9 +51,9 @@ const CublasLt &Api()
 
 Status Check(cublasStatus_t status)
 {
-    return status == CUBLAS_STATUS_SUCCESS
-               ? Status()
-               : Fail(ErrorCode::DEVICE_ERROR, "cuBLASLt: ", Api().cublasLtGetStatusString(status));
+    const ErrorCode code =
+        status == CUBLAS_STATUS_ALLOC_FAILED ? ErrorCode::RESOURCE_EXHAUSTED : ErrorCode::DEVICE_ERROR;
+    return status == CUBLAS_STATUS_SUCCESS ? Status() : Fail(code, "cuBLASLt: ", Api().cublasLtGetStatusString(status));
 }
 
 // One for each device, which must be the current one. They last as long as the process, since destroying one waits
@@ -137,7 +137,15 @@ Result<SharedOperation> DescribeOperation(const MatrixProduct &product, uintptr_
     return operation;
 }
 
-Status ChooseAlgorithm(const SharedOperation &operation, Plan &plan)
+// What an algorithm needs of a matrix's address, it also needs of its strides.
+uint32_t AlignmentOf(TensorDType dtype, MatrixStrides strides, int64_t batchStride)
+{
+    const int64_t elements = std::gcd(std::max(strides.row, strides.column), batchStride);
+    return static_cast<uint32_t>(std::gcd(elements * ElementSize(dtype), int64_t{kTensorAlignment}));
+}
+
+Status ChooseAlgorithm(const LaunchParam &launch, const MatrixProduct &product, const SharedOperation &operation,
+                       Plan &plan)
 {
     const CublasLt &api = Api();
     MKI_ASSIGN_OR_RETURN(const auto wishes,
@@ -147,11 +155,15 @@ Status ChooseAlgorithm(const SharedOperation &operation, Plan &plan)
     // The other ways to merge the parts of a sum round each of them to the output's dtype.
     MKI_RETURN_IF_ERROR(
         Set(set, wishes, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE}));
-    for (const auto ofMatrix :
-         {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES,
-          CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES}) {
-        MKI_RETURN_IF_ERROR(Set(set, wishes, ofMatrix, kTensorAlignment));
-    }
+    const auto allow = [&](cublasLtMatmulPreferenceAttributes_t ofMatrix, size_t operand, MatrixStrides strides) {
+        const TensorDesc &desc = operand == MatrixProduct::kOut ? launch.GetOutDesc(0) : launch.GetInDesc(0);
+        const int64_t batchStride = product.batch.Count() > 1 ? product.batch.strides[operand][0] : 0;
+        return Set(set, wishes, ofMatrix, AlignmentOf(desc.dtype, strides, batchStride));
+    };
+    MKI_RETURN_IF_ERROR(allow(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, MatrixProduct::kRight, product.right));
+    MKI_RETURN_IF_ERROR(allow(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, MatrixProduct::kLeft, product.left));
+    MKI_RETURN_IF_ERROR(allow(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, MatrixProduct::kOut, product.out));
+    MKI_RETURN_IF_ERROR(allow(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, MatrixProduct::kOut, product.out));
     int found = 0;
     MKI_RETURN_IF_ERROR(Check(api.cublasLtMatmulAlgoGetHeuristic(plan.handle, operation.get(), plan.right.get(),
                                                                  plan.left.get(), plan.out.get(), plan.out.get(),
@@ -164,6 +176,7 @@ Result<Plan> MakePlan(const LaunchParam &launch, const MatrixProduct &product)
     const int32_t ordinal = launch.GetTarget().device.ordinal;
     const Cuda::DeviceScope scope(ordinal);
     MKI_RETURN_IF_ERROR(scope.GetStatus());
+    const Cuda::OutsideCapture outside; // a new handle allocates, and a call by name may be planned during a capture
     const TensorDType dtype = launch.GetInDesc(0).dtype;
     Plan plan;
     MKI_ASSIGN_OR_RETURN(plan.handle, HandleOf(ordinal));
@@ -176,7 +189,7 @@ Result<Plan> MakePlan(const LaunchParam &launch, const MatrixProduct &product)
     // The choice looks only at the alignment of the bias's address.
     MKI_ASSIGN_OR_RETURN(const SharedOperation operation,
                          DescribeOperation(product, launch.HasInTensor(kBiasInput) ? kTensorAlignment : 0));
-    MKI_RETURN_IF_ERROR(ChooseAlgorithm(operation, plan));
+    MKI_RETURN_IF_ERROR(ChooseAlgorithm(launch, product, operation, plan));
     return plan;
 }
 
@@ -190,10 +203,8 @@ Verdict CheckCublasLt(const LaunchParam &launch)
     if (std::min(product.rows, product.columns) < kLeastSide || product.depth < kLeastDepth) {
         return Verdict::Refuse("needs at least {0} rows and columns, and {1} terms", kLeastSide, kLeastDepth);
     }
-    const int64_t largest = std::max({product.rows, product.columns, product.depth, product.left.row,
-                                      product.left.column, product.right.row, product.right.column, product.out.row});
-    if (product.batch.Count() > kMostBatches || largest > std::numeric_limits<int32_t>::max()) {
-        return Verdict::Refuse("needs at most {0} matrices, with extents and strides below 2^31", kMostBatches);
+    if (product.batch.Count() > kMostBatches) {
+        return Verdict::Refuse("needs at most {0} matrices", kMostBatches);
     }
     if (const Verdict verdict = CheckLibraryLayout(launch, product); !verdict.Accepted()) {
         return verdict;
@@ -207,7 +218,7 @@ Verdict CheckCublasLt(const LaunchParam &launch)
     return Verdict::Accept();
 }
 
-// Only cuBLASLt knows whether it has an algorithm, and only a launch whether its addresses are aligned. Where either
+// Only cuBLASLt knows whether it has an algorithm, and only a launch whether that takes its addresses. Where either
 // fails, the row launches the packed kernel, whose tiling it therefore has.
 Status PrepareCublasLt(const LaunchParam &launch, KernelInfo &info)
 {
@@ -240,11 +251,12 @@ Status MatMulByCublasLt(const KernelArgs &args)
     const size_t bytes = plan->choice.workspaceSize;
     const float one = 1;
     const float zero = 0;
-    return Check(Api().cublasLtMatmul(plan->handle, operation.get(), &one, args.In(1), plan->right.get(), args.In(0),
-                                      plan->left.get(), &zero, args.Out(0), plan->out.get(), args.Out(0),
-                                      plan->out.get(), &plan->choice.algo,
-                                      bytes == 0 ? nullptr : std::align(kWorkspaceAlignment, bytes, workspace, room),
-                                      bytes, static_cast<cudaStream_t>(args.run.stream->Handle())));
+    const cublasStatus_t status = Api().cublasLtMatmul(
+        plan->handle, operation.get(), &one, args.In(1), plan->right.get(), args.In(0), plan->left.get(), &zero,
+        args.Out(0), plan->out.get(), args.Out(0), plan->out.get(), &plan->choice.algo,
+        bytes == 0 ? nullptr : std::align(kWorkspaceAlignment, bytes, workspace, room), bytes,
+        static_cast<cudaStream_t>(args.run.stream->Handle()));
+    return status == CUBLAS_STATUS_NOT_SUPPORTED ? MatMulPackedOnCuda(args) : Check(status);
 }
 
 constexpr KernelFamily kCublasLt = {"cublasLt", CheckCublasLt,  MatMulPackedTiling, sizeof(MatMulPackedTilingData),

@@ -25,6 +25,10 @@ Verdict CheckLibraryLayout(const LaunchParam &launch, const MatrixProduct &produ
     if (product.batch.dims.size() > 1) {
         return Verdict::Refuse("the batch has {0} axes that do not merge, needs one", std::ssize(product.batch.dims));
     }
+    if (std::max({product.batch.Count(), product.rows, product.columns, product.depth, product.left.row,
+                  product.left.column, product.right.row, product.right.column, product.out.row}) > INT32_MAX) {
+        return Verdict::Refuse("needs extents, and strides within a matrix, below 2^31");
+    }
     if (!IsPlain(product.left, product.rows, product.depth, batchStride(MatrixProduct::kLeft)) ||
         !IsPlain(product.right, product.depth, product.columns, batchStride(MatrixProduct::kRight))) {
         return Verdict::Refuse("needs the matrices of a and b to lie apart, with contiguous rows or columns");

@@ -7,6 +7,7 @@ void AsdOps::AddOneDnnRows(std::vector<Mki::KernelRow> &) {}
 #else
 
 #include <oneapi/dnnl/dnnl.h>
+#include <oneapi/dnnl/dnnl_debug.h>
 
 #include <algorithm>
 #include <array>
@@ -27,9 +28,11 @@ struct OneDnn {
     OptionalLibrary library = {StrCat("libdnnl.so.", DNNL_VERSION_MAJOR), MKI_ONEDNN_FOLDER};
     // NOLINTBEGIN(readability-identifier-naming)
     MKI_IMPORT(library, dnnl_version);
+    MKI_IMPORT(library, dnnl_status2str);
     MKI_IMPORT(library, dnnl_get_effective_cpu_isa);
     MKI_IMPORT(library, dnnl_engine_create);
     MKI_IMPORT(library, dnnl_stream_create);
+    MKI_IMPORT(library, dnnl_stream_wait);
     MKI_IMPORT(library, dnnl_stream_destroy);
     MKI_IMPORT(library, dnnl_memory_desc_create_with_strides);
     MKI_IMPORT(library, dnnl_memory_desc_get_size);
@@ -66,17 +69,40 @@ Status Check(dnnl_status_t status)
     const ErrorCode code = status == dnnl_out_of_memory   ? ErrorCode::RESOURCE_EXHAUSTED
                            : status == dnnl_unimplemented ? ErrorCode::UNSUPPORTED
                                                           : ErrorCode::DEVICE_ERROR;
-    return status == dnnl_success ? Status() : Fail(code, "oneDNN failed with status ", static_cast<int>(status));
+    return status == dnnl_success ? Status() : Fail(code, "oneDNN: ", Api().dnnl_status2str(status));
 }
 
 using Triple = std::array<int64_t, 3>; // batch, rows, columns
 
+struct SlabPlace {
+    Triple first = {};
+    Triple extents = {};
+    size_t kind = 0; ///< A bit for each axis along which the slab is cut short.
+};
+
+// A task has one slab: a run of each of the output's three axes.
 struct OneDnnTilingData {
     MatrixProduct product = {};
-    int32_t axis = 0; ///< That of the output's batch, rows and columns which is cut into slabs.
-    WorkSplit split = {};
+    WorkSplit batch = {};
+    WorkSplit rows = {};
+    WorkSplit columns = {};
+
+    int64_t Tasks() const { return batch.tasks * rows.tasks * columns.tasks; }
+
+    SlabPlace Place(int64_t task) const
+    {
+        SlabPlace place;
+        for (size_t axis = 0; const WorkSplit &split : {batch, rows, columns}) {
+            place.first[axis] = task % split.tasks * split.itemsPerTask;
+            place.extents[axis] = std::min(split.itemsPerTask, split.items - place.first[axis]);
+            place.kind |= place.extents[axis] < split.itemsPerTask ? 1U << axis : 0;
+            task /= split.tasks;
+            ++axis;
+        }
+        return place;
+    }
 };
-MKI_FIELDS(OneDnnTilingData, product, axis, split);
+MKI_FIELDS(OneDnnTilingData, product, batch, rows, columns);
 
 // In the order of `MatrixProduct`'s operands, then the scratch.
 constexpr std::array kArguments = {DNNL_ARG_DST, DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_BIAS, DNNL_ARG_SCRATCHPAD};
@@ -96,8 +122,7 @@ struct Slab {
 };
 
 struct Slabs {
-    Slab whole;
-    Slab last;
+    std::array<Slab, 8> ofKind;
     int64_t scratchPerTask = 0;
 };
 
@@ -120,10 +145,6 @@ Verdict CheckOneDnn(const LaunchParam &launch)
     if (const Verdict verdict = CheckLibraryLayout(launch, product); !verdict.Accepted()) {
         return verdict;
     }
-    // It multiplies bfloat16 in pairs, and an infinity that ends an odd row then becomes NaN.
-    if (launch.GetInDesc(0).dtype == TENSOR_DTYPE_BF16 && product.depth % 2 != 0) {
-        return Verdict::Refuse("K is {0}, needs an even one for bfloat16", product.depth);
-    }
     if (!Api().isUsable) {
         return Verdict::Refuse("no oneDNN {0} with OpenMP's threads, or with none, can be loaded", DNNL_VERSION_MAJOR);
     }
@@ -138,32 +159,46 @@ Status OneDnnTiling(const LaunchParam &launch, KernelInfo &info)
     constexpr int64_t kSlabUnit = 64; // the columns of oneDNN's own tiles
     auto &tiling = info.NewTiling<OneDnnTilingData>();
     const MatrixProduct &product = tiling.product = ProductOf(launch);
-    const Triple extents = {product.batch.Count(), product.rows, product.columns};
-    const int64_t workers = launch.GetTarget().workers;
-    const bool sharesBatch = extents[0] % workers == 0 || extents[0] >= 4 * workers;
-    tiling.axis = sharesBatch ? 0 : product.rows > product.columns ? 1 : 2;
-    const int64_t items = extents[tiling.axis];
-    tiling.split = SplitWork(items, BytesOfWork(launch, product) / static_cast<double>(items), launch.GetTarget(),
-                             sharesBatch ? 1 : kSlabUnit);
+    Target share = launch.GetTarget();
+    double bytes = BytesOfWork(launch, product);
+    // Each axis is cut among the workers that the axes before it have left idle.
+    const auto cut = [&](WorkSplit &split, int64_t items, int64_t multiple) {
+        split = SplitWork(items, bytes / static_cast<double>(items), share, multiple);
+        share.workers /= static_cast<int32_t>(split.tasks);
+        bytes /= static_cast<double>(split.tasks);
+    };
+    const int64_t matrices = product.batch.Count();
+    if (matrices % share.workers == 0 || matrices >= int64_t{4} * share.workers || share.workers % matrices == 0) {
+        cut(tiling.batch, matrices, 1);
+    } else {
+        tiling.batch = {matrices, 1, matrices};
+    }
+    if (product.rows > product.columns) {
+        cut(tiling.rows, product.rows, kSlabUnit);
+        cut(tiling.columns, product.columns, kSlabUnit);
+    } else {
+        cut(tiling.columns, product.columns, kSlabUnit);
+        cut(tiling.rows, product.rows, kSlabUnit);
+    }
+    if (tiling.batch.tasks == 1) {
+        cut(tiling.batch, matrices, 1);
+    }
     return {};
 }
 
-// Steps along the output's batch, rows and columns move each operand by this much.
-std::array<Triple, kMaxOperands> StepsOf(const MatrixProduct &product)
+// Of each operand, where the output has that matrix, row and column.
+Offsets OffsetsOf(const MatrixProduct &product, const Triple &place)
 {
+    const auto [matrix, row, column] = place;
     const auto &batch = product.batch.strides;
-    return {{{batch[MatrixProduct::kOut][0], product.out.row, 1},
-             {batch[MatrixProduct::kLeft][0], product.left.row, 0},
-             {batch[MatrixProduct::kRight][0], 0, product.right.column},
-             {0, 0, 1}}};
+    return {matrix * batch[MatrixProduct::kOut][0] + row * product.out.row + column,
+            matrix * batch[MatrixProduct::kLeft][0] + row * product.left.row,
+            matrix * batch[MatrixProduct::kRight][0] + column * product.right.column, column};
 }
 
-Result<Slab> CreateSlab(const LaunchParam &launch, const OneDnnTilingData &tiling, int64_t items)
+Result<Slab> CreateSlab(const LaunchParam &launch, const MatrixProduct &product, const Triple &extents)
 {
     const OneDnn &api = Api();
-    const MatrixProduct &product = tiling.product;
-    Triple extents = {product.batch.Count(), product.rows, product.columns};
-    extents[tiling.axis] = items;
     const auto describe = [&](size_t operand, int64_t rows, int64_t columns, MatrixStrides strides) {
         const int64_t batchStride = product.batch.strides[operand][0];
         const bool isBatched = extents[0] > 1 && batchStride != 0;
@@ -200,15 +235,18 @@ Status PrepareOneDnn(const LaunchParam &launch, KernelInfo &info)
     const SerialScope serial;
     const Mki::Detail::ForkGuard guard; // oneDNN locks its cache of primitives
     const auto &tiling = info.GetTiling<OneDnnTilingData>();
-    const WorkSplit &split = tiling.split;
-    MKI_ASSIGN_OR_RETURN(Slab whole, CreateSlab(launch, tiling, std::min(split.itemsPerTask, split.items)));
-    MKI_ASSIGN_OR_RETURN(Slab last, CreateSlab(launch, tiling, split.items - (split.tasks - 1) * split.itemsPerTask));
-    const auto bytesOf = [](const Slab &slab) {
-        return static_cast<int64_t>(Api().dnnl_memory_desc_get_size(slab.Describe(DNNL_ARG_SCRATCHPAD)));
-    };
-    const int64_t scratchPerTask = RoundUp(std::max(bytesOf(whole), bytesOf(last)), kScratchAlignment);
-    info.SetScratchBytes(scratchPerTask * split.tasks); // oneDNN leaves itself room to align its parts
-    info.SetState(std::make_shared<const Slabs>(Slabs{std::move(whole), std::move(last), scratchPerTask}));
+    Slabs slabs;
+    for (int64_t task = 0; task < tiling.Tasks(); ++task) {
+        const SlabPlace place = tiling.Place(task);
+        if (Slab &slab = slabs.ofKind[place.kind]; slab.primitive == nullptr) {
+            MKI_ASSIGN_OR_RETURN(slab, CreateSlab(launch, tiling.product, place.extents));
+            const auto bytes =
+                static_cast<int64_t>(Api().dnnl_memory_desc_get_size(slab.Describe(DNNL_ARG_SCRATCHPAD)));
+            slabs.scratchPerTask = std::max(slabs.scratchPerTask, RoundUp(bytes, kScratchAlignment));
+        }
+    }
+    info.SetScratchBytes(slabs.scratchPerTask * tiling.Tasks()); // oneDNN leaves itself room to align its parts
+    info.SetState(std::make_shared<const Slabs>(std::move(slabs)));
     return {};
 }
 
@@ -218,9 +256,11 @@ Status RunSlab(const KernelArgs &args, int64_t task)
     const OneDnn &api = Api();
     const auto &tiling = args.Tiling<OneDnnTilingData>();
     const Slabs &slabs = *args.info.GetState<Slabs>();
-    const Slab &slab = task + 1 < tiling.split.tasks ? slabs.whole : slabs.last;
+    const SlabPlace place = tiling.Place(task);
+    const Slab &slab = slabs.ofKind[place.kind];
     const std::array<const std::byte *, kMaxOperands> starts = {args.Out(0), args.In(0), args.In(1),
                                                                 args.In(kBiasInput)};
+    const Offsets offsets = OffsetsOf(tiling.product, place.first);
     const int64_t factorBytes = ElementSize(args.launch.GetInDesc(0).dtype);
     const int64_t outBytes = ElementSize(args.launch.GetOutDesc(0).dtype);
     const Offsets widths = {outBytes, factorBytes, factorBytes, outBytes};
@@ -229,10 +269,8 @@ Status RunSlab(const KernelArgs &args, int64_t task)
     std::vector<dnnl_exec_arg_t> arguments;
     for (size_t i = 0; i < kArguments.size(); ++i) {
         if (const_dnnl_memory_desc_t desc = slab.Describe(kArguments[i])) {
-            const std::byte *data = i == kMaxOperands
-                                        ? args.Scratch<std::byte>(task * slabs.scratchPerTask)
-                                        : starts[i] + task * tiling.split.itemsPerTask *
-                                                          StepsOf(tiling.product)[i][tiling.axis] * widths[i];
+            const std::byte *data = i == kMaxOperands ? args.Scratch<std::byte>(task * slabs.scratchPerTask)
+                                                      : starts[i] + offsets[i] * widths[i];
             MKI_ASSIGN_OR_RETURN(auto memory, Create<Check>(api.dnnl_memory_create, api.dnnl_memory_destroy, desc,
                                                             api.engine, const_cast<std::byte *>(data)));
             arguments.push_back({kArguments[i], memory.get()});
@@ -241,13 +279,14 @@ Status RunSlab(const KernelArgs &args, int64_t task)
     }
     MKI_ASSIGN_OR_RETURN(const auto stream, Create<Check>(api.dnnl_stream_create, api.dnnl_stream_destroy, api.engine,
                                                           dnnl_stream_default_flags));
-    return Check(api.dnnl_primitive_execute(slab.primitive.get(), stream.get(), static_cast<int>(arguments.size()),
-                                            arguments.data()));
+    MKI_RETURN_IF_ERROR(Check(api.dnnl_primitive_execute(slab.primitive.get(), stream.get(),
+                                                         static_cast<int>(arguments.size()), arguments.data())));
+    return Check(api.dnnl_stream_wait(stream.get()));
 }
 
 Status MatMulByOneDnn(const KernelArgs &args)
 {
-    std::vector<Status> statuses(args.Tiling<OneDnnTilingData>().split.tasks);
+    std::vector<Status> statuses(args.Tiling<OneDnnTilingData>().Tasks());
     args.ParallelFor(std::ssize(statuses), [&](int64_t task) { statuses[task] = RunSlab(args, task); });
     const auto failed = std::ranges::find(statuses, false, &Status::Ok);
     return failed == statuses.end() ? Status() : failed->At("MatMulOperation");

@@ -58,7 +58,8 @@ template <class T> __device__ Ranked<T> KeepBest(Ranked<T> *buffer, unsigned *co
 
 // The order in which threads append does not matter, since the buffer is sorted before it is read.
 template <class T>
-__global__ void FilterPieces(const __grid_constant__ Tiling tiling, const Tensors<T> tensors, Ranked<T> *candidates)
+__global__ void __launch_bounds__(Tiling::kGpuStep * sizeof(T) / kPacketBytes)
+    FilterPieces(const __grid_constant__ Tiling tiling, const Tensors<T> tensors, Ranked<T> *candidates)
 {
     constexpr int kElements = kPacketBytes / sizeof(T);
     constexpr int64_t kStep = Tiling::kGpuStep;

@@ -1,7 +1,9 @@
 // Stream capture, for one stream of each thread at a time. A graph is a list of work that has not been done.
 #include <memory>
+#include <utility>
 #include <vector>
 
+#include "tests/host_runner/runner/devices.h"
 #include "tests/host_runner/runner/runtime_api.h"
 
 // NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name): declared by NVIDIA
@@ -17,6 +19,7 @@ namespace {
 
 thread_local std::unique_ptr<CUgraph_st> capture;
 thread_local cudaStream_t capturedStream = nullptr;
+thread_local cudaStreamCaptureMode threadMode = cudaStreamCaptureModeGlobal;
 
 bool IsCaptured(cudaStream_t stream) { return capture != nullptr && stream == capturedStream; }
 
@@ -46,9 +49,19 @@ cudaError_t CheckNotCapturing()
     return Refuse(cudaErrorStreamCaptureUnsupported, "operation not permitted while a stream is capturing");
 }
 
+cudaError_t CheckUnsafeCall() { return threadMode == cudaStreamCaptureModeRelaxed ? cudaSuccess : CheckNotCapturing(); }
+
+cudaError_t CheckMayWait(cudaStream_t stream) { return IsCaptured(stream) ? CheckNotCapturing() : CheckUnsafeCall(); }
+
 } // namespace Mki::HostRunner
 
 using namespace Mki::HostRunner;
+
+cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode *mode)
+{
+    std::swap(*mode, threadMode);
+    return cudaSuccess;
+}
 
 cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *status)
 {
@@ -58,6 +71,9 @@ cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode)
 {
+    if (stream == nullptr || stream == cudaStreamLegacy) {
+        return Refuse(cudaErrorStreamCaptureUnsupported, "the legacy default stream cannot be captured");
+    }
     const cudaError_t error = CheckNotCapturing();
     if (error == cudaSuccess) {
         capture = std::make_unique<CUgraph_st>();
@@ -94,6 +110,9 @@ cudaError_t cudaGraphExecUpdate(cudaGraphExec_t executable, cudaGraph_t graph, c
 cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream)
 {
     ++GraphCounts().launched;
+    if (const cudaError_t error = CheckStream(stream); error != cudaSuccess) {
+        return error;
+    }
     for (const auto &node : executable->nodes) {
         if (const cudaError_t error = Enqueue(stream, node); error != cudaSuccess) {
             return error;

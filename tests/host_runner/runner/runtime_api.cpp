@@ -13,6 +13,11 @@
 #include <utility>
 
 #include "tests/host_runner/runner/block.h"
+#include "tests/host_runner/runner/devices.h"
+
+struct CUstream_st { // NOLINT(readability-identifier-naming): declared by NVIDIA
+    int device;
+};
 
 namespace Mki::HostRunner {
 namespace {
@@ -24,7 +29,7 @@ thread_local cudaError_t lastError = cudaSuccess;
 thread_local std::string lastMessage;
 
 std::mutex optInMutex;
-std::map<const void *, size_t> optedInSharedBytes;
+std::map<std::pair<int, const void *>, size_t> optedInSharedBytes; // by device and kernel
 
 std::optional<Order> ChosenOrder()
 {
@@ -43,20 +48,22 @@ cudaError_t CheckDevice(int ordinal = 0)
     if (DriverVersion() / 1000 < CUDART_VERSION / 1000) {
         return Refuse(cudaErrorInsufficientDriver, "insufficient driver");
     }
-    return ordinal == 0 ? cudaSuccess : Refuse(cudaErrorInvalidDevice, "invalid device ordinal");
+    const bool isPresent = ordinal >= 0 && ordinal < GetDevices().count;
+    return isPresent ? cudaSuccess : Refuse(cudaErrorInvalidDevice, "invalid device ordinal");
 }
 
-cudaError_t CheckMayWait()
+cudaError_t UseDevice()
 {
+    GetDevices().started |= 1U << GetDevices().current;
     const cudaError_t error = CheckDevice();
-    return error != cudaSuccess ? error : CheckNotCapturing();
+    return error != cudaSuccess ? error : CheckUnsafeCall();
 }
 
 // Exactly as large as was asked for, so that AddressSanitizer sees an access one byte past the end.
 cudaError_t Allocate(void **memory, size_t bytes)
 {
     *memory = nullptr;
-    if (const cudaError_t error = CheckMayWait(); error != cudaSuccess || bytes == 0) {
+    if (const cudaError_t error = UseDevice(); error != cudaSuccess || bytes == 0) {
         return error;
     }
     if (bytes > GetMachine().largestAllocation || posix_memalign(memory, kAllocationAlignment, bytes) != 0) {
@@ -69,13 +76,13 @@ cudaError_t Allocate(void **memory, size_t bytes)
 cudaError_t Free(void *memory)
 {
     std::free(memory);
-    return CheckNotCapturing();
+    return UseDevice();
 }
 
 size_t SharedBytesLimit(const void *kernel)
 {
     const std::scoped_lock lock(optInMutex);
-    const auto found = optedInSharedBytes.find(kernel);
+    const auto found = optedInSharedBytes.find({GetDevices().current, kernel});
     return found != optedInSharedBytes.end() ? found->second : kDefaultSharedBytes;
 }
 
@@ -93,10 +100,24 @@ Machine &GetMachine()
     return machine;
 }
 
+Devices &GetDevices()
+{
+    thread_local Devices devices;
+    return devices;
+}
+
+cudaError_t CheckStream(cudaStream_t stream)
+{
+    const bool isDefault = stream == nullptr || stream == cudaStreamLegacy || stream == cudaStreamPerThread;
+    return isDefault || stream->device == GetDevices().current
+               ? CheckDevice()
+               : Refuse(cudaErrorInvalidResourceHandle, "the stream is of another device than the current one");
+}
+
 cudaError_t Launch(const void *kernel, dim3 grid, dim3 block, size_t sharedBytes, cudaStream_t stream,
                    const std::function<void()> &thread)
 {
-    if (const cudaError_t error = CheckDevice(); error != cudaSuccess) {
+    if (const cudaError_t error = CheckStream(stream); error != cudaSuccess) {
         return error;
     }
     if (grid.y != 1 || grid.z != 1 || block.y != 1 || block.z != 1) {
@@ -130,17 +151,25 @@ cudaError_t cudaDriverGetVersion(int *version)
 
 cudaError_t cudaGetDeviceCount(int *count)
 {
-    *count = 1;
+    *count = GetDevices().count;
     return CheckDevice();
 }
 
 cudaError_t cudaGetDevice(int *ordinal)
 {
-    *ordinal = 0;
+    *ordinal = GetDevices().current;
     return CheckDevice();
 }
 
-cudaError_t cudaSetDevice(int ordinal) { return CheckDevice(ordinal); }
+cudaError_t cudaSetDevice(int ordinal)
+{
+    const cudaError_t error = CheckDevice(ordinal);
+    if (error == cudaSuccess) {
+        GetDevices().current = ordinal;
+        GetDevices().started |= 1U << ordinal;
+    }
+    return error;
+}
 
 cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int ordinal)
 {
@@ -180,11 +209,21 @@ cudaError_t cudaMemsetAsync(void *to, int byte, size_t bytes, cudaStream_t strea
 // A stream is an allocation, so that one which is never destroyed shows as a leak.
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned)
 {
-    return Allocate(reinterpret_cast<void **>(stream), 1);
+    const cudaError_t error = Allocate(reinterpret_cast<void **>(stream), sizeof(CUstream_st));
+    if (error == cudaSuccess) {
+        (*stream)->device = GetDevices().current;
+    }
+    return error;
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) { return Free(stream); }
-cudaError_t cudaStreamSynchronize(cudaStream_t) { return CheckMayWait(); }
+
+cudaError_t cudaStreamSynchronize(cudaStream_t stream)
+{
+    ++GetDevices().waits;
+    const cudaError_t error = CheckDevice();
+    return error != cudaSuccess ? error : CheckMayWait(stream);
+}
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, const void *)
 {
@@ -198,7 +237,7 @@ cudaError_t cudaFuncSetAttribute(const void *kernel, cudaFuncAttribute attribute
         return Refuse(cudaErrorInvalidValue, "invalid argument");
     }
     const std::scoped_lock lock(optInMutex);
-    optedInSharedBytes[kernel] = value;
+    optedInSharedBytes[{GetDevices().current, kernel}] = value;
     return CheckDevice();
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

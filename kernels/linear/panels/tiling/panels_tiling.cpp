@@ -79,7 +79,9 @@ void ShareOut(const Tiling &tiling, const Target &target, Walk &walk)
         SplitWork(target.workers, bytesPerPanel * static_cast<double>(tiling.layout.panels) / target.workers, target)
             .tasks;
     double best = 0;
-    for (int64_t rowTasks = 1; rowTasks <= tasks; rowTasks *= 2) {
+    // For each number of column tasks, the most row tasks that go with it.
+    for (int64_t least = 1, rowTasks = 1; least <= tasks; least = rowTasks + 1) {
+        rowTasks = tasks / (tasks / least);
         const WorkSplit rows = CutInto(walk.paddedRows, rowTasks, Walk::kTall.rows);
         const WorkSplit columns = CutInto(tiling.shape.columns, tasks / rowTasks, unit);
         const double cost = static_cast<double>(std::min(rows.itemsPerTask, rows.items) + kRowsPerFetch) *
