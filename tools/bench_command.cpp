@@ -1,11 +1,11 @@
 #include <algorithm>
-#include <array>
 #include <iostream>
+#include <map>
 
-#include "kernels/common/cpu/instruction_set.h"
+#include "op_desc/files.h"
 #include "test_utils/ranks.h"
-#include "tools/bench/measure.h"
-#include "tools/bench/target_rule.h"
+#include "tools/bench/benchmark.h"
+#include "tools/bench/chart/chart.h"
 #include "tools/bench/timing.h"
 #include "tools/commands.h"
 #include "tools/printable.h"
@@ -16,26 +16,6 @@
 namespace Mki::Tools {
 namespace {
 
-struct Benchmark {
-    CaseReport report;
-    Timings timings;
-    std::optional<double> minSpeedup;
-    int32_t threads;
-
-    TargetVerdict Judge() const { return JudgeTarget(minSpeedup, timings.speedup, timings.limitShare); }
-};
-
-std::string ProcessorName(const Target &target)
-{
-    return target.IsCpu() ? AsdOps::ProcessorName()
-                          : StrCat(target.device, " with ", target.workers, " multiprocessors");
-}
-
-std::string InstructionSet(const Target &target)
-{
-    return target.IsCpu() ? AsdOps::CurrentInstructionSet() : StrCat("sm_", target.computeCapability);
-}
-
 Json BenchmarkToJson(const Benchmark &benchmark, const Result<Target> &target)
 {
     Json::Object members = ToMembers(benchmark.report);
@@ -43,6 +23,7 @@ Json BenchmarkToJson(const Benchmark &benchmark, const Result<Target> &target)
         members.push_back({key, number ? Json(*number) : Json()});
     };
     const Timings &timings = benchmark.timings;
+    members.push_back({"opName", TextOrNull(benchmark.report.opName)});
     add("microseconds", timings.microseconds);
     add("byNameMicroseconds", timings.byNameMicroseconds);
     add("torchMicroseconds", timings.torchMicroseconds);
@@ -61,42 +42,10 @@ Json BenchmarkToJson(const Benchmark &benchmark, const Result<Target> &target)
     return members;
 }
 
-// At least three significant digits, from 0.1 on.
-std::string Figure(std::optional<double> number)
-{
-    if (!number) {
-        return "";
-    }
-    constexpr std::array kDecades = {1.0, 10.0, 100.0};
-    return Fixed(*number, static_cast<int>(kDecades.end() - std::ranges::upper_bound(kDecades, *number)));
-}
-
-std::string Outcome(const Benchmark &benchmark)
-{
-    switch (benchmark.Judge()) {
-    case TargetVerdict::MET: return "met";
-    case TargetVerdict::MET_AT_LIMIT: return "met at the limit";
-    case TargetVerdict::MISSED: return "MISSED";
-    case TargetVerdict::NOT_JUDGED: break;
-    }
-    return benchmark.minSpeedup && benchmark.timings.microseconds ? "no baseline" : "";
-}
-
-std::string CountTargets(std::span<const Benchmark> benchmarks)
-{
-    const auto count = [&](TargetVerdict verdict) {
-        return std::ranges::count(benchmarks, verdict, &Benchmark::Judge);
-    };
-    const auto met = count(TargetVerdict::MET) + count(TargetVerdict::MET_AT_LIMIT);
-    const auto judged = static_cast<size_t>(met + count(TargetVerdict::MISSED));
-    return judged == 0 ? "" : StrCat("; ", met, " of ", CountOf(judged, "target"), " met");
-}
-
 void PrintTable(std::span<const Benchmark> benchmarks, const Result<Target> &target)
 {
     if (target.Ok()) {
-        std::cout << ProcessorName(*target) << ", " << InstructionSet(*target)
-                  << (target->IsCpu() ? ", " + CountOf(target->workers, "thread") : "") << "\n\n";
+        std::cout << DescribeHardware(*target) << "\n\n";
     }
     Table table({{"check"},
                  {"case"},
@@ -117,20 +66,84 @@ void PrintTable(std::span<const Benchmark> benchmarks, const Result<Target> &tar
                       hasOwnThreads ? ToString(threads) : "", Figure(timings.microseconds),
                       Figure(timings.byNameMicroseconds), Figure(timings.torchMicroseconds),
                       Figure(timings.gigabytesPerSecond),
-                      timings.limitShare ? Fixed(*timings.limitShare * 100, 0) + "%" : "", Figure(timings.speedup),
-                      minSpeedup ? ToString(*minSpeedup) : "", Outcome(benchmark)},
+                      Percent(timings.limitShare), Figure(timings.speedup),
+                      minSpeedup ? ToString(*minSpeedup) : "", benchmark.Outcome()},
                      report.Complaint());
     }
     std::cout << table.Render() << '\n';
+}
+
+void PrintSweepSummary(std::span<const Benchmark> benchmarks)
+{
+    constexpr size_t kWorstShown = 10;
+    const std::vector<Benchmark> sorted = SortBySpeedup(benchmarks);
+    if (sorted.empty()) {
+        return;
+    }
+    std::map<std::string, std::vector<Benchmark>> byOperation;
+    for (const Benchmark &each : sorted) {
+        byOperation[each.report.opName].push_back(each);
+    }
+    Table operations({{"operation"}, {"cases", true}, {"least speedup", true}, {"geometric mean", true}});
+    for (const auto &[name, own] : byOperation) {
+        operations.AddRow({name, ToString(own.size()), Figure(own[0].timings.speedup), Figure(MeanSpeedup(own))});
+    }
+    Table worst({{"speedup", true}, {"of limit", true}, {"worst cases"}});
+    for (const Benchmark &each : std::span(sorted).first(std::min(sorted.size(), kWorstShown))) {
+        worst.AddRow({Figure(each.timings.speedup), Percent(each.timings.limitShare), each.report.name});
+    }
+    std::cout << operations.Render() << '\n'
+              << worst.Render() << "\ngeometric mean of " << CountOf(sorted.size(), "speedup") << ": "
+              << Figure(MeanSpeedup(sorted)) << '\n';
+}
+
+Result<std::vector<Case>> FindCases(const BenchOptions &options)
+{
+    if (!options.sweeps) {
+        return options.paths.empty() ? InvalidArgument("bench needs case files or --sweep; see --help")
+                                     : SelectCases(options, CaseUse::RUN);
+    }
+    SweepRequest request = options.sweep;
+    request.operations = options.paths;
+    MKI_ASSIGN_OR_RETURN(std::vector<Case> cases, DrawSweep(request));
+    if (cases.empty()) {
+        return Fail(ErrorCode::NOT_FOUND, "the sweep drew no case of those sizes; raise --effort");
+    }
+    return FilterCases(std::move(cases), options.filter);
+}
+
+Result<ExitStatus> SaveCases(std::span<const Case> cases, const BenchOptions &options)
+{
+    const Json list = JsonArrayOf(cases, [](const Case &each) { return ToJson(each); });
+    MKI_RETURN_IF_ERROR(WriteFile(options.casesFile, ToString(list) + '\n'));
+    if (options.json) {
+        PrintJson(list);
+    } else {
+        std::cout << "wrote " << CountOf(cases.size(), "case") << " to " << Printable(options.casesFile) << '\n';
+    }
+    return ExitStatus::SUCCESS;
+}
+
+Status WriteCharts(std::span<const Benchmark> benchmarks, const Result<Target> &target, const BenchOptions &options)
+{
+    const std::string hardware = target.Ok() ? DescribeHardware(*target) : options.device;
+    if (!options.htmlFile.empty()) {
+        MKI_RETURN_IF_ERROR(WriteFile(options.htmlFile, ToHtml(benchmarks, hardware)));
+    }
+    return options.svgFile.empty() ? Status() : WriteFile(options.svgFile, ToSvg(benchmarks, hardware));
 }
 
 } // namespace
 
 Result<ExitStatus> BenchCommand(const BenchOptions &options)
 {
-    MKI_RETURN_IF_ERROR(CheckSeconds(options.seconds));
+    const double seconds = options.seconds.value_or(options.sweeps ? 0.1 : 1);
+    MKI_RETURN_IF_ERROR(CheckSeconds(seconds));
     MKI_ASSIGN_OR_RETURN(const Device device, Device::Parse(options.device));
-    MKI_ASSIGN_OR_RETURN(const std::vector<Case> cases, SelectCases(options, CaseUse::RUN));
+    MKI_ASSIGN_OR_RETURN(const std::vector<Case> cases, FindCases(options));
+    if (!options.casesFile.empty()) {
+        return SaveCases(cases, options);
+    }
     const Result<Target> target = FindTarget(options);
     std::vector<Benchmark> benchmarks;
     std::vector<CaseReport> reports;
@@ -138,7 +151,7 @@ Result<ExitStatus> BenchCommand(const BenchOptions &options)
         const Progress progress(reports.size(), cases.size(), described.Label());
         Measurement measured;
         measured.check = Test::OnEveryRank([&] {
-            measured = target.Ok() ? Measure(described, *target, options.seconds)
+            measured = target.Ok() ? Measure(described, *target, seconds)
                                    : Measurement{Test::JudgeRefusal(described, target.GetStatus())};
             return measured.check;
         });
@@ -149,7 +162,14 @@ Result<ExitStatus> BenchCommand(const BenchOptions &options)
         PrintJson(JsonArrayOf(benchmarks, [&](const Benchmark &each) { return BenchmarkToJson(each, target); }));
     } else {
         PrintTable(benchmarks, target);
-        std::cout << CountStatuses(reports) << CountTargets(benchmarks) << '\n';
+        if (options.sweeps) {
+            PrintSweepSummary(benchmarks);
+        }
+        std::cout << CountOutcomes(benchmarks) << '\n';
+    }
+    // A file that cannot be written does not cost the results.
+    if (Test::JobRank() == 0) {
+        MKI_RETURN_IF_ERROR(WriteCharts(benchmarks, target, options));
     }
     const bool missedAny = std::ranges::count(benchmarks, TargetVerdict::MISSED, &Benchmark::Judge) != 0;
     return missedAny ? ExitStatus::CASE_FAILED : ExitStatusOf(reports);

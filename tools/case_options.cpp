@@ -28,10 +28,15 @@ Result<std::vector<Case>> SelectCases(const CaseOptions &options, CaseUse use)
     if (cases.empty()) {
         return Fail(ErrorCode::NOT_FOUND, "the files hold no cases");
     }
+    return FilterCases(std::move(cases), options.filter);
+}
+
+Result<std::vector<Case>> FilterCases(std::vector<Case> cases, std::string_view filter)
+{
     const size_t dropped =
-        std::erase_if(cases, [&](const Case &each) { return !ContainsIgnoringCase(each.Label(), options.filter); });
+        std::erase_if(cases, [&](const Case &each) { return !ContainsIgnoringCase(each.Label(), filter); });
     if (cases.empty()) {
-        return Fail(ErrorCode::NOT_FOUND, "no name has \"", options.filter, "\" in it, of ", dropped, " read");
+        return Fail(ErrorCode::NOT_FOUND, "no name has \"", filter, "\" in it, of ", dropped, " read");
     }
     MKI_ASSIGN_OR_RETURN(const Communicator *world, Communicator::World());
     MKI_RETURN_IF_ERROR(world->Verify(CountOf(cases.size(), "case")));

@@ -23,6 +23,8 @@ bool ContainsIgnoringCase(std::string_view text, std::string_view part);
 
 /// The cases of every path that the filter lets through. Finding none is an error, lest a typo pass for success.
 Result<std::vector<Case>> SelectCases(const CaseOptions &options, CaseUse use);
+/// The same for cases at hand.
+Result<std::vector<Case>> FilterCases(std::vector<Case> cases, std::string_view filter);
 
 /// The device with that thread count, or the DEVICE_ERROR of an absent one.
 Result<Target> FindTarget(const CaseOptions &options);

@@ -4,9 +4,11 @@
 // alone compiles CLI11. A failed `Status` means an unusable command line or file.
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "mki/status.h"
+#include "tools/bench/sweep/sweep.h"
 #include "tools/case_options.h"
 
 namespace Mki::Tools {
@@ -46,7 +48,12 @@ struct CheckOptions {
 Result<ExitStatus> CheckCommand(const CheckOptions &options);
 
 struct BenchOptions : CaseOptions {
-    double seconds = 1;
+    std::optional<double> seconds;
+    bool sweeps = false; ///< Then `paths` names operations.
+    SweepRequest sweep;
+    std::string casesFile;
+    std::string htmlFile;
+    std::string svgFile;
 };
 Result<ExitStatus> BenchCommand(const BenchOptions &options);
 

@@ -11,12 +11,7 @@ using Test::CaseStatus;
 
 template <class T> std::string Attribute(std::string_view name, const T &value)
 {
-    std::string text = StrCat(" ", name, "=\"");
-    for (const char letter : Printable(StrCat(value))) {
-        const bool isMarkup = std::string_view("<>&\"").find(letter) != std::string_view::npos;
-        text += isMarkup ? StrCat("&#", static_cast<int>(letter), ";") : std::string(1, letter);
-    }
-    return text + '"';
+    return StrCat(" ", name, "=\"", AsMarkup(StrCat(value)), "\"");
 }
 
 // The element inside a <testcase>; a pass has none.

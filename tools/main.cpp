@@ -77,7 +77,24 @@ void Declare(CLI::App &app, CheckOptions &options)
 void Declare(CLI::App &app, BenchOptions &options)
 {
     DeclareCaseOptions(app, options);
-    app.add_option("--seconds", options.seconds, "Time spent timing each case")->capture_default_str();
+    app.get_option("paths")->required(false)->description("Case files, or folders of them; with --sweep, operations");
+    app.add_option("--seconds", options.seconds, "Time spent timing each case: 1, or 0.1 in a sweep");
+    CLI::Option *html = app.add_option("--html", options.htmlFile, "Write a report with bars")->type_name("FILE");
+    CLI::Option *svg = app.add_option("--svg", options.svgFile, "Write the bars as a picture")->type_name("FILE");
+    CLI::Option *sweep = app.add_flag("--sweep", options.sweeps, "Draw seeded shapes for those operations, or for all");
+    app.add_option("--seed", options.sweep.seed, "Another seed gives other cases")->capture_default_str()->needs(sweep);
+    app.add_option("--effort", options.sweep.effort, "Multiplies the number of cases")
+        ->capture_default_str()
+        ->check(CLI::Range(int64_t{1}, SweepRequest::kMaxEffort))
+        ->needs(sweep);
+    app.add_option("--sizes", options.sweep.sizes, "Only some of tiny,small,medium,large,huge")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->needs(sweep);
+    app.add_option("--save-cases", options.casesFile, "Write the drawn cases to a case file instead of timing them")
+        ->type_name("FILE")
+        ->needs(sweep)
+        ->excludes(html, svg);
 }
 
 void Declare(CLI::App &app, TuneOptions &options)

@@ -53,6 +53,16 @@ std::string Printable(std::string_view text)
     return printable;
 }
 
+std::string AsMarkup(std::string_view text)
+{
+    std::string markup;
+    for (const char letter : Printable(text)) {
+        const bool isSpecial = std::string_view("<>&\"").find(letter) != std::string_view::npos;
+        markup += isSpecial ? StrCat("&#", static_cast<int>(letter), ";") : std::string(1, letter);
+    }
+    return markup;
+}
+
 size_t CountCharacters(std::string_view text) { return text.size() - std::ranges::count_if(text, ContinuesCharacter); }
 
 std::string CountOf(size_t count, std::string_view noun) { return StrCat(count, " ", noun, count == 1 ? "" : "s"); }

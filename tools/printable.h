@@ -10,6 +10,9 @@ namespace Mki::Tools {
 /// UTF-8 become `\xNN`.
 std::string Printable(std::string_view text);
 
+/// The same, as the content of an element or a quoted attribute in XML or HTML.
+std::string AsMarkup(std::string_view text);
+
 /// The characters of printable text.
 size_t CountCharacters(std::string_view text);
 

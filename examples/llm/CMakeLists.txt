@@ -1,9 +1,7 @@
 # All but `main`, so that tests can link the engine.
 add_library(mki_llm_engine STATIC
-  batch.cpp checkpoint.cpp commands.cpp config.cpp engine.cpp generate.cpp graph.cpp json_fields.cpp memory.cpp
-  memory_check.cpp model.cpp ranks.cpp request_reader.cpp weights.cpp)
   batch.cpp checkpoint.cpp commands.cpp config.cpp engine.cpp generate.cpp json_fields.cpp memory.cpp
-  model.cpp ranks.cpp weights.cpp)
+  memory_check.cpp model.cpp ranks.cpp request_reader.cpp weights.cpp)
 mki_configure_target(mki_llm_engine)
 target_link_libraries(mki_llm_engine PUBLIC mki)
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "tools/bench/chart/speedup_axis.h"
 #include "tools/bench/streaming.h"
 #include "tools/bench/target_rule.h"
 #include "tools/bench/timing.h"
@@ -46,6 +47,21 @@ TEST(Timing, EveryRivalHasEveryRoundAndAFailureEndsIt)
 
     const Batch failing = Repeating(stream, [] { return InvalidArgument("broken"); });
     EXPECT_EQ(TimeInTurns(std::vector{idle, failing}, 1e-9).GetStatus().Message(), "broken");
+}
+
+TEST(SpeedupAxis, HoldsEverySpeedupAndGrowsBarsFromTheTie)
+{
+    std::vector<Benchmark> benchmarks(3);
+    benchmarks[0].timings.speedup = 0.6;
+    benchmarks[1].timings.speedup = 5;
+    const SpeedupAxis axis(benchmarks); // from 1/2 to 8
+    EXPECT_THAT(axis.BarOf(0.5), testing::FieldsAre(0, 0.25, true));
+    EXPECT_THAT(axis.BarOf(4), testing::FieldsAre(0.25, 0.5, false));
+    EXPECT_THAT(axis.Ticks().front(), testing::FieldsAre(0, "1/2"));
+    EXPECT_THAT(axis.Ticks().back(), testing::FieldsAre(1, "8×"));
+
+    benchmarks[2].timings.speedup = 30000;
+    EXPECT_THAT(SpeedupAxis(benchmarks).Ticks().front(), testing::FieldsAre(1.0 / 16, "1×"));
 }
 
 TEST(Streaming, WritesEachOfItsLinesAndNoOther)

@@ -18,7 +18,7 @@ class Command:
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams
         command = [os.environ["MKI_COMMAND"], *arguments]
         done = subprocess.run(command, cwd=self.folder, env=self.environment, encoding="utf-8", timeout=300, **streams)
-        assert done.returncode == status, (done.stdout, done.stderr)
+        assert done.returncode in (status if isinstance(status, tuple) else (status,)), (done.stdout, done.stderr)
         return done
 
     def write(self, *cases, name="cases.json"):
