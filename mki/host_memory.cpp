@@ -85,7 +85,8 @@ Status CheckHostMemory(double bytes)
     if (bytes < 64 * kMebibyte) {
         return {};
     }
-    if (const char *setting = std::getenv("MKI_MEMORY_CHECK"); setting != nullptr && EqualsIgnoringCase(setting, "off")) {
+    if (const char *setting = std::getenv("MKI_MEMORY_CHECK");
+        setting != nullptr && EqualsIgnoringCase(setting, "off")) {
         return {};
     }
     const auto available = static_cast<double>(AvailableHostBytes());

@@ -113,7 +113,8 @@ Result<std::vector<Entry>> ReadEntries(const Header &header)
     uint64_t covered = 0;
     for (const Entry &entry : entries) {
         if (entry.begin != covered) {
-            return entry.value.Refuse("it begins at byte ", entry.begin, ", but the tensors before it end at ", covered);
+            return entry.value.Refuse("it begins at byte ", entry.begin, ", but the tensors before it end at ",
+                                      covered);
         }
         covered = entry.end;
     }
@@ -152,7 +153,8 @@ public:
     Result<const Index *> Get(const std::filesystem::path &path)
     {
         const std::optional<FileStamp> stamp = FileStamp::Of(path);
-        if (const auto known = files_.find(path.native()); stamp && known != files_.end() && known->second.stamp == stamp) {
+        if (const auto known = files_.find(path.native());
+            stamp && known != files_.end() && known->second.stamp == stamp) {
             return &known->second.index;
         }
         MKI_ASSIGN_OR_RETURN(Index index, ReadIndex(path));

@@ -111,7 +111,8 @@ CaseResult Check(const Case &described, const Target &target, std::span<const Ow
 CaseResult RunProgramCase(const Case &described, const Target &target, CheckAgainst against)
 {
     const Result<ProgramExplanation> program = ExplainProgram(described, target);
-    if (const Status refusal = program.Ok() ? CheckCaseFits(described, *program, target) : program.GetStatus(); !refusal.Ok()) {
+    if (const Status refusal = program.Ok() ? CheckCaseFits(described, *program, target) : program.GetStatus();
+        !refusal.Ok()) {
         return JudgeRefusal(described, refusal);
     }
     const Result<std::vector<OwnedTensor>> inputs = MaterializeInputs(described);

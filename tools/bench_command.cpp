@@ -65,8 +65,7 @@ void PrintTable(std::span<const Benchmark> benchmarks, const Result<Target> &tar
         table.AddRow({ToString(report.result.status), report.name, KernelOn(report.result.kernel, report.device),
                       hasOwnThreads ? ToString(threads) : "", Figure(timings.microseconds),
                       Figure(timings.byNameMicroseconds), Figure(timings.torchMicroseconds),
-                      Figure(timings.gigabytesPerSecond),
-                      Percent(timings.limitShare), Figure(timings.speedup),
+                      Figure(timings.gigabytesPerSecond), Percent(timings.limitShare), Figure(timings.speedup),
                       minSpeedup ? ToString(*minSpeedup) : "", benchmark.Outcome()},
                      report.Complaint());
     }

@@ -46,8 +46,8 @@ int64_t EdgeInteger(Random &random)
 Json EdgeValue(Random &random)
 {
     const std::string extent = StrCat(EdgeInteger(random), "*tokens+", EdgeInteger(random));
-    const Json::Array values = {{},       true,   -0.0,  0.5, 1e39, -1e308, 0x1p63, 5e-324,        "nan",
-                                "-inf", "tokens", "any", "",  extent, Json::Array(), Json::Object()};
+    const Json::Array values = {{},    true,   -0.0,     0.5,   1e39, -1e308, 0x1p63,        5e-324,
+                                "nan", "-inf", "tokens", "any", "",   extent, Json::Array(), Json::Object()};
     return values[random() % values.size()];
 }
 

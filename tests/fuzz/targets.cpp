@@ -52,7 +52,8 @@ void Save(const char *path, std::string_view bytes)
 void MakeElements(const TensorSpec &spec)
 {
     if (const Result<int64_t> count = CountStorage(spec); count.Ok() && *count <= kMostElements) {
-        const bool isSmall = !spec.pack || (spec.desc.Numel() <= kMostElements && spec.pack->groupSize <= kMostElements);
+        const bool isSmall =
+            !spec.pack || (spec.desc.Numel() <= kMostElements && spec.pack->groupSize <= kMostElements);
         const Result<OwnedTensor> made = isSmall ? Materialize(spec) : OwnedTensor();
         Expect(!made.Ok() || made->tensor.dataSize >= made->tensor.desc.ByteSize(), "a tensor lies in its storage");
     }

@@ -1,4 +1,5 @@
-// A host program may set any locale. Few machines have one installed whose point is no full stop, so these are made here.
+// A host program may set any locale. Few machines have one installed whose point is no full stop, so these are made
+// here.
 #include <gtest/gtest.h>
 #include <unistd.h>
 
@@ -37,8 +38,8 @@ protected:
         ASSERT_TRUE(WriteFile(folder_ / "characters", kCharacters).Ok());
         ASSERT_TRUE(WriteFile(folder_ / "numbers", numbers).Ok());
         // It warns of the categories that are left out, and has the status 1 for that.
-        const std::string command =
-            StrCat("cd '", folder_.string(), "' && localedef --quiet -c -f ./characters -i ./numbers ./", GetParam().name);
+        const std::string command = StrCat(
+            "cd '", folder_.string(), "' && localedef --quiet -c -f ./characters -i ./numbers ./", GetParam().name);
         if (WEXITSTATUS(std::system(command.c_str())) == 127) { // NOLINT(bugprone-command-processor)
             GTEST_SKIP() << "there is no localedef";
         }

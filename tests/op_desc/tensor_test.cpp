@@ -154,8 +154,9 @@ TEST_F(TensorFile, AnNpyHeaderMayBeSpeltInAnyWayThatItsFormatAllows)
 
 std::string TwoTensors(std::string_view secondDtype, std::string_view secondOffsets, std::string_view data)
 {
-    const std::string header = StrCat(R"({"y": {"dtype": ")", secondDtype, R"(", "shape": [2], "data_offsets": )",
-                                      secondOffsets, R"(}, "x": {"dtype": "U8", "shape": [2], "data_offsets": [0, 2]}})");
+    const std::string header =
+        StrCat(R"({"y": {"dtype": ")", secondDtype, R"(", "shape": [2], "data_offsets": )", secondOffsets,
+               R"(}, "x": {"dtype": "U8", "shape": [2], "data_offsets": [0, 2]}})");
     return StrCat(WithLength(header, 8), data);
 }
 

@@ -33,20 +33,16 @@ template <class To, class V> HWY_INLINE auto Resize(V v)
     }
 }
 
-// As `Mki::Detail::ToOddFloat`.
+// Rounds doubles to odd numbers of 13 bits, which a 16-bit float rounds as it would the doubles. A float holds them
+// all, except where both 16-bit floats give 0 or infinity.
 template <class V> HWY_INLINE auto ToOddFloat(V v)
 {
     const hn::DFromV<V> d;
-    const hn::Rebind<float, decltype(d)> df;
-    const hn::RebindToUnsigned<decltype(df)> du;
-    const auto nearest = hn::DemoteTo(df, v);
-    const auto size = hn::Abs(hn::PromoteTo(d, nearest));
-    const auto onesWhere = [&](auto mask) HWY_ATTR {
-        return hn::IfThenElseZero(hn::RebindMask(du, hn::DemoteMaskTo(df, d, mask)), hn::Set(du, 1));
-    };
-    const auto over = onesWhere(hn::Gt(size, hn::Abs(v)));
-    const auto under = onesWhere(hn::Lt(size, hn::Abs(v)));
-    return hn::BitCast(df, hn::Or3(hn::Sub(hn::BitCast(du, nearest), over), over, under));
+    const hn::RebindToUnsigned<decltype(d)> du;
+    const auto bits = hn::BitCast(du, v);
+    const auto dropped = hn::Set(du, (uint64_t{1} << 40) - 1);
+    const auto odd = hn::AndNot(dropped, hn::Or(bits, hn::Add(hn::And(bits, dropped), dropped)));
+    return hn::DemoteTo(hn::Rebind<float, decltype(d)>(), hn::BitCast(d, odd));
 }
 
 // Rounds the integers that `Float` cannot hold to odd ones that it can, as `Mki::Detail::ToOddDouble` does.

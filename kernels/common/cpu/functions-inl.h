@@ -31,7 +31,7 @@ template <class V> HWY_INLINE V Apply(On<Fn::Abs>, V x) { return hn::Abs(x); }
 template <class V> HWY_INLINE V Apply(On<Fn::Add>, V a, V b) { return hn::Add(a, b); }
 template <class V> HWY_INLINE V Apply(On<Fn::Sub>, V a, V b) { return hn::Sub(a, b); }
 template <class V> HWY_INLINE V Apply(On<Fn::Mul>, V a, V b) { return hn::Mul(a, b); }
-template <OfFloats V> HWY_INLINE V Apply(On<Fn::Pow>, V a, V b) { return Pow(a, b); }
+template <HasPow V> HWY_INLINE V Apply(On<Fn::Pow>, V a, V b) { return Pow(a, b); }
 
 template <class V> HWY_INLINE V Apply(On<Fn::Div>, V a, V b)
 {

@@ -1,5 +1,5 @@
 // Elementary functions of float and double vectors that hold over the whole range, which Highway's own do not.
-// The polynomials interpolate their functions at Chebyshev nodes. A lane's result never depends on its neighbours.
+// The polynomials are minimax or Chebyshev fits. A lane's result never depends on its neighbours.
 
 #if defined(MKI_MATH_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef MKI_MATH_INL_H
@@ -10,6 +10,7 @@
 
 #include <hwy/contrib/math/math-inl.h>
 
+#include <array>
 #include <limits>
 #include <numbers>
 
@@ -54,65 +55,115 @@ HWY_INLINE V Patched(V fast, hn::Mask<hn::DFromV<V>> holds, Inputs... inputs)
     return hn::IfThenElse(holds, fast, ByLane<F>(inputs...));
 }
 
-/// With the coefficients in ascending order.
-template <class V, class... Higher> HWY_INLINE V Polynomial(V x, double lowest, Higher... higher)
+namespace Detail {
+
+template <class V, class... Higher> HWY_INLINE V Horner(V x, double lowest, Higher... higher)
 {
     if constexpr (sizeof...(Higher) == 0) {
         return Like(x, lowest);
     } else {
-        return hn::MulAdd(Polynomial(x, higher...), x, Like(x, lowest));
+        return hn::MulAdd(Horner(x, higher...), x, Like(x, lowest));
     }
 }
 
-/// Limits `x` to `low`..`high`, and passes NaN on.
-template <class V> HWY_INLINE V Limit(V x, double low, double high)
+template <class V, class... Higher> HWY_INLINE V HornerInPairs(V x, V square, double even, double odd, Higher... higher)
 {
-#if HWY_ARCH_X86 // its maximum and minimum give their second operand if either is NaN
-    return hn::Min(Like(x, high), hn::Max(Like(x, low), x));
-#else
-    return hn::IfThenElse(hn::IsNaN(x), x, hn::Clamp(x, Like(x, low), Like(x, high)));
-#endif
+    if constexpr (sizeof...(Higher) < 2) {
+        return Horner(x, even, odd, higher...);
+    } else {
+        return hn::MulAdd(HornerInPairs(x, square, higher...), square, Horner(x, even, odd));
+    }
 }
 
+} // namespace Detail
+
+/// With the coefficients in ascending order. A long one is taken two terms at a time, which halves the wait for it.
+template <class V, class... Coefficients> HWY_INLINE V Polynomial(V x, Coefficients... coefficients)
+{
+    if constexpr (sizeof...(Coefficients) < 8) {
+        return Detail::Horner(x, coefficients...);
+    } else {
+        return Detail::HornerInPairs(x, hn::Mul(x, x), coefficients...);
+    }
+}
+
+// These pass NaN on. The maximum and minimum of x86 give their second operand if either is NaN.
+template <class V> HWY_INLINE V AtLeast(V x, double low)
+{
+    return HWY_ARCH_X86 ? hn::Max(Like(x, low), x) : hn::IfThenElse(hn::Lt(x, Like(x, low)), Like(x, low), x);
+}
+template <class V> HWY_INLINE V AtMost(V x, double high)
+{
+    return HWY_ARCH_X86 ? hn::Min(Like(x, high), x) : hn::IfThenElse(hn::Gt(x, Like(x, high)), Like(x, high), x);
+}
+template <class V> HWY_INLINE V Limit(V x, double low, double high) { return AtMost(AtLeast(x, low), high); }
+
 namespace Detail {
+
+template <class V> inline constexpr int kFractionBits = std::numeric_limits<hn::TFromV<V>>::digits - 1;
+template <class V> inline constexpr int kExponentBias = std::numeric_limits<hn::TFromV<V>>::max_exponent - 1;
 
 // ln 2 in two parts. The first is short enough for its product with an exponent to be exact.
 inline constexpr double kLn2Head = 0.693359375;
 inline constexpr double kLn2Tail = -2.1219444005469058277e-4;
 
+// x + tail = n · ln 2 + r, with r no larger than ln 2 / 2.
+template <class V, int Shift> struct Reduced {
+    // Adding it leaves no bits for a fraction, and the exponent of 2^(n + Shift) in the last ones.
+    static constexpr double kRounder = 1.5 * (int64_t{1} << kFractionBits<V>)+kExponentBias<V> + Shift;
+
+    V rounded;
+    V n;
+    V r;
+
+    template <class... Tail>
+    HWY_INLINE explicit Reduced(V x, Tail... tail)
+        : rounded(hn::MulAdd(x, Like(x, std::numbers::log2e), Like(x, kRounder))),
+          n(hn::Sub(rounded, Like(x, kRounder))),
+          r(hn::NegMulAdd(n, Like(x, kLn2Tail), hn::NegMulAdd(n, Like(x, kLn2Head), x)))
+    {
+        ((r = hn::Add(r, tail)), ...);
+    }
+
+    // 2^(n + Shift) where that is a normal number, and 0 one step below.
+    HWY_INLINE V Power() const
+    {
+        const hn::DFromV<V> d;
+        return hn::BitCast(d,
+                           hn::ShiftLeft<kFractionBits<V>>(hn::BitCast(hn::RebindToUnsigned<decltype(d)>(), rounded)));
+    }
+};
+
+// `lowest`, and then `scale` times the terms of exp's series from the linear one on.
+template <class V, class... Lowest> HWY_INLINE V ExpSeries(V r, double scale, Lowest... lowest)
+{
+    const auto sum = [=](auto... terms) HWY_ATTR { return Polynomial(r, lowest..., scale * terms...); };
+    if constexpr (OfFloats<V>) {
+        return sum(1, 0.5, 0.166665763, 0.0416664667, 0.00836317986, 0.00139336521);
+    } else {
+        return sum(1, 0.50000000000000011, 0.16666666666666669, 0.041666666666624136, 0.0083333333333300633,
+                   0.001388888891720967, 0.00019841269863050544, 2.4801521302241061e-05, 2.7557268464781369e-06,
+                   2.762008545502808e-07, 2.5100383216785158e-08);
+    }
+}
+
 } // namespace Detail
 
-/// exp(x + tail) = 2^n · exp(r), with r = x + tail − n·ln 2 no larger than ln 2 / 2. The optional `tail` is what was
-/// lost when x was rounded. x is NaN or within the limits of `ExpWithTail`.
+/// exp(x + tail), where the optional `tail` is what was lost when x was rounded. x is NaN or within the limits of
+/// `ExpWithTail`.
 template <class V, class... Tail> HWY_INLINE V ExpInRange(V x, Tail... tail)
 {
-    using Limits = std::numeric_limits<hn::TFromV<V>>;
-    constexpr int kFractionBits = Limits::digits - 1;
-    constexpr double kRounder = 1.5 * (int64_t{1} << kFractionBits); // adding it leaves no bits for a fraction
-    const V rounded = hn::MulAdd(x, Like(x, std::numbers::log2e), Like(x, kRounder));
-    const V n = hn::Sub(rounded, Like(x, kRounder));
-    V r = hn::NegMulAdd(n, Like(x, Detail::kLn2Tail), hn::NegMulAdd(n, Like(x, Detail::kLn2Head), x));
-    ((r = hn::Add(r, tail)), ...);
-    V mantissa;
-    if constexpr (OfFloats<V>) {
-        mantissa = Polynomial(r, 1, 1, 0.5, 0.166665763, 0.0416664667, 0.00836317986, 0.00139336521);
-    } else {
-        mantissa =
-            Polynomial(r, 1, 1, 0.50000000000000011, 0.16666666666666669, 0.041666666666624136, 0.0083333333333300633,
-                       0.001388888891720967, 0.00019841269863050544, 2.4801521302241061e-05, 2.7557268464781369e-06,
-                       2.762008545502808e-07, 2.5100383216785158e-08);
-    }
+    const Detail::Reduced<V, Detail::kExponentBias<V>> parts(x, tail...);
+    const V mantissa = Detail::ExpSeries(parts.r, 1, 1);
 #if HWY_TARGET <= HWY_AVX3
-    return hn::MulByFloorPow2(mantissa, n);
+    return hn::MulByFloorPow2(mantissa, parts.n);
 #else
-    // In two steps, since 2^n itself need not be a normal number.
+    // In two steps, since 2^n itself need not be a normal number. Bits above the exponents are shifted out.
     const hn::DFromV<V> d;
-    const hn::RebindToUnsigned<decltype(d)> du;
-    const V unbiased = Like(x, kRounder - 2 * (Limits::max_exponent - 1));
-    const auto biased = hn::Sub(hn::BitCast(du, rounded), hn::BitCast(du, unbiased));
-    const auto half = hn::ShiftRight<1>(biased);
-    return hn::Mul(hn::Mul(mantissa, hn::BitCast(d, hn::ShiftLeft<kFractionBits>(half))),
-                   hn::BitCast(d, hn::ShiftLeft<kFractionBits>(hn::Sub(biased, half))));
+    const auto both = hn::BitCast(hn::RebindToUnsigned<decltype(d)>(), parts.rounded);
+    const auto half = hn::ShiftRight<1>(both);
+    return hn::Mul(hn::Mul(mantissa, hn::BitCast(d, hn::ShiftLeft<Detail::kFractionBits<V>>(half))),
+                   hn::BitCast(d, hn::ShiftLeft<Detail::kFractionBits<V>>(hn::Sub(both, half))));
 #endif
 }
 
@@ -123,11 +174,38 @@ template <class V, class... Tail> HWY_INLINE V ExpWithTail(V x, Tail... tail)
 
 template <class V> HWY_INLINE V Exp(V x) { return ExpWithTail(x); }
 
-/// exp(x + tail) for x ≤ 0, and 0 below `least` without the underflow that some processors take very long over.
-template <OfFloats V, class... Tail> HWY_INLINE V ExpOrZero(V x, double least = -104, Tail... tail)
+/// exp(x + tail) for x ≤ 0 as two factors. The second is a normal power of two, or 0 from about 2^−(127 + `Shift`)
+/// down, where a product would spend very long on its underflow on some processors.
+template <int Shift, OfFloats V, class... Tail> HWY_INLINE std::array<V, 2> FactorsOfExp(V x, Tail... tail)
 {
-    const auto isTiny = hn::Lt(x, Like(x, least));
-    return hn::IfThenZeroElse(isTiny, ExpInRange(hn::IfThenZeroElse(isTiny, x), tail...));
+    constexpr double kScale = 1.0 / (int64_t{1} << Shift);
+    const Detail::Reduced<V, Shift> parts(AtLeast(x, -(Detail::kExponentBias<V> + Shift) * std::numbers::ln2), tail...);
+    return {Detail::ExpSeries(parts.r, kScale, kScale), parts.Power()};
+}
+
+/// The shift of `FactorsOfExp` that reaches past the least subnormal float.
+inline constexpr int kPastSubnormals = 25;
+
+/// exp(x) for x ≤ 0.
+template <OfFloats V> HWY_INLINE V ExpOrZero(V x)
+{
+    const auto [mantissa, power] = FactorsOfExp<kPastSubnormals>(x);
+    return hn::Mul(mantissa, power);
+}
+
+/// The same, but 0 below `least`, which is −87 or more.
+template <OfFloats V> HWY_INLINE V ExpOrZero(V x, double least)
+{
+    const Detail::Reduced<V, 0> parts(x);
+    return hn::IfThenZeroElse(hn::Lt(x, Like(x, least)), hn::Mul(Detail::ExpSeries(parts.r, 1, 1), parts.Power()));
+}
+
+/// exp(x) − 1 for x from −80 to 0, which keeps its digits near 0.
+template <class V> HWY_INLINE V ExpMinus1(V x)
+{
+    const Detail::Reduced<V, 0> parts(x);
+    const V power = parts.Power();
+    return hn::MulAdd(Detail::ExpSeries(parts.r, 1), hn::Mul(parts.r, power), hn::Sub(power, Like(x, 1)));
 }
 
 namespace Detail {
@@ -140,19 +218,20 @@ template <class V> HWY_INLINE V AnyLog(V x)
     return hn::IfThenElse(hn::And(hn::Gt(x, hn::Zero(d)), hn::Lt(x, hn::Inf(d))), hn::Log(d, x), special);
 }
 
-template <OfFloats V> HWY_INLINE auto IsPositiveAndNormal(V x)
+template <class V> HWY_INLINE auto IsPositiveAndNormal(V x)
 {
-    return hn::And(hn::Ge(x, Like(x, 0x1p-126)), hn::Lt(x, hn::Inf(hn::DFromV<V>())));
+    return hn::And(hn::Ge(x, Like(x, std::numeric_limits<hn::TFromV<V>>::min())), hn::Lt(x, hn::Inf(hn::DFromV<V>())));
 }
 
-// Writes such a float as 2^exponent · (1 + f), with 1 + f between √½ and √2, and returns f.
-template <OfFloats V> HWY_INLINE V SplitForLog(V x, V &exponent)
+// Writes such a number as 2^exponent · (1 + f), with 1 + f between √½ and √2, and returns f.
+template <class V> HWY_INLINE V SplitForLog(V x, V &exponent)
 {
     const hn::DFromV<V> d;
     const hn::RebindToSigned<decltype(d)> di;
-    const auto n = hn::ShiftRight<23>(hn::Sub(hn::BitCast(di, x), hn::BitCast(di, Like(x, std::numbers::sqrt2 / 2))));
+    const auto bits = hn::BitCast(di, x);
+    const auto n = hn::ShiftRight<kFractionBits<V>>(hn::Sub(bits, hn::BitCast(di, Like(x, std::numbers::sqrt2 / 2))));
     exponent = hn::ConvertTo(d, n);
-    return hn::Sub(hn::BitCast(d, hn::Sub(hn::BitCast(di, x), hn::ShiftLeft<23>(n))), Like(x, 1));
+    return hn::Sub(hn::BitCast(d, hn::Sub(bits, hn::ShiftLeft<kFractionBits<V>>(n))), Like(x, 1));
 }
 
 } // namespace Detail
@@ -181,36 +260,19 @@ template <class F, class V> HWY_INLINE V PatchedWave(V x, V fast)
 template <class V> HWY_INLINE V Sin(V x) { return PatchedWave<Fn::Sin>(x, hn::Sin(hn::DFromV<V>(), x)); }
 template <class V> HWY_INLINE V Cos(V x) { return PatchedWave<Fn::Cos>(x, hn::Cos(hn::DFromV<V>(), x)); }
 
-template <OfFloats V> HWY_INLINE V Tanh(V x)
+template <class V> HWY_INLINE V Tanh(V x)
 {
-    // 1 − 2 / (exp(2x) + 1) cancels near 0, where the series takes over.
-    const V size = hn::Abs(x);
-    const V large = hn::Sub(Like(x, 1), hn::Div(Like(x, 2), hn::Add(Exp(hn::Add(size, size)), Like(x, 1))));
-    const V series = Polynomial(hn::Mul(x, x), 1, -1.0 / 3, 2.0 / 15, -17.0 / 315, 62.0 / 2835, -1382.0 / 155925);
-    return hn::IfThenElse(hn::Lt(size, Like(x, 0.35)), hn::Mul(x, series), hn::CopySignToAbs(large, x));
+    const V drop = ExpMinus1(AtLeast(hn::Mul(hn::Abs(x), Like(x, -2)), -40));
+    return hn::CopySign(hn::Div(drop, hn::Add(drop, Like(x, 2))), x);
 }
-
-template <class V> HWY_INLINE V Tanh(V x) { return hn::IfThenElse(hn::IsNaN(x), x, hn::Tanh(hn::DFromV<V>(), x)); }
-
-/// erfc(x) · exp(x²) for x ≥ 0, which does not underflow.
-template <OfFloats V> HWY_INLINE V ScaledErfc(V x)
-{
-    const V t = hn::Div(Like(x, 2), hn::Add(x, Like(x, 2)));
-    const V fit = Polynomial(t, 0.28208679, 0.282362938, 0.243240625, 0.201945096, -0.0243820865, 0.274094313,
-                             -0.483111411, 0.282312334, -0.0585486367);
-    return hn::Mul(t, fit);
-}
-
-/// 1 − erf(x) for x ≥ 0, which keeps its digits where erf has rounded to 1.
-template <OfFloats V> HWY_INLINE V Erfc(V x) { return hn::Mul(ScaledErfc(x), Exp(hn::Neg(hn::Mul(x, x)))); }
 
 template <OfFloats V> HWY_INLINE V Erf(V x)
 {
-    const V size = hn::Abs(x);
-    const V fit = Polynomial(hn::Mul(x, x), 1.12837911, -0.376126081, 0.112828344, -0.0267579444, 0.00471950555);
-    // The limit keeps erfc from underflowing, which is slow on some processors.
-    const V large = hn::CopySignToAbs(hn::Sub(Like(x, 1), Erfc(Limit(size, 0, 5))), x);
-    return hn::IfThenElse(hn::Le(size, Like(x, 0.5)), hn::Mul(x, fit), large);
+    // The fit is to log(1 − erf x) / x, as far as erf x has not rounded to 1.
+    const V size = AtMost(hn::Abs(x), 4);
+    const V fit = Polynomial(size, -1.12837923, -0.636616468, -0.102814414, 0.0193217155, -0.000205715754,
+                             -0.0012517469, 0.000381000747, -4.0707946e-05);
+    return hn::CopySign(ExpMinus1(hn::Mul(size, fit)), x);
 }
 
 template <class V> HWY_INLINE V Erf(V x)
@@ -219,7 +281,7 @@ template <class V> HWY_INLINE V Erf(V x)
     const V small = Polynomial(hn::Mul(x, x), 1.1283791670955126, -0.37612638903183476, 0.11283791670925353,
                                -0.026866170632887928, 0.0052239773730214552, -0.00085482977536737944,
                                0.00012053335124299687, -1.4845849258391019e-05, 1.4725865467397537e-06);
-    const V limited = Limit(size, 0, 6);
+    const V limited = AtMost(size, 6);
     const V t = hn::Div(Like(x, 2), hn::Add(limited, Like(x, 2)));
     const V fit = Polynomial(hn::Sub(t, Like(x, 0.5)), 0.5107913526210115, 0.6871606844138104, 0.55894418511214283,
                              0.14576892602789401, -0.17208529512713069, -0.1036669612023479, 0.098899587434218852,
@@ -257,9 +319,44 @@ template <OfFloats V> HWY_INLINE V PositivePow(V x, V y)
     return ExpWithTail(hn::Combine(d, heads[1], heads[0]), hn::Combine(d, tails[1], tails[0]));
 }
 
+// What rounding takes from a + b, where a is 0 or the larger.
+template <class V> HWY_INLINE V LostOfSum(V a, V b) { return hn::Add(hn::Sub(a, hn::Add(a, b)), b); }
+
+// In double the error is multiplied by up to 745, so log x is a sum of two. It is 2 atanh s, with s = f / (2 + f).
+template <class V> HWY_INLINE V PositivePow(V x, V y)
+{
+    V exponent;
+    const V f = SplitForLog(x, exponent);
+    const V divisor = hn::Add(f, Like(x, 2));
+    const V inverse = hn::Div(Like(x, 1), divisor);
+    const V s = hn::Mul(f, inverse);
+    const V sTail = hn::Mul(hn::NegMulAdd(s, LostOfSum(Like(x, 2), f), hn::NegMulAdd(s, divisor, f)), inverse);
+    const V square = hn::Mul(s, s);
+    const V fit = Polynomial(square, 0.40000000000000024, 0.28571428571338325, 0.22222222271185313, 0.1818180823400314,
+                             0.15385575782820185, 0.132859246572383, 0.12914022716989115);
+    const V higher = hn::MulAdd(hn::Mul(s, square), hn::MulAdd(square, fit, Like(x, 2.0 / 3)),
+                                hn::Mul(sTail, Polynomial(square, 2, 2, 2)));
+
+    // With a head this long, the rounding of the tail is too small to matter.
+    const V whole = hn::Mul(exponent, Like(x, 0x1.62e42feep-1));
+    const V rest = hn::MulAdd(exponent, Like(x, 1.9082149292705877e-10), higher);
+    const V head = hn::Add(whole, hn::Add(s, s));
+    const V log = hn::Add(head, rest);
+    const V logTail = hn::Add(LostOfSum(whole, hn::Add(s, s)), LostOfSum(head, rest));
+
+    // The limits change nothing that does not overflow or vanish.
+    const V factor = Limit(y, -0x1p70, 0x1p70);
+    const V product = hn::Mul(factor, log);
+    return ExpWithTail(product, Limit(hn::MulAdd(factor, logTail, hn::MulSub(factor, log, product)), -0x1p-9, 0x1p-9));
+}
+
 } // namespace Detail
 
-template <OfFloats V> HWY_INLINE V Pow(V x, V y)
+/// Doubles need a multiply-add that rounds once.
+template <class V>
+concept HasPow = OfFloats<V> || (std::same_as<hn::TFromV<V>, double> && HWY_NATIVE_FMA != 0);
+
+template <HasPow V> HWY_INLINE V Pow(V x, V y)
 {
     const hn::DFromV<V> d;
     const auto isSquare = hn::Eq(y, Like(y, 2));

@@ -29,10 +29,19 @@ template <class V> HWY_INLINE void StorePairs(V even, V odd, Mki::bf16_t *to, bo
     const hn::Repartition<uint16_t, hn::DFromV<V>> d;
     const auto kept = hn::InterleaveOdd(d, hn::BitCast(d, even), hn::BitCast(d, odd));
     const auto dropped = hn::InterleaveEven(d, hn::BitCast(d, even), hn::BitCast(d, odd));
-    const auto isFinite = hn::Lt(hn::Add(kept, kept), hn::Set(d, 0xFF00));
     // A tie goes up only from an odd number, whose last bit tips it.
-    const auto goesUp = hn::Gt(hn::OrAnd(dropped, kept, hn::Set(d, 1)), hn::Set(d, 0x8000));
-    StoreWholeLanes(hn::MaskedAddOr(kept, hn::And(isFinite, goesUp), kept, hn::Set(d, 1)), Detail::Stored(to), streams);
+    const auto tipped = hn::OrAnd(dropped, kept, hn::Set(d, 1));
+#if HWY_TARGET <= HWY_AVX3
+    const auto isFinite = hn::Lt(hn::Add(kept, kept), hn::Set(d, 0xFF00));
+    const auto rounded =
+        hn::MaskedAddOr(kept, hn::And(isFinite, hn::Gt(tipped, hn::Set(d, 0x8000))), kept, hn::Set(d, 1));
+#else
+    const hn::RebindToSigned<decltype(d)> di;
+    const auto goesUp = hn::Gt(hn::BitCast(di, hn::Xor(tipped, hn::Set(d, 0x8000))), hn::Zero(di));
+    const auto isFinite = hn::Lt(hn::BitCast(di, hn::And(kept, hn::Set(d, 0x7FFF))), hn::Set(di, 0x7F80));
+    const auto rounded = hn::Sub(kept, hn::BitCast(d, hn::VecFromMask(di, hn::And(isFinite, goesUp))));
+#endif
+    StoreWholeLanes(rounded, Detail::Stored(to), streams);
 }
 
 } // namespace AsdOps::HWY_NAMESPACE

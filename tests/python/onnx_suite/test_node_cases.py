@@ -22,8 +22,7 @@ class Difference:
 
 
 # docs/testing.md has a row for each.
-DIFFERENCES = (
-)
+DIFFERENCES = ()
 
 
 @dataclass(frozen=True)

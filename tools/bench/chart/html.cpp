@@ -72,19 +72,20 @@ std::string Headings(const SpeedupAxis &axis)
 std::string Row(const Benchmark &benchmark, const SpeedupAxis &axis)
 {
     const auto &[report, timings, minSpeedup, threads] = benchmark;
-    std::string name = AsMarkup(report.name) + Element("small", AsMarkup(KernelOn(report.result.kernel, report.device)));
+    std::string name =
+        AsMarkup(report.name) + Element("small", AsMarkup(KernelOn(report.result.kernel, report.device)));
     if (report.result.status != Test::CaseStatus::PASS) {
         std::string remark = ToString(report.result.status);
         AppendTo(remark, report.result.cause.Ok() ? "unchecked" : report.Complaint(), ": ");
         name += Element("small", AsMarkup(remark), report.result.IsBad() ? "bad" : "");
     }
-    const std::string cells = StrCat(
-        Cell(name, "text"), Cell(Figure(timings.microseconds)), Cell(Figure(timings.torchMicroseconds)),
-        Cell(Figure(timings.speedup)), Cell(timings.speedup ? SpeedupTrack(axis, *timings.speedup) : ""),
-        Cell(Percent(timings.limitShare)),
-        Cell(timings.limitShare ? Element("div", Bar("limit", 0, *timings.limitShare), "track share") : ""),
-        Cell(StrCat(minSpeedup ? ToString(*minSpeedup) : "", " ", benchmark.Outcome()),
-             benchmark.Judge() == TargetVerdict::MISSED ? "bad" : ""));
+    const std::string cells =
+        StrCat(Cell(name, "text"), Cell(Figure(timings.microseconds)), Cell(Figure(timings.torchMicroseconds)),
+               Cell(Figure(timings.speedup)), Cell(timings.speedup ? SpeedupTrack(axis, *timings.speedup) : ""),
+               Cell(Percent(timings.limitShare)),
+               Cell(timings.limitShare ? Element("div", Bar("limit", 0, *timings.limitShare), "track share") : ""),
+               Cell(StrCat(minSpeedup ? ToString(*minSpeedup) : "", " ", benchmark.Outcome()),
+                    benchmark.Judge() == TargetVerdict::MISSED ? "bad" : ""));
     return Element("tr", cells) + '\n';
 }
 
@@ -107,8 +108,9 @@ std::string ToHtml(std::span<const Benchmark> benchmarks, std::string_view hardw
     for (const Benchmark &benchmark : benchmarks) {
         rows += Row(benchmark, axis);
     }
-    return StrCat(kHead, "<style>", kPalette, kStyle, "</style>\n<h1>mki bench</h1>\n", Element("p", AsMarkup(hardware)),
-                  "\n", Element("p", Summary(benchmarks)), "\n", kLegend, Element("table", rows), "\n</html>\n");
+    return StrCat(kHead, "<style>", kPalette, kStyle, "</style>\n<h1>mki bench</h1>\n",
+                  Element("p", AsMarkup(hardware)), "\n", Element("p", Summary(benchmarks)), "\n", kLegend,
+                  Element("table", rows), "\n</html>\n");
 }
 
 } // namespace Mki::Tools

@@ -74,9 +74,8 @@ DrawnCall DrawMaskedFill(ShapeSource &source)
 {
     const TensorSpec x = source.View(source.Shape());
     const TensorSpec mask = RandomBools(BroadcastingTo(source, x.desc.dims));
-    return {MaskedFill{-std::numeric_limits<double>::infinity()},
-            {x, mask},
-            StrCat(Describe(x), " by ", Describe(mask))};
+    return {
+        MaskedFill{-std::numeric_limits<double>::infinity()}, {x, mask}, StrCat(Describe(x), " by ", Describe(mask))};
 }
 
 template <bool IsLog> DrawnCall DrawSoftmax(ShapeSource &source)

@@ -59,11 +59,11 @@ DrawnCall DrawMatMul(ShapeSource &source)
         return source.Dense(batch > 1 ? Dims{batch, rows, columns} : Dims{rows, columns}, -1, 1);
     };
     const bool hasBias = batch == 1 && source.OneIn(3);
-    return {param,
-            {operand(m, k, param.transposeA), operand(k, n, param.transposeB),
-             hasBias ? source.Dense({n}) : TensorSpec()},
-            StrCat(batch > 1 ? StrCat(batch, " of ") : "", m, "x", k, param.transposeA ? " transposed" : "", " by ", k,
-                   "x", n, param.transposeB ? " transposed" : "", hasBias ? " with a bias" : "")};
+    return {
+        param,
+        {operand(m, k, param.transposeA), operand(k, n, param.transposeB), hasBias ? source.Dense({n}) : TensorSpec()},
+        StrCat(batch > 1 ? StrCat(batch, " of ") : "", m, "x", k, param.transposeA ? " transposed" : "", " by ", k, "x",
+               n, param.transposeB ? " transposed" : "", hasBias ? " with a bias" : "")};
 }
 
 DrawnCall DrawLinear(ShapeSource &source, std::optional<PackWeight> pack)
@@ -175,13 +175,14 @@ void AddProducts(std::vector<Workload> &workloads)
         return [pack](ShapeSource &source) { return DrawLinear(source, pack); };
     };
     AddEachFunction<PackWeight::Format>(workloads, "PackWeight", kFloatDtypes, 1, DrawPackWeight);
-    workloads.insert(workloads.end(), {{"MatMul", "", kFloatDtypes, 6, DrawMatMul},
-                                       {"Linear", "UNPACKED", kFloatDtypes, 2, linear(std::nullopt)},
-                                       {"Linear", "NATIVE", kFloatDtypes, 2, linear(PackWeight{PackWeight::PACK_NATIVE})},
-                                       {"Linear", "INT8", kFloatDtypes, 1, linear(PackWeight{PackWeight::PACK_INT8})},
-                                       {"Linear", "INT4", kFloatDtypes, 1, linear(PackWeight{PackWeight::PACK_INT4})},
-                                       {"Attention", "", kFloatDtypes, 3, DrawAttention},
-                                       {"PagedAttention", "", kFloatDtypes, 3, DrawPagedAttention}});
+    workloads.insert(workloads.end(),
+                     {{"MatMul", "", kFloatDtypes, 6, DrawMatMul},
+                      {"Linear", "UNPACKED", kFloatDtypes, 2, linear(std::nullopt)},
+                      {"Linear", "NATIVE", kFloatDtypes, 2, linear(PackWeight{PackWeight::PACK_NATIVE})},
+                      {"Linear", "INT8", kFloatDtypes, 1, linear(PackWeight{PackWeight::PACK_INT8})},
+                      {"Linear", "INT4", kFloatDtypes, 1, linear(PackWeight{PackWeight::PACK_INT4})},
+                      {"Attention", "", kFloatDtypes, 3, DrawAttention},
+                      {"PagedAttention", "", kFloatDtypes, 3, DrawPagedAttention}});
 }
 
 } // namespace Mki::Tools

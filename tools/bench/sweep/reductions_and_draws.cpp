@@ -50,7 +50,8 @@ DrawnCall DrawTopK(ShapeSource &source)
     const int64_t extent = x.desc.dims[axis];
     const TopK param = {source.OneIn(6) ? extent : source.AtMost(extent, {1, 2, 5, 8, 50, 100, 1000}), axis,
                         !source.OneIn(4)};
-    return {param, {x}, StrCat(param.largest ? "largest " : "smallest ", param.k, " of ", Describe(x), ", axis ", axis)};
+    return {
+        param, {x}, StrCat(param.largest ? "largest " : "smallest ", param.k, " of ", Describe(x), ", axis ", axis)};
 }
 
 // [rows, choices], where the choices are actions, classes or a vocabulary.
