@@ -34,4 +34,7 @@ Status StartTracing(const std::filesystem::path &file);
 /// Writes what is still buffered, as the end of the process also does.
 void StopTracing();
 
+/// Neither sees the launches that a CUDA graph replays, so a host with graphs of its own does without them meanwhile.
+bool IsRecordingOrTracing();
+
 } // namespace Mki

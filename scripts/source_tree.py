@@ -1,4 +1,4 @@
-"""The project's C++ files, and what they include."""
+"""The project's C++ files with what they include, and its pages with their code."""
 
 import functools
 import re
@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+PAGES = (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
 CPP_SUFFIXES = (".h", ".cpp", ".cuh", ".cu")
 INCLUDE_FOLDERS = (ROOT, ROOT / "params/include", ROOT / "test_utils/compat")
 # Highway takes the name of a file to include again from a macro.
@@ -42,3 +43,7 @@ def project_headers(paths: Iterable[Path]) -> set[Path]:
             reached.add(path)
             pending.extend(header for header in includes(path).values() if header is not None)
     return reached
+
+
+def blocks_of(page: Path, language: str) -> list[str]:
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "examples/llm/memory_check.h"
-#include "mki/launch_observer.h"
+#include "op_desc/recording.h"
 
 namespace Llm {
 
@@ -71,7 +71,7 @@ Status Engine::Prepare()
         return {};
     }
     MKI_RETURN_IF_ERROR(rehearse(options_.capacity));
-    if (!options_.target.IsCpu() && !IsObserved()) { // a recording or a trace sees only plain launches
+    if (!options_.target.IsCpu() && !IsRecordingOrTracing()) {
         return graph_.Capture(stream_, [&] { return model_->Run(steadyContext_, batch_); });
     }
     return {};

@@ -167,6 +167,8 @@ bool IsObserved()
     return MayBeObserved();
 }
 
+bool IsRecordingOrTracing() { return IsObserved(); }
+
 bool IsRecordingCalls() { return IsObserved() && Observers::Get().GetRecorder() != nullptr; }
 
 Status ObserveLaunch(const Kernel &kernel, const LaunchParam &launch, const RunInfo &run, LaunchFunction start)

@@ -5,7 +5,7 @@ endif()
 
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 set(names docs install layers scripts)
-set(environment MKI_BUILD=${PROJECT_BINARY_DIR} CXX=${CMAKE_CXX_COMPILER})
+set(environment MKI_BUILD=${PROJECT_BINARY_DIR} CXX=${CMAKE_CXX_COMPILER} TORCH_DIR=${Torch_DIR})
 if(MKI_WITH_CUDA)
   list(APPEND names cuda_code gpu_bundle)
   # conda's nvcc finds its headers only when it is called by the path that CMake used, not from the toolkit's folder.

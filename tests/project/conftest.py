@@ -1,11 +1,8 @@
 import os
-import re
 import subprocess
 from pathlib import Path
 
 import pytest
-
-from source_tree import ROOT
 
 
 @pytest.fixture(scope="session")
@@ -25,15 +22,3 @@ def run():
         return result.stdout
 
     return run_command
-
-
-@pytest.fixture(scope="session")
-def code_blocks():
-    """The blocks of one language on a page. There must be some."""
-
-    def read_blocks(page, language):
-        blocks = re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
-        assert blocks
-        return blocks
-
-    return read_blocks

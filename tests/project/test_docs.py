@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import operator_docs
-from source_tree import ROOT
+from source_tree import PAGES, ROOT, blocks_of
 
 
 def test_the_operator_reference_is_up_to_date(build):
@@ -15,16 +15,56 @@ def test_the_operator_reference_is_up_to_date(build):
 def test_every_link_to_a_file_leads_to_one():
     links = [
         (page, target)
-        for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+        for page in PAGES
         for target in re.findall(r"\]\(([\w./-]+)(?:#[^)]*)?\)", page.read_text(encoding="utf-8"))
     ]
     assert links
     assert [f"{page.name}: {target}" for page, target in links if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
-def test_the_python_examples_run(build, code_blocks, run, tmp_path, page):
+def test_every_link_to_a_heading_leads_to_one():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+    links = [
+        (page, target, anchor)
+        for page in PAGES
+        for target, anchor in re.findall(r"\]\(([\w./-]*)#([^)]*)\)", page.read_text(encoding="utf-8"))
+    ]
+    assert links
+    assert [link for link in links if link[2] not in anchors(link[0].parent / link[1] if link[1] else link[0])] == []
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text(encoding="utf-8").partition("## Documentation")[2]
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page, "python")], ids=lambda page: page.name)
+def test_the_python_examples_run(build, run, tmp_path, page):
     if not any(build.glob("python/mki/_core*.so")):
         pytest.skip("this build has no Python package")
-    program = "".join(code_blocks(page, "python"))
+    program = "".join(blocks_of(page, "python"))
     run(sys.executable, "-c", program, cwd=tmp_path, env={"PYTHONPATH": str(build / "python")})
+
+
+def test_cpp_that_is_no_whole_program_is_quoted_from_the_file_that_it_names():
+    """test_install.py builds and runs the whole programs."""
+    excerpts = [block for page in PAGES for block in blocks_of(page, "cpp") if "main(" not in block]
+    assert excerpts
+    for excerpt in excerpts:
+        source = ""
+        for line in excerpt.splitlines():
+            if named := re.match(r"// (\w+/[\w./-]+)", line):
+                source = (ROOT / named[1]).read_text(encoding="utf-8")
+            else:
+                assert line.strip() in source
+
+
+def test_the_json_examples_are_accepted(build, run, tmp_path):
+    for page in ("case-format", "programs", "tuning"):
+        (block,) = blocks_of(ROOT / f"docs/{page}.md", "json")
+        (tmp_path / f"{page}.json").write_text(block, encoding="utf-8")
+    report = run(build / "bin/mki", "--tuning", "tuning.json", "run", "case-format.json", "programs.json", cwd=tmp_path)
+    assert report.splitlines()[-1] == "2 cases: 2 pass"

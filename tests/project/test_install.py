@@ -7,7 +7,7 @@ import shlex
 
 import pytest
 
-from source_tree import ROOT
+from source_tree import PAGES, ROOT, blocks_of
 
 
 @pytest.fixture(scope="module")
@@ -119,15 +119,21 @@ def test_every_command_covers_the_example_plugin(prefix, build_project, run, dev
         assert (row["status"], row["tested"]) == ("pass", ["inPlace", "batchInvariant", "repeatable"])
 
 
-def test_the_programs_in_the_readme_run(build_project, code_blocks, run, tmp_path):
-    blocks = code_blocks("README.md", "cpp")
-    programs = {f"readme{number}": block for number, block in enumerate(blocks) if "main(" in block}
-    assert programs
-    lines = ["cmake_minimum_required(VERSION 3.25)", "project(readme CXX)", "find_package(mki REQUIRED)"]
+def test_the_programs_in_the_docs_print_what_they_say(build_project, run, tmp_path):
+    programs = {
+        f"{page.stem}{number}": block
+        for page in PAGES
+        for number, block in enumerate(blocks_of(page, "cpp"))
+        if "main(" in block
+    }
+    assert "README0" in programs
+    lines = ["cmake_minimum_required(VERSION 3.25)", "project(docs CXX)", "find_package(mki REQUIRED COMPONENTS torch)"]
     for name, text in programs.items():
         (tmp_path / f"{name}.cpp").write_text(text, encoding="utf-8")
-        lines += [f"add_executable({name} {name}.cpp)", f"target_link_libraries({name} mki::mki)"]
+        target = "torch" if "bindings/torch/" in text else "test_utils" if "test_utils/" in text else "mki"
+        lines += [f"add_executable({name} {name}.cpp)", f"target_link_libraries({name} mki::{target})"]
     (tmp_path / "CMakeLists.txt").write_text("\n".join(lines))
-    folder = build_project(tmp_path)
-    for name in programs:
-        run(folder / name, env={})
+    folder = build_project(tmp_path, f"-DTorch_DIR={os.environ['TORCH_DIR']}")
+    for name, text in programs.items():
+        printed = run(folder / name, env={}).splitlines()
+        assert set(re.findall(r"'\\n'; +// (OK.*|[\d.]+)$", text, re.MULTILINE)) <= set(printed), name

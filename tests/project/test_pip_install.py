@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from source_tree import ROOT
+from source_tree import ROOT, blocks_of
 
 TOOLCHAIN = Path(sys.prefix)
 # As in the other builds, so that the compiler cache serves.
@@ -52,8 +52,8 @@ def wheel(run, tmp_path_factory):
     return file
 
 
-def check_installation(run_there, code_blocks):
-    assert run_there(code_blocks("README.md", "python")[0]).splitlines() == [
+def check_installation(run_there):
+    assert run_there(blocks_of(ROOT / "README.md", "python")[0]).splitlines() == [
         "[[ 0.  1.  4.]",
         " [ 9. 16. 25.]]",
         "[[2], [2]]",
@@ -65,8 +65,8 @@ def check_installation(run_there, code_blocks):
     assert [file for file in files if file.is_relative_to(TOOLCHAIN) or "libtorch" in file.name] == []
 
 
-def test_a_wheel_runs_the_readmes_example_on_the_systems_python(wheel, system_python, install, code_blocks):
-    check_installation(install(system_python, wheel), code_blocks)
+def test_a_wheel_runs_the_readmes_example_on_the_systems_python(wheel, system_python, install):
+    check_installation(install(system_python, wheel))
 
 
 def test_a_wheel_and_pytorch_share_one_openmp_runtime_in_either_order(wheel, install):
@@ -84,7 +84,7 @@ assert len(runtimes) == 1, runtimes
 """)
 
 
-def test_a_git_url_builds_with_the_systems_compiler(system_python, install, code_blocks, tmp_path):
+def test_a_git_url_builds_with_the_systems_compiler(system_python, install, tmp_path):
     if not (ROOT / ".git").exists() or not Path("/usr/bin/g++").exists():
         pytest.skip("needs a git checkout, whose last commit it installs, and /usr/bin/g++")
     run_there = install(
@@ -97,4 +97,4 @@ def test_a_git_url_builds_with_the_systems_compiler(system_python, install, code
         CCACHE_BASEDIR=str(tmp_path),
         TMPDIR=str(tmp_path),
     )
-    check_installation(run_there, code_blocks)
+    check_installation(run_there)
