@@ -94,7 +94,8 @@ template <OfFloats V> HWY_INLINE V Apply(On<Fn::Gelu>, V x)
     const V below = Polynomial(size, 1, 1.67307711, 1.20030046, 0.468027234, 0.101379901, 0.0102410726);
     // A product, so that −inf gives NaN.
     const V positive = hn::Mul(x, hn::IfThenZeroElse(hn::Lt(x, Like(x, 0)), Like(x, 1)));
-    return hn::NegMulAdd(hn::Mul(hn::Div(hn::Mul(size, above), below), mantissa), power, positive);
+    // Paired so that neither factor underflows: the mantissa is tiny, and so is the size or the power, but not both.
+    return hn::NegMulAdd(hn::Mul(hn::Div(above, below), mantissa), hn::Mul(size, power), positive);
 }
 
 template <class Share, OfFloats V> HWY_INLINE V Apply(On<Fn::Gated<Share>>, V gate, V up)
