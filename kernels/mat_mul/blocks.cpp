@@ -64,13 +64,17 @@ BlockSplit BlockSplit::Of(const LaunchParam &launch, const MatrixProduct &produc
     int64_t down = CeilDiv(product.rows, limit.rows);
     int64_t across = CeilDiv(product.columns, limit.columns);
     const auto leavesIdle = [tasks](int64_t blocks) { return RoundUp(blocks, tasks) - blocks > blocks / 8; };
-    while (leavesIdle(batches * down * across) && (down < most.rows || across < most.columns)) {
+    // Rounding up to whole units can leave far fewer blocks than cuts.
+    const auto toGrid = [&] {
+        return BlockGrid{RoundUp(CeilDiv(product.rows, down), unit.rows),
+                         RoundUp(CeilDiv(product.columns, across), unit.columns)};
+    };
+    while (leavesIdle(toGrid().Count(product)) && (down < most.rows || across < most.columns)) {
         const bool cutsRows =
             across >= most.columns || (down < most.rows && product.rows / down > product.columns / across);
         ++(cutsRows ? down : across);
     }
-    const BlockGrid grid = {RoundUp(CeilDiv(product.rows, down), unit.rows),
-                            RoundUp(CeilDiv(product.columns, across), unit.columns)};
+    const BlockGrid grid = toGrid();
     const int64_t blocks = grid.Count(product);
     return {grid, SplitWork(blocks, bytes / static_cast<double>(blocks), launch.GetTarget())};
 }

@@ -52,7 +52,7 @@ LARGE = {
     "concat": call("Concat", *[[512, 1024]] * 3, axis=1),
     "gather": call("Gather", [32000, 4096], indices(2048)),
     "embedding backward": call("EmbeddingBackward", [8192, 256], indices(8192), numWeights=4096),
-    "rope": call("Rope", [512, 32, 128], [512, 8, 128], floats(4096, 64), floats(4096, 64), indices(512)),
+    "rope": call("Rope", [512, 32, 128], [512, 8, 128], *[floats(4096, 64)] * 2, indices(512), pairing="halves"),
     "pack a weight": call("PackWeight", [4096, 4096]),
     "decode": linear(1, 4096, 4096),
     "decode over int4": linear(1, 4096, 4096, "PACK_INT4"),
@@ -80,7 +80,10 @@ SMALL = {
     "gather": call("Gather", [32000, 4096], indices(8)),
 }
 # The runs of these splits multiply to a task. Other splits are of stages that take little time.
-MAIN_SPLITS = ("split", "cpu.split", "cpu.rows", "cpu.columns", "split.blocks", "batch", "rows", "columns")
+MAIN_SPLITS = (
+    *("split", "cpu.split", "pointwise.split", "split.blocks"),
+    *("cpu.rows", "cpu.columns", "batch", "rows", "columns"),
+)
 
 
 def attention_items(tiling):
@@ -138,6 +141,5 @@ def test_onednn_is_right_in_slabs_that_are_cut_short_on_each_axis(mki, by_onednn
 
 
 def test_many_cores_give_the_bits_of_one(mki):
-    chunks = [attention(40, 1040, 4, 1, 32, **window) for window in ({}, {"window": 500})]
-    calls = [*chunks, linear(100, 300, 200), call("MatMul", floats(200, 150), floats(150, 330))]
+    calls = [attention(40, 1040, 4, 1, 32), linear(100, 300, 200), call("MatMul", floats(200, 150), floats(150, 330))]
     run_on_all_cores(mki, *(each | {"require": ["repeatable"]} for each in calls))

@@ -156,7 +156,9 @@ Verdict CheckOneDnn(const LaunchParam &launch)
 
 Status OneDnnTiling(const LaunchParam &launch, KernelInfo &info)
 {
-    constexpr int64_t kSlabUnit = 64; // the columns of oneDNN's own tiles
+    // Whole tiles of oneDNN's own.
+    constexpr int64_t kRowUnit = 16;
+    constexpr int64_t kColumnUnit = 64;
     auto &tiling = info.NewTiling<OneDnnTilingData>();
     const MatrixProduct &product = tiling.product = ProductOf(launch);
     Target share = launch.GetTarget();
@@ -174,11 +176,11 @@ Status OneDnnTiling(const LaunchParam &launch, KernelInfo &info)
         tiling.batch = {matrices, 1, matrices};
     }
     if (product.rows > product.columns) {
-        cut(tiling.rows, product.rows, kSlabUnit);
-        cut(tiling.columns, product.columns, kSlabUnit);
+        cut(tiling.rows, product.rows, kRowUnit);
+        cut(tiling.columns, product.columns, kColumnUnit);
     } else {
-        cut(tiling.columns, product.columns, kSlabUnit);
-        cut(tiling.rows, product.rows, kSlabUnit);
+        cut(tiling.columns, product.columns, kColumnUnit);
+        cut(tiling.rows, product.rows, kRowUnit);
     }
     if (tiling.batch.tasks == 1) {
         cut(tiling.batch, matrices, 1);
