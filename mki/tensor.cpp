@@ -99,6 +99,9 @@ bool TensorDesc::IsContiguous() const
 
 size_t TensorDesc::ByteSize() const
 {
+    if (!IsPresent()) { // nothing has validated its other members
+        return 0;
+    }
     if (IsPacked()) {
         const PackedLayout layout = PackedLayout::Of(*this);
         return static_cast<size_t>(layout.panels * layout.panelBytes);

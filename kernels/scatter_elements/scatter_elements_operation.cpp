@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <functional>
 
-
 namespace AsdOps {
 using namespace Mki;
 using OpParam::ScatterElements;
@@ -51,7 +50,7 @@ template <CopyKernel Copy, KernelFunction Update> Status Scatter(const KernelArg
 constexpr Promises kPromises = {kOwnPromises, Promise::STRIDED, Promise::BATCH_INVARIANT};
 constexpr KernelFamily kLanes = {"lanes",   nullptr,    ScatterLanesTiling, sizeof(ScatterLanesTilingData),
                                  kPromises, TileCopyOfX};
-constexpr KernelFamily kSorted = {"sorted",  nullptr,    ScatterSortedTiling, sizeof(ScatterSortedTilingData),
+constexpr KernelFamily kSorted = {"sorted",  CheckScatterSorted, ScatterSortedTiling, sizeof(ScatterSortedTilingData),
                                   kPromises, TileCopyOfX};
 
 } // namespace

@@ -186,8 +186,8 @@ TEST(ManyRows, GiveOnAGpuWhatTheyGiveOnTheCpu)
              {.opName = "Softmax", .param = Softmax(), .inTensors = {rows}},
              {.opName = "MatMul", .param = MatMul(), .inTensors = {floats({kMany, 1, 3}), floats({kMany, 3, 2})}},
          }) {
-        const Test::CaseResult result = Test::RunCase(described, *gpu, Test::CheckAgainst::CPU);
-        EXPECT_EQ(result.status, Test::CaseStatus::PASS) << described.opName << ": " << result.cause.Message();
+        const Mki::Test::CaseResult result = Mki::Test::RunCase(described, *gpu, Mki::Test::CheckAgainst::CPU);
+        EXPECT_EQ(result.status, Mki::Test::CaseStatus::PASS) << described.opName << ": " << result.cause.Message();
     }
 }
 

@@ -58,6 +58,13 @@ Status CheckLaunchShapes(const Kernel &plan, const Target &target)
     return {};
 }
 
+// The other integers of a tiling are bits, seeds and the least index that wraps.
+bool IsCount(std::string_view name)
+{
+    return std::ranges::none_of(std::array{"its", "eed", "constant", ".low"},
+                                [name](const char *end) { return name.ends_with(end); });
+}
+
 // Whether it takes little memory and time, and no other rank. An empty tensor may have any extents.
 bool IsCheapToRun(const Kernel &plan, const LaunchParam &call)
 {
@@ -84,28 +91,28 @@ protected:
     {
         const TensorDType dtype = input.desc.dtype;
         if (dtype == TENSOR_DTYPE_BOOL || (kIndexDtypes.Contains(dtype) && generator_() % 4 != 0)) {
-            Test::FillUniformIntegers(input, 0, static_cast<int64_t>(generator_() % 4), generator_);
+            Mki::Test::FillUniformIntegers(input, 0, static_cast<int64_t>(generator_() % 4), generator_);
         } else if (kRealDtypes.Contains(dtype) && generator_() % 2 != 0) {
-            Test::FillUniform(input, 0, 1, generator_);
+            Mki::Test::FillUniform(input, 0, 1, generator_);
         } else {
-            std::ranges::generate(Test::StorageOf<uint8_t>(input), std::ref(generator_));
+            std::ranges::generate(Mki::Test::StorageOf<uint8_t>(input), std::ref(generator_));
         }
     }
 
     // The only failure that is left to a launch is an error in the data.
     Status Run(const KernelRow &row, LaunchParam call)
     {
-        std::vector<Test::HostTensor> inputs;
+        std::vector<Mki::Test::HostTensor> inputs;
         for (Tensor &input : call.GetInTensors()) {
-            input = inputs.emplace_back(*Test::HostTensor::Allocate(input.desc));
+            input = inputs.emplace_back(*Mki::Test::HostTensor::Allocate(input.desc));
             Randomize(input);
         }
-        Test::OutputLayout layout;
+        Mki::Test::OutputLayout layout;
         for (const Tensor &output : call.GetOutTensors()) {
             layout.strides.push_back(output.desc.strides);
         }
         call.SetPin(row.name);
-        const Test::GuardedResult result = Test::RunGuarded(operation_, call, layout);
+        const Mki::Test::GuardedResult result = Mki::Test::RunGuarded(operation_, call, layout);
         ++runs_;
         const bool isInData = !result.outputs.empty() && IsAnyOf(result.status, {OUT_OF_RANGE, INVALID_ARGUMENT});
         return isInData ? Status() : result.status;
@@ -116,7 +123,8 @@ protected:
         Kernel plan(operation_, row);
         if (const Status status = plan.Init(call); !status.Ok()) {
             const bool needsAbsentGpu = !mayRun && status.Code() == DEVICE_ERROR; // cuBLASLt asks it for a plan
-            return needsAbsentGpu ? Status() : status;
+            const bool fitsNoMachine = status.Code() == RESOURCE_EXHAUSTED && MostElements(call) > int64_t{1} << 40;
+            return needsAbsentGpu || fitsNoMachine ? Status() : status;
         }
         MKI_RETURN_IF_ERROR(CheckLaunchShapes(plan, call.GetTarget()));
         return mayRun && IsCheapToRun(plan, call) ? Run(row, call) : Status();
@@ -186,7 +194,7 @@ protected:
         EXPECT_TRUE(Succeeds(CheckLaunchShapes(plan, gpu))) << Describe(*call);
         for (const auto &[name, value] : plan.GetKernelInfo().TilingValues()) {
             const auto *number = std::get_if<int64_t>(&value);
-            EXPECT_FALSE(number != nullptr && *number < -8 && !name.ends_with("its") && !name.ends_with("eed"))
+            EXPECT_FALSE(number != nullptr && *number < -8 && IsCount(name))
                 << name << " is " << *number << " in " << Describe(*call);
         }
         return true;

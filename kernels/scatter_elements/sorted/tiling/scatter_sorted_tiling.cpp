@@ -23,6 +23,17 @@ LaunchShape SortShape(int64_t keys, int64_t keysPerLane, const Target &target)
 
 } // namespace
 
+Verdict CheckScatterSorted(const LaunchParam &launch)
+{
+    const ScatterCall call(launch);
+    const auto keysPerLane = static_cast<int64_t>(std::bit_ceil<uint64_t>(call.along.length));
+    if (int64_t end = 0; __builtin_mul_overflow(call.along.extent + 1, keysPerLane, &end)) {
+        return Verdict::Refuse("an axis of {0} elements times {1} indices overflows the sort keys", call.along.extent,
+                               call.along.length);
+    }
+    return Verdict::Accept();
+}
+
 Status ScatterSortedTiling(const LaunchParam &launch, KernelInfo &info)
 {
     const ScatterCall call(launch);
@@ -35,10 +46,6 @@ Status ScatterSortedTiling(const LaunchParam &launch, KernelInfo &info)
     }
     tiling.placeBits = static_cast<int32_t>(std::bit_width<uint64_t>(call.along.length - 1));
     const int64_t keysPerLane = int64_t{1} << tiling.placeBits;
-    if (int64_t end = 0; __builtin_mul_overflow(call.along.extent + 1, keysPerLane, &end)) {
-        return Fail(ErrorCode::RESOURCE_EXHAUSTED, "an axis of ", call.along.extent, " elements times ",
-                    call.along.length, " indices overflows the sort keys");
-    }
 
     TensorDesc sortedLanes = launch.GetInDesc(1);
     sortedLanes.strides = sortedLanes.Strides();

@@ -31,6 +31,7 @@ struct ScatterSortedTilingData {
 MKI_FIELDS(ScatterSortedTilingData, layout, axis, positionStride, indices, adds, placeBits, keys, sortedLanes, sort,
            merge, walk);
 
+Mki::Verdict CheckScatterSorted(const Mki::LaunchParam &launch);
 Mki::Status ScatterSortedTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
 Mki::Status UpdateSortedOnCuda(const Mki::KernelArgs &args);
 
