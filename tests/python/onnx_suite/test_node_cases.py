@@ -22,7 +22,20 @@ class Difference:
 
 
 # docs/testing.md has a row for each.
-DIFFERENCES = ()
+DIFFERENCES = (
+    Difference(r"^cast(like)?_(.*_)?to_(FLOAT[48]|U?INT[24])", ValueError, "outDtype has no value"),
+    Difference(r"^cast(like)?_(.*_)?(FLOAT[48]|U?INT[24])\w*_to_|^equal_string", BufferError, "DLPack only supports"),
+    Difference(r"_uint(16|32|64)(_expanded)?$", TypeError, "dtype is uint"),
+    Difference(
+        r"^(add|sub|mul|div|max|min|equal|(greater|less)(_equal)?)_(u?int8|int16)|^clip_default_int8_m",
+        NotImplementedError,
+        "no kernel accepts",
+    ),
+    Difference(r"^reduce_m.._bool|^flexattention_double", NotImplementedError, "no kernel accepts"),
+    Difference(r"^pow_types_(float32_int|int.._float)", ValueError, "cast one of them"),
+    Difference(r"^reduce_m.._empty_set", ValueError, "needs an element"),
+    Difference(r"^scatter_elements_with_reduction_m", ValueError, "reduction has no value"),
+)
 
 
 @dataclass(frozen=True)
