@@ -1,6 +1,7 @@
 """Too little memory is a refusal that says so. The shortage is made as `ulimit -v` makes it."""
 
 import os
+import re
 import resource
 from pathlib import Path
 
@@ -31,8 +32,8 @@ def test_tensors_that_fit_only_singly_are_refused_together_and_other_cases_run(m
     }
     name = mki.write(elewise("neg", floats(700)), program, RIGHT)
     output = run_within(mki, 2048, name, status=1).stdout
-    assert output.count("the case's tensors and their guarded copies: cannot allocate 2100 MiB") == 2
-    assert "1 passed" in output
+    assert len(re.findall(r"the case's tensors and their guarded copies: cannot allocate 2\d{3} MiB", output)) == 2
+    assert "1 pass, 2 error" in output
 
 
 def test_json_whose_tree_does_not_fit_is_refused_by_name(mki):

@@ -185,8 +185,8 @@ TEST_F(Launch, RefusesAnotherCallOrBadMemoryAndWritesNothing)
     const std::pair<void (*)(Call &), const char *> spoilers[] = {
         {[](Call &call) { call.SetParam(Scale{3}); }, "differs from the plan in its parameters"},
         {[](Call &call) { call.SetTarget(Target::Cpu(Target::kMaxWorkers)); }, "in its target"},
-        {[](Call &call) { call.SetPin("ScaleF64Kernel"); }, "in its pin or required promises"},
-        {[](Call &call) { call.SetRequired(Promise::STRIDED); }, "in its pin or required promises"},
+        {[](Call &call) { call.SetPin("ScaleF64Kernel"); }, "in its pin, tile or required promises"},
+        {[](Call &call) { call.SetRequired(Promise::STRIDED); }, "in its pin, tile or required promises"},
         {[](Call &call) { call.GetInTensors().clear(); }, "the launch has 0 inputs and 1 outputs"},
         {[](Call &call) { call.GetInTensor(0).desc.dims = {2}; }, "input 0 is float32[2], but the plan is for"},
         {[](Call &call) { call.GetOutTensor(0).desc.strides = {2}; }, "output 0 is float32[3] with strides [2], but"},

@@ -10,7 +10,7 @@ if(MKI_SANITIZE STREQUAL thread)
 endif()
 
 if(NOT MKI_SANITIZE) # a sanitizer keeps freed memory, and its own locks do not survive a fork
-  mki_add_test(host_test SOURCES host_test.cpp LIBRARIES OpenMP::OpenMP_CXX)
+  mki_add_test(host_test SOURCES host_test.cpp LIBRARIES OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
   # In conda, libgomp.so.1 leads to LLVM's runtime, which survives a fork. The library that we link is still GNU's.
   if(OpenMP_gomp_LIBRARY)
     file(REAL_PATH ${OpenMP_gomp_LIBRARY} gnu_runtime)

@@ -8,6 +8,7 @@
 #include <atomic>
 #include <cfenv>
 #include <cmath>
+#include <deque>
 #include <fstream>
 #include <thread>
 
@@ -80,11 +81,14 @@ std::optional<Job> DrawJob(const Operation &operation, const KernelRow &row)
 }
 
 // One for each family of CPU kernels, oneDNN's included.
-const std::vector<Job> &Jobs()
+const std::deque<Job> &Jobs()
 {
-    static const std::vector<Job> kJobs = [] {
-        std::vector<Job> jobs;
+    static const std::deque<Job> kJobs = [] {
+        std::deque<Job> jobs;
         for (const Operation *operation : GetOperations()) {
+            if (std::ranges::count(operation->GetSpec().param->fields(), "ranks", &FieldInfo::name) != 0) {
+                continue; // a collective works on the calling thread
+            }
             for (const KernelRow *row : RowOfEachFamily(*operation, DeviceKind::CPU)) {
                 if (std::optional<Job> job = DrawJob(*operation, *row)) {
                     jobs.push_back(std::move(*job));
@@ -287,6 +291,7 @@ TEST(FloatingPointMode, OfEachThreadChangesNoResultAndIsLeftAsFound)
     ASSERT_FALSE(Jobs().empty());
     const auto onEveryThread = [](void (*change)()) {
         std::vector<std::vector<uint32_t>> modes(kWorkers);
+        change(); // LLVM's runtime undoes what this thread changes inside a region
 #pragma omp parallel num_threads(kWorkers)
         {
             change();

@@ -22,6 +22,9 @@ Call SampleOfLinear()
 }
 MKI_TEST_COMMON_RULES(Linear, SampleOfLinear);
 
+Call SampleOfPackWeight() { return {kInt8, {Uniform(Desc(kF16, {2, 3}), -1, 1)}}; }
+MKI_TEST_COMMON_RULES(PackWeight, SampleOfPackWeight);
+
 GuardedResult RunOnce(const Call &call, Promises required = {})
 {
     LaunchParam launch = call.ToLaunch();

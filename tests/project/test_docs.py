@@ -66,5 +66,5 @@ def test_the_json_examples_are_accepted(build, run, tmp_path):
     for page in ("case-format", "programs", "tuning"):
         (block,) = blocks_of(ROOT / f"docs/{page}.md", "json")
         (tmp_path / f"{page}.json").write_text(block, encoding="utf-8")
-    report = run(build / "bin/mki", "--tuning", "tuning.json", "run", "case-format.json", "programs.json", cwd=tmp_path)
+    report = run(build / "bin/mki", "run", "--tuning", "tuning.json", "case-format.json", "programs.json", cwd=tmp_path)
     assert report.splitlines()[-1] == "2 cases: 2 pass"

@@ -48,8 +48,8 @@ void ExpectRefusalOfEachTensor(const Call &call, std::string_view cause, const s
 std::shared_ptr<void> SpreadOut(Tensor &tensor)
 {
     const Tensor compact = tensor;
-    tensor.desc.strides = compact.desc.Strides();
-    if (tensor.desc.Rank() > 0) {
+    if (tensor.desc.Rank() > 0 && !tensor.desc.IsPacked()) {
+        tensor.desc.strides = compact.desc.Strides();
         tensor.desc.strides[0] = (int64_t{1} << 31) + 64;
     }
     const size_t bytes = tensor.dataSize = tensor.desc.ByteSize();
@@ -184,7 +184,8 @@ TEST_P(CommonRules, RefusesAnOutputThatOverlapsItselfOrAnInput)
         desc.strides = desc.Strides();
         desc.strides[0] = 0;
     };
-    EXPECT_TRUE(IsError(RunSpoiled(call_, repeatRows), kInvalid, "overlaps itself"));
+    const bool isPacked = call_.param.Type()->name == "PackWeight";
+    EXPECT_TRUE(IsError(RunSpoiled(call_, repeatRows), kInvalid, isPacked ? "no strides" : "overlaps itself"));
     for (size_t i = 0; i < call_.inputs.size(); ++i) {
         Buffer both; // or an input longer than the output would also overlap whatever lies next to that
         const auto startInsideOutput = [&](LaunchParam &launch) {
