@@ -18,7 +18,7 @@ constinit std::atomic<bool> Detail::mayBeObserved = true;
 
 namespace {
 
-using Detail::Recorder;
+using Detail::CallRecorder;
 using Detail::Tracer;
 
 // With neither variable set it allocates nothing, since a launch is what first asks for it.
@@ -31,7 +31,7 @@ public:
 
     Status Record(const RecordOptions &options)
     {
-        MKI_ASSIGN_OR_RETURN(std::shared_ptr<Recorder> recorder, Recorder::Open(options, mutex_));
+        MKI_ASSIGN_OR_RETURN(std::shared_ptr<CallRecorder> recorder, CallRecorder::Open(options, mutex_));
         Change([&] { recorder_ = std::move(recorder); });
         return {};
     }
@@ -53,7 +53,7 @@ public:
         Change([this] { tracer_.reset(); });
     }
 
-    std::shared_ptr<Recorder> GetRecorder()
+    std::shared_ptr<CallRecorder> GetRecorder()
     {
         const std::scoped_lock lock(mutex_);
         return recorder_;
@@ -132,12 +132,12 @@ private:
     static inline bool watchesProcess = false;
 
     Detail::ForkSafeMutex mutex_;
-    std::shared_ptr<Recorder> recorder_;
+    std::shared_ptr<CallRecorder> recorder_;
     std::unique_ptr<Tracer> tracer_;
     std::atomic<bool> isTracing_ = false;
 };
 
-Json::Object DescribeLaunch(const Recorder::Call &call)
+Json::Object DescribeLaunch(const CallRecorder::Call &call)
 {
     const auto desc = [](const Tensor &tensor) {
         return tensor.desc.IsPresent() ? Json(ToString(tensor.desc)) : Json();
@@ -174,9 +174,9 @@ bool IsRecordingCalls() { return IsObserved() && Observers::Get().GetRecorder() 
 Status ObserveLaunch(const Kernel &kernel, const LaunchParam &launch, const RunInfo &run, LaunchFunction start)
 {
     Observers &observers = Observers::Get();
-    const std::shared_ptr<Recorder> recorder = observers.GetRecorder();
-    const Recorder::Call call = {kernel.GetOperation(), &kernel, launch, run,
-                                 recorder != nullptr ? recorder->NumberLaunch() : 0};
+    const std::shared_ptr<CallRecorder> recorder = observers.GetRecorder();
+    const CallRecorder::Call call = {kernel.GetOperation(), &kernel, launch, run,
+                                     recorder != nullptr ? recorder->NumberLaunch() : 0};
     const auto timed = [&] {
         return observers.Time(kernel.GetName(), start, [&call] { return DescribeLaunch(call); });
     };
@@ -190,7 +190,7 @@ Status ObserveSpan(std::string_view name, LaunchFunction work)
 
 void ObserveRefusal(const Operation &operation, const LaunchParam &launch, const RunInfo &run, const Status &refusal)
 {
-    if (const std::shared_ptr<Recorder> recorder = Observers::Get().GetRecorder()) {
+    if (const std::shared_ptr<CallRecorder> recorder = Observers::Get().GetRecorder()) {
         recorder->Refuse({operation, nullptr, launch, run}, refusal);
     }
 }

@@ -19,7 +19,7 @@ enum class Nonfinite : uint8_t { NONE, INFINITE, NOT_A_NUMBER };
 
 namespace {
 
-using Call = Recorder::Call;
+using Call = CallRecorder::Call;
 
 constexpr int64_t kMostFiles = 10'000;
 
@@ -125,7 +125,7 @@ Status LaunchAndWait(const Call &call, LaunchFunction start, Status &error)
 
 } // namespace
 
-Result<std::shared_ptr<Recorder>> Recorder::Open(RecordOptions options, ForkSafeMutex &mutex)
+Result<std::shared_ptr<CallRecorder>> CallRecorder::Open(RecordOptions options, ForkSafeMutex &mutex)
 {
     if (options.when == RecordWhen::CALL && options.call < 1) {
         return InvalidArgument("the call to record is ", options.call, ", needs 1 or more");
@@ -139,10 +139,10 @@ Result<std::shared_ptr<Recorder>> Recorder::Open(RecordOptions options, ForkSafe
         return InvalidArgument("cannot create the folder \"", options.folder.string(), "\": ", error.message());
     }
     options.folder = folder;
-    return std::make_shared<Recorder>(std::move(options), mutex);
+    return std::make_shared<CallRecorder>(std::move(options), mutex);
 }
 
-Status Recorder::Launch(const Call &call, LaunchFunction start)
+Status CallRecorder::Launch(const Call &call, LaunchFunction start)
 {
     const bool isPassedOver = options_.when == RecordWhen::CALL && call.number != options_.call;
     if (isPassedOver || files_ > kMostFiles || AutoGen::GetOpByName(call.operation.GetName()) == nullptr) {
@@ -151,7 +151,7 @@ Status Recorder::Launch(const Call &call, LaunchFunction start)
     return options_.when == RecordWhen::ALWAYS ? SaveIfNew(call, start) : SaveIfOffending(call, start);
 }
 
-void Recorder::Refuse(const Call &call, const Status &refusal)
+void CallRecorder::Refuse(const Call &call, const Status &refusal)
 {
     if (options_.when == RecordWhen::ON_ERROR && Remember(KeyOf(call, refusal))) {
         CapturedCall captured(call.operation, call.launch, call.run, Capture::INPUTS);
@@ -161,7 +161,7 @@ void Recorder::Refuse(const Call &call, const Status &refusal)
     }
 }
 
-Status Recorder::SaveIfNew(const Call &call, LaunchFunction start)
+Status CallRecorder::SaveIfNew(const Call &call, LaunchFunction start)
 {
     // What a graph's capture left incomplete gets another chance when the call is made outside one.
     const uint64_t key = HashBits(KeyOf(call), options_.savesFloats);
@@ -191,7 +191,7 @@ Status Recorder::SaveIfNew(const Call &call, LaunchFunction start)
     return status;
 }
 
-Status Recorder::SaveIfOffending(const Call &call, LaunchFunction start)
+Status CallRecorder::SaveIfOffending(const Call &call, LaunchFunction start)
 {
     const RecordWhen when = options_.when;
     if (const Status access = ElementReader(call.launch, call.run).CheckAccess(); !access.Ok()) {
@@ -223,7 +223,7 @@ Status Recorder::SaveIfOffending(const Call &call, LaunchFunction start)
 }
 
 // After the first, calls that only pass on what they were given would bury those that matter.
-bool Recorder::IsNewNonfinite(const Call &call, Nonfinite inOverwritten)
+bool CallRecorder::IsNewNonfinite(const Call &call, Nonfinite inOverwritten)
 {
     const Nonfinite made = WorstInOutputs(call);
     const uint64_t key = HashBits(KeyOf(call), made);
@@ -234,7 +234,7 @@ bool Recorder::IsNewNonfinite(const Call &call, Nonfinite inOverwritten)
     return (isFirst || made > std::max(inOverwritten, WorstInInputs(call, false))) && Remember(key);
 }
 
-void Recorder::FitToCap(CapturedCall &captured, bool spends)
+void CallRecorder::FitToCap(CapturedCall &captured, bool spends)
 {
     const uint64_t bytes = captured.DataBytes();
     const std::scoped_lock lock(mutex_);
@@ -246,7 +246,7 @@ void Recorder::FitToCap(CapturedCall &captured, bool spends)
     }
 }
 
-void Recorder::Save(CapturedCall &captured, const Call &call, const std::string &stem, const Status &error)
+void CallRecorder::Save(CapturedCall &captured, const Call &call, const std::string &stem, const Status &error)
 {
     if (++files_ > kMostFiles) {
         WarnOnce(StrCat("the recording ends at its limit of ", kMostFiles, " cases"));
@@ -260,19 +260,19 @@ void Recorder::Save(CapturedCall &captured, const Call &call, const std::string 
     }
 }
 
-bool Recorder::Remember(uint64_t key)
+bool CallRecorder::Remember(uint64_t key)
 {
     const std::scoped_lock lock(mutex_);
     return known_.insert(key).second;
 }
 
-bool Recorder::Knows(uint64_t key)
+bool CallRecorder::Knows(uint64_t key)
 {
     const std::scoped_lock lock(mutex_);
     return known_.contains(key);
 }
 
-void Recorder::WarnOnce(std::string_view text, std::string_view cause)
+void CallRecorder::WarnOnce(std::string_view text, std::string_view cause)
 {
     if (Remember(HashText(0, text))) {
         MKI_LOG(WARN) << text << (cause.empty() ? "" : ": ") << cause;

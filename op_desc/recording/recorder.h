@@ -18,11 +18,11 @@ class CapturedCall;
 enum class Nonfinite : uint8_t;
 
 /// Any number of threads may use it. Trouble with recording is logged, and never fails a call.
-class Recorder {
+class CallRecorder {
 public:
     /// `mutex` guards its few shared members, and is never held for long.
-    static Result<std::shared_ptr<Recorder>> Open(RecordOptions options, ForkSafeMutex &mutex);
-    Recorder(RecordOptions options, ForkSafeMutex &mutex) : options_(std::move(options)), mutex_(mutex) {}
+    static Result<std::shared_ptr<CallRecorder>> Open(RecordOptions options, ForkSafeMutex &mutex);
+    CallRecorder(RecordOptions options, ForkSafeMutex &mutex) : options_(std::move(options)), mutex_(mutex) {}
 
     struct Call {
         const Operation &operation;

@@ -1,5 +1,7 @@
 """A folder includes only the folders before it, and only its own third-party libraries."""
 
+import re
+from collections import defaultdict
 from pathlib import PurePath
 
 import pytest
@@ -90,3 +92,26 @@ def test_a_planted_project_include_is_caught(path, name, expected):
 )
 def test_a_planted_third_party_include_is_caught(path, name, expected):
     assert fault(PurePath(path), name, None) == expected
+
+
+def types_defined_in(text):
+    """Qualified names, leaving out the types of an unnamed namespace."""
+    scopes = []
+    for line in text.splitlines():
+        if opened := re.fullmatch(r"namespace ?([\w:]*) \{", line):
+            scopes.append(opened[1])
+        elif line.startswith("} // namespace"):
+            scopes.pop()
+        elif (defined := re.match(r"(?:class|struct) (\w+)(?: final)?(?: : .*)? \{", line)) and all(scopes):
+            yield "::".join([*scopes, defined[1]])
+
+
+def test_no_two_files_define_one_type():
+    """The linker would merge their inline functions in silence."""
+    files = defaultdict(set)
+    for path in cpp_files():
+        if not path.is_relative_to(ROOT / "tests"):
+            for name in types_defined_in(path.read_text(encoding="utf-8")):
+                files[name].add(path)
+    assert "Mki::Detail::Recorder" in files
+    assert {name: paths for name, paths in files.items() if len(paths) > 1} == {}
