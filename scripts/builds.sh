@@ -63,9 +63,11 @@ build() {
 
 build_and_test() {
   build "$1"
+  local selection=(--label-exclude full)
+  [[ -z ${MKI_TEST_FULL:-} ]] || selection=()
   # Tests run side by side, so idle OpenMP threads must not spin.
   OMP_WAIT_POLICY=passive ctest --test-dir "$root/build/$1" --parallel "$CMAKE_BUILD_PARALLEL_LEVEL" \
-    --output-on-failure --no-tests=error
+    --output-on-failure --no-tests=error "${selection[@]}"
 }
 
 check_races() {

@@ -9,7 +9,7 @@ function(mki_add_ops_run name device)
   set(environment MKI_TEST_DEVICE=${device} ${ARGN})
   set_tests_properties(ops_test_${name} PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77)
   add_test(NAME sweep_${name} COMMAND mki_command check --device ${device})
-  set_tests_properties(sweep_${name} PROPERTIES ENVIRONMENT "${ARGN}"
+  set_tests_properties(sweep_${name} PROPERTIES ENVIRONMENT "${ARGN}" COST 100 # the longest start first
                        SKIP_REGULAR_EXPRESSION "MKI_CPU_ISA is ignored;^mki: no CUDA device")
 endfunction()
 
@@ -28,6 +28,7 @@ if(MKI_CUDA_HOST_RUNNER)
     set_property(TEST ops_test_cuda_${order} PROPERTY SKIP_RETURN_CODE)
     set_property(TEST sweep_cuda_${order} PROPERTY SKIP_REGULAR_EXPRESSION)
   endforeach()
+  set_tests_properties(sweep_cuda_backward PROPERTIES LABELS full)
 else()
   mki_add_ops_run(cuda cuda)
 endif()
