@@ -108,7 +108,7 @@ Result<Baseline> LinearBaseline(const GoldenContext &context)
             y.copy_(sums);
         }
     };
-    const Baseline linear = AsBaseline([=]() mutable {
+    Baseline linear = AsBaseline([=]() mutable {
         at::linear_out(sums, x, weight, bias);
         finish();
     });

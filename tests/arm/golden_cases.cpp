@@ -21,8 +21,6 @@
 namespace Mki::Test {
 namespace {
 
-namespace fs = std::filesystem;
-
 // What a golden expects of one output.
 struct Expectation {
     HostTensor values = {};
@@ -73,7 +71,7 @@ Result<std::vector<Expectation>> AskGolden(const Case &described)
     return expectations;
 }
 
-Status AddExpectedOutputs(Case &described, const fs::path &file)
+Status AddExpectedOutputs(Case &described, const std::filesystem::path &file)
 {
     MKI_ASSIGN_OR_RETURN(const std::vector<Expectation> expectations, AskGolden(described));
     std::vector<NamedTensor> tensors;
@@ -101,11 +99,11 @@ Result<std::vector<Case>> CasesOfSweep(const Operation &operation, const KernelR
     return cases;
 }
 
-Status Write(const fs::path &folder, const std::string &opName)
+Status Write(const std::filesystem::path &folder, const std::string &opName)
 {
     MKI_ASSIGN_OR_RETURN(const Operation *operation, FindOperation(opName));
     for (const KernelRow &row : operation->GetSpec().kernels) {
-        const fs::path stem = folder / opName / std::string(row.name);
+        const std::filesystem::path stem = folder / opName / std::string(row.name);
         MKI_ASSIGN_OR_RETURN(std::vector<Case> cases, CasesOfSweep(*operation, row));
         Json::Array list;
         for (Case &described : cases) {
@@ -133,7 +131,7 @@ Status Judge(const Case &described)
     return CheckAgainstGolden(context);
 }
 
-Status JudgeAll(const fs::path &folder)
+Status JudgeAll(const std::filesystem::path &folder)
 {
     MKI_ASSIGN_OR_RETURN(const std::vector<Case> cases, ReadCases(folder));
     size_t failures = 0;

@@ -59,7 +59,7 @@ template <class Held> __device__ void AddUpPanel(const Tiling &tiling, const Lin
 #pragma unroll
             for (int row = 0; row < kRows; ++row) {
                 if (row < shape.rows) {
-                    runs[row] = fmaf(Dot(piece, shared + row * Tiling::kStagedTerms + term), piece.scale, runs[row]);
+                    runs[row] = fmaf(Dot(piece, &shared[row * Tiling::kStagedTerms + term]), piece.scale, runs[row]);
                 }
             }
         }

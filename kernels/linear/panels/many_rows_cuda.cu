@@ -129,9 +129,9 @@ struct WarpSums {
         for (int term = 0; term < kStep; term += 4) {
             ForEach([&](int tile, int i) {
                 const auto x =
-                    *reinterpret_cast<const Four *>(stage.x + (FirstRow(tile) + MmaSums::Row(i)) * kStride + term);
+                    *reinterpret_cast<const Four *>(&stage.x[(FirstRow(tile) + MmaSums::Row(i)) * kStride + term]);
                 const auto weights = *reinterpret_cast<const Four *>(
-                    stage.weights + (FirstColumn(tile) + MmaSums::Column(i)) * kStride + term);
+                    &stage.weights[(FirstColumn(tile) + MmaSums::Column(i)) * kStride + term]);
 #pragma unroll
                 for (int next = 0; next < 4; ++next) {
                     tiles[tile].values[i] = fmaf(x.values[next], weights.values[next], tiles[tile].values[i]);

@@ -110,7 +110,7 @@ std::string Describe(const Dims &dims)
 std::string Describe(const TensorSpec &spec)
 {
     const Dims &strides = spec.desc.strides;
-    const std::string extents = Describe(spec.desc.dims);
+    std::string extents = Describe(spec.desc.dims);
     if (spec.desc.IsContiguous()) {
         return extents;
     }
