@@ -73,6 +73,9 @@ Result<std::vector<Expectation>> AskGolden(const Case &described)
 
 Status AddExpectedOutputs(Case &described, const std::filesystem::path &file)
 {
+    if (described.expectError) { // a case file expects an error or outputs, not both
+        return {};
+    }
     MKI_ASSIGN_OR_RETURN(const std::vector<Expectation> expectations, AskGolden(described));
     std::vector<NamedTensor> tensors;
     for (const Expectation &expected : expectations) {
@@ -121,7 +124,6 @@ Status Judge(const Case &described)
 {
     MKI_ASSIGN_OR_RETURN(const LoadedCase loaded, LoadCase(described));
     GoldenContext context = GoldenContext::Of(*loaded.operation, loaded.call);
-    context.dataError = described.expectError.value_or(ErrorCode::OK);
     context.hostOutTensors.clear();
     std::vector<OwnedTensor> outputs;
     for (const TensorSpec &spec : described.outTensors) {

@@ -65,7 +65,7 @@ def write_for_judging(cases: list[Json], reports: list[Json], file: Path) -> Non
     computed = [
         case | {"outTensors": [output | {"file": report["saved"]} for output in case["outTensors"]]}
         for case, report in zip(cases, reports, strict=True)
-        if report["saved"]
+        if report["saved"] and "expectError" not in case
     ]
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_text(json.dumps(computed), encoding="utf-8")
