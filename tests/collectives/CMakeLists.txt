@@ -1,7 +1,10 @@
 # Jobs of several ranks. They keep every core busy, so they run alone.
+if(NOT MKI_MPI OR NOT MKI_MPI_LIBRARY OR NOT MKI_MPI_INCLUDE_DIR)
+  return()
+endif()
 cmake_path(GET MKI_MPI_LIBRARY PARENT_PATH mpi_folder)
 find_program(MKI_MPIEXEC mpiexec HINTS ${mpi_folder}/../bin)
-if(NOT MKI_MPI OR NOT MKI_MPI_LIBRARY OR NOT MKI_MPI_INCLUDE_DIR OR NOT MKI_MPIEXEC)
+if(NOT MKI_MPIEXEC)
   return()
 endif()
 
