@@ -56,21 +56,22 @@ Result<std::vector<Case>> CasesOfNodes(const Case &described, const Target &targ
         if (AutoGen::GetOpByName(node.operation->GetName()) == nullptr) {
             continue;
         }
-        Case &single = cases.emplace_back(Case{.name = StrCat(described.Label(), ": ", node.name),
-                                               .opName = std::string(node.operation->GetName()),
-                                               .param = node.call.GetParam(),
-                                               .seed = described.seed,
-                                               .kernel = node.call.GetPin(),
-                                               .tile = node.call.GetTile(),
-                                               .require = node.call.GetRequired(),
-                                               .inPlace = InPlacePairs(node),
-                                               .threads = described.threads});
+        Case single = {.name = StrCat(described.Label(), ": ", node.name),
+                       .opName = std::string(node.operation->GetName()),
+                       .param = node.call.GetParam(),
+                       .seed = described.seed,
+                       .kernel = node.call.GetPin(),
+                       .tile = node.call.GetTile(),
+                       .require = node.call.GetRequired(),
+                       .inPlace = InPlacePairs(node),
+                       .threads = described.threads};
         for (size_t i = 0; i < node.inputs.size(); ++i) {
             single.inTensors.push_back(SpecOf(inputs, node.inputs[i].name, node.call.GetInDesc(i)));
         }
         for (const Tensor &output : node.call.GetOutTensors()) {
             single.outStrides.push_back(output.desc.strides);
         }
+        cases.push_back(std::move(single));
     }
     return cases;
 }
