@@ -370,7 +370,9 @@ template <HasPow V> HWY_INLINE V Pow(V x, V y)
     const V fraction = hn::IfThenElse(hn::Lt(x, hn::Zero(d)), hn::NaN(d), size);
     const V fast = hn::IfThenElse(hn::Eq(hn::Floor(y), y), whole, fraction);
     const auto holds = hn::And(hn::Or(vanishes, Detail::IsPositiveAndNormal(hn::Abs(x))), hn::IsFinite(y));
-    return hn::IfThenElse(isSquare, hn::Mul(x, x), Patched<Fn::Pow>(fast, holds, x, y));
+    const auto isOne = hn::Eq(y, hn::Zero(d)); // as in the spare lanes at the end of a row
+    const V general = Patched<Fn::Pow>(hn::IfThenElse(isOne, Like(x, 1), fast), hn::Or(holds, isOne), x, y);
+    return hn::IfThenElse(isSquare, hn::Mul(x, x), general);
 }
 
 } // namespace AsdOps::HWY_NAMESPACE

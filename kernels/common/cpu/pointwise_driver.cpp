@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "kernels/common/cpu/copy_tile.h"
+#include "kernels/common/cpu/prefetch.h"
 
 namespace AsdOps {
 using namespace Mki;
@@ -146,6 +147,21 @@ private:
         return {tiling_.layout.RowStride(operand), tiling_.layout.ColumnStride(operand)};
     }
 
+    // Each column of a transposed input is a stream of its own, and there are more than the hardware follows.
+    void PrefetchTileBelow(const std::byte *corner, TileStrides strides, int64_t columns, int64_t width) const
+    {
+        constexpr int64_t kLeastBytes = int64_t{1} << 20;
+        const int64_t run = tiling_.tile.rows * width;
+        if (strides.row != 1 || strides.column <= tiling_.tile.rows || tiling_.split.items * width < kLeastBytes) {
+            return;
+        }
+        for (int64_t column = 0; column < columns; ++column) {
+            for (int64_t at = run; at < 2 * run; at += kCacheLine) {
+                Prefetch<Cache::SECOND>(corner, column * strides.column * width + at + kCacheLine - 1);
+            }
+        }
+    }
+
     void RunTile(const Offsets &first, int64_t rows, int64_t columns) const
     {
         alignas(kCacheLine) std::byte buffers[kMaxOperands][StagingTile::kMaxElements * sizeof(uint64_t)];
@@ -155,6 +171,7 @@ private:
         for (size_t i = 0; i < inputCount_; ++i) {
             PointwiseBlock::Input &input = block.inputs[i];
             if (const TileStrides strides = StridesOf(i + 1); !input.repeats && strides.column != 1) {
+                PrefetchTileBelow(input.data, strides, columns, tiling_.widths[i + 1]);
                 CopyTile(buffers[i + 1], packed, input.data, strides, rows, columns, tiling_.widths[i + 1]);
                 input = {buffers[i + 1], columns * tiling_.widths[i + 1], false};
             }

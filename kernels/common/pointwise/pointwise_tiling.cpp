@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 
 #include "kernels/common/pointwise/pointwise.h"
 #include "kernels/common/strides.h"
@@ -46,7 +47,11 @@ bool AlignRowsWithTransposedInput(Layout &layout)
 StagingTile ChooseTile(Layout &layout)
 {
     constexpr int64_t kSquare = 32;
-    const int64_t widest = AlignRowsWithTransposedInput(layout) ? kSquare : StagingTile::kMaxElements;
+    int64_t widest = StagingTile::kMaxElements;
+    if (AlignRowsWithTransposedInput(layout)) { // with few rows, a square would be mostly empty
+        const int64_t rows = std::clamp<int64_t>(layout.dims[layout.dims.size() - 2], 1, kSquare);
+        widest = widest / rows / kSquare * kSquare;
+    }
     const int64_t columns = std::clamp<int64_t>(layout.Columns(), 1, widest);
     return {StagingTile::kMaxElements / columns, columns};
 }
@@ -57,7 +62,9 @@ void TileForCpu(const PointwiseCall &call, PointwiseFamily family, const Target 
     int64_t bytesPerElement = 0;
     for (size_t operand = 0; operand < call.widths.size(); ++operand) {
         constexpr int64_t kStagingBytes = 16; // an element copied by itself costs about as much
-        bytesPerElement += call.widths[operand] * call.cost + (IsStaged(call.layout, operand) ? kStagingBytes : 0);
+        const bool isFree = call.cost == 1 && std::ranges::all_of(call.layout.strides[operand], std::logical_not());
+        bytesPerElement += isFree && operand != 0 ? 0 : call.widths[operand] * call.cost;
+        bytesPerElement += IsStaged(call.layout, operand) ? kStagingBytes : 0;
     }
     const int64_t run = call.layout.tile.empty() ? call.layout.Columns() : call.layout.tile.back();
     int64_t multiple = kCacheLine;

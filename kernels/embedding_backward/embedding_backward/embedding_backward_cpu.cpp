@@ -83,7 +83,11 @@ template <class T> void SumRowsOf(const Mki::KernelArgs &args, int64_t begin, in
         } else if (!terms.empty()) {
             SumFewTerms(tiling, args.In<T>(0), terms, out);
         } else if (tiling.outColumnStride == 1) {
-            ZeroBytes(out, tiling.columns * static_cast<int64_t>(sizeof(T)), tiling.streams);
+            const int64_t first = row;
+            while (tiling.outRowStride == tiling.columns && row + 1 < end && starts[row + 2] == starts[row]) {
+                ++row; // neighbouring rows with no terms are one run
+            }
+            ZeroBytes(out, (row + 1 - first) * tiling.columns * static_cast<int64_t>(sizeof(T)), tiling.streams);
         } else {
             for (int64_t column = 0; column < tiling.columns; ++column) {
                 out[column * tiling.outColumnStride] = T(0);
