@@ -56,22 +56,22 @@ Result<std::vector<Case>> CasesOfNodes(const Case &described, const Target &targ
         if (AutoGen::GetOpByName(node.operation->GetName()) == nullptr) {
             continue;
         }
-        Case single = {.name = StrCat(described.Label(), ": ", node.name),
-                       .opName = std::string(node.operation->GetName()),
-                       .param = node.call.GetParam(),
-                       .seed = described.seed,
-                       .kernel = node.call.GetPin(),
-                       .tile = node.call.GetTile(),
-                       .require = node.call.GetRequired(),
-                       .inPlace = InPlacePairs(node),
-                       .threads = described.threads};
+        Case &single = cases.emplace_back(); // with an initialiser list, g++ warns of an unset `batchAxes`
+        single.name = StrCat(described.Label(), ": ", node.name);
+        single.opName = node.operation->GetName();
+        single.param = node.call.GetParam();
+        single.seed = described.seed;
+        single.kernel = node.call.GetPin();
+        single.tile = node.call.GetTile();
+        single.require = node.call.GetRequired();
+        single.inPlace = InPlacePairs(node);
+        single.threads = described.threads;
         for (size_t i = 0; i < node.inputs.size(); ++i) {
             single.inTensors.push_back(SpecOf(inputs, node.inputs[i].name, node.call.GetInDesc(i)));
         }
         for (const Tensor &output : node.call.GetOutTensors()) {
             single.outStrides.push_back(output.desc.strides);
         }
-        cases.push_back(std::move(single));
     }
     return cases;
 }
