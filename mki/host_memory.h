@@ -1,6 +1,6 @@
 #pragma once
 
-// Linux grants more memory than it has, and kills the process that then touches it. Large needs are checked first.
+// Internal: large needs are checked first, since Linux grants more than it has and kills the process that touches it.
 
 #include <cstdint>
 #include <filesystem>

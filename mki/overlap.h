@@ -1,7 +1,7 @@
 #pragma once
 
-// Whether views share memory. The answers are exact, so interleaved views such as q and k of one fused row do not
-// overlap. Only strides too tangled to decide within a fixed amount of work count as overlapping unproven.
+// Internal: whether views share memory. The answers are exact, so interleaved views such as q and k of one fused row do
+// not overlap. Only strides too tangled to decide within a fixed amount of work count as overlapping unproven.
 
 #include "mki/tensor.h"
 

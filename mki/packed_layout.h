@@ -1,6 +1,6 @@
 #pragma once
 
-// The sizes within a packed weight. They are not public, and may change with any version.
+// Internal: the sizes within a packed weight, which may change with any version.
 
 #include <cstdint>
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Internal: for kernels that call a threaded library.
+
 namespace Mki {
 
 /// While it lives, OpenMP code that this thread calls stays on this thread. A task of `ParallelFor` can then call a

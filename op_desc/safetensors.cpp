@@ -7,6 +7,7 @@
 #include "mki/memory.h"
 #include "op_desc/file_stamp.h"
 #include "op_desc/files.h"
+#include "op_desc/host_copy.h"
 #include "op_desc/json_cursor.h"
 #include "op_desc/tensor_file.h"
 
@@ -226,7 +227,7 @@ Status WriteSafetensors(const std::filesystem::path &path, std::span<const Named
         const void *elements = tensor.data;
         if (!tensor.desc.IsContiguous()) {
             MKI_ASSIGN_OR_RETURN(copies.emplace_back(), Buffer::Allocate(bytes));
-            CopyRowMajor(tensor, copies.back().Data());
+            CopyElements({{.dtype = tensor.desc.dtype, .dims = tensor.desc.dims}, copies.back().Data()}, tensor);
             elements = copies.back().Data();
         }
         parts.emplace_back(static_cast<const char *>(elements), bytes);

@@ -5,23 +5,11 @@
 
 #include "mki/memory.h"
 #include "op_desc/files.h"
+#include "op_desc/host_copy.h"
 
 namespace Mki {
-namespace {
 
 static_assert(std::endian::native == std::endian::little, "tensor files are read and written as they lie in memory");
-
-template <class Word> Word *CopyAxis(const TensorDesc &desc, size_t axis, const Word *from, Word *to)
-{
-    const bool isLast = axis + 1 == desc.Rank();
-    for (int64_t i = 0; i < desc.dims[axis]; ++i) {
-        const Word *slice = from + (i * desc.strides[axis]);
-        to = isLast ? std::copy_n(slice, 1, to) : CopyAxis(desc, axis + 1, slice, to);
-    }
-    return to;
-}
-
-} // namespace
 
 Result<StoredTensor> FindInBin(const std::filesystem::path &path, TensorDType dtype)
 {
@@ -58,7 +46,7 @@ Status ReadElements(const StoredTensor &stored, std::byte *to)
     } else {
         MKI_ASSIGN_OR_RETURN(const Buffer raw, Buffer::Allocate(elements.size()));
         MKI_RETURN_IF_ERROR(ReadFilePart(stored.path, stored.byteOffset, {raw.Data(), raw.Size()}));
-        CopyRowMajor({stored.desc, raw.Data(), raw.Size()}, to);
+        CopyElements({{.dtype = stored.desc.dtype, .dims = stored.desc.dims}, to}, {stored.desc, raw.Data()});
     }
     const auto width = static_cast<size_t>(ElementSize(stored.desc.dtype));
     for (size_t start = 0; stored.isBigEndian && start < elements.size(); start += width) {
@@ -72,17 +60,6 @@ Status ReadElements(const StoredTensor &stored, std::byte *to)
         }
     }
     return {};
-}
-
-void CopyRowMajor(const Tensor &from, std::byte *to)
-{
-    if (from.desc.IsContiguous()) {
-        std::copy_n(static_cast<const std::byte *>(from.data), from.desc.ByteSize(), to);
-        return;
-    }
-    VisitWidth(ElementSize(from.desc.dtype), [&]<class Word>() {
-        CopyAxis(from.desc, 0, static_cast<const Word *>(from.data), reinterpret_cast<Word *>(to));
-    });
 }
 
 } // namespace Mki

@@ -36,9 +36,6 @@ Result<StoredTensor> FindInFile(const std::filesystem::path &path, std::string_v
 /// Reads the elements, row-major and in this machine's byte order, into the `desc.ByteSize()` bytes at `to`.
 Status ReadElements(const StoredTensor &stored, std::byte *to);
 
-/// Copies a host tensor with any strides to `to`, row-major with no gaps.
-void CopyRowMajor(const Tensor &from, std::byte *to);
-
 struct NamedTensor {
     std::string name;
     Tensor tensor; ///< In host memory, with any strides.

@@ -10,18 +10,6 @@
 namespace Mki::Test {
 namespace {
 
-template <class T>
-void CopyAxes(T *to, const T *from, std::span<const int64_t> dims, const int64_t *toStrides, const int64_t *fromStrides)
-{
-    if (dims.empty()) {
-        *to = *from;
-        return;
-    }
-    for (int64_t i = 0; i < dims[0]; ++i) {
-        CopyAxes(to + i * *toStrides, from + i * *fromStrides, dims.subspan(1), toStrides + 1, fromStrides + 1);
-    }
-}
-
 template <class T> int64_t ClampTo(int64_t value)
 {
     if constexpr (std::integral<T>) {
@@ -55,17 +43,6 @@ Status CheckReadable(const Tensor &tensor)
                                tensor.desc.ByteSize());
     }
     return {};
-}
-
-void CopyElements(const Tensor &to, const Tensor &from)
-{
-    if (from.Numel() == 0) {
-        return;
-    }
-    VisitWidth(ElementSize(from.desc.dtype), [&]<class T>() {
-        CopyAxes(static_cast<T *>(to.data), static_cast<const T *>(from.data), from.desc.dims, to.desc.Strides().data(),
-                 from.desc.Strides().data());
-    });
 }
 
 Result<HostTensor> RowMajor(const Tensor &tensor)

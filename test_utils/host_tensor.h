@@ -7,6 +7,7 @@
 
 #include "mki/memory.h"
 #include "mki/tensor.h"
+#include "op_desc/host_copy.h"
 
 namespace Mki::Test {
 
@@ -26,9 +27,6 @@ template <class T> std::span<T> StorageOf(const Tensor &tensor)
 
 /// Refuses a bad descriptor, and a null or short buffer.
 Status CheckReadable(const Tensor &tensor);
-
-/// Copies each element between two host views that have the same dims and element size.
-void CopyElements(const Tensor &to, const Tensor &from);
 
 /// The same elements in row-major order with no gaps. A tensor that is laid out so already is borrowed, not copied.
 Result<HostTensor> RowMajor(const Tensor &tensor);

@@ -14,9 +14,9 @@ find_package(nlohmann_json REQUIRED)
 set(readers
   mki/enums mki/fields mki/scalar mki/tensor mki/utils/text
   asdops/program/forms asdops/program/program asdops/program/recorder asdops/program/value
-  op_desc/case op_desc/case_reader op_desc/case_writer op_desc/json op_desc/json_cursor op_desc/json_text op_desc/npy
-  op_desc/param_json op_desc/program_nodes op_desc/program_reader op_desc/random_data op_desc/safetensors
-  op_desc/tensor_file op_desc/tensor_reader op_desc/tensor_spec op_desc/tuning/tuning_file
+  op_desc/case op_desc/case_reader op_desc/case_writer op_desc/host_copy op_desc/json op_desc/json_cursor
+  op_desc/json_text op_desc/npy op_desc/param_json op_desc/program_nodes op_desc/program_reader op_desc/random_data
+  op_desc/safetensors op_desc/tensor_file op_desc/tensor_reader op_desc/tensor_spec op_desc/tuning/tuning_file
   examples/llm/checkpoint examples/llm/config examples/llm/json_fields examples/llm/request_reader)
 cmake_path(SET root NORMALIZE ${PROJECT_SOURCE_DIR}/../..)
 list(TRANSFORM readers REPLACE ".+" "${root}\\0.cpp")

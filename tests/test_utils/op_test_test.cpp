@@ -49,6 +49,18 @@ TEST(OpTest, ReturnsTheFailureOfTheGoldenThatItIsGiven)
     EXPECT_EQ(test.Run(kAdd, {kFloats, kFloats}).ToString(), "CHECK_FAILED: AddF32Kernel: not so");
 }
 
+TEST(OpTest, MisalignsRandomInputsAsItIsTold)
+{
+    MkiOpTest test;
+    uintptr_t address = 0;
+    test.InputOffset(3).Golden([&](const GoldenContext &context) {
+        address = reinterpret_cast<uintptr_t>(context.hostInTensors[0].data);
+        return Status();
+    });
+    ASSERT_TRUE(test.Run(kAdd, {kFloats, kFloats}).Ok());
+    EXPECT_EQ(address % 64, 3 * sizeof(float));
+}
+
 TEST(OpTest, ToleratesWhatItIsToldTo)
 {
     MkiOpTest test;

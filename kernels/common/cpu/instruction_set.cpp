@@ -70,15 +70,6 @@ std::string ProcessorName()
     return text.substr(0, text.find_last_not_of(' ') + 1);
 }
 
-std::vector<std::string> AvailableInstructionSets()
-{
-    std::vector<std::string> names;
-    for (int64_t rest = AvailableTargets(); rest != 0; rest -= Best(rest)) {
-        names.push_back(NameOf(Best(rest)));
-    }
-    return names;
-}
-
 std::string CurrentInstructionSet()
 {
     ApplyInstructionSetVariable();

@@ -2,7 +2,6 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "mki/status.h"
 
@@ -11,10 +10,7 @@ namespace AsdOps {
 /// As the processor gives it.
 std::string ProcessorName();
 
-/// The instruction sets that were compiled and that this CPU has, best first, such as `avx512`, `avx2` and `sse2`.
-std::vector<std::string> AvailableInstructionSets();
-
-/// The one that CPU kernels use.
+/// The instruction set that CPU kernels use, such as `avx512`, `avx2` or `sse2`.
 std::string CurrentInstructionSet();
 
 /// Makes CPU kernels use `name`, in the whole process. No kernel may be running. It is UNSUPPORTED if not available.

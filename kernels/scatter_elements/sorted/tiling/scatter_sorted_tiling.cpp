@@ -11,6 +11,12 @@ namespace {
 
 using Tiling = ScatterSortedTilingData;
 
+// A key has its update's place along the axis in this many low bits.
+int32_t PlaceBits(const ScatterAxis &axis)
+{
+    return static_cast<int32_t>(std::bit_width<uint64_t>(std::max<int64_t>(axis.length, 1) - 1));
+}
+
 LaunchShape SortShape(int64_t keys, int64_t keysPerLane, const Target &target)
 {
     // Short lanes share a block.
@@ -26,8 +32,7 @@ LaunchShape SortShape(int64_t keys, int64_t keysPerLane, const Target &target)
 Verdict CheckScatterSorted(const LaunchParam &launch)
 {
     const ScatterCall call(launch);
-    const auto keysPerLane = static_cast<int64_t>(std::bit_ceil<uint64_t>(call.along.length));
-    if (int64_t end = 0; __builtin_mul_overflow(call.along.extent + 1, keysPerLane, &end)) {
+    if (int64_t end = 0; __builtin_mul_overflow(call.along.extent + 1, uint64_t{1} << PlaceBits(call.along), &end)) {
         return Verdict::Refuse("an axis of {0} elements times {1} indices overflows the sort keys", call.along.extent,
                                call.along.length);
     }
@@ -44,7 +49,7 @@ Status ScatterSortedTiling(const LaunchParam &launch, KernelInfo &info)
     if (call.indices.elements == 0 || call.along.extent == 0) {
         return {};
     }
-    tiling.placeBits = static_cast<int32_t>(std::bit_width<uint64_t>(call.along.length - 1));
+    tiling.placeBits = PlaceBits(call.along);
     const int64_t keysPerLane = int64_t{1} << tiling.placeBits;
 
     TensorDesc sortedLanes = launch.GetInDesc(1);
