@@ -19,31 +19,40 @@ namespace Detail {
 
 using ByteLanes = hn::ScalableTag<uint8_t>;
 
-// `whole(at)` and `part(at, count)` give the bytes for an offset. A long run's stores are aligned to cache lines.
-template <class Whole, class Part>
-HWY_INLINE void WriteBytes(void *destination, int64_t bytes, bool streams, const Whole &whole, const Part &part)
+// `read(d, at)` gives a vector of the bytes for an offset. The last vector overlaps, and a short run takes narrower
+// ones.
+template <class D, class Read>
+HWY_INLINE void WriteRange(D d, uint8_t *to, int64_t begin, int64_t end, const Read &read)
+{
+    const int64_t last = end - kLaneCount<D>;
+    if (last >= begin) {
+        hn::StoreU(read(d, begin), d, to + begin);
+        for (int64_t at = begin + kLaneCount<D>; std::same_as<D, ByteLanes> && at < last; at += kLaneCount<D>) {
+            hn::StoreU(read(d, at), d, to + at);
+        }
+        hn::StoreU(read(d, last), d, to + last);
+    } else if constexpr (kLaneCount<D> > 1) {
+        WriteRange(hn::Half<D>(), to, begin, end, read);
+    }
+}
+
+// A long run's stores are aligned to cache lines.
+template <class Read> HWY_INLINE void WriteBytes(void *destination, int64_t bytes, bool streams, const Read &read)
 {
     constexpr int64_t kLine = 64;
-    constexpr int64_t kVector = kLaneCount<ByteLanes>;
+    const ByteLanes d;
     auto *to = static_cast<uint8_t *>(destination);
     int64_t at = 0;
     if (bytes >= 8 * kLine) {
-        const auto head = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(to) % kLine);
-        for (int64_t done = 0; done < head; done += kVector) {
-            StoreLanes(whole(done), to + done, std::min(head - done, kVector));
-        }
-        for (at = head; at + kLine <= bytes; at += kLine) {
-            for (int64_t done = 0; done < kLine; done += kVector) {
-                StoreWholeLanes(whole(at + done), to + at + done, streams);
+        at = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(to) % kLine);
+        WriteRange(d, to, 0, at, read);
+        for (; at + kLine <= bytes; at += kLine) {
+            for (int64_t done = 0; done < kLine; done += kLaneCount<ByteLanes>) {
+                StoreWholeLanes(read(d, at + done), to + at + done, streams);
             }
         }
     }
-    for (; at + kVector <= bytes; at += kVector) {
-        StoreWholeLanes(whole(at), to + at);
-    }
-    if (at < bytes) {
-        StoreLanes(part(at, bytes - at), to + at, bytes - at);
-    }
+    WriteRange(d, to, at, bytes, read);
 }
 
 } // namespace Detail
@@ -51,23 +60,20 @@ HWY_INLINE void WriteBytes(void *destination, int64_t bytes, bool streams, const
 /// Any alignment will do. After `streams`, the thread must call `hwy::FlushStream` before its task ends.
 HWY_INLINE void CopyBytes(void *to, const void *from, int64_t bytes, bool streams)
 {
-    // For long runs the C library knows the string instructions, which need not fetch the lines that they replace.
+    // For long runs the C library knows the string instructions, which need not fetch the lines that they replace. On
+    // Zen 3, which has AVX2 at most, they lose a third of their speed at some alignments.
     constexpr int64_t kLongRun = 4096;
-    if (bytes >= kLongRun && !streams) {
+    if (HWY_TARGET != HWY_AVX2 && bytes >= kLongRun && !streams) {
         std::memcpy(to, from, bytes);
         return;
     }
-    const Detail::ByteLanes d;
     const auto *source = static_cast<const uint8_t *>(from);
-    Detail::WriteBytes(
-        to, bytes, streams, [=](int64_t at) HWY_ATTR { return LoadLanes(d, source + at); },
-        [=](int64_t at, int64_t count) HWY_ATTR { return LoadLanes(d, source + at, count); });
+    Detail::WriteBytes(to, bytes, streams, [source](auto d, int64_t at) HWY_ATTR { return hn::LoadU(d, source + at); });
 }
 
 HWY_INLINE void ZeroBytes(void *to, int64_t bytes, bool streams)
 {
-    const auto zeros = [](auto...) HWY_ATTR { return hn::Zero(Detail::ByteLanes()); };
-    Detail::WriteBytes(to, bytes, streams, zeros, zeros);
+    Detail::WriteBytes(to, bytes, streams, [](auto d, int64_t) HWY_ATTR { return hn::Zero(d); });
 }
 
 } // namespace AsdOps::HWY_NAMESPACE

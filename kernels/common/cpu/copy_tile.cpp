@@ -127,6 +127,27 @@ template <class D> bool CopyRowsByVectors(D d, uint8_t *to, const uint8_t *from,
     }
 }
 
+// For a side that is shorter than a square, and has no gaps after it. Accesses run on past it, except for the last few.
+template <class T> bool TransposeNarrowCells(uint8_t *to, const uint8_t *from, const Cells &cells)
+{
+    constexpr int64_t kSide = Detail::Transposer<T>::kSide;
+    const bool isTall = cells.columns < cells.rows;
+    const auto [shorter, longer] = std::minmax(cells.rows, cells.columns);
+    if (shorter >= kSide || longer < 2 * kSide ||
+        (isTall ? cells.to.row : cells.from.column) != shorter * cells.bytes) {
+        return false;
+    }
+    const int64_t done = longer - (kSide - 1) / shorter;
+    Cells part = cells;
+    int64_t &length = isTall ? part.rows : part.columns;
+    length = done;
+    Detail::Transposer<T>::template SquareBySquare<true>(to, from, part);
+    length = longer - done;
+    CopyEachCell(to + done * (isTall ? cells.to.row : cells.to.column),
+                 from + done * (isTall ? cells.from.row : cells.from.column), part);
+    return true;
+}
+
 template <class T> bool TransposeByVectors(uint8_t *to, const uint8_t *from, const Cells &cells)
 {
     constexpr int64_t kLanes = kVectorBytes / sizeof(T);
@@ -136,6 +157,8 @@ template <class T> bool TransposeByVectors(uint8_t *to, const uint8_t *from, con
         InterleaveCells<T>(to, from, cells);
     } else if (cells.rows <= kMaxPlanes && cells.columns >= kLanes && cells.from.column == cells.rows * cells.bytes) {
         DeinterleaveCells<T>(to, from, cells);
+    } else if (sizeof(T) <= 2 && TransposeNarrowCells<T>(to, from, cells)) {
+        return true;
     } else if (std::min(cells.rows, cells.columns) >= 4 && cells.rows * cells.columns >= kLeastCells) {
         TransposeCells<T>(to, from, cells);
     } else {

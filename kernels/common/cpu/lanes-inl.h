@@ -46,8 +46,25 @@ template <class D> MKI_PARTIAL_ACCESS void StorePart(hn::Vec<D> v, D d, hn::TFro
 }
 #undef MKI_PARTIAL_ACCESS
 
+template <class D> HWY_INLINE hn::Vec<D> JoinSpaced(D d, const hn::TFromD<D> *from, int64_t stride)
+{
+    if constexpr (kLaneCount<D> == 1) {
+        return hn::LoadU(d, from);
+    } else {
+        const hn::Half<D> half;
+        return hn::Combine(d, JoinSpaced(half, from + kLaneCount<D> / 2 * stride, stride),
+                           JoinSpaced(half, from, stride));
+    }
+}
+
 template <class D> HWY_NOINLINE hn::Vec<D> LoadSpaced(D d, const hn::TFromD<D> *from, int64_t count, int64_t stride)
 {
+    // Joined in registers, since a vector that is loaded from narrower stores waits for them to reach the cache.
+    if constexpr (kLaneCount<D> <= 8) {
+        if (count == kLaneCount<D>) {
+            return JoinSpaced(d, from, stride);
+        }
+    }
     HWY_ALIGN hn::TFromD<D> lanes[kLaneCount<D>] = {};
     for (int64_t lane = 0; lane < count; ++lane) {
         lanes[lane] = from[lane * stride];

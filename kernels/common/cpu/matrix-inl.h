@@ -57,13 +57,27 @@ template <class Visit> HWY_INLINE void ForEachVector(int64_t rows, int64_t colum
 HWY_INLINE void TransposeSquare(FloatVector (&square)[kFloatLanes])
 {
     const FloatLanes d;
+    // AVX2 shuffles only within the halves of a vector, so its first round exchanges whole halves.
+    constexpr int64_t kSide = HWY_TARGET == HWY_AVX2 ? kFloatLanes / 2 : kFloatLanes;
 #pragma GCC unroll 4
-    for (int64_t done = 1; done < kFloatLanes; done *= 2) {
+    for (int64_t i = 0; i < kFloatLanes - kSide; ++i) {
+        const FloatVector lower = hn::ConcatLowerLower(d, square[i + kSide], square[i]);
+        square[i + kSide] = hn::ConcatUpperUpper(d, square[i + kSide], square[i]);
+        square[i] = lower;
+    }
+#pragma GCC unroll 4
+    for (int64_t done = 1; done < kSide; done *= 2) {
         FloatVector next[kFloatLanes];
 #pragma GCC unroll 8
-        for (int64_t i = 0; i < kFloatLanes / 2; ++i) {
-            next[2 * i] = hn::InterleaveWholeLower(d, square[i], square[i + kFloatLanes / 2]);
-            next[2 * i + 1] = hn::InterleaveWholeUpper(d, square[i], square[i + kFloatLanes / 2]);
+        for (int64_t i = 0; i < kFloatLanes; i += 2) {
+            const FloatVector *deck = square + (i & -kSide) + i % kSide / 2;
+            if constexpr (kSide == kFloatLanes) {
+                next[i] = hn::InterleaveWholeLower(d, deck[0], deck[kSide / 2]);
+                next[i + 1] = hn::InterleaveWholeUpper(d, deck[0], deck[kSide / 2]);
+            } else {
+                next[i] = hn::InterleaveLower(d, deck[0], deck[kSide / 2]);
+                next[i + 1] = hn::InterleaveUpper(d, deck[0], deck[kSide / 2]);
+            }
         }
 #pragma GCC unroll 16
         for (int64_t i = 0; i < kFloatLanes; ++i) {
@@ -109,6 +123,15 @@ void WidenColumnMajor(const MatrixView<const T> &from, int64_t rows, int64_t col
 }
 
 } // namespace Detail
+
+/// The `count` elements from `from` on, in the last lanes, and zeros before them. It reads the whole vector that ends
+/// with them, which is much quicker than a partial load.
+template <class T> HWY_INLINE FloatVector LoadLastLanes(const T *from, int64_t count)
+{
+    const FloatLanes d;
+    return hn::IfThenZeroElse(hn::FirstN(d, kFloatLanes - count), LoadLanes(d, from + count - kFloatLanes));
+}
+template <class T> HWY_INLINE FloatVector LoadLastLanes(const T *from) { return LoadLanes(FloatLanes(), from); }
 
 /// Copies a matrix with any strides to float32 rows, each filled up to whole vectors with zeros.
 template <class T>

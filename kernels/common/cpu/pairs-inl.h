@@ -44,6 +44,26 @@ template <class V> HWY_INLINE void StorePairs(V even, V odd, Mki::bf16_t *to, bo
     StoreWholeLanes(rounded, Detail::Stored(to), streams);
 }
 
+/// The first or the second of two vectors that lie side by side. The order of their lanes is for `StoreTwo` to undo.
+template <class D, class T> HWY_INLINE hn::Vec<D> LoadOfTwo(D d, const T *from, bool isSecond)
+{
+    if constexpr (std::same_as<T, Mki::bf16_t>) {
+        return LoadFromPairs(d, from, isSecond);
+    } else {
+        return LoadLanes(d, from + (isSecond ? kLaneCount<D> : 0));
+    }
+}
+
+template <class V, class T> HWY_INLINE void StoreTwo(V first, V second, T *to, bool streams)
+{
+    if constexpr (std::same_as<T, Mki::bf16_t>) {
+        StorePairs(first, second, to, streams);
+    } else {
+        StoreWholeLanes(first, to, streams);
+        StoreWholeLanes(second, to + kLaneCount<hn::DFromV<V>>, streams);
+    }
+}
+
 } // namespace AsdOps::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

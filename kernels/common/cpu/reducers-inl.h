@@ -120,22 +120,29 @@ HWY_INLINE auto ReduceGroup(R reducer, const typename R::Element *from, int64_t 
     return R::Merge(R::Merge(term(0), term(1)), R::Merge(term(2), term(3)));
 }
 
+/// What `SumOfGroup` has divided by. Quarters of bfloat16 are exact, and their sum cannot overflow.
+template <class T> inline constexpr double kGroupDivisor = std::same_as<T, Mki::bf16_t> ? 4 : 1;
+
 /// So few terms lose next to nothing without being widened to float64 or, if they are that already, compensated.
+template <class D, class T> HWY_INLINE auto SumOfGroup(D d, const T *from, int64_t apart, int64_t count)
+{
+    const auto term = [&](int64_t i) HWY_ATTR { return LoadLanes(d, from + i * apart, count, 1); };
+    if constexpr (kGroupDivisor<T> != 1) {
+        const auto share = hn::Set(LanesOf<T, D>(), 1 / kGroupDivisor<T>);
+        const auto pair = [&](int64_t i) HWY_ATTR { return hn::MulAdd(term(i), share, hn::Mul(term(i + 1), share)); };
+        return hn::Add(pair(0), pair(2));
+    } else {
+        return hn::Add(hn::Add(term(0), term(1)), hn::Add(term(2), term(3)));
+    }
+}
+
 template <class T>
     requires Mki::Is16BitFloat<T> || std::same_as<T, double>
 HWY_INLINE auto ReduceGroup(SumReducer<T>, const T *from, int64_t apart, int64_t count, int64_t)
 {
     const typename SumReducer<T>::D d;
-    const auto term = [&](int64_t i) HWY_ATTR { return LoadLanes(d, from + i * apart, count, 1); };
-    if constexpr (std::same_as<T, Mki::bf16_t>) {
-        // Their quarters are exact, and cannot overflow.
-        const auto quarter = hn::Set(LanesOf<T, decltype(d)>(), 0.25F);
-        const auto pair = [&](int64_t i)
-                              HWY_ATTR { return hn::MulAdd(term(i), quarter, hn::Mul(term(i + 1), quarter)); };
-        return SumReducer<T>::Of(hn::Mul(CastLanes<double>(hn::Add(pair(0), pair(2))), hn::Set(d, 4)));
-    } else {
-        return SumReducer<T>::Of(CastLanes<double>(hn::Add(hn::Add(term(0), term(1)), hn::Add(term(2), term(3)))));
-    }
+    const auto sum = CastLanes<double>(SumOfGroup(d, from, apart, count));
+    return SumReducer<T>::Of(kGroupDivisor<T> != 1 ? hn::Mul(sum, hn::Set(d, kGroupDivisor<T>)) : sum);
 }
 
 /// Reduces `count` neighbouring elements, in an order that their address has no part in.
@@ -145,6 +152,16 @@ template <class R> HWY_INLINE auto ReduceRun(R reducer, const typename R::Elemen
     const auto empty = R::Empty();
     auto partial = empty;
     int64_t at = 0;
+    using T = R::Element;
+    if constexpr (std::same_as<R, SumReducer<T>> && Mki::Is16BitFloat<T>) {
+        // Two groups fill the lanes of a float32 vector.
+        const typename R::D d;
+        for (; at + 2 * kGroupTerms * kLanes <= count; at += 2 * kGroupTerms * kLanes) {
+            const auto both = SumOfGroup(hn::ScalableTag<float>(), from + at, 2 * kLanes, 2 * kLanes);
+            const auto sum = hn::Add(hn::PromoteLowerTo(d, both), hn::PromoteUpperTo(d, both));
+            partial.value = hn::MulAdd(sum, hn::Set(d, kGroupDivisor<T>), partial.value);
+        }
+    }
     for (; at + kGroupTerms * kLanes <= count; at += kGroupTerms * kLanes) {
         partial = R::Merge(partial, ReduceGroup(reducer, from + at, kLanes, kLanes, 0));
     }

@@ -254,16 +254,10 @@ private:
         pitch = Interleaved ? pitch : 1;
         for (; !Interleaved && column + Place::kStride <= end; column += Place::kStride) {
             Place::Prefetch(ahead, column);
-            for (const int index : {0, 2}) {
-                const Floats first = value(Place::InStride(column, 1, index));
-                const Floats second = value(Place::InStride(column, 1, index + 1));
-                T *at = to + column + index * Place::kLanes;
-                if constexpr (Place::kPairs) {
-                    StorePairs(first, second, at, streams);
-                } else {
-                    StoreWholeLanes(first, at, streams);
-                    StoreWholeLanes(second, at + Place::kLanes, streams);
-                }
+#pragma GCC unroll 2
+            for (int index = 0; index < 4; index += 2) {
+                StoreTwo(value(Place::InStride(column, 1, index)), value(Place::InStride(column, 1, index + 1)),
+                         to + column + index * Place::kLanes, streams);
             }
         }
         for (; column < end; column += Place::kColumns) {

@@ -96,27 +96,32 @@ template <class T> struct Transposer {
         }
     }
 
+    // With fewer rows or columns than a square has, it still reads and writes whole blocks.
     template <size_t... I>
-    static HWY_INLINE void OneSquare(uint8_t *to, int64_t toStride, const uint8_t *from, int64_t fromStride,
-                                     std::index_sequence<I...> all)
+    static HWY_INLINE void OneSquare(uint8_t *to, const uint8_t *from, const Cells &cells, int64_t rows,
+                                     int64_t columns, std::index_sequence<I...> all)
     {
         const hn::Full128<uint8_t> d;
-        hn::Vec128<T> v[] = {
-            hn::BitCast(hn::Full128<T>(), hn::LoadU(d, from + static_cast<int64_t>(I) * fromStride))...};
+        hn::Vec128<T> v[] = {hn::BitCast(
+            hn::Full128<T>(), hn::LoadU(d, from + std::min<int64_t>(I, columns - 1) * cells.from.column))...};
         TransposeSquares<1>(v, all);
-        (hn::StoreU(hn::BitCast(d, v[I]), d, to + static_cast<int64_t>(I) * toStride), ...);
+        ((static_cast<int64_t>(I) < rows
+              ? hn::StoreU(hn::BitCast(d, v[I]), d, to + static_cast<int64_t>(I) * cells.to.row)
+              : void()),
+         ...);
     }
 
-    // For a plane that is too small to be worth staging. The last squares overlap those before them.
-    static void SquareBySquare(uint8_t *to, const uint8_t *from, Cells cells)
+    // For a plane that is too small or too narrow to be worth staging. The last squares overlap those before them.
+    template <bool IsNarrow> static void SquareBySquare(uint8_t *to, const uint8_t *from, Cells cells)
     {
+        const int64_t rows = IsNarrow ? std::min(cells.rows, kSide) : kSide;
+        const int64_t columns = IsNarrow ? std::min(cells.columns, kSide) : kSide;
         for (int64_t nextRow = 0; nextRow < cells.rows; nextRow += kSide) {
             for (int64_t nextColumn = 0; nextColumn < cells.columns; nextColumn += kSide) {
-                const int64_t row = std::min(nextRow, cells.rows - kSide);
-                const int64_t column = std::min(nextColumn, cells.columns - kSide);
-                OneSquare(to + row * cells.to.row + column * kWidth, cells.to.row,
-                          from + row * kWidth + column * cells.from.column, cells.from.column,
-                          std::make_index_sequence<kSide>());
+                const int64_t row = std::min(nextRow, cells.rows - rows);
+                const int64_t column = std::min(nextColumn, cells.columns - columns);
+                OneSquare(to + row * cells.to.row + column * kWidth, from + row * kWidth + column * cells.from.column,
+                          cells, rows, columns, std::make_index_sequence<kSide>());
             }
         }
     }
@@ -152,20 +157,23 @@ template <class T> struct Transposer {
         LinePrefetcher nextSource(from, columns, fromStride, rows * kWidth, columns * kWidth >= 2 * kLineBytes);
         const CellBytes d;
         HWY_ALIGN uint8_t staged[kColumns * kPitch];
-        const int64_t whole = rows * kWidth & -kVectorBytes;
-        const int64_t rest = rows * kWidth - whole;
+        const int64_t bytes = rows * kWidth;
         for (int64_t column = 0; column < columns; ++column) {
             const uint8_t *run = from + column * fromStride;
-            destination.Fetch(rows * kWidth);
-            for (int64_t at = 0; at < whole; at += kVectorBytes) {
-                hn::Store(hn::LoadU(d, run + at), d, staged + column * kPitch + at);
+            destination.Fetch(bytes);
+            if (bytes < kVectorBytes) {
+                hn::Store(LoadLanes(d, run, bytes), d, staged + column * kPitch);
+                continue;
             }
-            if (rest != 0) {
-                hn::Store(LoadLanes(d, run + whole, rest), d, staged + column * kPitch + whole);
+            // The last vector overlaps, which also keeps the compiler from calling `memcpy` for so few bytes.
+            for (int64_t next = 0; next < bytes; next += kVectorBytes) {
+                const int64_t at = std::min(next, bytes - kVectorBytes);
+                hn::StoreU(hn::LoadU(d, run + at), d, staged + column * kPitch + at);
             }
         }
         for (int64_t row = 0; row < rows; row += kSide) {
-            for (int64_t column = 0; column < columns; column += kLanes) {
+            for (int64_t next = 0; next < columns; next += kLanes) {
+                const int64_t column = std::max<int64_t>(std::min(next, columns - kLanes), 0);
                 nextSource.Fetch(kSide * kVectorBytes);
                 WriteRows(to + row * toStride + column * kWidth, toStride, staged + column * kPitch + row * kWidth,
                           rows - row, (columns - column) * kWidth, streams, std::make_index_sequence<kSide>());
@@ -180,9 +188,12 @@ template <class T> void TransposeCells(uint8_t *to, const uint8_t *from, const C
 {
     using Transposer = Detail::Transposer<T>;
     constexpr int64_t kSmallPlaneBytes = 2048;
-    if (std::min(cells.rows, cells.columns) >= Transposer::kSide &&
-        cells.rows * cells.columns * cells.bytes <= kSmallPlaneBytes) {
-        Transposer::SquareBySquare(to, from, cells);
+    // Staging a side that is shorter than a vector takes partial accesses, which only AVX-512 is quick at.
+    constexpr int64_t kLeastStagedSide = HWY_TARGET <= HWY_AVX3 ? 0 : Transposer::kLanes;
+    const int64_t shorter = std::min(cells.rows, cells.columns);
+    if (shorter >= Transposer::kSide &&
+        (shorter < kLeastStagedSide || cells.rows * cells.columns * cells.bytes <= kSmallPlaneBytes)) {
+        Transposer::template SquareBySquare<false>(to, from, cells);
         return;
     }
     for (int64_t row = 0; row < cells.rows; row += Transposer::kRows) {

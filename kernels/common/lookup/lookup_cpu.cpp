@@ -17,9 +17,11 @@ namespace {
 using enum LookupCall::Operand;
 
 // Like `GatherStrided` below, it gathers one block of the layout and says whether all its indices were allowed.
-bool GatherRuns(const Mki::KernelArgs &args, const Offsets &first, int64_t rows, int64_t columns)
+bool GatherRuns(const Mki::KernelArgs &args, const Offsets &given, int64_t rows, int64_t columns)
 {
-    const auto &tiling = args.Tiling<LookupTiling>();
+    // Copies, which the stores cannot change.
+    const LookupTiling tiling = args.Tiling<LookupTiling>();
+    const Offsets first = given;
     const Layout &layout = tiling.layout;
     const int64_t bytes = columns * tiling.width;
     const int64_t yStride = layout.RowStride(Y);

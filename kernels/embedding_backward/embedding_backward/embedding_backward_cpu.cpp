@@ -13,6 +13,7 @@
 
 #include "kernels/common/cpu/bytes-inl.h"
 #include "kernels/common/cpu/cast-inl.h"
+#include "kernels/common/cpu/pairs-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace AsdOps::HWY_NAMESPACE {
@@ -36,11 +37,28 @@ template <class T> void SumFewTerms(const Tiling &tiling, const T *grad, Terms t
     const hn::ScalableTag<ComputeOf<T>> d;
     constexpr int64_t kLanes = kLaneCount<decltype(d)>;
     const auto frequency = hn::Set(d, static_cast<ComputeOf<T>>(terms.size()));
-    for (int64_t column = 0; column < tiling.columns; column += kLanes) {
+    const auto scaled = [=, scales = tiling.scales](auto sum)
+                            HWY_ATTR { return scales ? hn::Div(sum, frequency) : sum; };
+    // The loop over the terms is too short to pay for itself on a single vector.
+    constexpr int64_t kVectors = 4;
+    const bool hasRuns = tiling.gradColumnStride == 1 && tiling.outColumnStride == 1;
+    int64_t column = 0;
+    for (const int64_t end = hasRuns ? tiling.columns & -(kVectors * kLanes) : 0; column < end;
+         column += kVectors * kLanes) {
+        hn::Vec<decltype(d)> sums[kVectors] = {hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};
+        for (const int64_t term : terms) {
+#pragma GCC unroll 4
+            for (int64_t i = 0; i < kVectors; ++i) {
+                sums[i] = hn::Add(sums[i], LoadOfTwo(d, grad + term + column + (i & -2) * kLanes, i % 2 != 0));
+            }
+        }
+        StoreTwo(scaled(sums[0]), scaled(sums[1]), out + column, false);
+        StoreTwo(scaled(sums[2]), scaled(sums[3]), out + column + 2 * kLanes, false);
+    }
+    for (; column < tiling.columns; column += kLanes) {
         const int64_t count = std::min(kLanes, tiling.columns - column);
-        const auto sum = PartialSum(d, grad, terms, column, count, tiling.gradColumnStride);
-        StoreLanes(tiling.scales ? hn::Div(sum, frequency) : sum, out + column * tiling.outColumnStride, count,
-                   tiling.outColumnStride);
+        StoreLanes(scaled(PartialSum(d, grad, terms, column, count, tiling.gradColumnStride)),
+                   out + column * tiling.outColumnStride, count, tiling.outColumnStride);
     }
 }
 

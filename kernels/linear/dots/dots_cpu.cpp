@@ -44,11 +44,11 @@ template <class T, int64_t Rows> void AddUp(const Dots<T> &dots)
             for (int64_t column = 0; column < kColumns; ++column) {
                 const T *at = dots.weights[column] + k;
                 Prefetch<Cache::FIRST>(at, kBytesAhead);
-                const FloatVector weights = LoadLanes(d, at, count...);
+                const FloatVector weights = LoadLastLanes(at, count...);
 #pragma GCC unroll 4
                 for (int64_t row = 0; row < Rows; ++row) {
                     FloatVector &sum = sums[row * kColumns + column];
-                    sum = hn::MulAdd(hn::Load(d, dots.x + row * dots.xStride + k), weights, sum);
+                    sum = hn::MulAdd(LoadLastLanes(dots.x + row * dots.xStride + k, count...), weights, sum);
                 }
             }
         };

@@ -38,11 +38,11 @@ void DotTile(MatrixView<const T> left, MatrixView<const T> right, int64_t column
         FloatVector rights[kDotColumns];
 #pragma GCC unroll 4
         for (int64_t column = 0; column < kDotColumns; ++column) {
-            rights[column] = LoadLanes(d, vectors[column] + k, count...);
+            rights[column] = LoadLastLanes(vectors[column] + k, count...);
         }
 #pragma GCC unroll 4
         for (int64_t row = 0; row < Rows; ++row) {
-            const FloatVector factor = LoadLanes(d, left.data + row * left.strides.row + k, count...);
+            const FloatVector factor = LoadLastLanes(left.data + row * left.strides.row + k, count...);
 #pragma GCC unroll 4
             for (int64_t column = 0; column < kDotColumns; ++column) {
                 sums[row * kDotColumns + column] = hn::MulAdd(factor, rights[column], sums[row * kDotColumns + column]);
@@ -109,12 +109,14 @@ void AddScaledRows(const float *strip, MatrixView<const T> right, int64_t rows, 
             rights[k] = LoadLanes(d, right.data + k * right.strides.row + column, count...);
         }
         for (int64_t row = 0; row < rows; ++row) {
-            FloatVector sum = hn::Load(d, sums + row * stride + column);
+            // The sum so far comes last, so that one call's terms need not wait for those of the call before.
+            FloatVector some = hn::Mul(hn::Set(d, strip[row * kStripStride]), rights[0]);
 #pragma GCC unroll 8
-            for (int64_t k = 0; k < Terms; ++k) {
-                sum = hn::MulAdd(hn::Set(d, strip[row * kStripStride + k]), rights[k], sum);
+            for (int64_t k = 1; k < Terms; ++k) {
+                some = hn::MulAdd(hn::Set(d, strip[row * kStripStride + k]), rights[k], some);
             }
-            hn::Store(sum, d, sums + row * stride + column);
+            float *sum = sums + row * stride + column;
+            hn::Store(hn::Add(hn::Load(d, sum), some), d, sum);
         }
     };
     int64_t column = 0;
@@ -133,6 +135,10 @@ template <class T> void ScaleAndAddRows(const BlockView &view, float *sums)
     const int64_t depth = view.product.depth;
     const int64_t stride = RoundUp(block.columns, kFloatLanes);
     const int64_t count = block.rows * stride;
+    // Where rows have no gaps between them, a row's last vector may run on into the next ones, and need not be partial.
+    const int64_t rowLength = view.product.columns;
+    const bool hasGaps = view.product.right.row != rowLength;
+    const int64_t termsWithRoom = hasGaps ? 0 : depth - CeilDiv(stride - block.columns, rowLength);
     HWY_ALIGN float strip[Tiling::kMostRows * kStripStride];
     for (int64_t first = 0; first < depth; first += kTermsPerRun) {
         const int64_t terms = std::min(kTermsPerRun, depth - first);
@@ -141,8 +147,10 @@ template <class T> void ScaleAndAddRows(const BlockView &view, float *sums)
         for (int64_t k = 0; k < terms;) {
             const bool takesMany = k + kTermsAtOnce <= terms;
             const auto addRows = takesMany ? AddScaledRows<kTermsAtOnce, T> : AddScaledRows<1, T>;
-            addRows(strip + k, view.Right<T>().From(first + k, 0), block.rows, block.columns, sums, stride);
-            k += takesMany ? kTermsAtOnce : 1;
+            const int64_t next = k + (takesMany ? kTermsAtOnce : 1);
+            addRows(strip + k, view.Right<T>().From(first + k, 0), block.rows,
+                    first + next <= termsWithRoom ? stride : block.columns, sums, stride);
+            k = next;
         }
         MergeRun({first / kTermsPerRun, first + terms == depth}, sums, sums + count, count);
     }

@@ -88,8 +88,11 @@ template <class T> Status Draw(const KernelArgs &args)
         }
     });
     ForEachRange(args, tiling.drawSplit, [&](int64_t begin, int64_t end) {
-        for (int64_t draw = begin; draw < end; ++draw) {
-            RowSampler<T>(tiling, memory, draw / tiling.samples).DrawWithReplacement(draw % tiling.samples);
+        for (int64_t row = begin / tiling.samples, draw = begin; draw < end; ++row) {
+            const RowSampler<T> sampler(tiling, memory, row);
+            for (const int64_t rowEnd = std::min(end, (row + 1) * tiling.samples); draw < rowEnd; ++draw) {
+                sampler.DrawWithReplacement(draw - row * tiling.samples);
+            }
         }
     });
     for (int64_t row = 0; row < tiling.rows; ++row) {

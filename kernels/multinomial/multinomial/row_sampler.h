@@ -123,9 +123,11 @@ private:
         }
         const int64_t leaf = node - tiling_.treeLeaves;
         int64_t chosen = 0;
-        for (int64_t index = leaf * tiling_.leafWeights; index < LeafEnd(leaf) && target >= 0; ++index) {
+        // Walking all of a short row is quicker than a wrong guess at where the walk ends.
+        const double end = tiling_.weights <= 8 ? -HUGE_VAL : 0;
+        for (int64_t index = leaf * tiling_.leafWeights; index < LeafEnd(leaf) && target >= end; ++index) {
             const double weight = Weight(index);
-            chosen = weight > 0 ? index : chosen;
+            chosen += (index - chosen) * static_cast<int64_t>((weight > 0) & (target >= 0));
             target -= weight;
         }
         return chosen;

@@ -108,10 +108,11 @@ public:
     uint64_t Weigh(uint64_t last)
     {
         uint64_t total = 0;
-        for (int64_t leaf = 0, batch = 0; leaf < tiling_.leaves; ++batch) {
-            batchLeaves_[batch] = leaf;
+        batches_ = 0;
+        for (int64_t leaf = 0; leaf < tiling_.leaves; ++batches_) {
+            batchLeaves_[batches_] = leaf;
             leaf = TakeBatch({ceiling_, last}, leaf);
-            total += batchMasses_[batch] = WeighBatch(last);
+            total += batchMasses_[batches_] = WeighBatch(last);
         }
         return total;
     }
@@ -125,8 +126,10 @@ public:
             }
             return at;
         };
-        TakeBatch({ceiling_, last}, batchLeaves_[reach(batchMasses_)]);
-        WeighBatch(last);
+        if (const int64_t batch = reach(batchMasses_); batch + 1 != batches_) { // the last one is still here
+            TakeBatch({ceiling_, last}, batchLeaves_[batch]);
+            WeighBatch(last);
+        }
         return indices_[reach(masses_)];
     }
 
@@ -267,6 +270,7 @@ private:
     uint64_t *batchMasses_; // of the last `Weigh`
     float *leafBests_;
     uint32_t *batchLeaves_; // where each of those batches began
+    int64_t batches_ = 0;
     uint64_t ceiling_ = 0;
     MassScale scale_;
 

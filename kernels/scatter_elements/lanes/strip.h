@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "kernels/common/cpu/copy_tile.h"
@@ -72,16 +73,41 @@ private:
 
         bool isAllowed = true;
         for (int64_t row = 0; row < updateCounts_.row; ++row) {
-            for (int64_t column = 0; column < columns; ++column) {
-                const auto at = [=](TileStrides strides) { return row * strides.row + column * strides.column; };
-                const int64_t index = indexData[at(indices)];
-                const int64_t target = index + (index >> 63 & wrap);
-                if (static_cast<uint64_t>(target) >= static_cast<uint64_t>(extent)) [[unlikely]] {
-                    isAllowed = false;
-                    continue;
+            const auto at = [=](TileStrides strides, int64_t column) {
+                return row * strides.row + column * strides.column;
+            };
+            const auto placeOf = [=](int64_t column, int64_t target) {
+                return Place{row, target, first[Operand::UPDATES] + at(updates, column),
+                             first[Operand::Y] + at(y, column) + target * yAxisStride,
+                             at(sums, column) + target * sumAxisStride};
+            };
+            // A load may wait until the addresses of earlier stores are known, so several indices are read at once.
+            constexpr int64_t kAtOnce = 4;
+            int64_t column = 0;
+            for (; column + kAtOnce <= columns; column += kAtOnce) {
+                int64_t targets[kAtOnce];
+                uint64_t largest = 0;
+#pragma GCC unroll 4
+                for (int64_t i = 0; i < kAtOnce; ++i) {
+                    targets[i] = indexData[at(indices, column + i)];
+                    largest = std::max<uint64_t>(largest, targets[i]);
                 }
-                visit(Place{row, target, first[Operand::UPDATES] + at(updates),
-                            first[Operand::Y] + at(y) + target * yAxisStride, at(sums) + target * sumAxisStride});
+                if (largest >= static_cast<uint64_t>(extent)) [[unlikely]] {
+                    break;
+                }
+#pragma GCC unroll 4
+                for (int64_t i = 0; i < kAtOnce; ++i) {
+                    visit(placeOf(column + i, targets[i]));
+                }
+            }
+            for (; column < columns; ++column) {
+                const int64_t index = indexData[at(indices, column)];
+                const int64_t target = index + (index >> 63 & wrap);
+                if (static_cast<uint64_t>(target) < static_cast<uint64_t>(extent)) [[likely]] {
+                    visit(placeOf(column, target));
+                } else {
+                    isAllowed = false;
+                }
             }
         }
         return isAllowed;

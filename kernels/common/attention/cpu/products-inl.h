@@ -54,11 +54,7 @@ template <class T> struct CachedValues {
 
     HWY_INLINE FloatVector Load(int64_t vector) const
     {
-        if constexpr (kIsInPairs) {
-            return LoadFromPairs(FloatLanes(), data + key->v + (vector & -2) * kFloatLanes, vector % 2 != 0);
-        } else {
-            return LoadLanes(FloatLanes(), data + key->v + vector * kFloatLanes);
-        }
+        return LoadOfTwo(FloatLanes(), data + key->v + (vector & -2) * kFloatLanes, vector % 2 != 0);
     }
     HWY_INLINE void Next() { ++key; }
 };

@@ -19,6 +19,7 @@ namespace {
 
 using IntLanes = hn::RebindToSigned<FloatLanes>;
 using Ints = hn::Vec<IntLanes>;
+using HalfLanes = hn::Repartition<int16_t, FloatLanes>;
 using CodeLanes = hn::Repartition<uint8_t, FloatLanes>;
 
 constexpr int64_t kQuads = Mki::PackedLayout::kQuantisedChunk / 4;
@@ -66,6 +67,8 @@ template <class Held> struct QuantisedTilesOf {
     static constexpr int64_t kChunk = kTermsPerChunk<Held>;
     static constexpr int64_t kChunkBytesOfX = sizeof(ChunkOfX);
     static constexpr int64_t kQuadsPerLine = kTermsPerLine<Held> / 4;
+    // With no dot products, x86 can still add a chunk of 4-bit codes in 16 bits, where it reaches 16 × 15 × 127.
+    static constexpr bool kAddsInHalves = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3_DL &&Held::kBits == 4;
 
     static void LayOut(const RunOfX &run)
     {
@@ -88,6 +91,27 @@ template <class Held> struct QuantisedTilesOf {
         }
     }
 
+    template <class Steps> static HWY_INLINE Ints AddQuads(Ints dot, hn::Vec<CodeLanes> codes, Steps steps)
+    {
+        if constexpr (kAddsInHalves) {
+            const HalfLanes d;
+            return hn::BitCast(IntLanes(), hn::Add(hn::BitCast(d, dot), hn::SatWidenMulPairwiseAdd(d, codes, steps)));
+        } else {
+            return hn::SumOfMulQuadAccumulate(IntLanes(), codes, steps, dot);
+        }
+    }
+
+    static HWY_INLINE Ints EndDot(Ints dot, const ChunkOfX &x)
+    {
+        if constexpr (kAddsInHalves) {
+            const IntLanes d;
+            const Ints whole = hn::WidenMulPairwiseAdd(d, hn::BitCast(HalfLanes(), dot), hn::Set(HalfLanes(), 1));
+            return hn::Add(whole, hn::Set(d, x.start));
+        } else {
+            return dot;
+        }
+    }
+
     // `dots[row × Vectors + vector] += x[row] · codes[vector]`, for one line.
     template <int64_t Rows, size_t Vectors>
     static HWY_INLINE void AddLine(const ChunkOfX *x, int64_t firstQuad,
@@ -105,7 +129,7 @@ template <class Held> struct QuantisedTilesOf {
             for (size_t i = 0; i < Rows * Vectors; ++i) {
                 const auto steps =
                     hn::BitCast(hn::RebindToSigned<CodeLanes>(), hn::Set(ints, x[i / Vectors].quads[firstQuad + quad]));
-                dots[i] = hn::SumOfMulQuadAccumulate(ints, codes[i % Vectors], steps, dots[i]);
+                dots[i] = AddQuads(dots[i], codes[i % Vectors], steps);
             }
         }
     }
@@ -128,7 +152,7 @@ template <class Held> struct QuantisedTilesOf {
             Ints dots[Rows * Vectors];
 #pragma GCC unroll 24
             for (int64_t i = 0; i < Rows * Vectors; ++i) {
-                dots[i] = hn::Set(IntLanes(), x[i / Vectors].start);
+                dots[i] = hn::Set(IntLanes(), kAddsInHalves ? 0 : x[i / Vectors].start);
             }
             lookahead.AtChunk(vectors);
 #pragma GCC unroll kUnrolledLines
@@ -144,7 +168,8 @@ template <class Held> struct QuantisedTilesOf {
             }
 #pragma GCC unroll 24
             for (int64_t i = 0; i < Rows * Vectors; ++i) {
-                const FloatVector scaled = hn::Mul(hn::ConvertTo(d, dots[i]), hn::Set(d, x[i / Vectors].scale));
+                const FloatVector scaled =
+                    hn::Mul(hn::ConvertTo(d, EndDot(dots[i], x[i / Vectors])), hn::Set(d, x[i / Vectors].scale));
                 float *sum = sums + i * kFloatLanes;
                 hn::Store(hn::MulAdd(scaled, ofWeights[i % Vectors], hn::Load(d, sum)), d, sum);
             }

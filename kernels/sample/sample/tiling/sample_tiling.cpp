@@ -29,8 +29,9 @@ Status SampleTiling(const LaunchParam &launch, KernelInfo &info)
     }
     constexpr int64_t kLeafBytes = 2 * sizeof(uint64_t);
     if (target.IsCpu()) {
-        constexpr double kDrawBytes = 16 * 1024; // what could be moved in the time of the steps after the first
-        tiling.split = SplitWork(tiling.rows, static_cast<double>(tokens * sizeof(float)) + kDrawBytes, target);
+        // What could be moved in the time of the steps after the first, of which finding a cut is the longest.
+        const double drawBytes = launch.HasInTensor(Tiling::TOP_K) || launch.HasInTensor(Tiling::TOP_P) ? 16384 : 4096;
+        tiling.split = SplitWork(tiling.rows, static_cast<double>(tokens * sizeof(float)) + drawBytes, target);
         return DeclareScratch(info, tiling.split.tasks * tiling.leaves, kLeafBytes);
     }
     constexpr int64_t kWarp = 32;
