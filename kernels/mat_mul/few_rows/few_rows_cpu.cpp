@@ -98,8 +98,8 @@ template <class T> void TakeDots(const BlockView &view)
 
 // Adds `Terms` rows of `right`, each times its factor in `strip`, to each row of `sums`.
 template <int64_t Terms, class T>
-void AddScaledRows(const float *strip, MatrixView<const T> right, int64_t rows, int64_t columns, float *sums,
-                   int64_t stride)
+HWY_INLINE void AddScaledRows(const float *strip, MatrixView<const T> right, int64_t rows, int64_t columns, float *sums,
+                              int64_t stride)
 {
     const FloatLanes d;
     const auto addColumns = [&](int64_t column, auto... count) HWY_ATTR __attribute__((always_inline)) {
@@ -144,13 +144,15 @@ template <class T> void ScaleAndAddRows(const BlockView &view, float *sums)
         const int64_t terms = std::min(kTermsPerRun, depth - first);
         WidenMatrix(view.Left<T>().From(0, first), block.rows, terms, strip, kStripStride);
         std::fill_n(sums, count, 0.0F);
-        for (int64_t k = 0; k < terms;) {
-            const bool takesMany = k + kTermsAtOnce <= terms;
-            const auto addRows = takesMany ? AddScaledRows<kTermsAtOnce, T> : AddScaledRows<1, T>;
-            const int64_t next = k + (takesMany ? kTermsAtOnce : 1);
-            addRows(strip + k, view.Right<T>().From(first + k, 0), block.rows,
-                    first + next <= termsWithRoom ? stride : block.columns, sums, stride);
-            k = next;
+        const MatrixView<const T> right = view.Right<T>().From(first, 0);
+        const auto columnsUpTo = [&](int64_t end) { return first + end <= termsWithRoom ? stride : block.columns; };
+        int64_t k = 0;
+        for (; k + kTermsAtOnce <= terms; k += kTermsAtOnce) {
+            AddScaledRows<kTermsAtOnce>(strip + k, right.From(k, 0), block.rows, columnsUpTo(k + kTermsAtOnce), sums,
+                                        stride);
+        }
+        for (; k < terms; ++k) {
+            AddScaledRows<1>(strip + k, right.From(k, 0), block.rows, columnsUpTo(k + 1), sums, stride);
         }
         MergeRun({first / kTermsPerRun, first + terms == depth}, sums, sums + count, count);
     }

@@ -39,7 +39,11 @@ public:
     /// indices, the first update of each row stands for the row.
     template <class Visit> bool ForEachUpdate(Visit visit) const
     {
-        return tiling_.indices.isInt64 ? Walk<int64_t>(visit) : Walk<int32_t>(visit);
+        if (tiling_.runsAlongAxis && indices_.column == 1 && updates_.column == 1 &&
+            (y_.column == 1 || yCounts_.column == 1)) {
+            return tiling_.indices.isInt64 ? Walk<int64_t, true>(visit) : Walk<int32_t, true>(visit);
+        }
+        return tiling_.indices.isInt64 ? Walk<int64_t, false>(visit) : Walk<int32_t, false>(visit);
     }
 
     /// Calls `visit(place, count)` for each row of y, whether it is updated or not.
@@ -56,18 +60,20 @@ private:
         return tiling_.runsAlongAxis ? TileStrides{ofLanes, ofAxis} : TileStrides{ofAxis, ofLanes};
     }
 
-    template <class Index, class Visit> bool Walk(Visit visit) const
+    // With `HasRuns`, each lane is a row with no gaps, and so few strides are left that the registers hold them.
+    template <class Index, bool HasRuns, class Visit> bool Walk(Visit visit) const
     {
         // Copies, which the stores cannot change.
         const int64_t extent = tiling_.axis.extent;
-        const int64_t yAxisStride = tiling_.axis.yStride;
+        const int64_t yAxisStride = HasRuns ? 1 : tiling_.axis.yStride;
         const int64_t wrap = -tiling_.indices.low;
         const int64_t columns = tiling_.sharesIndices ? 1 : Columns();
-        const TileStrides indices = indices_;
-        const TileStrides updates = updates_;
-        const TileStrides y = Pair(0, tiling_.lanes.ColumnStride(Operand::Y));
-        const TileStrides sums = Pair(0, tiling_.runsAlongAxis ? extent : 1);
-        const int64_t sumAxisStride = tiling_.runsAlongAxis ? 1 : yCounts_.column;
+        const TileStrides indices = {indices_.row, HasRuns ? 1 : indices_.column};
+        const TileStrides updates = {updates_.row, HasRuns ? 1 : updates_.column};
+        const bool isAlong = HasRuns || tiling_.runsAlongAxis;
+        const TileStrides y = isAlong ? TileStrides{y_.row, 0} : TileStrides{0, y_.column};
+        const TileStrides sums = isAlong ? TileStrides{extent, 0} : TileStrides{0, 1};
+        const int64_t sumAxisStride = isAlong ? 1 : yCounts_.column;
         const Offsets first = first_;
         const Index *indexData = static_cast<const Index *>(indexData_) + first[Operand::INDICES];
 
@@ -84,7 +90,7 @@ private:
             // A load may wait until the addresses of earlier stores are known, so several indices are read at once.
             constexpr int64_t kAtOnce = 4;
             int64_t column = 0;
-            for (; column + kAtOnce <= columns; column += kAtOnce) {
+            for (; HasRuns && column + kAtOnce <= columns; column += kAtOnce) {
                 int64_t targets[kAtOnce];
                 uint64_t largest = 0;
 #pragma GCC unroll 4

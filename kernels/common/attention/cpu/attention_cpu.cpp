@@ -177,7 +177,7 @@ private:
         const int64_t firstState = head * item_.rows;
         const bool isDirect = HasFewRows() && call_.kStrides.element == 1 && call_.headSize % kSquareElements<T> == 0;
         const int64_t depth = isDirect ? kMostHeadSize : kPanelDepth;
-        const int64_t width = isDirect ? kFloatLanes : kTileColumns;
+        const int64_t width = isDirect ? kDirectVectors * kFloatLanes : kTileColumns;
         for (int64_t element = 0; element == 0 || element < call_.headSize; element += depth) {
             const auto view =
                 ViewOf<T>(call_.k, call_.kStrides, head, element, std::min(depth, call_.headSize - element));
@@ -191,7 +191,7 @@ private:
                                .terms = view.size,
                                .toStride = kBlockKeys,
                                .continues = element != 0};
-                for (int64_t key = keys.begin & -kFloatLanes, end = 0; key < keys.end; key = end) {
+                for (int64_t key = keys.begin & -(isDirect ? width : kFloatLanes), end = 0; key < keys.end; key = end) {
                     end = std::min(keys.end, (key & -width) + width);
                     strip.to = Weights(row) + key;
                     if (isDirect) {

@@ -41,38 +41,43 @@ template <class T> struct HeadView {
 template <class T>
 inline constexpr int64_t kSquareElements = std::same_as<T, Mki::bf16_t> ? 2 * kFloatLanes : kFloatLanes;
 
-/// Calls `visit(element, vector)` for one square of a vector of keys, in order.
-template <class T, class Visit>
+/// Calls `visit(element, vectors)` for one square of each of some vectors of keys, in order.
+template <int64_t Vectors, class T, class Visit>
 HWY_INLINE void ForEachElementOfKeys(const T *from, const KeyOffsets *keys, BlockPrefetcher &prefetcher,
                                      const Visit &visit)
 {
-    constexpr bool kIsInPairs = kSquareElements<T> != kFloatLanes;
-    constexpr int64_t kVectorsPerFetch = BlockPrefetcher::kStepBytes / kSquareElements<T> / sizeof(T);
+    constexpr int64_t kPerLane = kSquareElements<T> / kFloatLanes;
+    constexpr int64_t kLanesPerFetch = BlockPrefetcher::kStepBytes / kSquareElements<T> / sizeof(T) / Vectors;
     const FloatLanes d;
     const hn::RebindToUnsigned<FloatLanes> du;
-    FloatVector square[kFloatLanes];
+    FloatVector squares[Vectors][kFloatLanes];
+#pragma GCC unroll 2
+    for (auto &square : squares) {
 #pragma GCC unroll 16
-    for (int64_t i = 0; i < kFloatLanes; ++i) {
-        if constexpr (kIsInPairs) {
-            square[i] =
-                hn::BitCast(d, hn::LoadU(hn::Repartition<uint16_t, FloatLanes>(), Detail::Stored(from + keys[i].k)));
-        } else {
-            square[i] = LoadLanes(d, from + keys[i].k);
+        for (FloatVector &ofKey : square) {
+            const T *at = from + keys++->k;
+            if constexpr (kPerLane == 2) {
+                ofKey = hn::BitCast(d, hn::LoadU(hn::Repartition<uint16_t, FloatLanes>(), Detail::Stored(at)));
+            } else {
+                ofKey = LoadLanes(d, at);
+            }
         }
+        Detail::TransposeSquare(square);
     }
-    Detail::TransposeSquare(square);
-#pragma GCC unroll 16
-    for (int64_t i = 0; i < kFloatLanes; ++i) {
-        if (i % kVectorsPerFetch == 0) {
+#pragma GCC unroll 32
+    for (int64_t element = 0; element < kSquareElements<T>; ++element) {
+        if (element % (kLanesPerFetch * kPerLane) == 0) {
             prefetcher.Step();
         }
-        if constexpr (kIsInPairs) {
-            const auto pairs = hn::BitCast(du, square[i]);
-            visit(2 * i, hn::BitCast(d, hn::ShiftLeft<16>(pairs)));
-            visit(2 * i + 1, hn::BitCast(d, hn::And(pairs, hn::Set(du, 0xFFFF0000U))));
-        } else {
-            visit(i, square[i]);
+        FloatVector vectors[Vectors];
+#pragma GCC unroll 2
+        for (int64_t i = 0; i < Vectors; ++i) {
+            const auto lanes = hn::BitCast(du, squares[i][element / kPerLane]);
+            vectors[i] = hn::BitCast(d, kPerLane == 1      ? lanes
+                                        : element % 2 == 0 ? hn::ShiftLeft<16>(lanes)
+                                                           : hn::And(lanes, hn::Set(du, 0xFFFF0000U)));
         }
+        visit(element, vectors);
     }
 }
 
@@ -84,9 +89,9 @@ HWY_NOINLINE void PackKeys(HeadView<T> head, const KeyBlock &block, Panels panel
         const KeyOffsets *keys = block.offsets + key;
         int64_t element = 0;
         for (; element < head.Whole(kSquareElements<T>); element += kSquareElements<T>) {
-            ForEachElementOfKeys(head.data + element, keys, prefetcher,
-                                 [to = panels.At(element, key)](int64_t i, FloatVector ofKeys)
-                                     HWY_ATTR { hn::Store(ofKeys, FloatLanes(), to + i * kTileColumns); });
+            ForEachElementOfKeys<1>(head.data + element, keys, prefetcher,
+                                    [to = panels.At(element, key)](int64_t i, const FloatVector *ofKeys)
+                                        HWY_ATTR { hn::Store(*ofKeys, FloatLanes(), to + i * kTileColumns); });
         }
         for (; element < head.size; element += kFloatLanes) {
             const int64_t count = std::min(kFloatLanes, head.size - element);

@@ -19,6 +19,8 @@ namespace AsdOps::HWY_NAMESPACE {
 
 /// The most rows of a strip that reads the cache.
 inline constexpr int64_t kDirectRows = 4;
+/// Its vectors of keys. With one, each multiply-add would wait for the last, which only AVX-512's shuffles hide.
+inline constexpr int64_t kDirectVectors = HWY_TARGET <= HWY_AVX3 ? 1 : 2;
 
 /// `to = left × right`.
 struct Strip {
@@ -56,7 +58,14 @@ template <class T> struct CachedValues {
     {
         return LoadOfTwo(FloatLanes(), data + key->v + (vector & -2) * kFloatLanes, vector % 2 != 0);
     }
-    HWY_INLINE void Next() { ++key; }
+    HWY_INLINE void Next()
+    {
+        if constexpr (HWY_TARGET == HWY_AVX2) { // the second cache of such a core has lost part of the block by now
+            constexpr int64_t kBytesAhead = 128;
+            Prefetch<Cache::SECOND>(data + key->v, kBytesAhead);
+        }
+        ++key;
+    }
 };
 
 // Calls `visit(sum, row, vector)`.
@@ -139,18 +148,19 @@ void ScoreStripOf(const Strip &strip, const T *head, const KeyOffsets *keys, Blo
 {
     const FloatLanes d;
     const int64_t leftStride = strip.leftStride;
-    FloatVector sums[Rows][1];
+    FloatVector sums[Rows][kDirectVectors];
     ForEachSum(sums, [&](FloatVector &sum, int64_t, int64_t) HWY_ATTR { sum = hn::Zero(d); });
     for (int64_t first = 0; first < strip.terms; first += kSquareElements<T>) {
         const float *left = strip.left + first;
-        ForEachElementOfKeys(head + first, keys, prefetcher, [&](int64_t element, FloatVector ofKeys) HWY_ATTR {
-            ForEachSum(sums, [&](FloatVector &sum, int64_t row, int64_t) HWY_ATTR {
-                sum = hn::MulAdd(hn::Set(d, left[row * leftStride + element]), ofKeys, sum);
+        ForEachElementOfKeys<kDirectVectors>(
+            head + first, keys, prefetcher, [&](int64_t element, const FloatVector *ofKeys) HWY_ATTR {
+                ForEachSum(sums, [&](FloatVector &sum, int64_t row, int64_t i) HWY_ATTR {
+                    sum = hn::MulAdd(hn::Set(d, left[row * leftStride + element]), ofKeys[i], sum);
+                });
             });
-        });
     }
-    ForEachSum(sums, [&](FloatVector &sum, int64_t row, int64_t)
-                         HWY_ATTR { hn::Store(sum, d, strip.to + row * strip.toStride); });
+    ForEachSum(sums, [&](FloatVector &sum, int64_t row, int64_t i)
+                         HWY_ATTR { hn::Store(sum, d, strip.to + row * strip.toStride + i * kFloatLanes); });
 }
 
 } // namespace Detail
@@ -167,7 +177,7 @@ HWY_INLINE void MultiplyByPanel(const Strip &strip, const float *panel, int64_t 
     }
 }
 
-/// For one vector of keys, whose heads are whole squares with no gaps.
+/// For `kDirectVectors` vectors of keys, whose heads are whole squares with no gaps.
 template <class T>
 HWY_INLINE void MultiplyByKeys(const Strip &strip, const T *head, const KeyOffsets *keys, BlockPrefetcher &prefetcher)
 {

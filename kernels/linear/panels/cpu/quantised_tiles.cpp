@@ -95,7 +95,9 @@ template <class Held> struct QuantisedTilesOf {
     {
         if constexpr (kAddsInHalves) {
             const HalfLanes d;
-            return hn::BitCast(IntLanes(), hn::Add(hn::BitCast(d, dot), hn::SatWidenMulPairwiseAdd(d, codes, steps)));
+            const auto products = hn::SatWidenMulPairwiseAdd(d, codes, steps);
+            // Nothing saturates, but GCC would regroup plain additions until they spill.
+            return hn::BitCast(IntLanes(), hn::SaturatedAdd(hn::BitCast(d, dot), products));
         } else {
             return hn::SumOfMulQuadAccumulate(IntLanes(), codes, steps, dot);
         }
