@@ -127,14 +127,15 @@ template <class D> bool CopyRowsByVectors(D d, uint8_t *to, const uint8_t *from,
     }
 }
 
-// For a side that is shorter than a square, and has no gaps after it. Accesses run on past it, except for the last few.
+// For a side that is shorter than a square. Accesses run on past it, except for the last few, so it may have gaps after
+// it only in the source.
 template <class T> bool TransposeNarrowCells(uint8_t *to, const uint8_t *from, const Cells &cells)
 {
     constexpr int64_t kSide = Detail::Transposer<T>::kSide;
     const bool isTall = cells.columns < cells.rows;
     const auto [shorter, longer] = std::minmax(cells.rows, cells.columns);
-    if (shorter >= kSide || longer < 2 * kSide ||
-        (isTall ? cells.to.row : cells.from.column) != shorter * cells.bytes) {
+    const int64_t gap = (isTall ? cells.to.row : cells.from.column) - shorter * cells.bytes;
+    if (shorter >= kSide || longer < 2 * kSide || (isTall ? gap != 0 : gap < 0)) {
         return false;
     }
     const int64_t done = longer - (kSide - 1) / shorter;

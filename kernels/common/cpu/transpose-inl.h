@@ -188,8 +188,8 @@ template <class T> void TransposeCells(uint8_t *to, const uint8_t *from, const C
 {
     using Transposer = Detail::Transposer<T>;
     constexpr int64_t kSmallPlaneBytes = 2048;
-    // Staging a side that is shorter than a vector takes partial accesses, which only AVX-512 is quick at.
-    constexpr int64_t kLeastStagedSide = HWY_TARGET <= HWY_AVX3 ? 0 : Transposer::kLanes;
+    // Staging a short side takes partial accesses, which only AVX-512 is quick at.
+    constexpr int64_t kLeastStagedSide = HWY_TARGET <= HWY_AVX3 ? 0 : std::max<int64_t>(Transposer::kLanes, 16);
     const int64_t shorter = std::min(cells.rows, cells.columns);
     if (shorter >= Transposer::kSide &&
         (shorter < kLeastStagedSide || cells.rows * cells.columns * cells.bytes <= kSmallPlaneBytes)) {

@@ -1,6 +1,7 @@
 #include <hwy/cache_control.h>
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <ranges>
 #include <span>
@@ -32,6 +33,42 @@ HWY_INLINE auto PartialSum(D d, const T *grad, Terms terms, int64_t column, int6
     return sum;
 }
 
+// The loop over the terms is too short to pay for itself on one vector, so columns with no gaps go in runs of four.
+constexpr int64_t kRunVectors = 4;
+template <class T> constexpr int64_t kRunColumns = kRunVectors * kLaneCount<hn::ScalableTag<ComputeOf<T>>>;
+
+template <class T, class Load> HWY_INLINE auto SumRun(const T *grad, Terms terms, const Load &load)
+{
+    const auto zero = hn::Zero(hn::ScalableTag<ComputeOf<T>>());
+    std::array sums = {zero, zero, zero, zero};
+    for (const int64_t term : terms) {
+#pragma GCC unroll 4
+        for (int64_t i = 0; i < kRunVectors; ++i) {
+            sums[i] = hn::Add(sums[i], load(grad + term, i));
+        }
+    }
+    return sums;
+}
+
+template <class T> HWY_INLINE void AddRun(const T *grad, Terms terms, double *totals)
+{
+    const hn::ScalableTag<ComputeOf<T>> d;
+    const hn::ScalableTag<double> wide;
+    const auto add = [&](auto sum) HWY_ATTR {
+        hn::Store(hn::Add(hn::Load(wide, totals), sum), wide, totals);
+        totals += kLaneCount<decltype(wide)>;
+    };
+    const auto load = [d](const T *run, int64_t i) HWY_ATTR { return LoadLanes(d, run + i * kLaneCount<decltype(d)>); };
+    for (const auto sum : SumRun(grad, terms, load)) {
+        if constexpr (std::same_as<T, double>) {
+            add(sum);
+        } else {
+            add(hn::PromoteLowerTo(wide, sum));
+            add(hn::PromoteUpperTo(wide, sum));
+        }
+    }
+}
+
 template <class T> void SumFewTerms(const Tiling &tiling, const T *grad, Terms terms, T *out)
 {
     const hn::ScalableTag<ComputeOf<T>> d;
@@ -39,19 +76,12 @@ template <class T> void SumFewTerms(const Tiling &tiling, const T *grad, Terms t
     const auto frequency = hn::Set(d, static_cast<ComputeOf<T>>(terms.size()));
     const auto scaled = [=, scales = tiling.scales](auto sum)
                             HWY_ATTR { return scales ? hn::Div(sum, frequency) : sum; };
-    // The loop over the terms is too short to pay for itself on a single vector.
-    constexpr int64_t kVectors = 4;
     const bool hasRuns = tiling.gradColumnStride == 1 && tiling.outColumnStride == 1;
     int64_t column = 0;
-    for (const int64_t end = hasRuns ? tiling.columns & -(kVectors * kLanes) : 0; column < end;
-         column += kVectors * kLanes) {
-        hn::Vec<decltype(d)> sums[kVectors] = {hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};
-        for (const int64_t term : terms) {
-#pragma GCC unroll 4
-            for (int64_t i = 0; i < kVectors; ++i) {
-                sums[i] = hn::Add(sums[i], LoadOfTwo(d, grad + term + column + (i & -2) * kLanes, i % 2 != 0));
-            }
-        }
+    for (const int64_t end = hasRuns ? tiling.columns & -kRunColumns<T> : 0; column < end; column += kRunColumns<T>) {
+        const auto sums = SumRun(grad + column, terms, [d](const T *run, int64_t i) HWY_ATTR {
+            return LoadOfTwo(d, run + (i & -2) * kLanes, i % 2 != 0);
+        });
         StoreTwo(scaled(sums[0]), scaled(sums[1]), out + column, false);
         StoreTwo(scaled(sums[2]), scaled(sums[3]), out + column + 2 * kLanes, false);
     }
@@ -75,7 +105,11 @@ template <class T> void SumManyTerms(const Tiling &tiling, const T *grad, Terms 
         std::fill_n(totals, RoundUp(strip, kLanes), 0);
         for (size_t term = 0; term < terms.size(); term += Tiling::kTermsPerPartialSum) {
             const Terms some = terms.subspan(term, std::min<size_t>(Tiling::kTermsPerPartialSum, terms.size() - term));
-            for (int64_t at = 0; at < strip; at += kLanes) {
+            int64_t at = 0;
+            for (; tiling.gradColumnStride == 1 && at + kRunColumns<T> <= strip; at += kRunColumns<T>) {
+                AddRun(grad + first + at, some, totals + at);
+            }
+            for (; at < strip; at += kLanes) {
                 const auto sum =
                     PartialSum(d, grad, some, first + at, std::min(kLanes, strip - at), tiling.gradColumnStride);
                 hn::Store(hn::Add(hn::Load(d, totals + at), CastLanes<double>(sum)), d, totals + at);

@@ -72,17 +72,46 @@ private:
     static void RankLines(const Mki::KernelArgs &args, int64_t begin, int64_t end, Ranked *ranks)
     {
         const Layout &starts = args.Tiling<Tiling>().lines.starts;
+        Offsets rowStrides = {};
+        Offsets columnStrides = {};
+        for (size_t operand = 0; operand < kMaxOperands; ++operand) {
+            rowStrides[operand] = starts.RowStride(operand);
+            columnStrides[operand] = starts.ColumnStride(operand);
+        }
         ForEachBlock(starts, begin, end, [&](const Offsets &first, int64_t rows, int64_t columns) {
-            for (int64_t i = 0; i < rows * columns; ++i) {
-                Offsets start = first;
-                for (size_t operand = 0; operand < kMaxOperands; ++operand) {
-                    start[operand] +=
-                        i / columns * starts.RowStride(operand) + i % columns * starts.ColumnStride(operand);
+            for (int64_t row = 0; row < rows; ++row) {
+                for (int64_t column = 0; column < columns; ++column) {
+                    Offsets start = first;
+                    for (size_t operand = 0; operand < kMaxOperands; ++operand) {
+                        start[operand] += row * rowStrides[operand] + column * columnStrides[operand];
+                    }
+                    const Ranker line(args, start);
+                    line.tiling_.lines.length <= kShortLine ? line.WriteShortLine()
+                                                            : line.Write(ranks, line.Collect(0, ranks));
                 }
-                const Ranker line(args, start);
-                line.Write(ranks, line.Collect(0, ranks));
             }
         });
+    }
+
+    // An element's place is the number of ranks before its own. For so few, counting them beats any sort.
+    static constexpr int64_t kShortLine = 8;
+    HWY_INLINE void WriteShortLine() const
+    {
+        const int64_t length = tiling_.lines.length;
+        Ranked ranks[kShortLine];
+        for (int64_t index = 0; index < length; ++index) {
+            ranks[index] = Rank(static_cast<Value>(x_[index * step_]), index, tiling_.largest);
+        }
+        Ranked sorted[kShortLine];
+        for (int64_t index = 0; index < length; ++index) {
+            int64_t place = 0;
+#pragma GCC unroll 1
+            for (int64_t other = 0; other < length; ++other) {
+                place += ranks[other] < ranks[index] ? 1 : 0;
+            }
+            sorted[place] = ranks[index];
+        }
+        WriteSorted(sorted);
     }
 
     // Leaves candidates, among which are the piece's k best, and returns their count.
@@ -157,11 +186,17 @@ private:
             count = k;
         }
         hwy::VQSort(AsKeys(ranks), count, hwy::SortAscending());
-        const Extents steps = tiling_.lines.steps;
+        WriteSorted(ranks);
+    }
+
+    HWY_INLINE void WriteSorted(const Ranked *ranks) const
+    {
+        const int64_t valueStep = tiling_.lines.steps[1];
+        const int64_t indexStep = tiling_.lines.steps[2];
         for (int64_t place = 0; place < tiling_.k; ++place) {
             const int64_t index = IndexOfRank(ranks[place]);
-            values_[place * steps[1]] = x_[index * steps[0]];
-            indices_[place * steps[2]] = index;
+            values_[place * valueStep] = x_[index * step_];
+            indices_[place * indexStep] = index;
         }
     }
 
