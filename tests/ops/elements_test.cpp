@@ -50,6 +50,18 @@ TEST(Elements, ReportABadIndexAndStillDoTheRest)
     EXPECT_TRUE(FindsBadData({ScatterElements{}, {empty, Int64s({1}, {0}), Values(kF32, {1}, {1})}}, OUT_OF_RANGE));
 }
 
+// A CPU checks several indices of a run at once.
+TEST(ScatterElements, FindsANegativeIndexAtEveryPlaceOfARun)
+{
+    const HostTensor x = Uniform(Desc(kF32, {9}), 1, 2);
+    for (int64_t place = 0; place < 9; ++place) {
+        const HostTensor indices = WholeNumbers(Desc(kI32, {9}), 0, 8);
+        Set(indices, place, -2);
+        EXPECT_TRUE(Passes({ScatterElements{0, SCATTER_ADD, true}, {x, indices, x}}));
+        EXPECT_TRUE(FindsBadData({ScatterElements{}, {x, indices, x}}, OUT_OF_RANGE, StrCat("indices[", place, "]")));
+    }
+}
+
 TEST(Elements, RefuseIndicesAndUpdatesThatDoNotFit)
 {
     const HostTensor x = Values(kF32, {2, 3}, {1});

@@ -79,6 +79,20 @@ void ExpectExactQuantisedSums()
 
 TEST(Linear, AddsQuantisedTermsExactly) { ExpectExactQuantisedSums(); }
 
+// Some processors add int4 products in 16 bits. Here every one is as large as it can be, with either sign.
+TEST(Linear, AddsTheLargestInt4ProductsWithoutOverflow)
+{
+    std::vector<double> row(32, 7);
+    row[0] = -8;
+    const HostTensor weight = Pack(kInt4, Values(kF32, {1, 32}, row));
+    for (const double x : {127, -127}) {
+        for (const int64_t rows : {1, 9}) {
+            EXPECT_EQ(ValuesOf(RunOnce({Linear{}, {Values(kF32, {rows, 32}, {x}), weight}}).outputs.at(0)),
+                      std::vector<double>(rows, x * (31 * 7 - 8)));
+        }
+    }
+}
+
 TEST(Linear, MultipliesByTheTransposedWeight)
 {
     const HostTensor x = Values(kF32, {2, 2}, {1, 2, 3, 4});

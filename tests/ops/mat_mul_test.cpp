@@ -117,6 +117,18 @@ TEST(MatMul, KeepsNaNAndInfinityInTheirOwnRowsAndColumns)
     }
 }
 
+// The last vector of a row reads some terms again, or reads on into the next row.
+TEST(MatMul, CountsEachTermOnceWhereVectorsOverlap)
+{
+    for (const bool transposeB : {false, true}) {
+        for (const int64_t columns : {2, 3, 11}) {
+            const Call call = Product({.transposeB = transposeB}, kF32, {1, 35, columns});
+            Set(call.inputs[1], 30, kInfinity);
+            EXPECT_TRUE(Passes(call));
+        }
+    }
+}
+
 // The first also gets a GPU's large tiles, once there are few multiprocessors to fill.
 TEST(MatMul, GivesTheSameBitsWithAnyWorkers)
 {

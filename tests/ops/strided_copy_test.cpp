@@ -73,6 +73,22 @@ TEST(Transpose, TakesPlanesOfEveryWidthAndOutline)
     }
 }
 
+// Their accesses run on into the next row, which must neither spoil a gap nor pass the tensor's end.
+TEST(Transpose, TakesSidesShorterThanASquareWithAndWithoutGaps)
+{
+    for (const TensorDType dtype : {kU8, kF16}) {
+        for (const int64_t few : {2, 5, 7, 9, 15}) {
+            for (const int64_t many : {16, 33}) {
+                ASSERT_TRUE(Passes(On(Transpose{}, dtype, {many, few}, {few + 1, 1})));
+                Call narrow = On(Transpose{}, dtype, {few, many});
+                ASSERT_TRUE(Passes(narrow));
+                narrow.layout.strides = {{few + 1, 1}};
+                ASSERT_TRUE(Passes(narrow));
+            }
+        }
+    }
+}
+
 TEST(Transpose, StreamsPastTheCacheWhereRowsAreAligned)
 {
     for (const TensorDType dtype : Each(kOneOfEachWidth)) {

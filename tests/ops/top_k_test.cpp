@@ -38,6 +38,17 @@ TEST(TopK, OrdersEveryBitPatternOfEveryDtype)
     }
 }
 
+TEST(TopK, OrdersVeryShortLinesWithTies)
+{
+    for (const TensorDType dtype : {kF16, kI64}) {
+        for (const int64_t length : {1, 2, 8, 9}) {
+            const HostTensor x = WholeNumbers(Desc(dtype, {20, length}), -1, 1);
+            ASSERT_TRUE(Passes({TopK{length, 1, true}, {x}}));
+            ASSERT_TRUE(Passes({TopK{1, 1, false}, {x}}));
+        }
+    }
+}
+
 // The filter's hardest lines: every element beats those before it, or none does.
 TEST(TopK, FiltersRisingAndConstantLines)
 {
