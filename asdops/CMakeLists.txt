@@ -21,3 +21,4 @@ target_link_libraries(mki PRIVATE ${CMAKE_DL_LIBS})
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp program/*.cpp)
 target_sources(mki PRIVATE ${sources} ${CMAKE_CURRENT_BINARY_DIR}/operation_list.cpp)
+mki_join_sources(mki ${sources})

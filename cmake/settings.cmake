@@ -53,6 +53,19 @@ function(mki_configure_target target)
                                            "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")
 endfunction()
 
+# Compiles these sources of the target as one for each folder, where parsing their headers is most of their time. Names
+# that are private to a source must then differ within its folder. clang-tidy still sees each source alone.
+function(mki_join_sources target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  foreach(source ${ARGN})
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # Links Highway, with the same instruction sets in every target.
 function(mki_use_highway target)
   target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:hwy::hwy>)

@@ -15,6 +15,8 @@ foreach(folder common ${operations})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cu)
   mki_add_cuda_sources(mki ${sources})
 endforeach()
+file(GLOB sources CONFIGURE_DEPENDS common/*.cpp)
+mki_join_sources(mki ${sources})
 mki_use_highway(mki)
 if("top_k" IN_LIST operations)
   target_link_libraries(mki PRIVATE $<BUILD_INTERFACE:hwy::hwy_contrib>) # for its sort

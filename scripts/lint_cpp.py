@@ -12,13 +12,17 @@ import os
 import shlex
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from source_tree import ROOT, cpp_files, project_headers
+from source_tree import ROOT, cpp_files, includes, project_headers
 
 # Flags that change only the generated code, or that clang does not know.
 IGNORED_FLAGS = ("-fsanitize", "-fno-sanitize", "-fmacro-prefix-map", "-O", "-g", "-W")
+# Most sources include it, and parsing it is a third of their time.
+COMMON_HEADER = ROOT / "mki/kernel_table.h"
+LEAST_SOURCES_TO_PRECOMPILE = 4
 
 
 def compile_flags(build: Path) -> dict[Path, list[str]]:
@@ -26,9 +30,10 @@ def compile_flags(build: Path) -> dict[Path, list[str]]:
     flags = {}
     for entry in json.loads((build / "compile_commands.json").read_text(encoding="utf-8")):
         words = shlex.split(entry["command"])
-        flags[Path(entry["file"])] = [
-            word for word in words[1 : words.index("-o")] if not word.startswith(IGNORED_FLAGS)
-        ]
+        own = [word for word in words[1 : words.index("-o")] if not word.startswith(IGNORED_FLAGS)]
+        source = Path(entry["file"])
+        joined = [Path(name) for name in includes(source)] if source.parent.name == "Unity" else []
+        flags.update(dict.fromkeys([source, *joined], own))
     return flags
 
 
@@ -45,6 +50,26 @@ def stamp_name(source: Path, flags: list[str]) -> str:
     for path in sorted(project_headers([source, *forced])):
         digest.update(str(path.relative_to(ROOT)).encode() + b"\0" + path.read_bytes())
     return digest.hexdigest()
+
+
+def precompile(jobs: list[tuple[Path, list[str]]], folder: Path) -> dict[Path, list[str]]:
+    """The further flags with which sources skip the parsing of the common header."""
+    groups: dict[tuple[str, ...], list[Path]] = {}
+    for source, flags in jobs:
+        # The header's own folder goes without, so that the checks of its macros and includes still see it.
+        is_other = not source.is_relative_to(COMMON_HEADER.parent) and "-include" not in flags
+        if is_other and COMMON_HEADER in project_headers([source]):
+            groups.setdefault(tuple(flags), []).append(source)
+    wrapper = folder / "common.h"
+    wrapper.write_text(f'#include "{COMMON_HEADER}"\n', encoding="utf-8")
+    further = {}
+    for number, (shared, sources) in enumerate(groups.items()):
+        if len(sources) >= LEAST_SOURCES_TO_PRECOMPILE:
+            output = str(folder / f"{number}.pch")
+            options = ["-w", "-fpch-instantiate-templates", "-xc++-header", "-c", str(wrapper), "-o", output]
+            subprocess.run(["clang++-22", *shared, *options], check=True)
+            further.update({source: ["-include-pch", output] for source in sources})
+    return further
 
 
 def tidy(source: Path, flags: list[str], stamp: Path) -> bool:
@@ -66,8 +91,10 @@ def tidy_changed(sources: list[Path], build: Path, stamps: Path) -> bool:
     stamped = [(source, flags, stamps / stamp_name(source, flags)) for source, flags in jobs]
     changed = [job for job in stamped if not job[2].exists()]
     print(f"clang-tidy: {len(changed)} of {len(sources)} sources have changed since they last passed", flush=True)
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        return all(list(pool.map(lambda job: tidy(*job), changed)))
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        further = precompile([(source, flags) for source, flags, _ in changed], Path(folder))
+        runs = [pool.submit(tidy, source, flags + further.get(source, []), stamp) for source, flags, stamp in changed]
+        return all(run.result() for run in runs)
 
 
 def main() -> int:

@@ -15,11 +15,26 @@ std::byte PoisonAt(Poison poison, size_t position)
     return static_cast<std::byte>(static_cast<uint16_t>(poison) >> (position % 2 * 8));
 }
 
+// By doubling, since a loop over bytes is most of a small case's time under a sanitizer.
 void FillWithPoison(std::span<std::byte> bytes, Poison poison, size_t firstPosition)
 {
-    for (size_t i = 0; i < bytes.size(); ++i) {
+    for (size_t i = 0; i < std::min(sizeof(Poison), bytes.size()); ++i) {
         bytes[i] = PoisonAt(poison, firstPosition + i);
     }
+    for (size_t done = sizeof(Poison); done < bytes.size(); done *= 2) {
+        std::memcpy(bytes.data() + done, bytes.data(), std::min(done, bytes.size() - done));
+    }
+}
+
+bool IsPoisoned(std::span<const std::byte> bytes, Poison poison, size_t firstPosition)
+{
+    const size_t head = std::min(sizeof(Poison), bytes.size());
+    for (size_t i = 0; i < head; ++i) {
+        if (bytes[i] != PoisonAt(poison, firstPosition + i)) {
+            return false;
+        }
+    }
+    return head == bytes.size() || std::memcmp(bytes.data(), bytes.data() + head, bytes.size() - head) == 0;
 }
 
 void Initialise(std::byte *bytes, const GuardedRegion::Spec &spec)
@@ -67,6 +82,11 @@ Status GuardedRegion::Download(Stream &stream) const
 
 Status GuardedRegion::CheckGuards() const
 {
+    const std::span<const std::byte> image(image_->Data(), image_->Size());
+    if (IsPoisoned(image.first(start_), spec_.poison, 0 - start_) &&
+        IsPoisoned(image.subspan(start_ + spec_.bytes), spec_.poison, spec_.bytes)) {
+        return {};
+    }
     const auto isIntact = [&](size_t at) { return image_->Data()[at] == PoisonAt(spec_.poison, at - start_); };
     for (size_t at = start_ + spec_.bytes; at < image_->Size(); ++at) {
         if (!isIntact(at)) {

@@ -13,9 +13,9 @@
 namespace Mki::Test {
 namespace {
 
-std::mutex registeredMutex;
+std::mutex generatorsMutex;
 
-std::map<std::string, SampleGenerator, std::less<>> &Registered()
+std::map<std::string, SampleGenerator, std::less<>> &Generators()
 {
     static std::map<std::string, SampleGenerator, std::less<>> generators;
     return generators;
@@ -80,14 +80,14 @@ Sample &Sample::BatchOnFirstAxis()
 
 void RegisterSamples(std::string_view name, SampleGenerator generator)
 {
-    const std::scoped_lock lock(registeredMutex);
-    Registered()[std::string(name)] = generator;
+    const std::scoped_lock lock(generatorsMutex);
+    Generators()[std::string(name)] = generator;
 }
 
 SampleGenerator FindSamples(std::string_view name)
 {
-    const std::scoped_lock lock(registeredMutex);
-    if (const auto found = Registered().find(name); found != Registered().end()) {
+    const std::scoped_lock lock(generatorsMutex);
+    if (const auto found = Generators().find(name); found != Generators().end()) {
         return found->second;
     }
     SampleGenerator generator = nullptr;

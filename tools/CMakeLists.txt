@@ -3,6 +3,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(mki_command_parts STATIC ${sources})
 mki_configure_target(mki_command_parts)
+list(FILTER sources EXCLUDE REGEX "/(arithmetic|streaming)\\.cpp$") # Highway includes these again
+mki_join_sources(mki_command_parts ${sources})
 mki_use_highway(mki_command_parts)
 target_link_libraries(mki_command_parts PUBLIC mki_test_utils PRIVATE ${CMAKE_DL_LIBS})
 

@@ -14,11 +14,11 @@ namespace {
 
 constexpr std::array kSignals = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
 std::array<struct sigaction, kSignals.size()> earlierActions;
-std::atomic<const char *> note = nullptr;
+std::atomic<const char *> currentNote = nullptr;
 
 void PrintNote()
 {
-    if (const char *text = note.exchange(nullptr)) {
+    if (const char *text = currentNote.exchange(nullptr)) {
         std::ignore = write(STDERR_FILENO, text, std::strlen(text));
     }
 }
@@ -57,15 +57,15 @@ CrashNote::CrashNote()
 
 CrashNote::~CrashNote()
 {
-    note = nullptr;
+    currentNote = nullptr;
     RestoreActions();
 }
 
 void CrashNote::Set(std::string text)
 {
-    note = nullptr;
+    currentNote = nullptr;
     text_ = std::move(text);
-    note = text_.c_str();
+    currentNote = text_.c_str();
 }
 
 } // namespace Mki::Tools

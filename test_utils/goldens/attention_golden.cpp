@@ -154,7 +154,7 @@ void Attend(const Part &part, double scoreShare, const at::Tensor &y, const at::
     }
 }
 
-Status Golden(const GoldenContext &context)
+Status AttentionGolden(const GoldenContext &context)
 {
     const Parts found = PartsOf(context);
     MKI_RETURN_IF_ERROR(context.ExpectDataError(found.isDataBad, ErrorCode::OUT_OF_RANGE));
@@ -229,7 +229,7 @@ Result<Baseline> Sdpa(const GoldenContext &context)
 
 } // namespace
 
-MKI_EXPORT_REFERENCE(AttentionOperation, .golden = &Golden, .baseline = &Sdpa)
-MKI_EXPORT_REFERENCE(PagedAttentionOperation, .golden = &Golden, .baseline = &Sdpa)
+MKI_EXPORT_REFERENCE(AttentionOperation, .golden = &AttentionGolden, .baseline = &Sdpa)
+MKI_EXPORT_REFERENCE(PagedAttentionOperation, .golden = &AttentionGolden, .baseline = &Sdpa)
 
 } // namespace Mki::Test

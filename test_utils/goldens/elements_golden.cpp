@@ -45,7 +45,7 @@ template <class Param> struct Call {
     int64_t extent;
 };
 
-Status GatherGolden(const GoldenContext &context)
+Status GatherElementsGolden(const GoldenContext &context)
 {
     Call<GatherElements> call(context);
     MKI_RETURN_IF_ERROR(call.RedirectBadIndices(context));
@@ -66,7 +66,7 @@ void ReadsOneElementPerIndex(const GoldenContext &context, Traffic &traffic)
 }
 
 // On a CPU, LibTorch too makes the updates of a lane in order.
-Status ScatterGolden(const GoldenContext &context)
+Status ScatterElementsGolden(const GoldenContext &context)
 {
     Call<ScatterElements> call(context);
     MKI_RETURN_IF_ERROR(call.RedirectBadIndices(context));
@@ -92,8 +92,8 @@ Result<Baseline> Scatter(const GoldenContext &context)
 
 } // namespace
 
-MKI_EXPORT_REFERENCE(GatherElementsOperation, .golden = &GatherGolden, .baseline = &Gather,
+MKI_EXPORT_REFERENCE(GatherElementsOperation, .golden = &GatherElementsGolden, .baseline = &Gather,
                      .adjustTraffic = &ReadsOneElementPerIndex)
-MKI_EXPORT_REFERENCE(ScatterElementsOperation, .golden = &ScatterGolden, .baseline = &Scatter)
+MKI_EXPORT_REFERENCE(ScatterElementsOperation, .golden = &ScatterElementsGolden, .baseline = &Scatter)
 
 } // namespace Mki::Test

@@ -120,7 +120,7 @@ at::Tensor Expected(const Elewise &param, const at::Tensor &a, const at::Tensor 
     return Convert(y, GivesBool(param.elewiseType) ? at::kBool : a.scalar_type());
 }
 
-Status Golden(const GoldenContext &context)
+Status ElewiseGolden(const GoldenContext &context)
 {
     if (IsIntegerDivision(context)) {
         return CheckIntegerDivision(context);
@@ -143,6 +143,6 @@ Result<Baseline> OneCall(const GoldenContext &context)
 
 } // namespace
 
-MKI_EXPORT_REFERENCE(ElewiseOperation, .golden = &Golden, .baseline = &OneCall)
+MKI_EXPORT_REFERENCE(ElewiseOperation, .golden = &ElewiseGolden, .baseline = &OneCall)
 
 } // namespace Mki::Test

@@ -26,7 +26,7 @@ void SumRows(const EmbeddingBackward &param, const at::Tensor &table, const at::
     }
 }
 
-Status Golden(const GoldenContext &context)
+Status EmbeddingBackwardGolden(const GoldenContext &context)
 {
     const auto &param = context.opDesc.specificParam.Get<EmbeddingBackward>();
     const at::Tensor indices = Widen(Input(context, 1)).flatten();
@@ -50,6 +50,6 @@ Result<Baseline> ZeroAndIndexAdd(const GoldenContext &context)
 
 } // namespace
 
-MKI_EXPORT_REFERENCE(EmbeddingBackwardOperation, .golden = &Golden, .baseline = &ZeroAndIndexAdd)
+MKI_EXPORT_REFERENCE(EmbeddingBackwardOperation, .golden = &EmbeddingBackwardGolden, .baseline = &ZeroAndIndexAdd)
 
 } // namespace Mki::Test

@@ -8,7 +8,7 @@ namespace {
 
 using AsdOps::OpParam::Fill;
 
-at::Tensor ValueOf(const GoldenContext &context)
+at::Tensor FillValue(const GoldenContext &context)
 {
     if (const at::Tensor given = Input(context, 0); given.defined()) {
         return given.squeeze();
@@ -17,16 +17,16 @@ at::Tensor ValueOf(const GoldenContext &context)
     return Convert(param.value, param.dtype == TENSOR_DTYPE_UNDEFINED ? at::kFloat : ToAten(param.dtype));
 }
 
-Status Golden(const GoldenContext &context)
+Status FillGolden(const GoldenContext &context)
 {
     const Dims &dims = context.opDesc.specificParam.Get<Fill>().dims;
-    return ExpectOutput(context, 0, ValueOf(context).expand({dims.data(), dims.size()}));
+    return ExpectOutput(context, 0, FillValue(context).expand({dims.data(), dims.size()}));
 }
 
 Result<Baseline> FillInPlace(const GoldenContext &context)
 {
     const at::Tensor y = Output(context, 0);
-    const at::Scalar value = ValueOf(context).item();
+    const at::Scalar value = FillValue(context).item();
     Baseline fill = AsBaseline([=] { y.fill_(value); });
     if (value.toDouble() != 0 || std::signbit(value.toDouble())) {
         return fill;
@@ -36,6 +36,6 @@ Result<Baseline> FillInPlace(const GoldenContext &context)
 
 } // namespace
 
-MKI_EXPORT_REFERENCE(FillOperation, .golden = &Golden, .baseline = &FillInPlace)
+MKI_EXPORT_REFERENCE(FillOperation, .golden = &FillGolden, .baseline = &FillInPlace)
 
 } // namespace Mki::Test

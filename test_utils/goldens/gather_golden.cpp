@@ -34,7 +34,7 @@ struct Lookup {
     int64_t axis = 0;
 };
 
-Status Golden(const GoldenContext &context)
+Status GatherGolden(const GoldenContext &context)
 {
     const Lookup lookup(context);
     MKI_RETURN_IF_ERROR(context.ExpectDataError(AnyOf(~lookup.isValid), ErrorCode::OUT_OF_RANGE));
@@ -61,6 +61,6 @@ Result<Baseline> IndexSelect(const GoldenContext &context)
 
 } // namespace
 
-MKI_EXPORT_REFERENCE(GatherOperation, .golden = &Golden, .baseline = &IndexSelect)
+MKI_EXPORT_REFERENCE(GatherOperation, .golden = &GatherGolden, .baseline = &IndexSelect)
 
 } // namespace Mki::Test

@@ -6,22 +6,22 @@
 namespace Mki::Test {
 namespace {
 
-at::Tensor ValueOf(const GoldenContext &context)
+at::Tensor MaskedValue(const GoldenContext &context)
 {
     return Convert(context.opDesc.specificParam.Get<AsdOps::OpParam::MaskedFill>().value,
                    Input(context, 0).scalar_type());
 }
 
-Status Golden(const GoldenContext &context)
+Status MaskedFillGolden(const GoldenContext &context)
 {
-    return ExpectOutput(context, 0, at::where(Input(context, 1), ValueOf(context), Input(context, 0)));
+    return ExpectOutput(context, 0, at::where(Input(context, 1), MaskedValue(context), Input(context, 0)));
 }
 
 Result<Baseline> WhereOrCopyAndFill(const GoldenContext &context)
 {
     const at::Tensor x = Input(context, 0);
     const at::Tensor mask = Input(context, 1);
-    const at::Tensor value = ValueOf(context);
+    const at::Tensor value = MaskedValue(context);
     at::Tensor y = Output(context, 0);
     const bool isInPlace = y.data_ptr() == x.data_ptr();
     return Fastest(
@@ -31,6 +31,6 @@ Result<Baseline> WhereOrCopyAndFill(const GoldenContext &context)
 
 } // namespace
 
-MKI_EXPORT_REFERENCE(MaskedFillOperation, .golden = &Golden, .baseline = &WhereOrCopyAndFill)
+MKI_EXPORT_REFERENCE(MaskedFillOperation, .golden = &MaskedFillGolden, .baseline = &WhereOrCopyAndFill)
 
 } // namespace Mki::Test

@@ -20,7 +20,7 @@ Terms TermsOf(const GoldenContext &context)
             param.transposeB ? Input(context, 1).mT() : Input(context, 1), Input(context, 2)};
 }
 
-Status Golden(const GoldenContext &context)
+Status MatMulGolden(const GoldenContext &context)
 {
     const auto [a, b, bias] = TermsOf(context);
     const at::Tensor sums = Widen(a).matmul(Widen(b));
@@ -61,6 +61,6 @@ Result<Baseline> AddMm(const GoldenContext &context)
 
 } // namespace
 
-MKI_EXPORT_REFERENCE(MatMulOperation, .golden = &Golden, .baseline = &AddMm)
+MKI_EXPORT_REFERENCE(MatMulOperation, .golden = &MatMulGolden, .baseline = &AddMm)
 
 } // namespace Mki::Test

@@ -53,7 +53,7 @@ at::Tensor Sliced(const GoldenContext &context)
     return y;
 }
 
-template <at::Tensor (*View)(const GoldenContext &)> Status Golden(const GoldenContext &context)
+template <at::Tensor (*View)(const GoldenContext &)> Status ViewGolden(const GoldenContext &context)
 {
     return ExpectOutput(context, 0, View(context));
 }
@@ -128,10 +128,10 @@ Result<Baseline> CopyOfParts(const GoldenContext &context)
 
 } // namespace
 
-MKI_EXPORT_REFERENCE(CopyOperation, .golden = &Golden<Copied>, .baseline = &CopyOfView<Copied>)
-MKI_EXPORT_REFERENCE(TransposeOperation, .golden = &Golden<Transposed>, .baseline = &CopyOfView<Transposed>)
-MKI_EXPORT_REFERENCE(ExpandOperation, .golden = &Golden<Expanded>, .baseline = &CopyOfView<Expanded>)
-MKI_EXPORT_REFERENCE(SliceOperation, .golden = &Golden<Sliced>, .baseline = &CopyOfSlice,
+MKI_EXPORT_REFERENCE(CopyOperation, .golden = &ViewGolden<Copied>, .baseline = &CopyOfView<Copied>)
+MKI_EXPORT_REFERENCE(TransposeOperation, .golden = &ViewGolden<Transposed>, .baseline = &CopyOfView<Transposed>)
+MKI_EXPORT_REFERENCE(ExpandOperation, .golden = &ViewGolden<Expanded>, .baseline = &CopyOfView<Expanded>)
+MKI_EXPORT_REFERENCE(SliceOperation, .golden = &ViewGolden<Sliced>, .baseline = &CopyOfSlice,
                      .adjustTraffic = &ReadsWhatItWrites)
 MKI_EXPORT_REFERENCE(ConcatOperation, .golden = &ConcatGolden, .baseline = &Cat)
 MKI_EXPORT_REFERENCE(SplitOperation, .golden = &SplitGolden, .baseline = &CopyOfParts)

@@ -29,6 +29,9 @@ if(MKI_CUDA_HOST_RUNNER)
     set_property(TEST sweep_cuda_${order} PROPERTY SKIP_REGULAR_EXPRESSION)
   endforeach()
   set_tests_properties(sweep_cuda_backward PROPERTIES LABELS full)
+  # Watching the frames of functions that have returned more than doubles a run's time, so only the others do it.
+  set_property(TEST sweep_cpu sweep_cuda_forward ops_test_cuda_backward PROPERTY ENVIRONMENT_MODIFICATION
+               ASAN_OPTIONS=string_append::detect_stack_use_after_return=0)
 else()
   mki_add_ops_run(cuda cuda)
 endif()

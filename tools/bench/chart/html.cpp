@@ -13,7 +13,7 @@ constexpr std::string_view kHead = R"(<!DOCTYPE html>
 <title>mki bench</title>
 )";
 
-constexpr std::string_view kStyle = R"(
+constexpr std::string_view kPageStyle = R"(
 body { font: 14px/1.4 system-ui, sans-serif; color: var(--ink); background: var(--paper); max-width: 90em;
        margin: 2em auto; padding: 0 1em }
 table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums }
@@ -108,7 +108,7 @@ std::string ToHtml(std::span<const Benchmark> benchmarks, std::string_view hardw
     for (const Benchmark &benchmark : benchmarks) {
         rows += Row(benchmark, axis);
     }
-    return StrCat(kHead, "<style>", kPalette, kStyle, "</style>\n<h1>mki bench</h1>\n",
+    return StrCat(kHead, "<style>", kPalette, kPageStyle, "</style>\n<h1>mki bench</h1>\n",
                   Element("p", AsMarkup(hardware)), "\n", Element("p", Summary(benchmarks)), "\n", kLegend,
                   Element("table", rows), "\n</html>\n");
 }

@@ -8,7 +8,7 @@
 namespace Mki::Tools {
 namespace {
 
-constexpr std::string_view kStyle = R"(
+constexpr std::string_view kPictureStyle = R"(
 text { font: 13px system-ui, sans-serif; fill: var(--ink) }
 .heading { font-weight: 600 } .note, .tick { font-size: 11px; fill: var(--faint) }
 .name, .figure { text-anchor: end } .tick { text-anchor: middle }
@@ -111,8 +111,8 @@ std::string ToSvg(std::span<const Benchmark> benchmarks, std::string_view hardwa
     shapes += Text("note figure", width - kMargin, top + (kMargin / 2), hardware);
     return StrCat(R"(<svg xmlns="http://www.w3.org/2000/svg" role="img")", Pixels("width", width),
                   Pixels("height", height), " viewBox=\"0 0 ", Fixed(width, 1), " ", Fixed(height, 1), "\">\n",
-                  "<title>mki against LibTorch and against the hardware's limit</title>\n<style>", kPalette, kStyle,
-                  "</style>\n", shapes, "</svg>\n");
+                  "<title>mki against LibTorch and against the hardware's limit</title>\n<style>", kPalette,
+                  kPictureStyle, "</style>\n", shapes, "</svg>\n");
 }
 
 } // namespace Mki::Tools

@@ -13,7 +13,6 @@ HALVES = (torch.float16, torch.bfloat16)
 ACTIVATIONS = ("relu", "sigmoid", "silu", "gelu", "gelu_tanh")
 # The functions for which PyTorch has the quicker kernel, with the dtypes where it has.
 SLOWER = {
-    **dict.fromkeys(("abs", "neg"), (torch.bfloat16,)),
     **dict.fromkeys(("cos", "log", "pow", "sin", "sqrt"), (torch.float64,)),
     "gelu": (torch.float32, torch.bfloat16),
     "tanh": (torch.float32,),
