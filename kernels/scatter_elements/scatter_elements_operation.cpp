@@ -1,11 +1,12 @@
+#include <algorithm>
+#include <functional>
+
 #include "kernels/common/copy/strided_copy.h"
 #include "kernels/common/plan_state.h"
 #include "kernels/common/shapes.h"
 #include "kernels/scatter_elements/lanes/tiling/scatter_lanes_tiling.h"
 #include "kernels/scatter_elements/sorted/tiling/scatter_sorted_tiling.h"
 #include "mki/operation.h"
-#include <algorithm>
-#include <functional>
 
 namespace AsdOps {
 using namespace Mki;
@@ -33,7 +34,7 @@ Status InferShape(const LaunchParam &launch, Shapes &shapes)
     return {};
 }
 
-// Every kernel begins by copying x to y. That tiling is too large to lie in theirs.
+// A kernel begins by copying x to y. That tiling is too large to lie in theirs.
 Status TileCopyOfX(const LaunchParam &launch, KernelInfo &info)
 {
     const CopyView view = CopyView::Between(launch.GetOutDesc(0), launch.GetInDesc(0));
@@ -45,6 +46,12 @@ template <CopyKernel Copy, KernelFunction Update> Status Scatter(const KernelArg
 {
     MKI_RETURN_IF_ERROR(Copy(args, PlanState<CopyTiling>::Of(args.info), args.Out(0), args.In(0)));
     return Update(args);
+}
+
+Status ScatterOnCpu(const KernelArgs &args)
+{
+    return args.Tiling<ScatterLanesTilingData>().readsX ? UpdateLanesOnCpu(args)
+                                                        : Scatter<CopyViewOnCpu, UpdateLanesOnCpu>(args);
 }
 
 constexpr Promises kPromises = {kOwnPromises, Promise::STRIDED, Promise::BATCH_INVARIANT};
@@ -61,7 +68,7 @@ OperationSpec ScatterElementsOperation()
             .param = &kParamTypeOf<ScatterElements>,
             .inputs = {{"x"}, {"indices"}, {"updates"}},
             .inferShape = InferShape,
-            .kernels = {{"ScatterElementsKernel", &kLanes, {}, Scatter<CopyViewOnCpu, UpdateLanesOnCpu>, nullptr},
+            .kernels = {{"ScatterElementsKernel", &kLanes, {}, ScatterOnCpu, nullptr},
                         {"ScatterElementsSortedKernel",
                          &kSorted,
                          {},

@@ -121,8 +121,9 @@ template <class T> bool AddWidened(const KernelArgs &args, const Strip &strip, v
         strip.ForEachUpdate(add);
         return strip.ForEachUpdate([=](const Place &at) { y[at.y] = static_cast<T>(sums[at.sum]); });
     }
+    const T *start = args.Tiling<Tiling>().readsX ? args.In<T>(0) : y;
     strip.ForEachRowOfY([&](const Place &at, int64_t count) {
-        HWY_DYNAMIC_DISPATCH(WidenRow)(DtypeOf<T>(), sums + at.sum, y + at.y, strip.YStride(), count, false);
+        HWY_DYNAMIC_DISPATCH(WidenRow)(DtypeOf<T>(), sums + at.sum, start + at.y, strip.YStride(), count, false);
     });
     const bool isAllowed = strip.ForEachUpdate(add);
     strip.ForEachRowOfY([&](const Place &at, int64_t count) {

@@ -43,6 +43,9 @@ Status ScatterLanesTiling(const LaunchParam &launch, KernelInfo &info)
         // A vector converts this many elements in the time that one is looked up twice more.
         constexpr int64_t kElementsPerUpdate = 6;
         tiling.widensAll = !tiling.sharesIndices && axis.extent / kElementsPerUpdate < axis.length;
+        const TensorDesc &x = launch.GetInDesc(0);
+        tiling.readsX = tiling.widensAll && tiling.lanes.Count() * axis.extent == x.Numel() &&
+                        x.Strides() == launch.GetOutDesc(0).Strides();
         const int64_t words = tiling.sharesIndices ? axis.extent + axis.length : tiling.lanesPerStrip * axis.extent;
         tiling.scratchWordsPerTask = RoundUp(words, kCacheLine / sizeof(double));
         info.SetScratchBytes(static_cast<size_t>(tiling.split.tasks * tiling.scratchWordsPerTask) * sizeof(double));

@@ -22,10 +22,11 @@ struct ScatterLanesTilingData {
     /// of updates for each element of a lane.
     int64_t scratchWordsPerTask = 0;
     bool widensAll = false; ///< Whether a whole strip goes through the sums, or only the elements that are named.
+    bool readsX = false;    ///< Whether all of y does, so that the sums start from x and nothing is copied first.
     WorkSplit split = {};
 };
 MKI_FIELDS(ScatterLanesTilingData, lanes, axis, indices, adds, runsAlongAxis, sharesIndices, lanesPerStrip,
-           scratchWordsPerTask, widensAll, split);
+           scratchWordsPerTask, widensAll, readsX, split);
 
 Mki::Status ScatterLanesTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
 Mki::Status UpdateLanesOnCpu(const Mki::KernelArgs &args);
