@@ -31,6 +31,26 @@ std::optional<BlockGrid> TakeTile(const LaunchParam &launch, const MatrixProduct
     return grid;
 }
 
+// Whether some tasks would stand idle for long: too few have blocks, or others get the slivers at the output's edges.
+bool IsUneven(const MatrixProduct &product, BlockGrid grid, int64_t tasks)
+{
+    const int64_t blocks = grid.Count(product);
+    if (RoundUp(blocks, tasks) - blocks > blocks / 8) {
+        return true;
+    }
+    const int64_t ofFirst = CeilDiv(blocks, tasks);
+    if (ofFirst == blocks || ofFirst >= 4) {
+        return false;
+    }
+    double sums = 0;
+    for (int64_t index = 0; index < ofFirst; ++index) {
+        const OutputBlock block = grid.Block(product, index);
+        sums += static_cast<double>(block.rows * block.columns);
+    }
+    const auto all = static_cast<double>(product.batch.Count() * product.rows * product.columns);
+    return sums * static_cast<double>(tasks) > 1.25 * all;
+}
+
 } // namespace
 
 double BytesOfWork(const LaunchParam &launch, const MatrixProduct &product)
@@ -63,13 +83,12 @@ BlockSplit BlockSplit::Of(const LaunchParam &launch, const MatrixProduct &produc
     const BlockGrid most = {CeilDiv(product.rows, unit.rows), CeilDiv(product.columns, unit.columns)};
     int64_t down = CeilDiv(product.rows, limit.rows);
     int64_t across = CeilDiv(product.columns, limit.columns);
-    const auto leavesIdle = [tasks](int64_t blocks) { return RoundUp(blocks, tasks) - blocks > blocks / 8; };
     // Rounding up to whole units can leave far fewer blocks than cuts.
     const auto toGrid = [&] {
         return BlockGrid{RoundUp(CeilDiv(product.rows, down), unit.rows),
                          RoundUp(CeilDiv(product.columns, across), unit.columns)};
     };
-    while (leavesIdle(toGrid().Count(product)) && (down < most.rows || across < most.columns)) {
+    while (IsUneven(product, toGrid(), tasks) && (down < most.rows || across < most.columns)) {
         const bool cutsRows =
             across >= most.columns || (down < most.rows && product.rows / down > product.columns / across);
         ++(cutsRows ? down : across);

@@ -32,10 +32,11 @@ namespace Detail {
 
 // Calls `visit(row, column)` for whole vectors, with a count for partial ones, and with a count and the stride where
 // elements lie apart. Each has a loop of its own, so that narrow matrices pay for no branches.
-template <class Visit> HWY_INLINE void ForEachVector(int64_t rows, int64_t columns, int64_t stride, const Visit &visit)
+template <class Visit>
+HWY_INLINE void ForEachVector(int64_t firstRow, int64_t rows, int64_t columns, int64_t stride, const Visit &visit)
 {
     if (stride != 1) {
-        for (int64_t row = 0; row < rows; ++row) {
+        for (int64_t row = firstRow; row < rows; ++row) {
             for (int64_t column = 0; column < columns; column += kFloatLanes) {
                 visit(row, column, std::min(kFloatLanes, columns - column), stride);
             }
@@ -43,14 +44,22 @@ template <class Visit> HWY_INLINE void ForEachVector(int64_t rows, int64_t colum
         return;
     }
     const int64_t whole = columns - columns % kFloatLanes;
-    for (int64_t row = 0; row < rows && whole != 0; ++row) {
+    for (int64_t row = firstRow; row < rows && whole != 0; ++row) {
         for (int64_t column = 0; column < whole; column += kFloatLanes) {
             visit(row, column);
         }
     }
-    for (int64_t row = 0; row < rows && whole != columns; ++row) {
+    for (int64_t row = firstRow; row < rows && whole != columns; ++row) {
         visit(row, whole, columns - whole);
     }
+}
+
+// Of short rows with no gaps, how many can be accessed as whole vectors that run on into the next ones. Only AVX-512
+// has quick partial accesses.
+HWY_INLINE int64_t RowsWithRoom(MatrixStrides strides, int64_t rows, int64_t columns)
+{
+    const bool isShort = columns > 0 && columns < kFloatLanes && strides.column == 1 && strides.row == columns;
+    return HWY_TARGET > HWY_AVX3 && isShort ? std::max<int64_t>(rows - (kFloatLanes - 1) / columns, 0) : 0;
 }
 
 // Each round shuffles the two halves like a deck of cards, which moves one bit of the row into the column.
@@ -142,35 +151,47 @@ HWY_NOINLINE void WidenMatrix(const MatrixView<const T> &from, int64_t rows, int
         Detail::WidenColumnMajor(from, rows, columns, to, toStride);
         return;
     }
-    Detail::ForEachVector(rows, columns, from.strides.column, [=](int64_t row, int64_t column, auto... part) HWY_ATTR {
-        hn::StoreU(LoadLanes(FloatLanes(), from.From(row, column).data, part...), FloatLanes(),
-                   to + row * toStride + column);
-    });
+    const FloatLanes d;
+    const int64_t first = Detail::RowsWithRoom(from.strides, rows, columns);
+    for (int64_t row = 0; row < first; ++row) {
+        const FloatVector withNext = LoadLanes(d, from.data + row * columns);
+        hn::StoreU(hn::IfThenElseZero(hn::FirstN(d, columns), withNext), d, to + row * toStride);
+    }
+    Detail::ForEachVector(
+        first, rows, columns, from.strides.column, [=](int64_t row, int64_t column, auto... part) HWY_ATTR {
+            hn::StoreU(LoadLanes(d, from.From(row, column).data, part...), d, to + row * toStride + column);
+        });
 }
 
 /// Adds `bias [rows, columns]` to float32 rows of whole vectors.
 template <class T>
 HWY_INLINE void AddMatrix(MatrixView<const T> bias, int64_t rows, int64_t columns, float *sums, int64_t stride)
 {
-    Detail::ForEachVector(rows, columns, bias.strides.column, [=](int64_t row, int64_t column, auto... part) HWY_ATTR {
-        const FloatLanes d;
-        float *at = sums + row * stride + column;
-        hn::StoreU(hn::Add(hn::LoadU(d, at), LoadLanes(d, bias.From(row, column).data, part...)), d, at);
-    });
+    Detail::ForEachVector(
+        0, rows, columns, bias.strides.column, [=](int64_t row, int64_t column, auto... part) HWY_ATTR {
+            const FloatLanes d;
+            float *at = sums + row * stride + column;
+            hn::StoreU(hn::Add(hn::LoadU(d, at), LoadLanes(d, bias.From(row, column).data, part...)), d, at);
+        });
 }
 
 /// Rounds float32 rows of whole vectors into `to [rows, columns]`.
 template <class T>
 HWY_INLINE void NarrowMatrix(const float *sums, int64_t stride, int64_t rows, int64_t columns, MatrixView<T> to)
 {
-    Detail::ForEachVector(rows, columns, to.strides.column, [=](int64_t row, int64_t column, auto... part) HWY_ATTR {
-        const FloatVector values = hn::LoadU(FloatLanes(), sums + row * stride + column);
-        if constexpr (sizeof...(part) == 0) {
-            StoreWholeLanes(values, to.From(row, column).data);
-        } else {
-            StoreLanes(values, to.From(row, column).data, part...);
-        }
-    });
+    const int64_t first = Detail::RowsWithRoom(to.strides, rows, columns);
+    for (int64_t row = 0; row < first; ++row) {
+        StoreWholeLanes(hn::LoadU(FloatLanes(), sums + row * stride), to.data + row * columns);
+    }
+    Detail::ForEachVector(first, rows, columns, to.strides.column,
+                          [=](int64_t row, int64_t column, auto... part) HWY_ATTR {
+                              const FloatVector values = hn::LoadU(FloatLanes(), sums + row * stride + column);
+                              if constexpr (sizeof...(part) == 0) {
+                                  StoreWholeLanes(values, to.From(row, column).data);
+                              } else {
+                                  StoreLanes(values, to.From(row, column).data, part...);
+                              }
+                          });
 }
 
 } // namespace AsdOps::HWY_NAMESPACE
