@@ -5,6 +5,10 @@
 #include "kernels/common/cpu/bf16_instructions.h"
 #include "test_utils/attention_demand.h"
 
+// Also compiled for the AVX-512 that has dot products, as Linear is.
+#define MKI_EXTRA_TARGET (HWY_AVX3_DL | HWY_AVX3_ZEN4)
+#include "kernels/common/cpu/extra_target.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "tools/bench/arithmetic.cpp"
 #include <hwy/foreach_target.h> // must come first
@@ -16,29 +20,72 @@ namespace Mki::Tools::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
+using Floats = hn::ScalableTag<float>;
+using Vector = hn::Vec<Floats>;
 
-void MultiplyAndAddOnTarget(int64_t count)
+// `step(sum, factor)` does `termsPerLane` multiply-adds in each lane.
+template <class Step> void Repeat(int64_t count, int64_t termsPerLane, const Step &step)
 {
     // Enough independent sums to fill every unit for an instruction's whole latency.
-    constexpr int kSums = HWY_ARCH_ARM_A64 ? 24 : 12;
-    const hn::ScalableTag<float> d;
-    const auto factor = hn::Set(d, 0.3F / static_cast<float>(1 + count % 2)); // unknown to the compiler
-    hn::Vec<decltype(d)> sums[kSums];
+    constexpr int kSums = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 24 : 12;
+    const Floats d;
+    const Vector factor = hn::Set(d, 0.3F / static_cast<float>(1 + count % 2)); // unknown to the compiler
+    Vector sums[kSums];
 #pragma GCC unroll 24
     for (int i = 0; i < kSums; ++i) {
         sums[i] = hn::Iota(d, i);
     }
-    for (; count > 0; count -= kSums * static_cast<int64_t>(hn::Lanes(d))) {
+    for (; count > 0; count -= kSums * termsPerLane * static_cast<int64_t>(hn::Lanes(d))) {
 #pragma GCC unroll 24
-        for (auto &sum : sums) {
-            sum = hn::MulAdd(sum, factor, factor);
+        for (Vector &sum : sums) {
+            sum = step(sum, factor);
         }
     }
 #pragma GCC unroll 24
     for (int i = 1; i < kSums; ++i) {
-        sums[0] = hn::Add(sums[0], sums[i]);
+        sums[0] = hn::Xor(sums[0], sums[i]);
     }
     hwy::PreventElision(hn::ReduceSum(d, sums[0]));
+}
+
+template <class Lane> HWY_INLINE auto As(Vector v) { return hn::BitCast(hn::Repartition<Lane, Floats>(), v); }
+
+HWY_INLINE Vector AddBytes(Vector sum, Vector factor)
+{
+#if HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3_DL // with no dot product, the multiplication alone is the least
+    const hn::Repartition<int16_t, Floats> d;
+    return hn::BitCast(Floats(), hn::SatWidenMulPairwiseAdd(d, As<uint8_t>(sum), As<int8_t>(factor)));
+#else
+    const hn::RebindToSigned<Floats> d;
+    return hn::BitCast(Floats(), hn::SumOfMulQuadAccumulate(d, As<uint8_t>(sum), As<int8_t>(factor), As<int32_t>(sum)));
+#endif
+}
+
+HWY_INLINE Vector AddBf16(Vector sum, Vector factor)
+{
+    Vector odd = hn::Zero(Floats());
+    sum = hn::ReorderWidenMulAccumulate(Floats(), As<hwy::bfloat16_t>(factor), As<hwy::bfloat16_t>(factor), sum, odd);
+    return hn::RearrangeToOddPlusEven(sum, odd);
+}
+
+void MultiplyAndAddOnTarget(MultiplyAdds work)
+{
+    if (work.factors == TENSOR_DTYPE_INT8) {
+        Repeat(work.count, 4, [](Vector sum, Vector factor) HWY_ATTR { return AddBytes(sum, factor); });
+    } else if (work.factors == TENSOR_DTYPE_BF16) {
+        Repeat(work.count, 2, [](Vector sum, Vector factor) HWY_ATTR { return AddBf16(sum, factor); });
+    } else {
+        Repeat(work.count, 1, [](Vector sum, Vector factor) HWY_ATTR { return hn::MulAdd(sum, factor, factor); });
+    }
+}
+
+MultiplyAdds OfBf16(int64_t count)
+{
+    if (HWY_ARCH_X86 && HWY_NATIVE_DOT_BF16) {
+        return {count, TENSOR_DTYPE_BF16};
+    }
+    // Highway leaves Intel's bfloat16 instructions to another target. They come with AMX, whose rate is not measured.
+    return {HWY_TARGET <= HWY_AVX3 && AsdOps::HasBf16Instructions() ? 0 : count};
 }
 
 } // namespace
@@ -49,26 +96,28 @@ HWY_AFTER_NAMESPACE();
 namespace Mki::Tools {
 
 HWY_EXPORT(MultiplyAndAddOnTarget);
+HWY_EXPORT(OfBf16);
 
-void MultiplyAndAdd(int64_t count) { HWY_DYNAMIC_DISPATCH(MultiplyAndAddOnTarget)(count); }
+void MultiplyAndAdd(MultiplyAdds work) { HWY_DYNAMIC_DISPATCH(MultiplyAndAddOnTarget)(work); }
 
-int64_t CountMultiplyAdds(const LaunchParam &call, const TensorDesc &output)
+MultiplyAdds CountMultiplyAdds(const LaunchParam &call, const TensorDesc &output)
 {
     const auto *matMul = call.GetParam().GetIf<AsdOps::OpParam::MatMul>();
-    const bool isLinear =
-        call.GetParam().GetIf<AsdOps::OpParam::Linear>() != nullptr && !call.GetInDesc(1).IsQuantised();
+    const bool isLinear = call.GetParam().GetIf<AsdOps::OpParam::Linear>() != nullptr;
     const auto attention = Test::CountAttention(call.GetParam(), call.GetInTensors(), output);
     if ((matMul == nullptr && !isLinear && !attention) || !call.GetTarget().IsCpu()) {
-        return 0;
+        return {};
     }
     const TensorDesc &a = call.GetInDesc(0);
-    if (a.dtype == TENSOR_DTYPE_BF16 && AsdOps::HasBf16Instructions()) {
-        return 0;
+    const TensorDesc &b = call.GetInDesc(1);
+    const int64_t count = attention
+                              ? attention->multiplyAdds
+                              : output.Numel() * a.dims[a.Rank() - (matMul != nullptr && matMul->transposeA ? 2 : 1)];
+    if (b.IsQuantised()) {
+        return {count, TENSOR_DTYPE_INT8};
     }
-    if (attention) {
-        return attention->multiplyAdds;
-    }
-    return output.Numel() * a.dims[a.Rank() - (!isLinear && matMul->transposeA ? 2 : 1)];
+    const bool isBf16 = a.dtype == TENSOR_DTYPE_BF16 && b.dtype == TENSOR_DTYPE_BF16;
+    return isBf16 ? HWY_DYNAMIC_DISPATCH(OfBf16)(count) : MultiplyAdds{count};
 }
 
 } // namespace Mki::Tools

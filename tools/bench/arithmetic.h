@@ -1,6 +1,6 @@
 #pragma once
 
-// The least work that does a given number of float32 multiply-adds on one core.
+// The least work that does a given number of multiply-adds on one core.
 
 #include <cstdint>
 
@@ -8,11 +8,15 @@
 
 namespace Mki::Tools {
 
-/// Those of a matrix product or of attention on the CPU. It is 0 for other calls, and for bfloat16 where the processor
-/// has quicker instructions for it.
-int64_t CountMultiplyAdds(const LaunchParam &call, const TensorDesc &output);
+struct MultiplyAdds {
+    int64_t count = 0;
+    TensorDType factors = TENSOR_DTYPE_FLOAT; ///< Or bfloat16, or int8: what the processor multiplies for this call.
+};
+
+/// Those of a matrix product or of attention on the CPU. Other calls have none.
+MultiplyAdds CountMultiplyAdds(const LaunchParam &call, const TensorDesc &output);
 
 /// In registers, with the instruction set that kernels use.
-void MultiplyAndAdd(int64_t count);
+void MultiplyAndAdd(MultiplyAdds work);
 
 } // namespace Mki::Tools

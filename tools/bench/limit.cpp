@@ -5,7 +5,6 @@
 #include <set>
 
 #include "mki/threads.h"
-#include "tools/bench/arithmetic.h"
 #include "tools/bench/rotation.h"
 #include "tools/bench/streaming.h"
 #include "tools/printable.h"
@@ -108,15 +107,16 @@ Result<Limit> MemoryLimit(const Demand &demand, const Target &target, Stream &st
     return Quickest(ways, seconds);
 }
 
-Result<Limit> ArithmeticLimit(int64_t multiplyAdds, int32_t workers, Stream &stream, double seconds)
+Result<Limit> ArithmeticLimit(MultiplyAdds all, int32_t workers, Stream &stream, double seconds)
 {
     std::vector<Limit> ways;
     for (const int32_t threads : std::set{1, workers}) {
-        const auto work = [threads, share = multiplyAdds / threads] {
+        const auto work = [threads, share = MultiplyAdds{all.count / threads, all.factors}] {
             ParallelFor(nullptr, threads, threads, [share](int64_t) { MultiplyAndAdd(share); });
             return Status();
         };
-        ways.push_back({StrCat("float32 multiply-adds on ", CountOf(threads, "thread")), Repeating(stream, work)});
+        ways.push_back(
+            {StrCat(all.factors, " multiply-adds on ", CountOf(threads, "thread")), Repeating(stream, work)});
     }
     return Quickest(ways, seconds);
 }
@@ -126,7 +126,7 @@ Result<Limit> ArithmeticLimit(int64_t multiplyAdds, int32_t workers, Stream &str
 Result<std::vector<Limit>> FindLimits(const Demand &demand, const Target &target, Stream &stream, double seconds)
 {
     std::vector<Limit> limits;
-    if (demand.multiplyAdds != 0) {
+    if (demand.multiplyAdds.count != 0) {
         seconds /= 2;
         MKI_ASSIGN_OR_RETURN(limits.emplace_back(),
                              ArithmeticLimit(demand.multiplyAdds, target.workers, stream, seconds));

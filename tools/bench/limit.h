@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "test_utils/reference.h"
+#include "tools/bench/arithmetic.h"
 #include "tools/bench/timing.h"
 
 namespace Mki::Tools {
@@ -20,8 +21,8 @@ struct Limit {
 struct Demand {
     Test::Traffic traffic = {};
     bool isInPlace = false;
-    int64_t multiplyAdds = 0; ///< In float32, on the CPU.
-    int64_t copies = 1;       ///< Of what it reads, taken in turns.
+    MultiplyAdds multiplyAdds = {};
+    int64_t copies = 1; ///< Of what it reads, taken in turns.
 };
 
 /// Spends about `seconds` on finding the quickest way to meet each demand. A call that needs nothing has no limit.

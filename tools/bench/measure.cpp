@@ -4,7 +4,6 @@
 
 #include "asdops/context.h"
 #include "test_utils/ranks.h"
-#include "tools/bench/arithmetic.h"
 #include "tools/bench/limit.h"
 #include "tools/bench/rotation.h"
 
@@ -24,7 +23,7 @@ Demand CountDemand(const LoadedCase &loaded, const CaseResult &check)
     const Result<Traffic> traffic =
         CountTraffic(ContextOfRun(*loaded.operation, loaded.call, {.outputs = check.outputs}));
     return {traffic.Ok() ? *traffic : Traffic(), !loaded.layout.inPlace.empty(),
-            check.outputs.empty() ? 0 : CountMultiplyAdds(loaded.call, check.outputs[0].desc)};
+            check.outputs.empty() ? MultiplyAdds() : CountMultiplyAdds(loaded.call, check.outputs[0].desc)};
 }
 
 // One for each launch, or none.
