@@ -112,6 +112,12 @@ def test_a_large_call_keeps_three_quarters_of_the_cores_busy(mki):
     assert {name: cores for name, cores in plan(mki, LARGE).items() if cores < 0.75 * CORES} == {}
 
 
+def test_two_cores_share_an_odd_product_evenly(mki):
+    product = call("MatMul", floats(333, 515), floats(515, 777)) | {"kernel": "MatMulF32Kernel"}
+    (row,) = mki.json("explain", mki.write(product), "--threads", "2")
+    assert busy_cores(row["tiling"]) >= 1.9
+
+
 def test_a_small_call_stays_on_its_thread(mki):
     assert plan(mki, SMALL) == dict.fromkeys(SMALL, 1)
 

@@ -30,6 +30,15 @@ TEST(Fill, KeepsItsValueAsExactlyAsTheDtypeCan)
     }
 }
 
+TEST(Fill, KeepsTheSignOfZeroInALongRun)
+{
+    for (const TensorDType dtype : Each(kRealDtypes)) {
+        for (const double value : {0.0, -0.0, 1.0}) {
+            EXPECT_TRUE(Passes({Fill{value, {8201}, dtype}}));
+        }
+    }
+}
+
 TEST(Fill, PrefersItsInputToAParameterThatWouldNotFit)
 {
     EXPECT_TRUE(Gives({Fill{1e9, {2}}, {Values(kI8, {1, 1, 1}, {-4})}}, {-4, -4}));

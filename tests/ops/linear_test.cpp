@@ -134,15 +134,18 @@ TEST(Linear, KeepsALongSum)
 
 TEST(Linear, GivesARowTheSameBitsInAnyBatchOnRequest)
 {
-    const HostTensor weight = Uniform(Desc(kF16, {40, 300}), -1, 1);
     const HostTensor x = Uniform(Desc(kF32, {19, 300}), -1, 1);
-    for (const HostTensor &given : {weight, Pack(kNative, weight), Pack(kInt8, weight), Pack(kInt4, weight)}) {
-        const auto firstRow = [&](int64_t rows) {
-            const Call call = {Linear{}, {View(x, {rows, 300}), given}};
-            return ValuesOf(View(RunOnce(call, Promise::BATCH_INVARIANT).outputs.at(0), {40}));
-        };
-        for (const int64_t rows : {2, 5, 7, 19}) {
-            EXPECT_EQ(firstRow(rows), firstRow(1)) << ToString(given.desc) << " with " << rows << " rows";
+    for (const int64_t columns : {6, 20, 40}) { // each has another register tile for one row
+        const HostTensor weight = Uniform(Desc(kF16, {columns, 300}), -1, 1);
+        for (const HostTensor &given : {weight, Pack(kNative, weight), Pack(kInt8, weight), Pack(kInt4, weight)}) {
+            const auto firstRow = [&](int64_t rows) {
+                const Call call = {Linear{}, {View(x, {rows, 300}), given}};
+                return ValuesOf(View(RunOnce(call, Promise::BATCH_INVARIANT).outputs.at(0), {columns}));
+            };
+            EXPECT_TRUE(Passes({Linear{}, {View(x, {1, 300}), given}}));
+            for (const int64_t rows : {2, 5, 7, 19}) {
+                EXPECT_EQ(firstRow(rows), firstRow(1)) << ToString(given.desc) << " with " << rows << " rows";
+            }
         }
     }
 }

@@ -66,26 +66,33 @@ namespace {
 
 HWY_EXPORT(GatherRuns);
 
-template <class T, class Index>
+// `IsPlain` rows have neighbouring indices and results, and all of them index one line of x. The fewer instructions an
+// element takes, the more of its cache misses overlap.
+template <class T, class Index, bool IsPlain>
 bool GatherStrided(const KernelArgs &args, const Offsets &first, int64_t rows, int64_t columns)
 {
     const LookupTiling tiling = args.Tiling<LookupTiling>(); // a copy, which the stores cannot change
     const Layout &layout = tiling.layout;
-    const T *x = args.In<T>(0);
+    const int64_t yStride = IsPlain ? 1 : layout.ColumnStride(Y);
+    const int64_t xStride = IsPlain ? 0 : layout.ColumnStride(X);
+    const int64_t indexStride = IsPlain ? 1 : layout.ColumnStride(INDICES);
     bool isAllowed = true;
     for (int64_t row = 0; row < rows; ++row) {
         T *y = args.Out<T>(0) + first[Y] + row * layout.RowStride(Y);
+        const T *x = args.In<T>(0);
         const Index *indices = args.In<Index>(1) + first[INDICES] + row * layout.RowStride(INDICES);
         const int64_t start = first[X] + row * layout.RowStride(X);
         for (int64_t column = 0; column < columns; ++column) {
-            const int64_t index = indices[column * layout.ColumnStride(INDICES)];
+            const int64_t index = indices[column * indexStride];
             T value = 0;
-            if (tiling.indices.Allows(index)) [[likely]] {
-                value = x[start + column * layout.ColumnStride(X) + tiling.SliceOffset(index)];
+            if (IsPlain && static_cast<uint64_t>(index) < static_cast<uint64_t>(tiling.extent)) [[likely]] {
+                value = x[start + index * tiling.axisStride];
+            } else if (tiling.indices.Allows(index)) [[likely]] {
+                value = x[start + column * xStride + tiling.SliceOffset(index)];
             } else {
                 isAllowed = false;
             }
-            y[column * layout.ColumnStride(Y)] = value;
+            y[column * yStride] = value;
         }
     }
     return isAllowed;
@@ -122,8 +129,14 @@ Status LookUpRunsOnCpu(const KernelArgs &args, const DataErrorKind &badIndex)
 Status LookUpStridedOnCpu(const KernelArgs &args, const DataErrorKind &badIndex)
 {
     const auto &tiling = args.Tiling<LookupTiling>();
+    const Layout &layout = tiling.layout;
+    const bool isPlain =
+        layout.ColumnStride(Y) == 1 && layout.ColumnStride(X) == 0 && layout.ColumnStride(INDICES) == 1;
     const GatherBlock gather = VisitWidth(tiling.width, [&]<class T>() -> GatherBlock {
-        return tiling.indices.isInt64 ? GatherStrided<T, int64_t> : GatherStrided<T, int32_t>;
+        if (isPlain) {
+            return tiling.indices.isInt64 ? GatherStrided<T, int64_t, true> : GatherStrided<T, int32_t, true>;
+        }
+        return tiling.indices.isInt64 ? GatherStrided<T, int64_t, false> : GatherStrided<T, int32_t, false>;
     });
     return Gather(args, gather, badIndex);
 }

@@ -139,7 +139,13 @@ template <class R> struct Loops {
         const int64_t band = block.outputs > kLanes ? tiling.bandGroups * kGroupTerms : block.terms;
         for (int64_t begin = 0; begin < block.terms; begin += band) {
             const int64_t end = std::min(begin + band, block.terms);
-            for (int64_t output = 0; output < block.outputs; output += kLanes) {
+            int64_t output = 0;
+            // The usual band, with no count to test between its few instructions.
+            for (; end == begin + kGroupTerms && output + kLanes <= block.outputs; output += kLanes) {
+                Write(TakeColumn(reducer, Read(partials, output), block, output, kLanes, begin, begin + kGroupTerms),
+                      partials, output);
+            }
+            for (; output < block.outputs; output += kLanes) {
                 const int64_t count = std::min(kLanes, block.outputs - output);
                 Write(TakeColumn(reducer, Read(partials, output), block, output, count, begin, end), partials, output);
             }

@@ -135,6 +135,16 @@ Status TileForCpu(const LaunchParam &launch, Tiling &tiling, KernelInfo &info)
     return {};
 }
 
+// A tile computes all its columns, even where the weight has fewer, as a router's has.
+RegisterTile TileForFewRows(const Tiling &tiling)
+{
+    if (tiling.layout.panels == 1) {
+        return Walk::kTall;
+    }
+    const bool isWidest = tiling.shape.rows <= Walk::kWidest.rows && tiling.layout.panels > 2;
+    return isWidest ? Walk::kWidest : Walk::kWide;
+}
+
 Tiling &Describe(const LaunchParam &launch, KernelInfo &info)
 {
     auto &tiling = info.NewTiling<Tiling>();
@@ -167,7 +177,7 @@ Status LinearFewRowsTiling(const LaunchParam &launch, KernelInfo &info)
         return {};
     }
     if (launch.GetTarget().IsCpu()) {
-        tiling.cpu.tile = tiling.shape.rows <= Walk::kWidest.rows ? Walk::kWidest : Walk::kWide;
+        tiling.cpu.tile = TileForFewRows(tiling);
         return TileForCpu(launch, tiling, info);
     }
     const auto sharedBytes = static_cast<int32_t>(tiling.shape.rows * Tiling::kStagedTerms * kFloatBytes);
