@@ -18,6 +18,7 @@ namespace {
 using Tiling = LinearDotsTilingData;
 
 constexpr int64_t kColumns = 8; // streams from memory
+constexpr int64_t kColumnsPerStep = 16 * kColumns;
 constexpr int64_t kBytesAhead = 512;
 constexpr int64_t kMostRows = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 3 : 1;
 
@@ -27,6 +28,7 @@ template <class T> struct Dots {
     std::array<const T *, kColumns> weights = {};
     int64_t depth = 0;
     float *to = nullptr;
+    int64_t apart = 0; // columns from one stream to the next
 };
 
 template <class T, int64_t Rows> void AddUp(const Dots<T> &dots)
@@ -66,18 +68,19 @@ template <class T, int64_t Rows> void AddUp(const Dots<T> &dots)
         }
     }
     for (int64_t i = 0; i < Rows * kColumns; ++i) {
-        dots.to[i / kColumns * Tiling::kColumnsPerStep + i % kColumns] = static_cast<float>(totals[i]);
+        dots.to[i / kColumns * kColumnsPerStep + i % kColumns * dots.apart] = static_cast<float>(totals[i]);
     }
 }
 
+// Each stream takes a run of neighbouring columns in turn, so that it goes on where short ones end.
 template <class T>
 void AddUpColumns(const Tiling &tiling, const T *weight, const float *x, int64_t first, const Sums &sums)
 {
     const LinearShape &shape = tiling.shape;
-    Dots<T> dots = {.xStride = tiling.widenedStride, .depth = shape.depth};
-    for (int64_t column = 0; column < kColumns; ++column) { // the last one stands in for those that are missing
-        dots.weights[column] =
-            weight + (sums.firstColumn + std::min(first + column, sums.columns - 1)) * shape.weight.column;
+    Dots<T> dots = {.xStride = tiling.widenedStride, .depth = shape.depth, .apart = CeilDiv(sums.columns, kColumns)};
+    for (int64_t stream = 0; stream < kColumns; ++stream) { // the last column stands in for those that are missing
+        const int64_t column = std::min(first + stream * dots.apart, sums.columns - 1);
+        dots.weights[stream] = weight + (sums.firstColumn + column) * shape.weight.column;
     }
     for (int64_t row = 0; row < shape.rows;) {
         const int64_t rows = std::min(shape.rows - row, kMostRows);
@@ -102,13 +105,13 @@ void WidenRows(const Tiling &tiling, const LinearOperands &operands, float *to)
 
 void MultiplyColumns(const Tiling &tiling, const LinearOperands &operands, const float *x, int64_t begin, int64_t end)
 {
-    HWY_ALIGN float values[Tiling::kMostCpuRows * Tiling::kColumnsPerStep] = {};
-    for (int64_t column = begin; column < end; column += Tiling::kColumnsPerStep) {
-        const Sums sums = {values, Tiling::kColumnsPerStep,
-                           0,      tiling.shape.rows,
-                           column, std::min(Tiling::kColumnsPerStep, end - column)};
+    HWY_ALIGN float values[Tiling::kMostCpuRows * kColumnsPerStep];
+    std::fill_n(values, tiling.shape.rows * kColumnsPerStep, 0.0F);
+    for (int64_t column = begin; column < end; column += kColumnsPerStep) {
+        const Sums sums = {
+            values, kColumnsPerStep, 0, tiling.shape.rows, column, std::min(kColumnsPerStep, end - column)};
         Mki::VisitDtype<Mki::kFloatDtypes>(operands.weightDtype, [&]<class T>() {
-            for (int64_t first = 0; first < sums.columns; first += kColumns) {
+            for (int64_t first = 0; first * kColumns < sums.columns; ++first) {
                 AddUpColumns(tiling, reinterpret_cast<const T *>(operands.weight), x, first, sums);
             }
         });

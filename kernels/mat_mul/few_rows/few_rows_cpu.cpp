@@ -18,16 +18,18 @@ using Tiling = MatMulFewRowsTilingData;
 // Dot products are taken for this many columns together, and gathered for this many before they are stored.
 constexpr int64_t kDotColumns = 4;
 constexpr int64_t kDotRows = kTileVectors == 4 ? Tiling::kRowsAtOnce : 2; // as the registers allow
-constexpr int64_t kGatheredColumns = 32;
+constexpr int64_t kGatheredColumns = 64;
 
-// Columns from `columns` on repeat the last one.
+// It takes columns that are `apart`, so that the next tile goes on with the same streams from memory. Those from
+// `columns` on repeat the last one.
 template <int64_t Rows, class T>
-void DotTile(MatrixView<const T> left, MatrixView<const T> right, int64_t columns, int64_t terms, float *dots)
+void DotTile(MatrixView<const T> left, MatrixView<const T> right, int64_t columns, int64_t apart, int64_t terms,
+             float *dots)
 {
     const FloatLanes d;
     const T *vectors[kDotColumns];
     for (int64_t column = 0; column < kDotColumns; ++column) {
-        vectors[column] = right.From(0, std::min(column, columns - 1)).data;
+        vectors[column] = right.From(0, std::min(column * apart, columns - 1)).data;
     }
     FloatVector sums[Rows * kDotColumns];
 #pragma GCC unroll 16
@@ -58,18 +60,18 @@ void DotTile(MatrixView<const T> left, MatrixView<const T> right, int64_t column
     }
 #pragma GCC unroll 16
     for (int64_t i = 0; i < Rows * kDotColumns; ++i) {
-        dots[i / kDotColumns * kGatheredColumns + i % kDotColumns] = hn::ReduceSum(d, sums[i]);
+        dots[i / kDotColumns * kGatheredColumns + i % kDotColumns * apart] = hn::ReduceSum(d, sums[i]);
     }
 }
 
 template <class T>
-void DotColumns(MatrixView<const T> left, MatrixView<const T> right, int64_t rows, int64_t columns, int64_t terms,
-                float *dots)
+void DotColumns(MatrixView<const T> left, MatrixView<const T> right, int64_t rows, int64_t columns, int64_t apart,
+                int64_t terms, float *dots)
 {
     for (int64_t row = 0; row < rows;) {
         const int64_t taken = rows - row >= kDotRows ? kDotRows : std::min<int64_t>(rows - row, 2);
         const auto dotTile = taken == kDotRows ? DotTile<kDotRows, T> : taken == 2 ? DotTile<2, T> : DotTile<1, T>;
-        dotTile(left.From(row, 0), right, columns, terms, dots + row * kGatheredColumns);
+        dotTile(left.From(row, 0), right, columns, apart, terms, dots + row * kGatheredColumns);
         row += taken;
     }
 }
@@ -84,11 +86,12 @@ template <class T> void TakeDots(const BlockView &view)
     std::fill_n(dots, block.rows * kGatheredColumns, 0.0F);
     for (int64_t first = 0; first < block.columns; first += kGatheredColumns) {
         const int64_t columns = std::min(kGatheredColumns, block.columns - first);
+        const int64_t apart = CeilDiv(columns, kDotColumns);
         for (int64_t k = 0; k < depth; k += kTermsPerLaneRun) {
             const int64_t terms = std::min(kTermsPerLaneRun, depth - k);
-            for (int64_t column = 0; column < columns; column += kDotColumns) {
+            for (int64_t column = 0; column < apart; ++column) {
                 DotColumns(view.Left<T>().From(0, k), view.Right<T>().From(k, first + column), block.rows,
-                           columns - column, terms, dots + column);
+                           columns - column, apart, terms, dots + column);
             }
             MergeRun({k / kTermsPerLaneRun, k + terms == depth}, dots, kept, block.rows * kGatheredColumns);
         }

@@ -39,7 +39,7 @@ Status LinearDotsTiling(const LaunchParam &launch, KernelInfo &info)
         // An odd number of lines keeps the rows in different sets of the cache.
         tiling.widenedStride = (CeilDiv(shape.depth, kLineFloats) | 1) * kLineFloats;
         const auto bytes = static_cast<double>(shape.depth) * static_cast<double>(2 + shape.rows);
-        tiling.split = SplitWork(shape.columns, bytes, target, Tiling::kColumnsPerStep);
+        tiling.split = SplitWork(shape.columns, bytes, target, kLineFloats);
         info.SetScratchBytes(shape.rows * tiling.widenedStride * sizeof(float) + kScratchSlack);
     } else {
         constexpr int64_t kWarpsPerBlock = Tiling::kThreads / 32;

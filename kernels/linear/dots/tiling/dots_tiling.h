@@ -10,7 +10,6 @@ namespace AsdOps {
 struct LinearDotsTilingData {
     static constexpr int64_t kMostCpuRows = 16;
     static constexpr int kMostGpuRows = 8;
-    static constexpr int64_t kColumnsPerStep = 16;
     static constexpr int kThreads = 128;
 
     LinearShape shape = {};
