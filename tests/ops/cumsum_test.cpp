@@ -34,6 +34,23 @@ TEST(Cumsum, CarriesTotalsFromPieceToPieceInEveryDtype)
     EXPECT_TRUE(Passes({Cumsum{0}, {Uniform(Desc(kF32, {6, 1100}), -4, 4)}}));
 }
 
+// Such rows are stored as whole vectors, which reach into the next row.
+TEST(Cumsum, KeepsShortRowsApart)
+{
+    for (const TensorDType dtype : {kBF16, kF32, kF64, kI32}) {
+        for (const int64_t columns : {2, 3, 5, 9, 21}) {
+            const HostTensor x = Uniform(Desc(dtype, {2, 37, columns}), -4, 4);
+            ASSERT_TRUE(Passes({Cumsum{1, columns == 5}, {x}}));
+            ASSERT_TRUE(Passes({Cumsum{2, columns == 5}, {x}}));
+        }
+    }
+    std::vector<double> rows(size_t{3} * 20, 1);
+    rows[3] = kNaN;
+    const std::vector<double> totals = OutputOf({Cumsum{}, {Values(kF64, {20, 3}, rows)}});
+    EXPECT_EQ(totals[2], 3);
+    EXPECT_EQ(totals[6], 1);
+}
+
 TEST(Cumsum, ChoosesItsFamilyByTheAxis)
 {
     const auto kernelFor = [](const Dims &dims, int64_t axis) { return ChosenKernel(Cumsum{axis}, Desc(kF32, dims)); };

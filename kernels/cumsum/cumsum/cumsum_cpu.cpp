@@ -71,7 +71,8 @@ private:
                                       int64_t count)
     {
         const V sums = PrefixSums(Load(x, count, xStep));
-        Store(Sum::Finish(Sum::Merge(carry, Sum::Of(exclusive ? hn::Slide1Up(D(), sums) : sums))), y, count, yStep);
+        const V within = exclusive ? hn::Slide1Up(D(), sums) : sums;
+        Store(hn::Add(carry.value, Sum::Finish({within, carry.extra})), y, count, yStep);
         carry = Sum::Merge(carry, Sum::Of(hn::BroadcastLane<kLanes - 1>(sums)));
     }
 
@@ -137,6 +138,28 @@ private:
         }
     }
 
+    // Whether a row of `count` results may be stored as whole vectors, which spill into the rows that are written after
+    // it. That is much quicker than partial ones. `along` and `apart` are the strides of x and y.
+    bool MaySpill(int64_t count, Offsets along, Offsets apart) const
+    {
+        return along[0] == 1 && along[1] == 1 && apart[0] == count && apart[1] == count && x_ != y_;
+    }
+
+    // The additions of `ScanAlong` for lines of one piece, with at least a vector of y after the last one.
+    HWY_NOINLINE void ScanSpilling(const Offsets &first, int64_t lines) const
+    {
+        const int64_t length = tiling_.lines.length;
+        const bool exclusive = tiling_.exclusive;
+        const T *x = x_ + first[0];
+        T *y = y_ + first[1];
+        for (int64_t line = 0; line < lines; ++line, x += length, y += length) {
+            Partial<V> carry = Sum::Empty();
+            for (int64_t at = 0; at < length; at += kLanes) {
+                ScanVector(carry, exclusive, x + at, 1, y + at, 1, kLanes);
+            }
+        }
+    }
+
     // Up to `kStrip` lines side by side, a few elements of each at a time, so that memory is read in long runs.
     static constexpr int64_t kStrip = 1024;
     HWY_NOINLINE void ScanAcross(const Offsets &first, int64_t lines) const
@@ -147,19 +170,28 @@ private:
         const int64_t xApart = lines == 1 ? 1 : tiling_.lines.starts.ColumnStride(0);
         const int64_t yApart = lines == 1 ? 1 : tiling_.lines.starts.ColumnStride(1);
         const bool exclusive = tiling_.exclusive;
+        const int64_t spilling = MaySpill(lines, {xApart, yApart}, {xStep, yStep}) ? length - kLanes : 0;
         Partial<V> carries[kStrip / kLanes];
         const int64_t band = lines > kLanes ? 4 : length;
+        const int64_t last = (lines - 1) & -kLanes;
         for (int64_t begin = 0; begin < length; begin += band) {
             const int64_t end = std::min(begin + band, length);
-            for (int64_t line = 0; line < lines; line += kLanes) {
-                const int64_t count = std::min(kLanes, lines - line);
+            for (int64_t done = 0; done <= last; done += kLanes) {
+                const int64_t line = done == 0 ? last : done - kLanes; // the one that spills goes first
                 const T *x = x_ + first[0] + line * xApart;
                 T *y = y_ + first[1] + line * yApart;
                 Partial<V> carry = begin == 0 ? Sum::Empty() : carries[line / kLanes];
-                for (int64_t at = begin; at < end; ++at) {
+                const auto scan = [&](int64_t at, int64_t count, int64_t xStride, int64_t yStride) HWY_ATTR {
                     const V before = Sum::Finish(carry);
-                    carry = Sum::Merge(carry, Sum::Of(Sum::Load(x + at * xStep, count, xApart)));
-                    StoreLanes(CastLanes<T>(exclusive ? before : Sum::Finish(carry)), y + at * yStep, count, yApart);
+                    carry = Sum::Merge(carry, Sum::Of(Sum::Load(x + at * xStep, count, xStride)));
+                    StoreLanes(CastLanes<T>(exclusive ? before : Sum::Finish(carry)), y + at * yStep, count, yStride);
+                };
+                int64_t at = begin;
+                for (; at < std::min(end, spilling); ++at) {
+                    scan(at, kLanes, 1, 1);
+                }
+                for (; at < end; ++at) {
+                    scan(at, std::min(kLanes, lines - line), xApart, yApart);
                 }
                 carries[line / kLanes] = carry;
             }
@@ -198,17 +230,23 @@ private:
 
     void ScanRow(const Offsets &first, int64_t lines) const
     {
-        // Partial vectors are slower than scalars, unless those need converting.
+        const Lines &all = tiling_.lines;
+        // Partial vectors are slower than scalars, unless those need converting or compensating.
         if constexpr (!Mki::Is16BitFloat<T>) {
-            if (tiling_.isInner ? tiling_.lines.length < kBand : lines <= kFewLines) {
+            if (tiling_.isInner ? all.length < (Sum::kHasExtra ? 3 : kBand) : lines <= kFewLines) {
                 ScanScalars(first, lines);
                 return;
             }
         }
-        const int64_t atOnce = tiling_.isInner ? 1 : kStrip;
-        for (int64_t line = 0; line < lines; line += atOnce) {
-            const Offsets start = {first[0] + line * tiling_.lines.starts.ColumnStride(0),
-                                   first[1] + line * tiling_.lines.starts.ColumnStride(1)};
+        const Offsets apart = {all.starts.ColumnStride(0), all.starts.ColumnStride(1)};
+        int64_t line = 0;
+        if (tiling_.isInner && tiling_.pieces.count == 1 && lines > kLanes &&
+            MaySpill(all.length, {all.steps[0], all.steps[1]}, apart)) {
+            line = lines - kLanes;
+            ScanSpilling(first, line);
+        }
+        for (; line < lines; line += tiling_.isInner ? 1 : kStrip) {
+            const Offsets start = {first[0] + line * apart[0], first[1] + line * apart[1]};
             if (tiling_.isInner) {
                 ScanAlong(start);
             } else {
