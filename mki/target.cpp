@@ -9,6 +9,7 @@
 
 #include "mki/cuda/runtime.h"
 #include "mki/fork_guard.h"
+#include "mki/host_cache.h"
 #include "mki/threads.h"
 
 namespace Mki {
@@ -62,9 +63,11 @@ Result<Device> Device::Parse(std::string_view text)
 const Target &Target::Cpu()
 {
     return Detail::AtFirstUse([] {
-        return Target{.workers = std::min(DefaultThreadCount(), kMaxWorkers),
+        const int32_t workers = std::min(DefaultThreadCount(), kMaxWorkers);
+        return Target{.workers = workers,
                       .localBytes = CacheBytes(_SC_LEVEL2_CACHE_SIZE, kMiB),
-                      .cacheBytes = CacheBytes(_SC_LEVEL3_CACHE_SIZE, 32 * kMiB)};
+                      .cacheBytes =
+                          Detail::ThirdCacheBytes(workers).value_or(CacheBytes(_SC_LEVEL3_CACHE_SIZE, 32 * kMiB))};
     });
 }
 

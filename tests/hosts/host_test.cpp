@@ -17,6 +17,7 @@
 #include "asdops/params/gather.h"
 #include "asdops/params/top_k.h"
 #include "mki/cgroups.h"
+#include "mki/host_cache.h"
 #include "mki/thread_budget.h"
 #include "test_utils/case_runner.h"
 #include "tests/core/drawn_case.h"
@@ -191,6 +192,26 @@ TEST_F(Quota, IsFoundInAContainerThatMountsItsOwnGroupInVersion1)
     EXPECT_EQ(With("cg/cpu/cpu.cfs_quota_us", "-1"), 0);
     EXPECT_EQ(With("cg/cpu/cpu.cfs_quota_us", "400000"), 4);
     EXPECT_EQ(With("proc/self/cgroup", "4:cpu,cpuacct:/docker/elsewhere"), 0);
+}
+
+class ThirdCache : public Quota {
+protected:
+    int64_t MebibytesWith(const std::string &file, const char *text, int32_t threads)
+    {
+        With(("sys/devices/system/cpu/cpu0/cache/" + file).c_str(), text);
+        return Detail::ThirdCacheBytes(threads, folder_).value_or(0) >> 20;
+    }
+};
+
+TEST_F(ThirdCache, CountsOnceForEachGroupOfCpusThatTheThreadsFill)
+{
+    EXPECT_EQ(MebibytesWith("index3/size", "32768K", 2), 0);
+    EXPECT_EQ(MebibytesWith("index3/shared_cpu_map", "000000ff,00000000,000000ff", 2), 0);
+    EXPECT_EQ(MebibytesWith("index3/level", "2", 2), 0);
+    EXPECT_EQ(MebibytesWith("index3/level", "3", 2), 32);
+    EXPECT_EQ(MebibytesWith("index3/level", "3", 16), 32);
+    EXPECT_EQ(MebibytesWith("index3/level", "3", 17), 64);
+    EXPECT_EQ(MebibytesWith("index3/size", "unknown", 2), 0);
 }
 
 // The alarm turns a child that hangs into one that fails.
