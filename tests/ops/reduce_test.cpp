@@ -56,6 +56,19 @@ TEST(Reduce, CutsLongReductionsAnywhereInTheirRuns)
     EXPECT_TRUE(PassesAlikeWithAnyWorkers({Reduce{REDUCE_ARGMIN, {0}}, {View(x, {7, 8643})}}));
 }
 
+TEST(Reduce, GivesTheSameBitsWhereRowsTakeTurns)
+{
+    for (const TensorDType dtype : {kF32, kBF16, kF64, kI32}) {
+        const HostTensor x = Uniform(Desc(dtype, {11, 421}), -4, 4);
+        for (const Call &inCache : {Call{Reduce{REDUCE_SUM, {1}}, {x}}, Call{Reduce{REDUCE_MIN, {1}}, {x}}}) {
+            Call fromMemory = inCache;
+            fromMemory.target.cacheBytes = 1024;
+            EXPECT_TRUE(Passes(fromMemory));
+            EXPECT_EQ(OutputOf(fromMemory), OutputOf(inCache));
+        }
+    }
+}
+
 // One running total in the input's own dtype would fail each of these.
 TEST(Reduce, KeepsALongSum)
 {

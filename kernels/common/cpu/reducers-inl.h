@@ -145,12 +145,13 @@ HWY_INLINE auto ReduceGroup(SumReducer<T>, const T *from, int64_t apart, int64_t
     return SumReducer<T>::Of(kGroupDivisor<T> != 1 ? hn::Mul(sum, hn::Set(d, kGroupDivisor<T>)) : sum);
 }
 
-/// Reduces `count` neighbouring elements, in an order that their address has no part in.
-template <class R> HWY_INLINE auto ReduceRun(R reducer, const typename R::Element *from, int64_t count)
+/// Merges `count` neighbouring elements into `partial`. A run may be cut at any multiple of 128 elements, and gives the
+/// same bits.
+template <class R>
+HWY_INLINE auto MergeRunInto(Partial<typename R::V> partial, R reducer, const typename R::Element *from, int64_t count)
 {
     constexpr int64_t kLanes = R::kLanes;
     const auto empty = R::Empty();
-    auto partial = empty;
     int64_t at = 0;
     using T = R::Element;
     if constexpr (std::same_as<R, SumReducer<T>> && Mki::Is16BitFloat<T>) {
@@ -171,7 +172,13 @@ template <class R> HWY_INLINE auto ReduceRun(R reducer, const typename R::Elemen
         terms.value = hn::IfThenElse(hn::FirstN(typename R::D(), some), terms.value, empty.value);
         partial = R::Merge(partial, terms);
     }
-    return R::Fold(partial);
+    return partial;
+}
+
+/// Reduces `count` neighbouring elements, in an order that their address has no part in.
+template <class R> HWY_INLINE auto ReduceRun(R reducer, const typename R::Element *from, int64_t count)
+{
+    return R::Fold(MergeRunInto(R::Empty(), reducer, from, count));
 }
 
 } // namespace AsdOps::HWY_NAMESPACE

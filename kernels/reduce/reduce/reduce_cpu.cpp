@@ -102,16 +102,49 @@ template <class R> struct Loops {
         }
     }
 
+    static HWY_INLINE void WriteOne(Partial<Lane> partial, PartialArrays to, int64_t at)
+    {
+        *At(to.values, at) = partial.value;
+        if constexpr (R::kHasExtra) {
+            *At(to.extras, at) = partial.extra;
+        }
+    }
+
+    // Memory serves several streams faster than one, so distant outputs take turns.
+    static constexpr int64_t kStreams = 4;
+    static constexpr int64_t kTermsPerTurn = 128;
+    static void TakeInTurns(R reducer, const TermBlock &block, PartialArrays partials)
+    {
+        const int64_t apart = CeilDiv(block.outputs, kStreams);
+        for (int64_t first = 0; first < apart; ++first) {
+            const int64_t streams = CeilDiv(block.outputs - first, apart);
+            Lanes running[kStreams];
+            std::fill_n(running, kStreams, R::Empty());
+            for (int64_t at = 0; at < block.terms; at += kTermsPerTurn) {
+                for (int64_t i = 0; i < streams; ++i) {
+                    const T *terms = reinterpret_cast<const T *>(block.data) + (first + i * apart) * block.outputStride;
+                    running[i] =
+                        MergeRunInto(running[i], reducer, terms + at, std::min(kTermsPerTurn, block.terms - at));
+                }
+            }
+            for (int64_t i = 0; i < streams; ++i) {
+                WriteOne(R::Fold(running[i]), partials, first + i * apart);
+            }
+        }
+    }
+
     static void TakeInner(const Tiling &tiling, const TermBlock &block, PartialArrays partials)
     {
         const R reducer = ReducerFor<R>(tiling);
+        if constexpr (!std::same_as<R, ArgmaxReducer<T>>) {
+            if (tiling.readsMemory && block.terms > kTermsPerTurn && block.outputs > 1) {
+                TakeInTurns(reducer, block, partials);
+                return;
+            }
+        }
         for (int64_t output = 0; output < block.outputs; ++output) {
             const T *terms = reinterpret_cast<const T *>(block.data) + output * block.outputStride;
-            const Partial<Lane> partial = ReduceTerms(reducer, terms, block.terms, block.position);
-            *At(partials.values, output) = partial.value;
-            if constexpr (R::kHasExtra) {
-                *At(partials.extras, output) = partial.extra;
-            }
+            WriteOne(ReduceTerms(reducer, terms, block.terms, block.position), partials, output);
         }
     }
 

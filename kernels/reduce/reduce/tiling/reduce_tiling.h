@@ -29,7 +29,8 @@ struct ReduceTilingData {
 
     WorkSplit split = {};
     WorkSplit mergeSplit = {};
-    int64_t bandGroups = 0; ///< The groups of terms that a CPU's `outer` reads side by side. It changes no bits.
+    int64_t bandGroups = 0;   ///< The groups of terms that a CPU's `outer` reads side by side. It changes no bits.
+    bool readsMemory = false; ///< Whether x is too large to stay in the cache.
     Teams teams = {};
     Teams mergeTeams = {};
 
@@ -45,7 +46,7 @@ struct ReduceTilingData {
     }
 };
 MKI_FIELDS(ReduceTilingData, reducer, averages, mirrors, isInner, outputs, outputCount, terms, pieces, split,
-           mergeSplit, bandGroups, teams, mergeTeams);
+           mergeSplit, bandGroups, readsMemory, teams, mergeTeams);
 
 /// The parameter `axes`, or why it is wrong for input 0.
 Mki::Result<AxisSet> ReducedAxes(const Mki::LaunchParam &launch);
