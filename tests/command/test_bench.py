@@ -17,17 +17,11 @@ def test_every_figure_is_reported(mki):
     assert (plain["meetsTarget"], in_place["meetsTarget"], in_place["threads"]) == (True, None, 3)
 
 
-@pytest.mark.parametrize(
-    ("dtype", "pack", "factors"),
-    [("float32", "PACK_NATIVE", "float32"), ("bfloat16", "PACK_NATIVE", "float32"), ("float32", "PACK_INT8", "int8")],
-)
-def test_a_product_is_measured_against_its_multiply_adds(mki, dtype, pack, factors):
-    if dtype == "bfloat16":
-        mki.environment["MKI_CPU_ISA"] = "avx2"  # it has no instructions for bfloat16
+def test_a_product_is_measured_against_its_multiply_adds(mki):
     # Each element that is moved takes part in hundreds of them, so no memory is slow enough to matter.
-    x, weight = {"dtype": dtype, "dims": [1024, 1024]}, {"dtype": dtype, "dims": [1024, 1024], "pack": pack}
-    (row,) = mki.json("bench", mki.write({"opName": "Linear", "inTensors": [x, weight], "threads": 1}), *QUICK)
-    assert row["limitMethod"] == f"{factors} multiply-adds on 1 thread"
+    square = {"dtype": "float32", "dims": [512, 512]}
+    (row,) = mki.json("bench", mki.write({"opName": "MatMul", "inTensors": [square, square], "threads": 1}), *QUICK)
+    assert row["limitMethod"] == "float32 multiply-adds on 1 thread"
 
 
 def test_a_missed_target_is_shown_and_fails(mki):

@@ -32,6 +32,16 @@ HWY_INLINE Moments Measure(const Row &row, const T *x, bool isLayer, Floats unit
     return {hn::Mul(sum, share), hn::Mul(squares, share)};
 }
 
+// What `Measure` gives for RMS_NORM with a unit of 1.
+template <class Row, class T> HWY_INLINE Moments MeasureSquares(const Row &row, const T *x)
+{
+    const auto [squares] = row.template Sums<1>([=](auto at, Totals<1> &totals) HWY_ATTR {
+        const Floats value = at.Load(x);
+        totals[0] = hn::MulAdd(value, value, totals[0]);
+    });
+    return {Splat(0), hn::Mul(squares, Splat(1 / static_cast<float>(row.Length())))};
+}
+
 template <class Row, class T> HWY_INLINE Floats UnitFor(const Row &row, const T *x, Floats epsilon)
 {
     const Floats size = hn::Max(row.Max([=](auto at) HWY_ATTR { return hn::Abs(at.Load(x)); }), hn::Sqrt(epsilon));
@@ -53,7 +63,7 @@ struct Norm {
         Floats unit = Splat(1);
         Floats centre = Splat(0);
         Floats epsilon = Splat(param.epsilon);
-        Moments moments = Measure(row, x, isLayer, unit, centre);
+        Moments moments = isLayer ? Measure(row, x, isLayer, unit, centre) : MeasureSquares(row, x);
         const Floats size = isLayer ? moments.meanSquare : hn::Add(moments.meanSquare, epsilon);
         const auto isExtreme = hn::Or(hn::Lt(size, Splat(kLeastMeanSquare)), hn::Gt(size, Splat(kMostMeanSquare)));
         if (Any(isExtreme)) [[unlikely]] {
@@ -75,7 +85,15 @@ struct Norm {
         const Floats mean = moments.mean;
         const Floats scale = hn::Div(Splat(1), hn::Sqrt(hn::Add(moments.Variance(), epsilon)));
         const Floats weightOffset = Splat(param.weightOffset);
-        row.Write(ROW_Y, [=, weight = row[ROW_WEIGHT], bias = row[ROW_BIAS]](auto at) HWY_ATTR {
+        const auto *weight = row[ROW_WEIGHT];
+        const auto *bias = row[ROW_BIAS];
+        if (!isLayer && !Any(isExtreme) && weight != nullptr && bias == nullptr) { // the same bits in fewer steps
+            row.Write(ROW_Y, [=](auto at) HWY_ATTR {
+                return hn::Mul(at.Load(x), hn::Mul(hn::Add(at.LoadShared(weight), weightOffset), scale));
+            });
+            return;
+        }
+        row.Write(ROW_Y, [=](auto at) HWY_ATTR {
             const Floats value = hn::Sub(hn::MulSub(at.Load(x), unit, centre), mean);
             const Floats gain =
                 weight != nullptr ? hn::Mul(hn::Add(at.LoadShared(weight), weightOffset), scale) : scale;
