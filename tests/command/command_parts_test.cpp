@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "asdops/params/linear.h"
+#include "tools/bench/arithmetic.h"
 #include "tools/bench/chart/speedup_axis.h"
 #include "tools/bench/streaming.h"
 #include "tools/bench/target_rule.h"
@@ -22,6 +24,22 @@ TEST(TargetRule, TakesTheSpeedupOrANearLimitWithNoLoss)
     EXPECT_EQ(JudgeTarget(2, 1.9, {}), TargetVerdict::MISSED);
     EXPECT_EQ(JudgeTarget(2, {}, 1), TargetVerdict::NOT_JUDGED);
     EXPECT_EQ(JudgeTarget({}, 0.1, 0.1), TargetVerdict::NOT_JUDGED);
+}
+
+TEST(MultiplyAdds, AreCountedInWhatTheProcessorMultiplies)
+{
+    const auto countOver = [](TensorDType weight, TensorFormat format) {
+        LaunchParam call;
+        call.SetParam(AsdOps::OpParam::Linear{});
+        call.AddInTensor({{.dtype = TENSOR_DTYPE_FLOAT, .dims = {3, 64}}});
+        call.AddInTensor({{.dtype = weight, .format = format, .dims = {5, 64}}});
+        const MultiplyAdds work = CountMultiplyAdds(call, {.dtype = TENSOR_DTYPE_FLOAT, .dims = {3, 5}});
+        return std::pair(work.count, work.factors);
+    };
+    constexpr int64_t kCount = int64_t{3} * 5 * 64;
+    EXPECT_EQ(countOver(TENSOR_DTYPE_FLOAT, TENSOR_FORMAT_ND), std::pair(kCount, TENSOR_DTYPE_FLOAT));
+    EXPECT_EQ(countOver(TENSOR_DTYPE_BF16, TENSOR_FORMAT_PACKED), std::pair(kCount, TENSOR_DTYPE_FLOAT));
+    EXPECT_EQ(countOver(TENSOR_DTYPE_BF16, TENSOR_FORMAT_PACKED_INT4), std::pair(kCount, TENSOR_DTYPE_INT8));
 }
 
 TEST(Gain, AWinnerMustBeatWhatLiesBetweenTwoRunsOfTheDefault)
