@@ -54,7 +54,7 @@ function(mki_configure_target target)
 endfunction()
 
 # Compiles these sources of the target as one for each folder, where parsing their headers is most of their time. Names
-# that are private to a source must then differ within its folder. clang-tidy still sees each source alone.
+# that are private to a source must then differ within its folder.
 function(mki_join_sources target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   foreach(source ${ARGN})

@@ -15,6 +15,7 @@ import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 from source_tree import ROOT, cpp_files, includes, project_headers
 
@@ -23,6 +24,20 @@ IGNORED_FLAGS = ("-fsanitize", "-fno-sanitize", "-fmacro-prefix-map", "-O", "-g"
 # Most sources include it, and parsing it is a third of their time.
 COMMON_HEADER = ROOT / "mki/kernel_table.h"
 LEAST_SOURCES_TO_PRECOMPILE = 4
+LEAST_SOURCES_TO_JOIN = 4
+
+
+class Job(NamedTuple):
+    """One run of clang-tidy, and the stamps that it earns by passing."""
+
+    source: Path
+    flags: list[str]
+    stamps: list[Path]
+
+
+def members_of(source: Path) -> list[Path]:
+    """The sources that the build compiles as this one, if it has joined any."""
+    return [Path(name) for name in includes(source)] if source.parent.name == "Unity" else []
 
 
 def compile_flags(build: Path) -> dict[Path, list[str]]:
@@ -32,8 +47,7 @@ def compile_flags(build: Path) -> dict[Path, list[str]]:
         words = shlex.split(entry["command"])
         own = [word for word in words[1 : words.index("-o")] if not word.startswith(IGNORED_FLAGS)]
         source = Path(entry["file"])
-        joined = [Path(name) for name in includes(source)] if source.parent.name == "Unity" else []
-        flags.update(dict.fromkeys([source, *joined], own))
+        flags.update(dict.fromkeys([source, *members_of(source)], own))
     return flags
 
 
@@ -52,13 +66,24 @@ def stamp_name(source: Path, flags: list[str]) -> str:
     return digest.hexdigest()
 
 
-def precompile(jobs: list[tuple[Path, list[str]]], folder: Path) -> dict[Path, list[str]]:
+def join_folders(jobs: list[Job], built: dict[Path, list[str]]) -> list[Job]:
+    """Where many sources of a folder have changed, one run on the build's joined source parses their headers once."""
+    alone = {job.source: job for job in jobs}
+    joined = []
+    for source, flags in built.items():
+        members = [member for member in members_of(source) if member in alone]
+        if len(members) >= LEAST_SOURCES_TO_JOIN:
+            joined.append(Job(source, flags, [stamp for member in members for stamp in alone.pop(member).stamps]))
+    return [*joined, *alone.values()]
+
+
+def precompile(jobs: list[Job], folder: Path) -> dict[Path, list[str]]:
     """The further flags with which sources skip the parsing of the common header."""
     groups: dict[tuple[str, ...], list[Path]] = {}
-    for source, flags in jobs:
+    for source, flags, _ in jobs:
         # The header's own folder goes without, so that the checks of its macros and includes still see it.
         is_other = not source.is_relative_to(COMMON_HEADER.parent) and "-include" not in flags
-        if is_other and COMMON_HEADER in project_headers([source]):
+        if is_other and not members_of(source) and COMMON_HEADER in project_headers([source]):
             groups.setdefault(tuple(flags), []).append(source)
     wrapper = folder / "common.h"
     wrapper.write_text(f'#include "{COMMON_HEADER}"\n', encoding="utf-8")
@@ -72,14 +97,17 @@ def precompile(jobs: list[tuple[Path, list[str]]], folder: Path) -> dict[Path, l
     return further
 
 
-def tidy(source: Path, flags: list[str], stamp: Path) -> bool:
-    command = ["clang-tidy", "--quiet", str(source), "--", *flags]
-    result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
-    if result.returncode == 0:
+def tidy(job: Job, further_flags: list[str]) -> bool:
+    command = ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", str(job.source), "--"]
+    result = subprocess.run(
+        [*command, *job.flags, *further_flags], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False
+    )
+    if result.returncode != 0:
+        print(f"clang-tidy fails on {os.path.relpath(job.source, ROOT)}:\n{result.stdout}", flush=True)
+        return False
+    for stamp in job.stamps:
         stamp.touch()
-    else:
-        print(f"clang-tidy fails on {source.relative_to(ROOT)}:\n{result.stdout}", flush=True)
-    return result.returncode == 0
+    return True
 
 
 def tidy_changed(sources: list[Path], build: Path, stamps: Path) -> bool:
@@ -87,13 +115,14 @@ def tidy_changed(sources: list[Path], build: Path, stamps: Path) -> bool:
     # Examples and the stand-in for the CUDA runtime are in no build, or in another.
     usual = {".cpp": built[ROOT / "mki/status.cpp"], ".cu": built[ROOT / "tests/host_runner/launch_test.cu"]}
     stamps.mkdir(parents=True, exist_ok=True)
-    jobs = [(source, built.get(source, usual[source.suffix])) for source in sources]
-    stamped = [(source, flags, stamps / stamp_name(source, flags)) for source, flags in jobs]
-    changed = [job for job in stamped if not job[2].exists()]
+    flagged = [(source, built.get(source, usual[source.suffix])) for source in sources]
+    stamped = [Job(source, flags, [stamps / stamp_name(source, flags)]) for source, flags in flagged]
+    changed = [job for job in stamped if not job.stamps[0].exists()]
     print(f"clang-tidy: {len(changed)} of {len(sources)} sources have changed since they last passed", flush=True)
+    jobs = join_folders(changed, built)
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        further = precompile([(source, flags) for source, flags, _ in changed], Path(folder))
-        runs = [pool.submit(tidy, source, flags + further.get(source, []), stamp) for source, flags, stamp in changed]
+        further = precompile(jobs, Path(folder))
+        runs = [pool.submit(tidy, job, further.get(job.source, [])) for job in jobs]
         return all(run.result() for run in runs)
 
 

@@ -21,6 +21,19 @@ def test_dev_names_a_bad_environment(run, tmp_path):
     assert "is no environment" in run(ROOT / "dev", "exec", "true", env=environment, status=2)
 
 
+def test_a_folder_is_linted_as_one_source_only_if_many_of_its_own_changed(tmp_path):
+    sources = [tmp_path / f"{name}.cpp" for name in "abcdef"]
+    joined = tmp_path / "Unity/all.cxx"
+    joined.parent.mkdir()
+    joined.write_text("".join(f'#include "{source}"\n' for source in sources[:5]))
+    jobs = [lint_cpp.Job(source, [], [source.with_suffix(".stamp")]) for source in sources]
+
+    assert lint_cpp.join_folders(jobs[2:], {joined: []}) == jobs[2:]
+    together, alone = lint_cpp.join_folders(jobs[1:], {joined: []})
+    assert (together.source, together.stamps) == (joined, [job.stamps[0] for job in jobs[1:5]])
+    assert alone == jobs[5]
+
+
 def test_a_lint_stamp_changes_with_the_flags_and_with_any_header_reached(tmp_path, monkeypatch):
     lint_cpp.rules_digest()
     monkeypatch.setattr(lint_cpp, "ROOT", tmp_path)
