@@ -90,6 +90,16 @@ size_t ChooseRowAxis(const Walk &walk, CopyFamily family, int64_t cellBytes)
     return chosen;
 }
 
+// How often each element of the source is read.
+double CountRepeats(const Layout &layout)
+{
+    double repeats = 1;
+    for (size_t axis = 0; axis < layout.dims.size(); ++axis) {
+        repeats *= layout.strides[FROM][axis] == 0 ? static_cast<double>(std::max<int64_t>(layout.dims[axis], 1)) : 1;
+    }
+    return repeats;
+}
+
 void TileForCpu(const Walk &walk, CopyFamily family, const Target &target, CopyTiling &tiling)
 {
     const int64_t cellBytes = walk.cellElements * tiling.width;
@@ -119,8 +129,9 @@ void TileForCpu(const Walk &walk, CopyFamily family, const Target &target, CopyT
     const double bytes = 2 * count * static_cast<double>(cellBytes);
     const int64_t tiles = tiling.layout.Count();
     tiling.split = SplitWork(tiles, std::max(bytes, isRun ? 0 : count * kLeastCellBytes) / tiles, target);
+    const double footprint = bytes / 2 * (1 + 1 / CountRepeats(walk.layout));
     // Scattered lines are slow to fetch, so streaming pays sooner.
-    tiling.streams = ShouldStream(splitsLines ? 2 * bytes : bytes, target);
+    tiling.streams = ShouldStream(splitsLines ? 2 * footprint : footprint, target);
 }
 
 void TileTransposingForGpu(const Walk &walk, const Target &target, CopyTiling &tiling)
