@@ -57,7 +57,10 @@ CaseResult RunNode(const Case &described, const ProgramExplanation::Node &node, 
     for (const Tensor &output : call.GetOutTensors()) {
         loaded.layout.strides.push_back(output.desc.strides);
     }
-    CaseResult result = RunCase({.atol = described.atol, .rtol = described.rtol}, loaded, against);
+    Case tolerances; // with an initialiser list, g++ 12 warns of an unset `batchAxes`
+    tolerances.atol = described.atol;
+    tolerances.rtol = described.rtol;
+    CaseResult result = RunCase(tolerances, loaded, against);
     for (size_t i = 0; i < result.outputs.size(); ++i) {
         CopyElements(Walkable(call.GetOutTensor(i)), Walkable(result.outputs[i]));
     }
