@@ -30,6 +30,7 @@ dependencies:
   - gtest=1.18
   - benchmark=1.9
   - libboost-devel=1
+  - cutlass=4 # CuTe, as a reference for the lanes of tensor cores
   - python=3.11
   - numpy=2
   - safetensors=0

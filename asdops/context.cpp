@@ -35,8 +35,9 @@ struct Context::State {
         if (device.IsCpu()) {
             return Buffer::Allocate(bytes);
         }
-        const Cuda::OutsideCapture outside; // the host may be capturing another stream
-        if (scratch.Size() != 0) {          // it is about to be freed, and cudaFree need not wait for its users
+        const Cuda::OutsideCapture outside; // the host may be capturing this stream or another
+        if (scratch.Size() != 0 &&
+            !isScratchCaptured) { // it is about to be freed, and cudaFree need not wait for its users
             MKI_RETURN_IF_ERROR(Cuda::Synchronize(device.ordinal, run.stream->Handle()));
         }
         return Buffer::Allocate(bytes, device);
@@ -45,11 +46,11 @@ struct Context::State {
     Status GrowScratch(size_t bytes)
     {
         MKI_RETURN_IF_ERROR(EnsureStream());
-        if (isScratchBorrowed || run.stream->IsCapturing()) {
+        if (isScratchBorrowed) {
             return Fail(ErrorCode::RESOURCE_EXHAUSTED, "needs ", bytes, " bytes of scratch and has ",
-                        run.scratch.size(),
-                        isScratchBorrowed ? " from UseScratch" : "; call ReserveScratch before capturing a CUDA graph");
+                        run.scratch.size(), " from UseScratch");
         }
+        isScratchCaptured = isScratchCaptured || run.stream->IsCapturing(); // nothing may wait for its users then
         // The headroom keeps a slowly growing workload from allocating at every step.
         const size_t headroom = std::min(run.scratch.size() / 2, SIZE_MAX - bytes);
         MKI_ASSIGN_OR_RETURN(Buffer grown, AllocateScratch(bytes + headroom));
@@ -61,23 +62,28 @@ struct Context::State {
         return {};
     }
 
-    // Runs `call`, after adding the context's wishes to it.
-    Status RunCall(std::string_view opName)
+    // Adds the context's wishes to the call first.
+    Result<const Kernel *> Plan(std::string_view opName, LaunchParam &launch)
     {
         MKI_ASSIGN_OR_RETURN(const Operation *operation, FindOperation(opName));
-        if (const auto pin = pins.find(operation->GetName()); pin != pins.end() && call.GetPin().empty()) {
-            call.SetPin(pin->second);
+        if (const auto pin = pins.find(operation->GetName()); pin != pins.end() && launch.GetPin().empty()) {
+            launch.SetPin(pin->second);
         }
-        call.SetRequired({call.GetRequired(), options.required});
+        launch.SetRequired({launch.GetRequired(), options.required});
         if (run.stream == nullptr) {
             MKI_RETURN_IF_ERROR(EnsureStream().At(operation->GetName()));
         }
-        const Result<const Kernel *> kernel = plans.Get(*operation, call);
+        Result<const Kernel *> kernel = plans.Get(*operation, launch);
         if (!kernel.Ok()) [[unlikely]] {
-            ObserveRefusal(*operation, call, run, kernel.GetStatus());
-            return kernel.GetStatus();
+            ObserveRefusal(*operation, launch, run, kernel.GetStatus());
         }
-        return Launch(**kernel, call);
+        return kernel;
+    }
+
+    Status RunCall(std::string_view opName)
+    {
+        MKI_ASSIGN_OR_RETURN(const Kernel *kernel, Plan(opName, call));
+        return Launch(*kernel, call);
     }
 
     Status Launch(const Kernel &kernel, const LaunchParam &launch)
@@ -136,6 +142,12 @@ Status Context::Run(std::string_view opName, const LaunchParam &launch)
     MKI_RETURN_IF_ERROR(state_->CheckDevice(opName, launch));
     state_->call = launch;
     return state_->RunCall(opName);
+}
+
+Result<const Kernel *> Context::Plan(std::string_view opName, LaunchParam &launch)
+{
+    MKI_RETURN_IF_ERROR(state_->CheckDevice(opName, launch));
+    return state_->Plan(opName, launch);
 }
 
 Status Context::Run(const Kernel &plan, const LaunchParam &launch)

@@ -49,6 +49,9 @@ public:
     /// The same for a prepared call, which must be for this context's device. Its own pin comes first, and its
     /// required promises add to the context's.
     Status Run(std::string_view opName, const LaunchParam &launch);
+    /// The cached plan that `Run` would launch for that call, to which it adds the context's pin and promises. The
+    /// plan is valid until the context's next call. It is for a caller that brings scratch of its own to each launch.
+    Result<const Kernel *> Plan(std::string_view opName, LaunchParam &launch);
     /// Launches a plan that the caller keeps, with this context's stream and scratch.
     Status Run(const Kernel &plan, const LaunchParam &launch);
 
@@ -60,7 +63,7 @@ public:
     /// Sends every call of that operation to one kernel, or fails it. An empty kernel name removes the pin.
     Status Pin(std::string_view opName, std::string_view kernelName);
 
-    /// Scratch grows on demand, except while a CUDA graph is being captured: reserve it first.
+    /// Scratch also grows on demand, which allocates. What a CUDA graph has captured stays until the context goes.
     Status ReserveScratch(size_t bytes);
     /// Uses the caller's memory as scratch from now on. A call that needs more fails.
     void UseScratch(std::span<std::byte> scratch);

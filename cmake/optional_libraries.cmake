@@ -28,7 +28,7 @@ mki_optional_library(ONEDNN TITLE oneDNN HEADER oneapi/dnnl/dnnl.h LIBRARY dnnl
 mki_optional_library(MPI TITLE MPICH HEADER mpi_proto.h LIBRARY mpi SOURCE kernels/common/collective/mpi.cpp)
 if(MKI_WITH_CUDA AND NOT MKI_CUDA_HOST_RUNNER) # the libraries cannot run on an emulated GPU
   mki_optional_library(CUBLASLT TITLE cuBLASLt HEADER cublasLt.h LIBRARY cublasLt
-                       SOURCE kernels/mat_mul/libraries/cublaslt.cpp HINTS ${CUDAToolkit_TARGET_DIR} /usr/local/cuda)
+                       SOURCE kernels/common/gemm/cublaslt.cpp HINTS ${CUDAToolkit_TARGET_DIR} /usr/local/cuda)
   mki_optional_library(NCCL TITLE NCCL HEADER nccl.h LIBRARY nccl
                        SOURCE kernels/common/collective/nccl.cpp HINTS ${CUDAToolkit_TARGET_DIR} /usr/local/cuda)
 else()

@@ -34,6 +34,7 @@ function(mki_configure_target target)
   set(cuda_flags --fmad=false --expt-relaxed-constexpr -Xptxas=--warn-on-spills -Xcompiler=-ffp-contract=off)
   # False alarms: on a lambda such as `[]<class T>()`, and on any assignment to a Status.
   list(APPEND cuda_flags --diag-suppress=445,2810)
+  list(APPEND cuda_flags -Xfatbin=-compress-all) # to a fifth
   if(MKI_WERROR)
     list(APPEND flags -Werror)
     list(APPEND cuda_flags --Werror=all-warnings -Xptxas=--warning-as-error)

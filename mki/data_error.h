@@ -23,13 +23,12 @@ struct DataError {
     }
 };
 
-/// Where GPU kernels leave the first error, in host memory that the GPU can write.
+/// Where GPU kernels leave the first error, in host memory that the GPU can write. A GPU's atomics need not be atomic
+/// to the host, so each side writes only counters of its own. An error waits while `written` is ahead of `taken`.
 struct ErrorRecord {
-    static constexpr uint32_t kEmpty = 0;
-    static constexpr uint32_t kClaimed = 1;
-    static constexpr uint32_t kWritten = 2;
-
-    uint32_t state = kEmpty;
+    uint32_t claimed = 0; ///< By the GPU, before it writes an error.
+    uint32_t written = 0; ///< By the GPU, afterwards.
+    uint32_t taken = 0;   ///< By the host, which lets the GPU claim again.
     DataError error = {};
 };
 

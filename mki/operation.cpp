@@ -5,16 +5,28 @@
 
 #include "mki/float_mode.h"
 #include "mki/overlap.h"
+#include "mki/packed_layout.h"
 
 namespace Mki {
 namespace {
 
-Status CheckInput(const TensorDesc &desc, const InputSpec &input)
+Status CheckLayout(const TensorDesc &desc, DeviceKind device)
 {
-    if (desc.IsPacked() && !input.mayBePacked && desc.Validate().Ok()) {
-        return InvalidArgument("it is ", desc, ", needs a tensor that is not packed");
+    if (const WeightLayout wanted = LayoutOn(device, desc.format); desc.layout != wanted) {
+        return InvalidArgument("its layout is ", desc.layout, ", but on ", device, " it needs ", wanted,
+                               "; infer PackWeight's output for that target, and pack the weight there");
     }
-    return desc.Validate();
+    return {};
+}
+
+Status CheckInput(const TensorDesc &desc, const InputSpec &input, DeviceKind device)
+{
+    MKI_RETURN_IF_ERROR(desc.Validate());
+    if (!desc.IsPacked()) {
+        return {};
+    }
+    return input.mayBePacked ? CheckLayout(desc, device)
+                             : InvalidArgument("it is ", desc, ", needs a tensor that is not packed");
 }
 
 Status CheckOutputCount(const LaunchParam &launch, size_t count)
@@ -25,14 +37,17 @@ Status CheckOutputCount(const LaunchParam &launch, size_t count)
     return {};
 }
 
-Status CheckOutput(const TensorDesc &desc, const Shape &shape)
+Status CheckOutput(const TensorDesc &desc, const Shape &shape, DeviceKind device)
 {
     if (desc.dtype != shape.dtype || desc.dims != shape.dims || desc.format != shape.format ||
         desc.groupSize != shape.groupSize) {
         return InvalidArgument("it is ", desc, ", needs ",
-                               TensorDesc{shape.dtype, shape.format, shape.dims, {}, shape.groupSize});
+                               TensorDesc{shape.dtype, shape.format, shape.dims, {}, shape.groupSize, shape.layout});
     }
     MKI_RETURN_IF_ERROR(desc.Validate());
+    if (desc.IsPacked()) {
+        return CheckLayout(desc, device);
+    }
     if (MayOverlapItself(desc)) {
         return InvalidArgument(desc, " overlaps itself");
     }
@@ -56,7 +71,8 @@ Status CheckOutputs(const LaunchParam &launch, const Shapes &shapes)
 {
     MKI_RETURN_IF_ERROR(CheckOutputCount(launch, shapes.size()));
     for (size_t i = 0; i < shapes.size(); ++i) {
-        if (const Status status = CheckOutput(launch.GetOutDesc(i), shapes[i]); !status.Ok()) {
+        if (const Status status = CheckOutput(launch.GetOutDesc(i), shapes[i], launch.GetTarget().device.kind);
+            !status.Ok()) {
             return status.At(StrCat("output ", i));
         }
     }
@@ -87,6 +103,7 @@ Status Operation::InferShape(LaunchParam &launch) const
         desc.dtype = shapes[i].dtype;
         desc.format = shapes[i].format;
         desc.groupSize = shapes[i].groupSize;
+        desc.layout = shapes[i].layout;
         if (desc.dims != shapes[i].dims || desc.IsPacked()) {
             desc.dims = shapes[i].dims;
             desc.strides.clear();
@@ -124,7 +141,8 @@ Status Operation::CheckInputs(const LaunchParam &launch) const
     for (size_t i = 0; i < std::max(given, spec_.inputs.size()); ++i) {
         const InputSpec &input = spec_.inputs[std::min(i, spec_.inputs.size() - 1)];
         if (launch.HasInTensor(i)) {
-            if (const Status status = CheckInput(launch.GetInDesc(i), input); !status.Ok()) {
+            if (const Status status = CheckInput(launch.GetInDesc(i), input, launch.GetTarget().device.kind);
+                !status.Ok()) {
                 return status.At(StrCat("input ", i, " (", input.name, ")"));
             }
         } else if (i < given && (launch.GetInTensor(i).data != nullptr || !launch.GetInDesc(i).dims.empty())) {

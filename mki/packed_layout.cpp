@@ -39,4 +39,10 @@ Status PackedLayout::Validate(const TensorDesc &weight)
     return filled.Validate().At("with its padding");
 }
 
+WeightLayout LayoutOn(DeviceKind device, TensorFormat format)
+{
+    const bool isForCublasLt = device == DeviceKind::CUDA && format == TENSOR_FORMAT_PACKED;
+    return isForCublasLt ? WeightLayout::ROWS_V1 : WeightLayout::PANELS_V1;
+}
+
 } // namespace Mki

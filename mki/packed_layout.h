@@ -5,13 +5,15 @@
 #include <cstdint>
 
 #include "mki/fields.h"
+#include "mki/target.h"
 #include "mki/tensor.h"
 
 namespace Mki {
 
 /// A weight [N, K] lies in panels of 16 of its rows, which become columns of Linear's output. A panel is a sequence of
 /// cache lines, each with 4 bytes of every column, followed by a bfloat16 scale for each group and column if it is
-/// quantised. N and K are filled up with zeros to whole panels and chunks.
+/// quantised. N and K are filled up with zeros to whole panels and chunks. `WeightLayout::ROWS_V1` has the same sizes,
+/// and the rows of a panel one after another.
 struct PackedLayout {
     static constexpr int64_t kPanelColumns = 16;
     static constexpr int64_t kLineBytes = 64;
@@ -31,7 +33,13 @@ struct PackedLayout {
     static PackedLayout Of(const TensorDesc &weight);
     /// Refuses a packed descriptor that PackWeight cannot have made.
     static Status Validate(const TensorDesc &weight);
+
+    /// The elements from one row to the next in `WeightLayout::ROWS_V1`.
+    constexpr int64_t RowStride() const { return chunks * kFloatChunk; }
 };
 MKI_FIELDS(PackedLayout, panels, chunks, chunkBytes, chunksPerGroup, panelBytes);
+
+/// The one layout in which the kernels of a device take a format.
+WeightLayout LayoutOn(DeviceKind device, TensorFormat format);
 
 } // namespace Mki

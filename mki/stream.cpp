@@ -47,12 +47,12 @@ Status Stream::TakeError() // NOLINT(readability-make-member-function-const): it
     if (record == nullptr) {
         return {};
     }
-    const std::atomic_ref<uint32_t> state(record->state);
-    if (state.load(std::memory_order_acquire) != ErrorRecord::kWritten) {
+    const uint32_t written = std::atomic_ref(record->written).load(std::memory_order_acquire);
+    if (written == record->taken) {
         return {};
     }
     const DataError error = record->error;
-    state.store(ErrorRecord::kEmpty, std::memory_order_release);
+    std::atomic_ref(record->taken).store(written, std::memory_order_release);
     return error.ToStatus();
 }
 

@@ -18,10 +18,13 @@ namespace {
 constexpr int64_t kKiB = 1024;
 constexpr int64_t kMiB = 1024 * kKiB;
 
-// The SXM parts.
-constexpr std::array<std::pair<std::string_view, Target>, 2> kKnownGpus = {{
+// Of the A100 and H100, the SXM parts.
+constexpr std::array<std::pair<std::string_view, Target>, 5> kKnownGpus = {{
     {"a100", {{DeviceKind::CUDA, 0}, 108, 80, 163 * kKiB, 40 * kMiB}},
     {"h100", {{DeviceKind::CUDA, 0}, 132, 90, 227 * kKiB, 50 * kMiB}},
+    {"h200", {{DeviceKind::CUDA, 0}, 132, 90, 227 * kKiB, 60 * kMiB}},
+    {"l40s", {{DeviceKind::CUDA, 0}, 142, 89, 99 * kKiB, 96 * kMiB}},
+    {"rtx4090", {{DeviceKind::CUDA, 0}, 128, 89, 99 * kKiB, 72 * kMiB}},
 }};
 
 // Arm machines and some virtual ones report no cache sizes.
@@ -89,9 +92,19 @@ Result<Target> Target::Named(std::string_view name)
     }
     const Result<Device> device = Device::Parse(name);
     if (!device.Ok()) {
-        return Fail(ErrorCode::NOT_FOUND, "no target is called \"", name, "\"; use cpu, cuda, cuda:N, a100 or h100");
+        std::string choices = "cpu, cuda, cuda:N";
+        for (const auto &[known, target] : kKnownGpus) {
+            choices += StrCat(known == kKnownGpus.back().first ? " or " : ", ", known);
+        }
+        return Fail(ErrorCode::NOT_FOUND, "no target is called \"", name, "\"; use ", choices);
     }
     return Of(*device);
+}
+
+bool Target::IsPresent() const
+{
+    const Result<Target> here = Of(device);
+    return here.Ok() && here->computeCapability == computeCapability && here->localBytes >= (IsCpu() ? 0 : localBytes);
 }
 
 Status Target::Validate() const

@@ -43,11 +43,13 @@ struct Target {
     static Target Cpu(int32_t threads);
     /// A device of this machine. An absent one is a DEVICE_ERROR that says why.
     static Result<Target> Of(const Device &device);
-    /// `a100` or `h100`, for planning without the device, or anything that `Device::Parse` reads.
+    /// `a100`, `h100`, `h200`, `l40s` or `rtx4090`, for planning without the device, or what `Device::Parse` reads.
     static Result<Target> Named(std::string_view name);
 
     Status Validate() const;
     bool IsCpu() const { return device.IsCpu(); }
+    /// Whether this machine has such a device under that ordinal. A plan for another one can be explained, at least.
+    bool IsPresent() const;
     friend bool operator==(const Target &, const Target &) = default;
 };
 

@@ -46,6 +46,9 @@ Status TensorDesc::Validate() const
     if (groupSize != 0 && !IsQuantised()) {
         return InvalidArgument("groupSize is ", groupSize, ", but the format is not quantised");
     }
+    if (layout != WeightLayout() && !IsPacked()) {
+        return InvalidArgument("layout is ", layout, ", but the format is not packed");
+    }
     if (Rank() > kMaxRank) {
         return InvalidArgument("rank is ", Rank(), ", above the limit of ", kMaxRank);
     }
@@ -103,8 +106,8 @@ size_t TensorDesc::ByteSize() const
         return 0;
     }
     if (IsPacked()) {
-        const PackedLayout layout = PackedLayout::Of(*this);
-        return static_cast<size_t>(layout.panels * layout.panelBytes);
+        const PackedLayout sizes = PackedLayout::Of(*this);
+        return static_cast<size_t>(sizes.panels * sizes.panelBytes);
     }
     int64_t elements = Numel();
     if (elements != 0 && !strides.empty()) {
@@ -116,6 +119,15 @@ size_t TensorDesc::ByteSize() const
     return static_cast<size_t>(elements * ElementSize(dtype));
 }
 
+std::string ToString(WeightLayout layout)
+{
+    switch (layout) {
+    case WeightLayout::PANELS_V1: return "panels, version 1";
+    case WeightLayout::ROWS_V1: return "rows, version 1";
+    }
+    return StrCat("number ", static_cast<int>(layout), ", of another version of mki");
+}
+
 std::string ToString(const TensorDesc &desc)
 {
     if (!desc.IsPresent()) {
@@ -125,7 +137,9 @@ std::string ToString(const TensorDesc &desc)
                                     ? StrCat(" packed as int", desc.format == TENSOR_FORMAT_PACKED_INT8 ? 8 : 4,
                                              " in groups of ", desc.groupSize)
                                     : std::string(desc.IsPacked() ? " packed" : "");
-    return StrCat(desc.dtype, desc.dims, packing, desc.strides.empty() ? "" : StrCat(" with strides ", desc.strides));
+    const std::string layout = desc.layout != WeightLayout() ? StrCat(" (", desc.layout, ")") : "";
+    return StrCat(desc.dtype, desc.dims, packing, layout,
+                  desc.strides.empty() ? "" : StrCat(" with strides ", desc.strides));
 }
 
 } // namespace Mki

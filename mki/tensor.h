@@ -25,13 +25,24 @@ enum TensorFormat : uint8_t {
     TENSOR_FORMAT_PACKED_INT4,
 };
 
+/// Where the numbers of a packed format lie, and the version of that arrangement. PackWeight chooses it for the call's
+/// target. A layout that changes gets a new value, so a weight of another device or version is refused, not misread.
+enum class WeightLayout : uint8_t {
+    PANELS_V1, ///< Panels of 16 rows: every format on a CPU, and the quantised ones on a GPU.
+    ROWS_V1,   ///< Padded rows, which cuBLASLt can read: floats on a GPU.
+};
+
+/// As `panels, version 1`.
+std::string ToString(WeightLayout layout);
+
 /// What planning knows about a tensor. A default descriptor stands for an absent optional tensor.
 struct TensorDesc {
     TensorDType dtype = TENSOR_DTYPE_UNDEFINED;
     TensorFormat format = TENSOR_FORMAT_ND;
     Dims dims = {};
-    Dims strides = {};     ///< In elements, and never negative. Empty means row-major with no gaps.
-    int32_t groupSize = 0; ///< How many neighbours in a row of a quantised format share a scale. Otherwise 0.
+    Dims strides = {};        ///< In elements, and never negative. Empty means row-major with no gaps.
+    int32_t groupSize = 0;    ///< How many neighbours in a row of a quantised format share a scale. Otherwise 0.
+    WeightLayout layout = {}; ///< Of a packed format. Otherwise it keeps its default.
 
     /// Refuses an unknown dtype, a rank past `kMaxRank`, negative extents or strides, and sizes that overflow.
     /// The other members expect a descriptor that passed.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "asdops/registry.h"
+#include "mki/packed_layout.h"
 
 namespace Mki {
 namespace {
@@ -89,7 +90,9 @@ Result<LaunchParam> DescribeCall(const Case &described, const Target &target)
     launch.SetTile(described.tile);
     launch.SetRequired(described.require);
     for (const TensorSpec &input : described.inTensors) {
-        launch.AddInTensor({input.CallDesc()});
+        TensorDesc desc = input.CallDesc();
+        desc.layout = LayoutOn(target.device.kind, desc.format);
+        launch.AddInTensor({desc});
     }
     MKI_RETURN_IF_ERROR(operation->InferShape(launch));
     MKI_RETURN_IF_ERROR(ApplyOutStrides(described, launch));

@@ -1,6 +1,7 @@
 """Copies a build's programs, their libraries and the checking script into a folder that runs on any Linux machine."""
 
 import argparse
+import json
 import re
 import shutil
 import subprocess
@@ -12,8 +13,13 @@ from source_tree import ROOT, project_headers
 
 PROGRAMS = ("mki", "mki-llm", "mki_llm_test", "mki_cuda_launch_test", "mki_cuda_graph_test")
 # The other machine compiles these, because they must match its PyTorch.
-TORCH_SOURCES = ("bindings/torch/operators.cpp", "bindings/torch/run.cpp", "tests/torch/torch_test.cpp")
-MAX_BYTES = 64 << 20
+TORCH_SOURCES = (
+    "bindings/torch/operators.cpp",
+    "bindings/torch/run.cpp",
+    "tests/torch/torch_test.cpp",
+    "test_utils/compat/flag_gems/operators.h",
+)
+MAX_BYTES = 40 << 20
 # These must match the other machine's loader.
 GLIBC = re.compile(r"lib(c|m|dl|rt|pthread)\.so")
 
@@ -45,6 +51,17 @@ def copy_torch_sources(gtest_library: Path, folder: Path) -> None:
     shutil.copytree(headers, folder / "gtest")
 
 
+def write_first_cases(operations: list[str], files: list[Path], folder: Path) -> None:
+    """One file for each operation, with the first case of it."""
+    cases = [case for path in files for case in json.loads(path.read_text(encoding="utf-8"))]
+    folder.mkdir()
+    for name in operations:
+        case = next((each for each in cases if each["opName"] == name and "expectError" not in each), None)
+        if case is None:
+            sys.exit(f"{name} has no case in {', '.join(path.name for path in files)}")
+        (folder / f"{name.removesuffix('Operation')}.json").write_text(json.dumps([case]), encoding="utf-8")
+
+
 def fill_bundle(build: Path, bundle: Path) -> None:
     libraries: dict[str, Path] = {}
     for name in PROGRAMS:
@@ -56,9 +73,13 @@ def fill_bundle(build: Path, bundle: Path) -> None:
     copy_torch_sources(next(path for name, path in libraries.items() if "gtest" in name), bundle / "sources")
     for script in ROOT.glob("scripts/gpu_bundle/*.py"):
         shutil.copy(script, bundle)
-    (bundle / "benchmarks").mkdir()
-    for cases in ROOT.glob("benchmarks/*.json"):
-        shutil.copy(cases, bundle / "benchmarks")
+    shutil.copytree(ROOT / "scripts/gpu_bundle/cases", bundle / "cases")
+    shutil.copytree(ROOT / "examples/cases", bundle / "cases/examples")
+    listing = subprocess.run([build / "bin/mki", "ops", "--json"], capture_output=True, check=True).stdout
+    operations = [each["name"] for each in json.loads(listing)]
+    real = [bundle / "cases/llama3_8b.json", bundle / "cases/others.json", *sorted(ROOT.glob("benchmarks/*.json"))]
+    write_first_cases(operations, real, bundle / "cases/real")
+    write_first_cases(operations, sorted(ROOT.glob("examples/cases/*.json")), bundle / "cases/small")
 
 
 def main() -> None:
@@ -79,7 +100,7 @@ def main() -> None:
         for entry in staged.iterdir():  # the results of an earlier run stay
             shutil.rmtree(bundle / entry.name, ignore_errors=True)
             entry.replace(bundle / entry.name)
-    print(f"{bundle} has {size / 2**20:.1f} MiB. Copy it to the GPU machine, and there run: python3 run.py")
+    print(f"{bundle} has {size / 2**20:.1f} MiB. Copy it to the GPU machine, and there run: python3 run.py --out DIR")
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "asdops/registry.h"
+#include "kernels/common/packed_weight.h"
 #include "test_utils/case_memory.h"
 #include "test_utils/magnitudes.h"
 #include "test_utils/program_runner.h"
@@ -56,6 +57,17 @@ Status CompareWithCpu(const Case &described, const LoadedCase &loaded, const Gua
     call.SetTarget(Target::Cpu());
     call.SetPin("");
     call.SetTile({});
+    std::vector<HostTensor> weights;
+    for (Tensor &input : call.GetInTensors()) {
+        if (input.desc.IsPacked()) {
+            MKI_ASSIGN_OR_RETURN(weights.emplace_back(), HostTensor::Allocate(input.desc));
+            std::ranges::copy_n(static_cast<const std::byte *>(input.data),
+                                static_cast<ptrdiff_t>(input.desc.ByteSize()),
+                                static_cast<std::byte *>(weights.back().data));
+            input = weights.back();
+            AsdOps::LayOutWeightFor(DeviceKind::CPU, input);
+        }
+    }
     const GuardedResult reference = RunGuarded(*loaded.operation, call, loaded.layout);
     if (reference.status.Code() != run.status.Code()) {
         return Fail(ErrorCode::CHECK_FAILED, "on the CPU the call gave ", reference.status.ToString());
@@ -103,6 +115,7 @@ Result<LoadedCase> LoadCase(const Case &described, const Target &target)
     MKI_RETURN_IF_ERROR(CheckCaseFits(described, loaded.call));
     MKI_ASSIGN_OR_RETURN(loaded.inputs, MaterializeOwnInputs(described));
     for (size_t i = 0; i < loaded.inputs.size(); ++i) {
+        AsdOps::LayOutWeightFor(target.device.kind, loaded.inputs[i].tensor);
         loaded.call.GetInTensor(i) = loaded.inputs[i].tensor;
     }
     return loaded;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/common/packed_weight.h"
 #include "test_utils/call_layout.h"
 #include "test_utils/case_memory.h"
 #include "test_utils/compare.h"
@@ -111,6 +112,15 @@ CaseResult Check(const Case &described, const Target &target, std::span<const Ow
 
 } // namespace
 
+Result<std::vector<OwnedTensor>> MaterializeInputsFor(const Case &described, const Target &target)
+{
+    MKI_ASSIGN_OR_RETURN(std::vector<OwnedTensor> inputs, MaterializeInputs(described));
+    for (OwnedTensor &input : inputs) {
+        AsdOps::LayOutWeightFor(target.device.kind, input.tensor);
+    }
+    return inputs;
+}
+
 CaseResult RunProgramCase(const Case &described, const Target &target, CheckAgainst against)
 {
     const Result<ProgramExplanation> program = ExplainProgram(described, target);
@@ -118,7 +128,7 @@ CaseResult RunProgramCase(const Case &described, const Target &target, CheckAgai
         !refusal.Ok()) {
         return JudgeRefusal(described, refusal);
     }
-    const Result<std::vector<OwnedTensor>> inputs = MaterializeInputs(described);
+    const Result<std::vector<OwnedTensor>> inputs = MaterializeInputsFor(described, target);
     if (!inputs.Ok()) {
         return {.status = CaseStatus::ERROR, .cause = inputs.GetStatus()};
     }

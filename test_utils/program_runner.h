@@ -68,4 +68,7 @@ private:
     std::vector<std::byte *> memory_; // of each tensor
 };
 
+/// `MaterializeInputs`, with packed weights in the layout of the target.
+Result<std::vector<OwnedTensor>> MaterializeInputsFor(const Case &described, const Target &target);
+
 } // namespace Mki::Test

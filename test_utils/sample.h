@@ -53,6 +53,7 @@ public:
         Target target = {};
         int64_t elements = 0; ///< How many a shape of 4-byte elements should have; 0 asks for an empty one.
         uint64_t turn = 0;
+        bool realSizes = false;
     };
 
     SampleSource(const Request &request, std::mt19937_64 &generator) : request_(request), generator_(generator) {}
@@ -60,6 +61,8 @@ public:
     /// The row that the sample is for. A generator may aim at the shapes of `Row().family`.
     const KernelRow &Row() const { return *request_.row; }
     const Target &GetTarget() const { return request_.target; }
+    /// Whether the device is quick enough for a model's sizes, which a generator may then draw.
+    bool WantsRealSizes() const { return request_.realSizes; }
 
     /// The row's function, or any enumerator if the row serves them all.
     template <class Enum> Enum Variant() { return static_cast<Enum>(VariantAmong(MkiEnumerators(Enum()))); }

@@ -9,7 +9,7 @@
 namespace Mki::Test {
 namespace {
 
-enum class Size : uint8_t { EMPTY, SMALL, MEDIUM, LARGE };
+enum class Size : uint8_t { EMPTY, SMALL, MEDIUM, LARGE, REAL };
 
 // One case of a round. Each also gets other twists now and then.
 struct Scenario {
@@ -36,6 +36,8 @@ constexpr Scenario kScenarios[] = {
     {"large", Size::LARGE, {}, {Promise::REPEATABLE, Promise::BATCH_INVARIANT}},
 };
 
+constexpr Scenario kOfAModel = {"a model's size", Size::REAL};
+
 constexpr int64_t kAttempts = 240;
 // A kernel that refuses this often may be one for long rows, so from then on samples grow.
 constexpr int64_t kRefusalsBeforeGrowth = 80;
@@ -47,7 +49,9 @@ constexpr int64_t kLargeOnGpu = 16'000;
 // An operation with few rows has more behind each of them: dtypes, parameters, algorithms.
 int64_t RoundsFor(const Operation &operation, const Target &target)
 {
-    const int64_t rounds = std::clamp<int64_t>(160 / std::ssize(operation.GetSpec().kernels), 2, 16);
+    const int64_t rows = std::ranges::count_if(
+        operation.GetSpec().kernels, [&](const KernelRow &row) { return row.On(target.device.kind) != nullptr; });
+    const int64_t rounds = std::clamp<int64_t>(160 / std::max<int64_t>(rows, 1), 2, 16);
     return target.IsCpu() ? rounds : rounds / 2;
 }
 
@@ -87,6 +91,11 @@ public:
                 }
             }
         }
+        for (int64_t round = 0; options_.realSizes && round < rounds; ++round) {
+            if (std::optional<Drawn> drawn = Draw(kOfAModel); drawn && !Passes(*drawn)) {
+                return result_;
+            }
+        }
         if (!isExercised_) {
             result_.status = isOptional_ ? CaseStatus::SKIP : CaseStatus::FAIL;
             result_.cause = isOptional_ ? refusal_
@@ -116,6 +125,7 @@ private:
         case Size::EMPTY: return 0;
         case Size::SMALL: return 1 + Below(int64_t{8} << Below(7));
         case Size::MEDIUM: return 1100 + Below(int64_t{1024} << Below(3));
+        case Size::REAL: return kMostElements;
         default: return Large() * (1 + Below(Growth()));
         }
     }
@@ -154,7 +164,7 @@ private:
                 .inPlace = also(asked.inPlace) && CanWorkInPlace(),
                 .specials = asked.specials,
                 .smallCache = also(asked.smallCache) && scenario.size >= Size::MEDIUM,
-                .tile = asked.tile || (scenario.size != Size::LARGE && also(false))};
+                .tile = asked.tile || (scenario.size < Size::LARGE && also(false))};
     }
 
     void RequireReruns(const Scenario &scenario, const Sample &sample, const LaunchParam &call, Case &described) const
@@ -216,9 +226,9 @@ private:
                                    << (std::max<int64_t>(refusals - kRefusalsBeforeGrowth, 0) / kRefusalsPerDoubling);
             // The dtype or rank whose turn it is may be one that cannot be.
             const auto turn = static_cast<uint64_t>(result_.cases + (attempt / 6));
-            Result<Drawn> drawn =
-                Attempt(scenario,
-                        {&row_, options_.target, std::min(DrawElements(scenario.size) * growth, kMostElements), turn});
+            Result<Drawn> drawn = Attempt(scenario, {&row_, options_.target,
+                                                     std::min(DrawElements(scenario.size) * growth, kMostElements),
+                                                     turn, scenario.size == Size::REAL});
             if (drawn.Ok()) {
                 return std::move(*drawn);
             }

@@ -17,7 +17,8 @@ struct SweepOptions {
     Target target = Target::Cpu();
     CheckAgainst against = CheckAgainst::EXPECTED;
     int64_t seed = 0;
-    int64_t effort = 1; ///< Multiplies the number of cases, and lets the largest ones grow.
+    int64_t effort = 1;     ///< Multiplies the number of cases, and lets the largest ones grow.
+    bool realSizes = false; ///< Some cases have a model's sizes, which only a real GPU or many cores finish quickly.
     /// Optional: sees each case before it runs.
     std::function<void(const Case &)> onCase = {};
 };

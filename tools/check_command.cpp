@@ -50,6 +50,13 @@ Result<std::vector<Row>> SelectRows(const CheckOptions &options)
     return rows;
 }
 
+// The host runner has three multiprocessors, and the least slice of a GPU has more than ten.
+bool IsRealGpu(const Target &target)
+{
+    constexpr int32_t kMinMultiprocessors = 8;
+    return !target.IsCpu() && target.workers >= kMinMultiprocessors;
+}
+
 Json RowToJson(const Row &row, const Device &device)
 {
     const Test::SweepResult &result = row.result;
@@ -124,6 +131,7 @@ Result<ExitStatus> CheckCommand(const CheckOptions &options)
                                                                          : Test::CheckAgainst::CPU,
                                       .seed = options.seed,
                                       .effort = options.effort,
+                                      .realSizes = options.sizes.empty() ? IsRealGpu(target) : options.sizes == "real",
                                       .onCase = noteCase};
     for (size_t i = 0; i < rows.size(); ++i) {
         const Progress progress(i, rows.size(), rows[i].kernel->name);

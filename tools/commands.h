@@ -43,6 +43,7 @@ struct CheckOptions {
     std::string against;
     int64_t seed = 0;
     int64_t effort = 1;
+    std::string sizes; ///< `small` or `real`; empty leaves it to the device.
     bool json = false;
 };
 Result<ExitStatus> CheckCommand(const CheckOptions &options);

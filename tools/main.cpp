@@ -56,7 +56,8 @@ void Declare(CLI::App &app, RunOptions &options)
 void Declare(CLI::App &app, ExplainOptions &options)
 {
     DeclareCaseOptions(app, options);
-    app.add_option("--target", options.target, "Plan for a GPU that need not be here: a100 or h100")
+    app.add_option("--target", options.target,
+                   "Plan for a GPU that need not be here: a100, h100, h200, l40s or rtx4090")
         ->excludes("--device");
     app.add_flag("--all", options.allRows, "Also list the kernels of the operation's other functions");
     app.add_flag("--dot", options.dot, "Draw the programs among the cases, in Graphviz's language");
@@ -72,6 +73,8 @@ void Declare(CLI::App &app, CheckOptions &options)
     app.add_option("--effort", options.effort, "Multiplies the number of cases")
         ->capture_default_str()
         ->check(CLI::Range(int64_t{1}, Test::SweepOptions::kMaxEffort));
+    app.add_option("--sizes", options.sizes, "Whether some cases have a model's sizes; a real GPU's default is real")
+        ->check(CLI::IsMember({"small", "real"}));
 }
 
 void Declare(CLI::App &app, BenchOptions &options)

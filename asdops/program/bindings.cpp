@@ -14,8 +14,8 @@ std::string NameOf(const Graph &graph, size_t storage)
 
 bool IsLaidOutLike(const TensorDesc &a, const TensorDesc &b)
 {
-    return a.dtype == b.dtype && a.format == b.format && a.groupSize == b.groupSize && a.dims == b.dims &&
-           (a.Numel() == 0 || IsSameView({a}, {b}));
+    return a.dtype == b.dtype && a.format == b.format && a.groupSize == b.groupSize && a.layout == b.layout &&
+           a.dims == b.dims && (a.Numel() == 0 || IsSameView({a}, {b}));
 }
 
 bool RangesMeet(const Tensor &a, const Tensor &b)

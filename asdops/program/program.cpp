@@ -5,6 +5,7 @@
 #include "asdops/program/bindings.h"
 #include "asdops/program/graph_cache.h"
 #include "asdops/program/recorder.h"
+#include "mki/communicator.h"
 #include "mki/launch_observer.h"
 
 namespace Mki {
@@ -18,7 +19,9 @@ struct CompiledProgram::State {
         }
         MKI_ASSIGN_OR_RETURN(Detail::Bindings bindings, Detail::Bindings::For(graph));
         MKI_ASSIGN_OR_RETURN(Detail::Schedule schedule, Detail::Schedule::Of(graph, options));
-        Detail::GraphCache graphs(options.target.IsCpu() ? 0 : options.maxGraphs, graph.storages.size());
+        // NCCL needs all ranks to replay the same capture, and each rank's cache would follow its own addresses.
+        const bool hasPeers = options.communicator != nullptr && options.communicator->Size() > 1;
+        Detail::GraphCache graphs(options.target.IsCpu() || hasPeers ? 0 : options.maxGraphs, graph.storages.size());
         auto state = std::make_unique<State>(State{std::move(schedule), std::move(bindings), std::move(graphs)});
         MKI_RETURN_IF_ERROR(state->Allocate(options));
         return state;

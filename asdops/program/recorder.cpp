@@ -150,6 +150,7 @@ Value Recorder::Declare(std::string_view name, TensorRole role, const TensorDesc
         MKI_RETURN_IF_ERROR(ClaimName(name));
         Form form = {.base = base, .dims = dims};
         form.base.dims.clear();
+        form.base.layout = {}; // the target decides it
         MKI_ASSIGN_OR_RETURN(const size_t id, AddStorage(name, role, form));
         declared = {this, id};
         return Status();

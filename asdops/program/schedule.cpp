@@ -4,6 +4,7 @@
 #include <map>
 
 #include "asdops/program/fusion.h"
+#include "mki/packed_layout.h"
 
 namespace Mki::Detail {
 namespace {
@@ -31,6 +32,19 @@ void AvoidAllocation(const Operation &operation, LaunchParam &call)
     }
 }
 
+// A program is recorded for no particular target, so its packed weights get their layout here.
+void LayOutWeights(Graph &graph, DeviceKind device)
+{
+    const auto layOut = [device](TensorDesc &desc) { desc.layout = LayoutOn(device, desc.format); };
+    for (size_t form = 0; form < graph.forms.size(); ++form) {
+        layOut(graph.forms[form].base);
+        layOut(graph.largest[form].desc);
+    }
+    for (Graph::Node &node : graph.nodes) {
+        ForEachTensor(node.call, [&](Tensor &tensor) { layOut(tensor.desc); });
+    }
+}
+
 } // namespace
 
 Result<Schedule> Schedule::Of(Graph graph, const ProgramOptions &options)
@@ -40,6 +54,7 @@ Result<Schedule> Schedule::Of(Graph graph, const ProgramOptions &options)
         node.call.SetTarget(options.target);
         node.call.SetRequired({node.call.GetRequired(), options.required});
     }
+    LayOutWeights(graph, options.target.device.kind);
     if (options.fuse) {
         Fuse(graph);
     }

@@ -10,10 +10,12 @@
 namespace Mki::Bindings {
 namespace {
 
-// An opaque dtype has the format and our dtype in its `bits`, and the group size in its `lanes`.
+// An opaque dtype has the layout, the format and our dtype in its `bits`, and the group size in its `lanes`.
+constexpr int kLayoutShift = 6;
 constexpr int kFormatShift = 4;
 constexpr int32_t kGroupUnit = PackedLayout::kQuantisedChunk;
 static_assert(TENSOR_DTYPE_BOOL < (1 << kFormatShift));
+static_assert(TENSOR_FORMAT_PACKED_INT4 < (1 << (kLayoutShift - kFormatShift)));
 static_assert(PackedLayout::kMaxGroupSize / kGroupUnit <= std::numeric_limits<uint16_t>::max());
 
 constexpr DLDataType PlainType(TensorDType dtype)
@@ -38,7 +40,8 @@ std::string NameOf(DLDataType type)
 Status ReadType(DLDataType type, TensorDesc &desc)
 {
     if (type.code == kDLOpaqueHandle) {
-        desc.format = static_cast<TensorFormat>(type.bits >> kFormatShift);
+        desc.layout = static_cast<WeightLayout>(type.bits >> kLayoutShift);
+        desc.format = static_cast<TensorFormat>((type.bits & ((1 << kLayoutShift) - 1)) >> kFormatShift);
         desc.dtype = static_cast<TensorDType>(type.bits & ((1 << kFormatShift) - 1));
         desc.groupSize = type.lanes * kGroupUnit;
         if (desc.IsPacked() && kFloatDtypes.Contains(desc.dtype)) {
@@ -72,12 +75,14 @@ Status ReadLayout(const DLTensor &tensor, TensorDesc &desc)
     // A packed tensor may have the strides of a plain one that lies row-major, and no others.
     const TensorFormat format = std::exchange(desc.format, TENSOR_FORMAT_ND);
     const auto groupSize = std::exchange(desc.groupSize, 0);
+    const WeightLayout layout = std::exchange(desc.layout, {});
     MKI_RETURN_IF_ERROR(desc.Validate());
     if (desc.IsContiguous()) {
         desc.strides.clear();
     }
     desc.format = format;
     desc.groupSize = groupSize;
+    desc.layout = layout;
     return desc.IsPacked() ? desc.Validate() : Status();
 }
 
@@ -114,7 +119,8 @@ Status ReadTensor(const DLTensor &tensor, Tensor &view)
 
 DLTensor ToDlTensor(const TensorDesc &desc, const Device &device)
 {
-    const DLDataType opaque = {kDLOpaqueHandle, static_cast<uint8_t>(desc.format << kFormatShift | desc.dtype),
+    const int bits = static_cast<int>(desc.layout) << kLayoutShift | desc.format << kFormatShift | desc.dtype;
+    const DLDataType opaque = {kDLOpaqueHandle, static_cast<uint8_t>(bits),
                                static_cast<uint16_t>(desc.groupSize / kGroupUnit)};
     return {.data = nullptr,
             .device = ToDlDevice(device),

@@ -206,7 +206,9 @@ ArrayView ArrayKind::View(nb::handle array, std::optional<StreamHandle> stream) 
     }
     // The protocol calls the default stream 1.
     const nb::int_ number(std::max<uintptr_t>(reinterpret_cast<uintptr_t>(stream.value_or(nullptr)), 1));
-    return ViewByProtocol(array, DeviceOf(array).IsCpu() ? nb::handle(Py_None) : nb::handle(number));
+    // PyTorch's `__dlpack__` refuses every tensor that requires a gradient, as each `nn.Parameter` does.
+    const nb::object exported = library_ == Library::TORCH ? array.attr("detach")() : nb::borrow(array);
+    return ViewByProtocol(exported, DeviceOf(array).IsCpu() ? nb::handle(Py_None) : nb::handle(number));
 }
 
 ArrayView ArrayKind::ViewByExchange(nb::handle array) const

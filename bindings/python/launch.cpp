@@ -16,15 +16,31 @@ namespace {
 
 using Bindings::Queue;
 
-// Each thread has its own plans and scratch, so that calls need no lock, and a `fork` finds none held.
-Queue &QueueFor(const Device &device, StreamHandle stream)
+using Queues = std::map<std::tuple<DeviceKind, int32_t, StreamHandle>, std::unique_ptr<Queue>>;
+
+Queue &QueueIn(Queues &queues, const Device &device, StreamHandle stream)
 {
-    thread_local std::map<std::tuple<DeviceKind, int32_t, StreamHandle>, std::unique_ptr<Queue>> queues;
     std::unique_ptr<Queue> &queue = queues[{device.kind, device.ordinal, stream}];
     if (queue == nullptr) {
         queue = Unwrap(Queue::Create(device, stream));
     }
     return *queue;
+}
+
+// A CUDA graph outlives the thread that captured it, and reports its errors here on whatever stream it is replayed.
+// The GIL guards them.
+Queues &CapturedQueues()
+{
+    static auto &queues = *new Queues();
+    return queues;
+}
+
+// Each thread has its own plans and scratch, so that calls need no lock, and a `fork` finds none held.
+Queue &QueueFor(const Device &device, StreamHandle stream)
+{
+    thread_local Queues queues;
+    Queue &own = QueueIn(queues, device, stream);
+    return own.stream.IsCapturing() ? QueueIn(CapturedQueues(), device, stream) : own;
 }
 
 NewArray NewPackedWeight(const TensorDesc &desc, const Device &device)
@@ -139,11 +155,24 @@ private:
     PyThreadState *state_ = PyEval_SaveThread();
 };
 
-Status RunWithoutGil(Queue &queue, const Bindings::Call &call, const Kernel *plan, bool waits)
+// The library's allocator knows its streams and graphs, so its memory may go right after the launch.
+NewArray ScratchOfLibrary(const Kernel &plan, const Device &device, const Arguments &arguments)
+{
+    const auto bytes = static_cast<int64_t>(plan.GetKernelInfo().GetScratchBytes());
+    if (device.IsCpu() || bytes == 0) {
+        return {};
+    }
+    return arguments.GetFirstKind().Allocate({.dtype = TENSOR_DTYPE_UINT8, .dims = {bytes}}, device,
+                                             arguments.GetStream());
+}
+
+Status RunWithoutGil(Queue &queue, const Kernel &plan, const LaunchParam &launch, void *scratch, bool waits)
 {
     const ReleasedGil released;
-    MKI_RETURN_IF_ERROR(plan != nullptr ? queue.context.Run(*plan, call.GetLaunch())
-                                        : queue.context.Run(call.GetOperation().GetName(), call.GetLaunch()));
+    const std::span given(static_cast<std::byte *>(scratch),
+                          scratch != nullptr ? plan.GetKernelInfo().GetScratchBytes() : 0);
+    MKI_RETURN_IF_ERROR(given.empty() ? queue.context.Run(plan, launch)
+                                      : plan.Run(launch, {.stream = &queue.stream, .scratch = given}));
     return waits ? queue.stream.Synchronize() : Status();
 }
 
@@ -154,7 +183,9 @@ nb::object Launch(Bindings::Call &call, const Arguments &arguments, const Kernel
     Queue &queue = QueueFor(call.GetDevice(), arguments.GetStream());
     Check(queue.stream.TakeError().At("an earlier call on this stream"));
     Outputs outputs(call, arguments);
-    Check(RunWithoutGil(queue, call, plan, outputs.HasOwnMemory()));
+    plan = plan != nullptr ? plan : Unwrap(queue.context.Plan(call.GetOperation().GetName(), call.GetLaunch()));
+    const NewArray scratch = ScratchOfLibrary(*plan, call.GetDevice(), arguments);
+    Check(RunWithoutGil(queue, *plan, call.GetLaunch(), scratch.data, outputs.HasOwnMemory()));
     return outputs.Release();
 }
 
@@ -165,6 +196,11 @@ void Synchronize(const Device &device, StreamHandle stream)
         const ReleasedGil released;
         return queue.stream.Synchronize();
     }());
+    for (const auto &[key, captured] : CapturedQueues()) {
+        if (captured != nullptr && captured->stream.GetDevice() == device) {
+            Check(captured->stream.TakeError().At("a CUDA graph"));
+        }
+    }
 }
 
 } // namespace Mki::Python

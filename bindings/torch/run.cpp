@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <atomic>
 #include <mutex>
+#include <optional>
 #include <unordered_map>
 
 #include "asdops/context.h"
@@ -67,18 +68,37 @@ struct GpuQueue {
     Target target;
     Stream stream;
     Context context;
+    std::optional<Stream> ofGraphs; // the same stream with an error record for replays, on whatever stream they run
 };
+
+std::mutex queuesMutex;
+
+// Never destroyed: graphs point into them, and at exit the CUDA runtime may be gone first.
+std::unordered_map<c10::Stream, GpuQueue> &Queues()
+{
+    static auto &queues = *new std::unordered_map<c10::Stream, GpuQueue>();
+    return queues;
+}
 
 GpuQueue &CurrentQueue(at::Device device)
 {
     TORCH_CHECK_NOT_IMPLEMENTED(device.is_cuda(), "the device is ", device, ", needs the CPU or a CUDA device");
-    static std::mutex mutex;
-    // Never destroyed: at exit, the CUDA runtime may be gone first.
-    static auto &queues = *new std::unordered_map<c10::Stream, GpuQueue>();
     const c10::impl::VirtualGuardImpl cuda(device.type());
     const c10::Stream current = cuda.getStream(device.has_index() ? device : cuda.getDevice());
-    const std::scoped_lock lock(mutex);
-    return queues.try_emplace(current, current).first->second;
+    const std::scoped_lock lock(queuesMutex);
+    return Queues().try_emplace(current, current).first->second;
+}
+
+Status TakeErrorOfReplays(const Device &device)
+{
+    const std::scoped_lock ofAll(queuesMutex);
+    for (auto &[stream, queue] : Queues()) {
+        const std::scoped_lock lock(queue.mutex);
+        if (queue.ofGraphs && queue.target.device == device) {
+            MKI_RETURN_IF_ERROR(queue.ofGraphs->TakeError().At("a CUDA graph"));
+        }
+    }
+    return {};
 }
 
 struct Packing : c10::BackendMeta {
@@ -174,14 +194,31 @@ public:
             thread_local Context context;
             Check(context.Run(operation_.GetName(), launch_));
         } else {
-            const std::scoped_lock lock(queue_->mutex);
-            Check(queue_->stream.TakeError().At("an earlier call on this stream"));
-            Check(queue_->context.Run(operation_.GetName(), launch_));
+            LaunchOnGpu();
         }
         launchCount.fetch_add(1, std::memory_order_relaxed);
     }
 
 private:
+    // PyTorch's allocator knows its streams and graphs, so scratch is a tensor that goes right after the launch.
+    void LaunchOnGpu()
+    {
+        const std::scoped_lock lock(queue_->mutex);
+        Check(queue_->stream.TakeError().At("an earlier call on this stream"));
+        Stream *stream = &queue_->stream;
+        if (stream->IsCapturing()) {
+            stream = queue_->ofGraphs
+                         ? &*queue_->ofGraphs
+                         : &queue_->ofGraphs.emplace(Unwrap(Stream::Wrap(stream->GetDevice(), stream->Handle())));
+        }
+        const Kernel &plan = *Unwrap(queue_->context.Plan(operation_.GetName(), launch_));
+        const size_t bytes = plan.GetKernelInfo().GetScratchBytes();
+        const TensorDesc desc = {.dtype = TENSOR_DTYPE_UINT8, .dims = {static_cast<int64_t>(bytes)}};
+        const at::Tensor scratch = bytes != 0 ? Allocate(desc, device_) : at::Tensor();
+        auto *start = static_cast<std::byte *>(bytes != 0 ? scratch.mutable_data_ptr() : nullptr);
+        Check(plan.Run(launch_, {.stream = stream, .scratch = {start, bytes}}));
+    }
+
     static at::Device DeviceOf(at::TensorList inputs, std::optional<at::Device> given)
     {
         const auto *first = std::ranges::find_if(inputs, &at::Tensor::defined);
@@ -233,8 +270,11 @@ void Synchronize(at::Device device)
 {
     if (!device.is_cpu()) {
         GpuQueue &queue = CurrentQueue(device);
-        const std::scoped_lock lock(queue.mutex);
-        Check(queue.stream.Synchronize());
+        {
+            const std::scoped_lock lock(queue.mutex);
+            Check(queue.stream.Synchronize());
+        }
+        Check(TakeErrorOfReplays(queue.target.device));
     }
 }
 

@@ -28,7 +28,7 @@ std::vector<at::Tensor> Run(std::string_view opName, const Any &param, at::Tenso
 void RunInto(std::string_view opName, const Any &param, at::TensorList inputs, at::TensorList outputs);
 
 /// Waits for the current stream of a GPU, and throws any error that our kernels found in tensor data there, such as an
-/// index outside its table. Otherwise a later call on that stream throws it.
+/// index outside its table, or in a replayed CUDA graph. Otherwise a later call on that stream throws it.
 void Synchronize(at::Device device);
 
 /// How many of our kernels this binding has launched, on all threads.

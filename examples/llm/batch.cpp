@@ -3,35 +3,36 @@
 #include <algorithm>
 
 namespace Llm {
-namespace {
 
 using namespace Mki;
 
-template <class T> Status Reserve(Mirror<T> &mirror, const Dims &dims, Arena &arena)
-{
-    MKI_ASSIGN_OR_RETURN(mirror.device, arena.Allocate(Desc(DtypeOf<T>(), dims)));
-    mirror.host.resize(mirror.device.Numel());
-    return {};
-}
-
-} // namespace
-
 Status Batch::Allocate(const StepSize &capacity, int64_t pagesPerSequence, Arena &arena)
 {
-    for (Mirror<int32_t> *mirror : {&ids, &positions, &slots}) {
-        MKI_RETURN_IF_ERROR(Reserve(*mirror, {capacity.tokens}, arena));
-    }
-    MKI_RETURN_IF_ERROR(Reserve(pageTable, {capacity.sequences, pagesPerSequence}, arena));
-    MKI_RETURN_IF_ERROR(Reserve(queryStarts, {capacity.sequences + 1}, arena));
-    MKI_RETURN_IF_ERROR(Reserve(kvLengths, {capacity.sequences}, arena));
-    for (Mirror<int32_t> *mirror : {&outputTokens, &topK}) {
-        MKI_RETURN_IF_ERROR(Reserve(*mirror, {capacity.outputs}, arena));
-    }
-    for (Mirror<float> *mirror : {&temperature, &topP, &minP}) {
-        MKI_RETURN_IF_ERROR(Reserve(*mirror, {capacity.outputs}, arena));
-    }
-    MKI_RETURN_IF_ERROR(Reserve(rng, {capacity.outputs, 2}, arena));
-    return Reserve(drawn, {capacity.outputs}, arena);
+    // Calls `visit(mirror, desc, offset)` for each array, and returns the bytes of all.
+    const auto layOut = [&](const auto &visit) {
+        size_t bytes = 0;
+        const auto add = [&]<class... T>(const Dims &dims, Mirror<T> &...mirrors) {
+            const auto aligned = [](size_t count) { return (count + Buffer::kAlignment - 1) & -Buffer::kAlignment; };
+            ((visit(mirrors, Desc(DtypeOf<T>(), dims), bytes), bytes += aligned(Desc(DtypeOf<T>(), dims).ByteSize())),
+             ...);
+        };
+        add({capacity.tokens}, ids, positions, slots);
+        add({capacity.sequences, pagesPerSequence}, pageTable);
+        add({capacity.sequences + 1}, queryStarts);
+        add({capacity.sequences}, kvLengths);
+        add({capacity.outputs}, outputTokens, temperature, topK, topP, minP, drawn);
+        add({capacity.outputs, 2}, rng);
+        return bytes;
+    };
+    const size_t bytes = layOut([](auto &, const TensorDesc &, size_t) {});
+    MKI_ASSIGN_OR_RETURN(host_, arena.GetDevice().IsCpu() ? Buffer::Allocate(bytes) : Buffer::AllocatePinned(bytes));
+    MKI_ASSIGN_OR_RETURN(device_, arena.Allocate(Desc(TENSOR_DTYPE_UINT8, {static_cast<int64_t>(bytes)})));
+    std::fill_n(host_.Data(), bytes, std::byte());
+    layOut([&]<class T>(Mirror<T> &mirror, const TensorDesc &desc, size_t offset) {
+        mirror.host = {reinterpret_cast<T *>(host_.Data() + offset), static_cast<size_t>(desc.Numel())};
+        mirror.device = {desc, static_cast<std::byte *>(device_.data) + offset, desc.ByteSize()};
+    });
+    return {};
 }
 
 void Batch::Clear()
@@ -47,16 +48,6 @@ void Batch::Clear()
     std::ranges::fill(drawn.host, 0);
 }
 
-Status Batch::Upload(Stream &stream) const
-{
-    Status status;
-    const auto upload = [&](const auto &...mirror) {
-        (void)((status = CopyMemory(mirror.device.data, mirror.host.data(), mirror.device.dataSize, stream)).Ok() &&
-               ...);
-    };
-    upload(ids, positions, slots, pageTable, queryStarts, kvLengths, outputTokens, temperature, topK, topP, minP, rng,
-           drawn);
-    return status;
-}
+Status Batch::Upload(Stream &stream) const { return CopyMemory(device_.data, host_.Data(), host_.Size(), stream); }
 
 } // namespace Llm

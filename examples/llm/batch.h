@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
+#include <span>
 
 #include "examples/llm/memory.h"
 
@@ -16,7 +16,7 @@ struct StepSize {
 
 /// An array that the host writes or reads, with its copy on the device.
 template <class T> struct Mirror {
-    std::vector<T> host;
+    std::span<T> host;
     Mki::Tensor device;
 };
 
@@ -44,6 +44,11 @@ struct Batch {
     Mirror<float> minP;
     Mirror<int64_t> rng;
     Mirror<int64_t> drawn;
+
+private:
+    /// The arrays lie in one block on either side, so that one copy uploads them. The host's is pinned for a GPU.
+    Mki::Buffer host_;
+    Mki::Tensor device_;
 };
 
 } // namespace Llm

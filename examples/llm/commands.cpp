@@ -1,4 +1,4 @@
-// The commands that run one request at a time.
+// The commands that make their own requests.
 #include "examples/llm/commands.h"
 
 #include <algorithm>
@@ -17,24 +17,41 @@ namespace {
 using namespace Mki;
 using Clock = std::chrono::steady_clock;
 
-// Gives the seconds until the first token, and from then until the last.
-Result<std::pair<double, double>> Serve(Engine &engine, const Request &request)
+// Runs steps until `isDone`, and gives the seconds that they took.
+Result<double> StepUntil(Engine &engine, FunctionRef<bool()> isDone, FunctionRef<void(const Event &)> see)
 {
     const Clock::time_point start = Clock::now();
-    std::optional<Clock::time_point> first;
     bool hasFailed = false;
-    MKI_RETURN_IF_ERROR(engine.Submit(request));
-    while (engine.Unfinished() != 0) {
+    while (!hasFailed && !isDone()) {
         MKI_RETURN_IF_ERROR(engine.Step([&](const Event &event) {
-            first = first.value_or(Clock::now());
-            hasFailed = event.finish == Finish::FAILED;
+            hasFailed = hasFailed || event.finish == Finish::FAILED;
+            see(event);
         }));
     }
     if (hasFailed) {
         return InvalidArgument(kNotFinite);
     }
-    using Seconds = std::chrono::duration<double>;
-    return std::pair(Seconds(*first - start).count(), Seconds(Clock::now() - *first).count());
+    return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+Status Drain(Engine &engine)
+{
+    return StepUntil(engine, [&] { return engine.Unfinished() == 0; }, [](const Event &) {}).GetStatus();
+}
+
+// Gives the seconds until every request has its first token, and those of the next `generate` steps.
+Result<std::pair<double, double>> TimeBatch(Engine &engine, Request request, const BenchOptions &bench)
+{
+    for (int64_t number = 1; number <= bench.batch; ++number) {
+        request.id = number == bench.batch ? "last" : "";
+        MKI_RETURN_IF_ERROR(engine.Submit(request));
+    }
+    int64_t ofLast = 0; // prompts are read in their order
+    const auto count = [&](const Event &event) { ofLast += event.request.id.empty() ? 0 : 1; };
+    MKI_ASSIGN_OR_RETURN(const double prefill, StepUntil(engine, [&] { return ofLast > 0; }, count));
+    MKI_ASSIGN_OR_RETURN(const double decode, StepUntil(engine, [&] { return ofLast > bench.generate; }, count));
+    MKI_RETURN_IF_ERROR(Drain(engine));
+    return std::pair(prefill, decode);
 }
 
 double Median(std::vector<double> values)
@@ -70,7 +87,8 @@ Status WriteLogits(EngineOptions options, const std::vector<int64_t> &ids, const
     const int64_t count = std::min(options.context, config.positions) * config.vocabulary;
     MKI_RETURN_IF_ERROR(CheckHostMemory(static_cast<double>(count * sizeof(float))).At("the logits"));
     std::vector<float> logits(count);
-    MKI_RETURN_IF_ERROR(Serve(*engine, {.prompt = ids, .logits = logits}).GetStatus());
+    MKI_RETURN_IF_ERROR(engine->Submit({.prompt = ids, .logits = logits}));
+    MKI_RETURN_IF_ERROR(Drain(*engine));
     const NamedTensor named = {"logits", ViewOf(logits, {std::ssize(ids), config.vocabulary})};
     return world->Rank() == 0 ? WriteSafetensors(out, {&named, 1}) : Status();
 }
@@ -78,23 +96,30 @@ Status WriteLogits(EngineOptions options, const std::vector<int64_t> &ids, const
 Status Bench(EngineOptions options, const BenchOptions &bench)
 {
     MKI_ASSIGN_OR_RETURN(const Communicator *world, Communicator::World());
-    MKI_RETURN_IF_ERROR(world->Verify(StrCat(bench.repeats, " runs of ", bench.prompt, " + ", bench.generate)));
-    options.context = bench.prompt + bench.generate;
-    options.capacity.sequences = 1;
+    MKI_RETURN_IF_ERROR(
+        world->Verify(StrCat(bench.repeats, " runs of ", bench.batch, " times ", bench.prompt, " + ", bench.generate)));
+    options.capacity.sequences = bench.batch;
+    options.capacity.tokens = std::max(options.capacity.tokens, 2 * bench.batch - 1);
+    // The first request decodes while the others are read, and must not finish before the timed steps do.
+    const int64_t forPrompts = options.capacity.tokens - bench.batch + 1;
+    const int64_t lead = ((bench.batch - 1) * bench.prompt + forPrompts - 1) / forPrompts;
+    options.context = bench.prompt + lead + bench.generate;
+    options.cacheTokens =
+        bench.batch * ((options.context + options.pageSize - 1) / options.pageSize * options.pageSize);
     MKI_ASSIGN_OR_RETURN(const std::unique_ptr<Engine> engine, Engine::Create(options));
     const Model &model = engine->GetModel();
 
     // The first token comes with the prompt.
-    Request request = {.prompt = std::vector<int64_t>(bench.prompt), .maxTokens = 1 + bench.generate};
+    Request request = {.prompt = std::vector<int64_t>(bench.prompt), .maxTokens = 1 + lead + bench.generate};
     std::mt19937_64 random;
     std::ranges::generate(request.prompt, [&] { return random() % model.GetConfig().vocabulary; });
     std::vector<double> prefill;
     std::vector<double> decode;
     for (int64_t repeat = 0; repeat <= bench.repeats; ++repeat) {
-        MKI_ASSIGN_OR_RETURN(const auto seconds, Serve(*engine, request));
+        MKI_ASSIGN_OR_RETURN(const auto seconds, TimeBatch(*engine, request, bench));
         if (repeat != 0) { // the first warms up
-            prefill.push_back(static_cast<double>(bench.prompt) / seconds.first);
-            decode.push_back(static_cast<double>(bench.generate) / seconds.second);
+            prefill.push_back(static_cast<double>(bench.batch * bench.prompt) / seconds.first);
+            decode.push_back(static_cast<double>(bench.batch * bench.generate) / seconds.second);
         }
     }
 

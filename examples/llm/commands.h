@@ -19,11 +19,12 @@ Mki::Result<int64_t> Generate(const EngineOptions &options);
 struct BenchOptions {
     int64_t prompt = 128;
     int64_t generate = 32;
+    int64_t batch = 1;
     int64_t repeats = 3;
     bool json = false;
 };
 
-/// Times one request, and prints its speed.
+/// Times a batch of equal requests, and prints the speed of all together.
 Mki::Status Bench(EngineOptions options, const BenchOptions &bench);
 
 } // namespace Llm

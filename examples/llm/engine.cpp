@@ -60,21 +60,33 @@ Status Engine::Prepare()
     steadyContext_ = Context(context);
 
     batch_.Clear();
-    const auto rehearse = [&](const StepSize &size) {
+    for (const StepSize &size : SteadySizes()) {
         batch_.size = size;
-        return RunToEnd([&] { return model_->Rehearse(steadyContext_, batch_); });
-    };
-    if (!options_.isPadded) {
-        for (int64_t count = 1; count <= options_.capacity.sequences; ++count) {
-            MKI_RETURN_IF_ERROR(rehearse({count, count, count}));
-        }
+        MKI_RETURN_IF_ERROR(RunToEnd([&] { return model_->Rehearse(steadyContext_, batch_); }));
+    }
+    if (options_.target.IsCpu() || IsRecordingOrTracing()) {
         return {};
     }
-    MKI_RETURN_IF_ERROR(rehearse(options_.capacity));
-    if (!options_.target.IsCpu() && !IsRecordingOrTracing()) {
-        return graph_.Capture(stream_, [&] { return model_->Run(steadyContext_, batch_); });
+    // Every rank captures the same sizes in the same order, as NCCL requires.
+    for (const StepSize &size : SteadySizes()) {
+        batch_.size = size;
+        MKI_RETURN_IF_ERROR(
+            graphs_.emplace_back().Capture(stream_, [&] { return model_->Run(steadyContext_, batch_); }));
     }
     return {};
+}
+
+// The steps that come again and again: the padded one, or each number of decodes.
+std::vector<StepSize> Engine::SteadySizes() const
+{
+    if (options_.isPadded) {
+        return {options_.capacity};
+    }
+    std::vector<StepSize> sizes;
+    for (int64_t count = 1; count <= options_.capacity.sequences; ++count) {
+        sizes.push_back({count, count, count});
+    }
+    return sizes;
 }
 
 Status Engine::Submit(Request request)
@@ -116,7 +128,10 @@ Status Engine::Step(FunctionRef<void(const Event &)> report)
     const bool isSteady = options_.isPadded || (used.tokens == used.sequences && used.tokens == used.outputs);
     batch_.size = options_.isPadded ? options_.capacity : used;
     Context &context = isSteady ? steadyContext_ : promptContext_;
-    MKI_RETURN_IF_ERROR(RunToEnd([&] { return graph_.IsEmpty() ? model_->Run(context, batch_) : graph_.Launch(); }));
+    MKI_RETURN_IF_ERROR(RunToEnd([&] {
+        return isSteady && !graphs_.empty() ? graphs_[options_.isPadded ? 0 : used.tokens - 1].Launch()
+                                            : model_->Run(context, batch_);
+    }));
     for (int64_t row = 0; row < used.outputs; ++row) {
         MKI_RETURN_IF_ERROR(KeepLogits(row));
         Deliver(row, report);

@@ -22,7 +22,8 @@ struct EngineOptions {
     WeightOptions weights = {};
     Mki::Target target = Mki::Target::Cpu();
     bool isBatchInvariant = false;
-    /// Gives every step the shape of a full one, so that one set of plans serves, and on a GPU one graph.
+    /// Gives every step the shape of a full one, so that one set of plans serves, and on a GPU prompts replay a graph
+    /// too.
     bool isPadded = false;
     /// The most that a step holds. It has room for an output from each sequence in any case.
     StepSize capacity = {.tokens = 256, .sequences = 8};
@@ -90,6 +91,7 @@ private:
     explicit Engine(EngineOptions options) : options_(std::move(options)), arena_(options_.target.device) {}
     Mki::Status Load();
     Mki::Status Prepare();
+    std::vector<StepSize> SteadySizes() const;
     int64_t PagesFor(int64_t positions) const { return (positions + options_.pageSize - 1) / options_.pageSize; }
     int64_t FirstKeptPosition(const Request &request) const;
     void Admit();
@@ -108,7 +110,7 @@ private:
     Arena arena_;
     Batch batch_;
     std::vector<Output> outputs_;
-    Mki::CudaGraph graph_;
+    std::vector<Mki::CudaGraph> graphs_; ///< On a GPU, one for each of `SteadySizes`.
     std::list<Sequence> waiting_;
     std::list<Sequence> running_;
     std::vector<int32_t> freePages_;

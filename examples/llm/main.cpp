@@ -15,7 +15,7 @@ using AsdOps::OpParam::PackWeight;
 
 struct Arguments {
     EngineOptions engine;
-    std::string dtype = "float32";
+    std::string dtype;
     std::string cacheDtype;
     std::string weights = "native";
     std::string device = "cpu";
@@ -35,7 +35,10 @@ CLI::App &AddCommand(CLI::App &app, Arguments &arguments, const char *name, cons
         ->required()
         ->type_name("DIR");
     const CLI::IsMember isFloat({"float32", "float16", "bfloat16"});
-    command.add_option("--dtype", arguments.dtype, "Of the activations")->capture_default_str()->check(isFloat);
+    command
+        .add_option("--dtype", arguments.dtype,
+                    "Of the activations; float32 on the CPU and bfloat16 on a GPU by default")
+        ->check(isFloat);
     command.add_option("--cache-dtype", arguments.cacheDtype, "Of the KV cache; --dtype by default")->check(isFloat);
     command.add_option("--weights", arguments.weights, "Keep the weights' dtype, or quantise them")
         ->capture_default_str()
@@ -45,7 +48,7 @@ CLI::App &AddCommand(CLI::App &app, Arguments &arguments, const char *name, cons
     command.add_flag("--batch-invariant", arguments.engine.isBatchInvariant,
                      "Give a request the same bits in any batch and with any --chunk");
     command.add_flag("--padded", arguments.engine.isPadded,
-                     "Pad each step to capacity, for one set of plans and on a GPU one graph");
+                     "Pad each step to capacity, for one set of plans and on a GPU one graph for prompts too");
     AddCount(command, "--chunk", arguments.engine.capacity.tokens, "The most tokens of a step")->capture_default_str();
     return command;
 }
@@ -59,10 +62,13 @@ template <NamedEnum E> E Named(const std::string &name)
 Result<EngineOptions> Resolve(const Arguments &arguments)
 {
     EngineOptions options = arguments.engine;
-    options.weights.activations = Named<TensorDType>(arguments.dtype);
-    options.cacheDtype = Named<TensorDType>(arguments.cacheDtype.empty() ? arguments.dtype : arguments.cacheDtype);
-    options.weights.packing.format = Named<PackWeight::Format>(arguments.weights);
     MKI_ASSIGN_OR_RETURN(const Device device, Device::Parse(arguments.device));
+    const TensorDType usual = device.IsCpu() ? TENSOR_DTYPE_FLOAT : TENSOR_DTYPE_BF16; // tensor cores take 16 bits
+    options.weights.activations = arguments.dtype.empty() ? usual : Named<TensorDType>(arguments.dtype);
+    if (!arguments.cacheDtype.empty()) {
+        options.cacheDtype = Named<TensorDType>(arguments.cacheDtype);
+    }
+    options.weights.packing.format = Named<PackWeight::Format>(arguments.weights);
     MKI_ASSIGN_OR_RETURN(options.target, device.IsCpu() ? Target::Cpu(arguments.threads) : Target::Of(device));
     MKI_RETURN_IF_ERROR(SetCurrentDevice(device)); // or every rank would also take memory on GPU 0
     return options;
@@ -93,10 +99,12 @@ Result<int64_t> Main(int argc, char **argv)
         ->default_str(ToString(EngineOptions::kDefaultContext));
     AddCount(generate, "--cache-tokens", engine.cacheTokens, "The size of the KV cache; --context by default");
 
-    CLI::App &bench = AddCommand(app, arguments, "bench", "Time one request's prefill and decode");
+    CLI::App &bench = AddCommand(app, arguments, "bench", "Time prefill and decode");
     BenchOptions timing;
     AddCount(bench, "--prompt", timing.prompt, "Tokens to prefill")->capture_default_str();
     AddCount(bench, "--generate", timing.generate, "Tokens to decode after them")->capture_default_str();
+    AddCount(bench, "--batch", timing.batch, "Requests that run together", EngineOptions::kMaxSequences)
+        ->capture_default_str();
     AddCount(bench, "--repeats", timing.repeats, "Timed runs, after one that warms up")->capture_default_str();
     bench.add_flag("--json", timing.json, "Print only JSON");
 

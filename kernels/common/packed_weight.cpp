@@ -1,6 +1,7 @@
 #include "kernels/common/packed_weight.h"
 
 #include <cstring>
+#include <vector>
 
 namespace AsdOps {
 using namespace Mki;
@@ -13,9 +14,15 @@ template <class T> T Read(const std::byte *at)
     return value;
 }
 
-template <class Held> float WeightAt(const PackedLayout &layout, const std::byte *panel, int64_t column, int64_t term)
+template <class Held> int64_t PlaceIn(WeightLayout kind, const PackedLayout &layout, int64_t column, int64_t term)
 {
-    const std::byte *at = panel + PlaceInPanel<Held>(column, term);
+    return kind == WeightLayout::ROWS_V1 ? PlaceInRows<Held>(layout, column, term) : PlaceInPanel<Held>(column, term);
+}
+
+template <class Held>
+float WeightAt(WeightLayout kind, const PackedLayout &layout, const std::byte *panel, int64_t column, int64_t term)
+{
+    const std::byte *at = panel + PlaceIn<Held>(kind, layout, column, term);
     if constexpr (kIsCode<Held>) {
         const int code = Read<uint8_t>(at) >> (term % kTermsPerLine<Held> / 4 * 4) & ((1 << Held::kBits) - 1);
         const int64_t group = term / kTermsPerChunk<Held> / layout.chunksPerGroup;
@@ -57,7 +64,29 @@ void UnpackWeight(const Tensor &packed, float *to)
             const std::byte *panel =
                 static_cast<const std::byte *>(packed.data) + row / PackedLayout::kPanelColumns * layout.panelBytes;
             for (int64_t term = 0; term < depth; ++term) {
-                *to++ = WeightAt<Held>(layout, panel, row % PackedLayout::kPanelColumns, term);
+                *to++ = WeightAt<Held>(packed.desc.layout, layout, panel, row % PackedLayout::kPanelColumns, term);
+            }
+        }
+    });
+}
+
+void LayOutWeightFor(DeviceKind device, Tensor &packed)
+{
+    const WeightLayout to = LayoutOn(device, packed.desc.format);
+    const WeightLayout from = std::exchange(packed.desc.layout, to);
+    if (from == to) {
+        return;
+    }
+    const PackedLayout layout = PackedLayout::Of(packed.desc);
+    VisitDtype<kFloatDtypes>(packed.desc.dtype, [&]<class T>() {
+        for (int64_t number = 0; number < layout.panels && layout.panelBytes != 0; ++number) {
+            std::byte *panel = static_cast<std::byte *>(packed.data) + number * layout.panelBytes;
+            const std::vector<std::byte> before(panel, panel + layout.panelBytes);
+            for (int64_t column = 0; column < PackedLayout::kPanelColumns; ++column) {
+                for (int64_t term = 0; term < layout.RowStride(); ++term) {
+                    std::memcpy(panel + PlaceIn<T>(to, layout, column, term),
+                                &before[PlaceIn<T>(from, layout, column, term)], sizeof(T));
+                }
             }
         }
     });

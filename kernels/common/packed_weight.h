@@ -55,6 +55,13 @@ template <class Held> MKI_HOST_DEVICE constexpr int64_t PlaceInPanel(int64_t col
     }
 }
 
+/// The same in `WeightLayout::ROWS_V1`, which holds floats.
+template <class Held>
+MKI_HOST_DEVICE constexpr int64_t PlaceInRows(const Mki::PackedLayout &layout, int64_t column, int64_t term)
+{
+    return (column * layout.RowStride() + term) * static_cast<int64_t>(sizeof(Held));
+}
+
 /// Where the code of a line's term lies in the 4 bytes of its column.
 MKI_HOST_DEVICE constexpr int ShiftOfCode(int term) { return term % 4 * 8 + term / 4 * 4; }
 
@@ -65,7 +72,7 @@ MKI_HOST_DEVICE constexpr int64_t PlaceOfScale(const Mki::PackedLayout &layout, 
            (group * Mki::PackedLayout::kPanelColumns + column) * Mki::PackedLayout::kScaleBytes;
 }
 
-/// The descriptor of PackWeight's output.
+/// The descriptor of PackWeight's output on a CPU.
 Mki::TensorDesc PackedDesc(const Mki::TensorDesc &weight, const OpParam::PackWeight &param);
 /// The parameters that give such a descriptor.
 OpParam::PackWeight PackingOf(const Mki::TensorDesc &packed);
@@ -87,5 +94,8 @@ template <class Visit> auto VisitHeld(const Mki::TensorDesc &weight, const Visit
 /// Writes the numbers that a packed weight in host memory stands for, as row-major float32 [N, K], which holds them
 /// exactly. Packing those again gives the same numbers. It is for checks and recordings, and is not quick.
 void UnpackWeight(const Mki::Tensor &packed, float *to);
+
+/// Rearranges a packed weight in host memory for a device, and its descriptor with it. It is for checks too.
+void LayOutWeightFor(Mki::DeviceKind device, Mki::Tensor &packed);
 
 } // namespace AsdOps

@@ -1,5 +1,7 @@
 #include "kernels/linear/linear_call.h"
 
+#include "mki/packed_layout.h"
+
 namespace AsdOps {
 using namespace Mki;
 
@@ -21,6 +23,7 @@ LinearShape LinearShape::Of(const LaunchParam &launch)
     const auto innermost = [](const TensorDesc &desc) {
         return desc.strides.empty() || desc.dims.back() == 1 ? 1 : desc.strides.back();
     };
+    const int64_t rowOfWeight = weight.IsPacked() ? PackedLayout::Of(weight).RowStride() : weight.dims[1];
     return {.rows = RowsOf(launch),
             .columns = weight.dims[0],
             .depth = weight.dims[1],
@@ -29,7 +32,31 @@ LinearShape LinearShape::Of(const LaunchParam &launch)
             .xStride = innermost(x),
             .yStride = innermost(y),
             .biasStride = launch.HasInTensor(2) ? innermost(launch.GetInDesc(2)) : 0,
-            .weight = {innermost(weight), weight.strides.empty() ? weight.dims[1] : weight.strides[0]}};
+            .weight = {innermost(weight), weight.strides.empty() ? rowOfWeight : weight.strides[0]}};
+}
+
+MatrixProduct LinearProductOf(const LaunchParam &launch)
+{
+    // Each row of x starts as a product of its own, and simplifying joins those that are evenly spaced.
+    const LinearShape shape = LinearShape::Of(launch);
+    const TensorDesc &y = launch.GetOutDesc(0);
+    const size_t axes = y.Rank() - 1;
+    const auto stridesOfRows = [&](const TensorDesc &desc) {
+        return Extents({BroadcastStrides(desc, y.Rank()).begin(), axes});
+    };
+    MatrixProduct product = {.rows = 1,
+                             .columns = shape.columns,
+                             .depth = shape.depth,
+                             .out = {0, shape.yStride},
+                             .bias = {0, shape.biasStride},
+                             .batch = {.dims = Extents({y.dims.begin(), axes})}};
+    product.batch.strides[MatrixProduct::kOut] = stridesOfRows(y);
+    if (shape.depth != 0) { // otherwise they have no memory to point into
+        product.left = {0, shape.xStride};
+        product.right = shape.weight;
+        product.batch.strides[MatrixProduct::kLeft] = stridesOfRows(launch.GetInDesc(0));
+    }
+    return product.Simplified();
 }
 
 LinearOperands LinearOperands::Of(const KernelArgs &args)

@@ -2,8 +2,7 @@
 
 // What all of Linear's families make of a call.
 
-#include "kernels/common/matrix_product.h"
-#include "mki/kernel_table.h"
+#include "kernels/common/gemm/operands.h"
 
 namespace AsdOps {
 
@@ -17,7 +16,7 @@ struct LinearShape {
     int64_t xStride = 0; ///< Along a row.
     int64_t yStride = 0;
     int64_t biasStride = 0;
-    MatrixStrides weight = {}; ///< Unless it is packed.
+    MatrixStrides weight = {}; ///< Unless it lies in panels.
 
     static LinearShape Of(const Mki::LaunchParam &launch);
     static int64_t RowsOf(const Mki::LaunchParam &launch);
@@ -25,6 +24,9 @@ struct LinearShape {
     bool IsEmpty() const { return rows == 0 || columns == 0; }
 };
 MKI_FIELDS(LinearShape, rows, columns, depth, xRows, yRows, xStride, yStride, biasStride, weight);
+
+/// The call as the kernels that Linear shares with MatMul see it. Its weight does not lie in panels.
+MatrixProduct LinearProductOf(const Mki::LaunchParam &launch);
 
 /// The memory of a launch.
 struct LinearOperands {

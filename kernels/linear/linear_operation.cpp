@@ -1,4 +1,5 @@
 #include "asdops/params/linear.h"
+#include "kernels/common/gemm/cublaslt.h"
 #include "kernels/common/shapes.h"
 #include "kernels/linear/dots/tiling/dots_tiling.h"
 #include "kernels/linear/linear_kernels.h"
@@ -66,13 +67,28 @@ constexpr KernelFamily kManyRows = {"manyRows",
                                     sizeof(LinearPanelsTilingData),
                                     {kOwnPromises, Promise::STRIDED, Promise::BATCH_INVARIANT}};
 
-template <int Bits> void AddPanelRows(OperationSpec &spec, std::string_view suffix, DtypeSet weights)
+void AddFloatRows(std::vector<KernelRow> &rows, TensorDType dtype)
 {
-    const Signature signature = {.inputs = {kFloatDtypes, weights}};
-    spec.kernels.push_back({StrCat("Linear", suffix, "FewRowsKernel"), &kFewRows<Bits>, signature, LinearPanelsOnCpu,
-                            MKI_CUDA_KERNEL(LinearFewRowsOnCuda)});
-    spec.kernels.push_back({StrCat("Linear", suffix, "Kernel"), &kManyRows<Bits>, signature, LinearPanelsOnCpu,
-                            MKI_CUDA_KERNEL(LinearManyRowsOnCuda)});
+    const Signature signature = {.inputs = {kFloatDtypes, dtype}};
+    const auto add = [&](const char *kind, const KernelFamily &family, KernelFunction cpu, KernelFunction cuda) {
+        rows.push_back({StrCat("Linear", KernelSuffix(dtype), kind, "Kernel"), &family, signature, cpu, cuda});
+    };
+    add("Dots", kDots, LinearDotsOnCpu, MKI_CUDA_KERNEL(LinearDotsOnCuda));
+    add("FewRows", kFewRows<0>, LinearPanelsOnCpu, nullptr);
+    AddCublasLtRow<LinearProductOf, kManyRows<0>, MKI_CUDA_KERNEL(LinearManyRowsOnCuda)>(rows, "Linear", dtype);
+    if (dtype != TENSOR_DTYPE_FLOAT) {
+        AddTensorCoreGemmRows<LinearProductOf>(rows, "Linear", dtype);
+    }
+    add("", kManyRows<0>, LinearPanelsOnCpu, MKI_CUDA_KERNEL(LinearManyRowsOnCuda));
+}
+
+template <int Bits> void AddQuantisedRows(std::vector<KernelRow> &rows)
+{
+    const Signature signature = {.inputs = {kFloatDtypes, kFloatDtypes}};
+    rows.push_back({StrCat("LinearInt", Bits, "FewRowsKernel"), &kFewRows<Bits>, signature, LinearPanelsOnCpu,
+                    MKI_CUDA_KERNEL(LinearFewRowsOnCuda)});
+    rows.push_back({StrCat("LinearInt", Bits, "Kernel"), &kManyRows<Bits>, signature, LinearPanelsOnCpu,
+                    MKI_CUDA_KERNEL(LinearManyRowsOnCuda)});
 }
 
 } // namespace
@@ -84,15 +100,10 @@ OperationSpec LinearOperation()
                           .inputs = {{"x"}, {.name = "weight", .mayBePacked = true}, {"bias", true}},
                           .inferShape = InferShape};
     for (const TensorDType dtype : {TENSOR_DTYPE_FLOAT, TENSOR_DTYPE_FLOAT16, TENSOR_DTYPE_BF16}) {
-        spec.kernels.push_back({StrCat("Linear", KernelSuffix(dtype), "DotsKernel"),
-                                &kDots,
-                                {.inputs = {kFloatDtypes, dtype}},
-                                LinearDotsOnCpu,
-                                MKI_CUDA_KERNEL(LinearDotsOnCuda)});
-        AddPanelRows<0>(spec, KernelSuffix(dtype), dtype);
+        AddFloatRows(spec.kernels, dtype);
     }
-    AddPanelRows<8>(spec, "Int8", kFloatDtypes);
-    AddPanelRows<4>(spec, "Int4", kFloatDtypes);
+    AddQuantisedRows<8>(spec.kernels);
+    AddQuantisedRows<4>(spec.kernels);
     return spec;
 }
 

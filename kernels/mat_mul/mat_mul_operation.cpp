@@ -1,7 +1,8 @@
 #include "asdops/params/mat_mul.h"
+#include "kernels/common/gemm/cublaslt.h"
 #include "kernels/common/shapes.h"
 #include "kernels/mat_mul/few_rows/tiling/few_rows_tiling.h"
-#include "kernels/mat_mul/libraries/libraries.h"
+#include "kernels/mat_mul/libraries/onednn.h"
 #include "kernels/mat_mul/mat_mul_kernels.h"
 #include "kernels/mat_mul/operands.h"
 #include "kernels/mat_mul/packed/tiling/packed_tiling.h"
@@ -73,12 +74,15 @@ OperationSpec MatMulOperation()
             spec.kernels.push_back(
                 {StrCat("MatMul", KernelSuffix(dtype), kind, "Kernel"), &family, {.inputs = {dtype}}, cpu, cuda});
         };
+        AddCublasLtRow<ProductOf, kPacked, MKI_CUDA_KERNEL(MatMulPackedOnCuda)>(spec.kernels, "MatMul", dtype);
         add("Small", kSmall, MatMulSmallOnCpu, MKI_CUDA_KERNEL(MatMulSmallOnCuda));
         add("FewRows", kFewRows, MatMulFewRowsOnCpu, MKI_CUDA_KERNEL(MatMulFewRowsOnCuda));
+        if (dtype != TENSOR_DTYPE_FLOAT) {
+            AddTensorCoreGemmRows<ProductOf>(spec.kernels, "MatMul", dtype);
+        }
         add("", kPacked, MatMulPackedOnCpu, MKI_CUDA_KERNEL(MatMulPackedOnCuda));
     }
     AddOneDnnRows(spec.kernels);
-    AddCublasLtRows(spec.kernels);
     return spec;
 }
 

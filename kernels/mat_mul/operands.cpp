@@ -32,16 +32,4 @@ MatrixProduct ProductOf(const LaunchParam &launch)
     return product.Simplified();
 }
 
-ProductOperands ProductOperands::Of(const KernelArgs &args, const MatrixProduct &product)
-{
-    const LaunchParam &launch = args.launch;
-    return {.left = args.In(product.isTransposed ? 1 : 0),
-            .right = args.In(product.isTransposed ? 0 : 1),
-            .bias = args.In(kBiasInput),
-            .out = args.Out(0),
-            .factorDtype = launch.GetInDesc(0).dtype,
-            .biasDtype = launch.HasInTensor(kBiasInput) ? launch.GetInDesc(kBiasInput).dtype : TENSOR_DTYPE_UNDEFINED,
-            .outDtype = launch.GetOutDesc(0).dtype};
-}
-
 } // namespace AsdOps

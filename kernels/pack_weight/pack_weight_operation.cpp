@@ -23,7 +23,8 @@ Status InferShape(const LaunchParam &launch, Shapes &shapes)
     }
     const TensorDesc packed = PackedDesc(weight, param);
     MKI_RETURN_IF_ERROR(packed.Validate());
-    shapes.push_back({packed.dtype, packed.dims, packed.format, packed.groupSize});
+    shapes.push_back({packed.dtype, packed.dims, packed.format, packed.groupSize,
+                      LayoutOn(launch.GetTarget().device.kind, packed.format)});
     return {};
 }
 

@@ -19,6 +19,8 @@ Result<void *> CreateStream(int32_t) { return Absent(); }
 void DestroyStream(void *) {}
 Status Synchronize(int32_t, void *) { return Absent(); }
 bool IsCapturing(int32_t, void *) { return false; }
+Result<double> Time(int32_t, void *, FunctionRef<Status()>) { return Absent(); }
+void Watch(int32_t, std::weak_ptr<const Peers>) {} // NOLINT(performance-unnecessary-value-param)
 int32_t RelaxCaptureMode() { return 0; }
 void RestoreCaptureMode(int32_t) {}
 

@@ -1,8 +1,12 @@
 #include "mki/cuda/runtime.h"
 
+#include <map>
+#include <mutex>
 #include <string>
+#include <thread>
 
 #include "mki/cuda/check.cuh"
+#include "mki/fork_guard.h"
 
 namespace Mki::Cuda {
 namespace {
@@ -67,6 +71,40 @@ Result<int32_t> Attribute(cudaDeviceAttr attribute, int32_t ordinal)
     int value = 0;
     MKI_RETURN_IF_ERROR(Check(cudaDeviceGetAttribute(&value, attribute, ordinal), "cannot query cuda:", ordinal));
     return value;
+}
+
+struct Watched {
+    Detail::ForkSafeMutex mutex;
+    std::multimap<int32_t, std::weak_ptr<const Peers>> byDevice;
+};
+
+Watched &GetWatched()
+{
+    return Detail::AtFirstUse([] { return Watched(); });
+}
+
+// Whether the device has any peers, unless one has failed.
+Result<bool> CheckPeers(int32_t ordinal)
+{
+    Watched &watched = GetWatched();
+    const std::scoped_lock lock(watched.mutex);
+    std::erase_if(watched.byDevice, [](const auto &entry) { return entry.second.expired(); });
+    const auto [first, end] = watched.byDevice.equal_range(ordinal);
+    for (auto entry = first; entry != end; ++entry) {
+        if (const std::shared_ptr<const Peers> peers = entry->second.lock()) {
+            MKI_RETURN_IF_ERROR(peers->Check());
+        }
+    }
+    return first != end;
+}
+
+using Event = std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)>;
+
+Result<Event> NewEvent()
+{
+    cudaEvent_t event = nullptr;
+    MKI_RETURN_IF_ERROR(Check(cudaEventCreate(&event), "cannot create an event"));
+    return Event(event, &cudaEventDestroy);
 }
 
 } // namespace
@@ -142,7 +180,34 @@ Status Synchronize(int32_t ordinal, void *stream)
 {
     const DeviceScope scope(ordinal); // the null stream is that of the current device
     MKI_RETURN_IF_ERROR(scope.GetStatus());
+    MKI_ASSIGN_OR_RETURN(bool hasPeers, CheckPeers(ordinal));
+    while (hasPeers && cudaStreamQuery(AsStream(stream)) == cudaErrorNotReady) {
+        std::this_thread::yield();
+        MKI_ASSIGN_OR_RETURN(hasPeers, CheckPeers(ordinal));
+    }
     return Check(cudaStreamSynchronize(AsStream(stream)), "work on cuda:", ordinal, " failed");
+}
+
+void Watch(int32_t ordinal, std::weak_ptr<const Peers> peers)
+{
+    Watched &watched = GetWatched();
+    const std::scoped_lock lock(watched.mutex);
+    watched.byDevice.emplace(ordinal, std::move(peers));
+}
+
+Result<double> Time(int32_t ordinal, void *stream, FunctionRef<Status()> enqueue)
+{
+    const DeviceScope scope(ordinal);
+    MKI_RETURN_IF_ERROR(scope.GetStatus());
+    MKI_ASSIGN_OR_RETURN(const Event start, NewEvent());
+    MKI_ASSIGN_OR_RETURN(const Event end, NewEvent());
+    MKI_RETURN_IF_ERROR(Check(cudaEventRecord(start.get(), AsStream(stream)), "cannot record an event"));
+    MKI_RETURN_IF_ERROR(enqueue());
+    MKI_RETURN_IF_ERROR(Check(cudaEventRecord(end.get(), AsStream(stream)), "cannot record an event"));
+    MKI_RETURN_IF_ERROR(Synchronize(ordinal, stream));
+    float milliseconds = 0;
+    MKI_RETURN_IF_ERROR(Check(cudaEventElapsedTime(&milliseconds, start.get(), end.get()), "cannot read an event"));
+    return milliseconds / 1e3;
 }
 
 bool IsCapturing(int32_t ordinal, void *stream)

@@ -5,9 +5,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 
 #include "mki/status.h"
 #include "mki/target.h"
+#include "mki/utils/function_ref.h"
 
 namespace Mki::Cuda {
 
@@ -26,6 +28,18 @@ Result<void *> CreateStream(int32_t ordinal);
 void DestroyStream(void *stream);
 Status Synchronize(int32_t ordinal, void *stream);
 bool IsCapturing(int32_t ordinal, void *stream);
+/// The seconds that the GPU takes over what `enqueue` puts on the stream, between two events. It waits for them.
+Result<double> Time(int32_t ordinal, void *stream, FunctionRef<Status()> enqueue);
+
+/// Something whose failure leaves kernels waiting for ever, as that of a peer does to NCCL's.
+class Peers {
+public:
+    virtual ~Peers() = default;
+    virtual Status Check() const = 0;
+};
+
+/// While `peers` live, `Synchronize` on that device polls, and gives up when their check fails.
+void Watch(int32_t ordinal, std::weak_ptr<const Peers> peers);
 
 /// Returns the thread's mode before.
 int32_t RelaxCaptureMode();

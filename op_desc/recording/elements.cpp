@@ -125,7 +125,7 @@ Status ElementReader::PendingError() const
     }
     MKI_RETURN_IF_ERROR(Cuda::Synchronize(device_.ordinal, stream_->Handle()));
     const ErrorRecord &record = *stream_->GetErrorRecord();
-    return record.state == ErrorRecord::kWritten ? record.error.ToStatus() : Status();
+    return record.written != record.taken ? record.error.ToStatus() : Status();
 }
 
 } // namespace Mki::Detail

@@ -1,217 +1,177 @@
 #!/usr/bin/env python3
-"""Checks and times mki's CUDA kernels on this machine's GPU. It needs a driver, and PyTorch for some steps.
+"""Checks and times mki's CUDA kernels on this machine's GPU, the most valuable first, for as long as time remains.
 
+It needs a driver, and PyTorch and transformers for some steps. It leaves one archive and prints a summary last.
 The exit status is 1 if there is no GPU or if a step fails. Timings are reported and never fail.
 """
 
 import argparse
+import importlib.util
 import json
 import os
-import shutil
-import subprocess
 import sys
+import tarfile
 import tempfile
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import textwrap
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-import torch_binding
+from checks import BUNDLE, Checks
+from steps import Runner, Step
+from timings import Timings
 
-JsonObject = dict[str, Any]
-
-BUNDLE = Path(__file__).resolve().parent
-SANITIZER_TOOLS = ("memcheck", "racecheck", "synccheck")
-
-
-class CheckError(Exception):
-    """A failure whose message says all that the user needs."""
+GROUPS = ("operation", "examples", "engine", "timing", "tests", "torch", "sweep", "sanitizer")
+TEST_PROGRAMS = ("mki_cuda_launch_test", "mki_llm_test", "mki_cuda_graph_test")
+# The newest and most intricate kernels, which a short run should reach.
+FIRST_OPERATIONS = ("Linear", "PagedAttention", "Attention", "MatMul", "PackWeight")
+MAX_SUMMARY_LINES = 58
 
 
-class SkipError(Exception):
-    """This machine lacks what a step needs."""
+def environment_for(device: str) -> dict[str, str]:
+    """PyTorch's wheel brings cuBLASLt and NCCL to a machine that has no toolkit."""
+    nvidia = importlib.util.find_spec("nvidia")
+    homes = nvidia.submodule_search_locations or [] if nvidia else []
+    wheels = [str(folder) for home in homes for folder in Path(home).glob("*/lib")]
+    libraries = ":".join(filter(None, [os.environ.get("LD_LIBRARY_PATH"), *wheels]))
+    # Steps run side by side, so idle threads must not spin.
+    return os.environ | {"LD_LIBRARY_PATH": libraries, "MKI_TEST_DEVICE": device, "OMP_WAIT_POLICY": "passive"}
 
 
-def call_mki(command: Sequence[str | Path], *arguments: str | Path) -> list[JsonObject]:
-    """The objects that it prints. `command` is the program, after any wrapper. A case that fails is no error here."""
-    result = subprocess.run([*command, *arguments, "--json"], capture_output=True, text=True, check=False)
-    if result.returncode not in (0, 1) or not result.stdout:
-        raise CheckError(f"mki {arguments[0]} ended with status {result.returncode}: {result.stderr.strip()}")
-    objects: list[JsonObject] = json.loads(result.stdout)
-    return objects
+def operation_names(chosen: list[str] | None) -> list[str]:
+    names = sorted(path.stem for path in BUNDLE.glob("cases/real/*.json"))
+    return chosen or [*FIRST_OPERATIONS, *(name for name in names if name not in FIRST_OPERATIONS)]
 
 
-def write_json(path: Path, objects: list[JsonObject]) -> Path:
-    """Writes one object a line."""
-    unfinished = path.with_name(path.name + ".unfinished")
-    unfinished.write_text("[\n" + ",\n".join(map(json.dumps, objects)) + "\n]\n", encoding="utf-8")
-    return unfinished.replace(path)
+def run_steps(arguments: argparse.Namespace, runner: Runner, checks: Checks, timings: Timings, end: float) -> None:
+    """A phase may use only a share of the time that is left, so that the later ones get their turn."""
+    names, patience = operation_names(arguments.operations), arguments.step_seconds
+    together = max(min(len(os.sched_getaffinity(0)) // 2, 8), 2)
+
+    def run(steps: list[Step], share: float, together: int = 1) -> None:
+        now = time.monotonic()
+        chosen = [step for step in steps if step.group in (arguments.groups or GROUPS)]
+        runner.run(chosen, now + share * (end - now) if not arguments.groups else end, together)
+
+    runner.run([Step("device", "", checks.probe, 60)], end)
+    if runner.steps[0].verdict != "PASS":
+        return
+    extras: list[Path] = [path.resolve() for path in arguments.extra_tests]
+    with ThreadPoolExecutor(1) as background:  # compiling needs no GPU
+        compiling = background.submit(
+            run, [Step("torch", "compile", partial(checks.compile_for_torch, extras), 6 * patience)], 0.7
+        )
+        first = [Step("operation", name, partial(checks.operation, name), patience) for name in names]
+        first.insert(1, Step("engine", "against transformers", checks.engine, 2 * patience))
+        first += [
+            Step("examples", "cuBLASLt", checks.cublaslt, patience),
+            Step("examples", "cases", checks.examples, patience),
+        ]
+        run(first, 0.35, together)
+        timed = [Step("timing", name, partial(timings.bench, name), 1.5 * patience) for name in timings.operations()]
+        timed += [Step("timing", "PyTorch", timings.torch, 1.5 * patience)]
+        timed += [
+            Step("timing", f"mki-llm {batch}", partial(timings.engine, batch), 1.5 * patience) for batch in (1, 32)
+        ]
+        run([*timed, Step("timing", "tune", timings.tune, 1.5 * patience)], 0.6)
+        compiling.result()
+    later = [
+        Step("torch", name, partial(checks.torch_test, name), 2 * patience)
+        for name in ("torch_test", *(path.stem for path in extras))
+    ]
+    later += [
+        Step("tests", name, partial(checks.gtest, checks.programs / name), 3 * patience) for name in TEST_PROGRAMS
+    ]
+    later += [Step("sweep", name, partial(checks.sweep, name), 4 * patience) for name in names]
+    run(later, 0.7, together)
+    tools = ("memcheck", "racecheck", "synccheck")
+    pairs = sorted(((tool, name) for tool in tools for name in names), key=lambda pair: pair[1] not in FIRST_OPERATIONS)
+    run(
+        [Step("sanitizer", " ".join(pair), partial(checks.sanitize, *pair), 5 * patience) for pair in pairs],
+        1,
+        together,
+    )
 
 
-def require_passes(results: list[JsonObject]) -> str:
-    """The sweep skips the rows that are for another device; any other result must be a pass."""
-    ran = [each for each in results if each["status"] != "skip" or "cases" not in each]
-    bad = [f"  {each['name']}: {each['status']}: {each['message']}" for each in ran if each["status"] != "pass"]
-    if bad or not ran:
-        raise CheckError("\n".join([f"{len(bad)} of {len(ran)} did not pass", *bad[:20]]))
-    return f"{len(ran)} passed" + (f", {len(results) - len(ran)} not for this device" if ran != results else "")
+def summarise(steps: list[Step], timings: Timings, archive: Path) -> str:
+    def count(some: list[Step]) -> str:
+        return ", ".join(
+            f"{number} {verdict}" for verdict, number in sorted(Counter(each.verdict for each in some).items())
+        )
+
+    def listed(verdict: str, lines: int) -> list[str]:
+        names = ", ".join(str(step) for step in steps if step.verdict == verdict)
+        return textwrap.wrap(f"{verdict}: {names}", 160, max_lines=lines, placeholder=" and more") if names else []
+
+    groups = {group: [step for step in steps if step.group == group] for group in GROUPS}
+    lines = [f"==== mki on {steps[0].detail}" if steps[0].verdict == "PASS" else "==== mki has no device"]
+    lines += [f"{group}: {count(some)}" for group, some in groups.items() if some]
+    lines += [*listed("SKIP", 2), *listed("NOT RUN", 4), *timings.table()]
+    failures = [" ".join(f"FAIL {step}: {step.detail}".split())[:200] for step in steps if step.verdict == "FAIL"]
+    lines += failures[: MAX_SUMMARY_LINES - 1 - len(lines)]
+    return "\n".join([*lines, f"{count(steps)}. Every step and its log: {archive}"])
 
 
-def figure(number: float | None, scale: float = 1) -> str:
-    return "-" if number is None else f"{number * scale:.2f}"
-
-
-@dataclass
-class Checks:
-    mki: Path
-    device: str
-    out: Path
-    seconds: float
-    effort: int
-
-    def against_cpu(self, report: str, wrapper: Sequence[str | Path], *arguments: str | Path) -> str:
-        results = call_mki([*wrapper, self.mki], *arguments, "--device", self.device, "--against", "cpu")
-        write_json(self.out / f"{report}.json", results)
-        return require_passes(results)
-
-    def probe(self, wrapper: Sequence[str | Path] = ()) -> str:
-        """Uses the device without launching a kernel, so that no fault in one passes for a fault of the machine."""
-        empty = {"name": "probe", "opName": "FillOperation", "specificParam": {"dims": [0]}}
-        return self.against_cpu("probe", wrapper, "run", write_json(self.out / "probe-case.json", [empty]))
-
-    def sweep(self) -> str:
-        return self.against_cpu("rows", (), "check", "--effort", str(self.effort))
-
-    def sanitize(self, tool: str) -> str:
-        program = shutil.which("compute-sanitizer", path=f"{os.environ.get('PATH', '')}:/usr/local/cuda/bin")
-        if program is None:
-            raise SkipError("compute-sanitizer is not installed")
-        log = self.out / f"{tool}.log"
-        wrapper: list[str | Path] = [program, "--tool", tool, "--error-exitcode", "9", "--log-file", log]
-        try:
-            self.probe(wrapper)
-        except CheckError as error:
-            raise SkipError(f"compute-sanitizer cannot run here ({error}); see {log}") from error
-        try:
-            return self.against_cpu(tool, wrapper, "check")
-        except CheckError as error:
-            raise CheckError(f"{error}; see {log}") from error
-
-    def run_test_program(self, name: str) -> str:
-        if self.device == "cpu":
-            raise SkipError("it needs a GPU")
-        return self.run_gtest(self.mki.with_name(name))
-
-    def run_gtest(self, program: Path) -> str:
-        environment = os.environ | {"MKI_TEST_DEVICE": self.device}
-        result = subprocess.run([program], capture_output=True, text=True, check=False, env=environment)
-        log = self.out / f"{program.name}.log"
-        log.write_text(result.stdout + result.stderr, encoding="utf-8")
-        if result.returncode != 0 or ("[  SKIPPED ]" in result.stdout and self.device != "cpu"):
-            raise CheckError(f"see {log}")
-        return f"{result.stdout.count('[       OK ]')} tests"
-
-    def require_torch(self) -> None:
-        """Raises ImportError without a PyTorch for the device."""
-        import torch
-
-        if self.device != "cpu" and not torch.cuda.is_available():
-            raise ImportError("this PyTorch cannot use the GPU")
-
-    def test_torch_binding(self) -> str:
-        try:
-            self.require_torch()
-        except ImportError as error:
-            raise SkipError(str(error)) from error
-        if shutil.which(torch_binding.compiler()[0]) is None:
-            raise SkipError("it needs a C++20 compiler, as c++ or $CXX")
-        with tempfile.TemporaryDirectory(dir=self.out.resolve()) as folder:
-            try:
-                return self.run_gtest(torch_binding.build_tests(BUNDLE, Path(folder)))
-            except subprocess.CalledProcessError as error:
-                log = self.out / "torch_build.log"
-                log.write_text(error.output, encoding="utf-8")
-                raise CheckError(f"it does not compile; see {log}") from error
-
-    def time_torch(self, cases: Path) -> list[float | None]:
-        self.require_torch()
-        import torch_baselines
-
-        times: list[float | None] = []
-        plans = call_mki([self.mki], "explain", cases)
-        for case, plan in zip(json.loads(cases.read_text(encoding="utf-8")), plans, strict=True):
-            try:
-                times.append(torch_baselines.microseconds(case, plan["outTensors"][0], self.device, self.seconds))
-            except Exception as error:  # one baseline must not cost the other results
-                print(f"  no PyTorch time for {plan['name']}: {error}")
-                times.append(None)
-        return times
-
-    def bench(self, cases: Path) -> str:
-        results = call_mki([self.mki], "bench", cases, "--device", self.device, "--seconds", str(self.seconds))
-        try:
-            for result, time in zip(results, self.time_torch(cases), strict=True):
-                result["torchMicroseconds"] = time
-                result["speedup"] = time / result["microseconds"] if time and result["microseconds"] else None
-        except ImportError as error:
-            print(f"SKIP  PyTorch baselines: {error}")
-        write_json(self.out / f"bench-{cases.name}", results)
-        print(f"  {'mki us':>10} {'PyTorch us':>10} {'speedup':>8} {'copy us':>10} {'% of copy':>9}  case")
-        for each in results:
-            print(
-                f"  {figure(each['microseconds']):>10} {figure(each['torchMicroseconds']):>10}"
-                f" {figure(each['speedup']):>8} {figure(each['limitMicroseconds']):>10}"
-                f" {figure(each['limitShare'], 100):>9}  {each['name']}"
-            )
-        if self.device == "cpu" and all(each["status"] == "ran" for each in results):
-            return f"{len(results)} timed, with nothing to check them against"
-        return require_passes(results)
-
-    def steps(self) -> dict[str, Callable[[], str]]:
-        return {
-            "rows": self.sweep,
-            "intrinsics": partial(self.run_test_program, "mki_cuda_launch_test"),
-            "graphs": partial(self.run_test_program, "mki_cuda_graph_test"),
-            "engine": partial(self.run_test_program, "mki_llm_test"),
-            "torch": self.test_torch_binding,
-            **{f"sanitizer {tool}": partial(self.sanitize, tool) for tool in SANITIZER_TOOLS},
-            **{f"bench {path.stem}": partial(self.bench, path) for path in sorted(BUNDLE.glob("benchmarks/*.json"))},
-        }
-
-
-def run_step(name: str, step: Callable[[], str]) -> str:
-    try:
-        verdict, detail = "PASS", step()
-    except SkipError as reason:
-        verdict, detail = "SKIP", str(reason)
-    except CheckError as error:
-        verdict, detail = "FAIL", str(error)
-    print(f"{verdict}  {name}: {detail}", flush=True)
-    return verdict
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("groups", nargs="*", help=f"only these, with all of the time: {', '.join(GROUPS)}")
+    parser.add_argument("--out", type=Path, default=Path("gpu-results"), help="the folder for the archive")
+    parser.add_argument("--minutes", type=float, default=8, help="the time within which it ends")
+    parser.add_argument(
+        "--extra-tests",
+        nargs="+",
+        type=Path,
+        default=[],
+        metavar="FILE",
+        help="GoogleTest sources to compile against this machine's PyTorch and mki::torch, and to run",
+    )
+    parser.add_argument(
+        "--operations", nargs="+", metavar="NAME", choices=operation_names(None), help="check and sweep only these"
+    )
+    parser.add_argument("--seconds", type=float, default=0.25, help="time spent timing each case")
+    parser.add_argument(
+        "--step-seconds", type=float, default=60, help="the time after which the shortest steps count as hung"
+    )
+    parser.add_argument(
+        "--rehearse",
+        nargs="?",
+        const="cpu",
+        choices=("cpu", "cuda"),
+        help="try the script at tiny sizes, on the CPU or on the host runner's device",
+    )
+    parser.add_argument("--programs", type=Path, default=BUNDLE / "bin", help="another build's folder of programs")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.groups) - set(GROUPS):
+        parser.error(f"no group is called {', '.join(sorted(unknown))}")
+    if missing := [str(path) for path in arguments.extra_tests if not path.is_file()]:
+        parser.error(f"--extra-tests: no file is called {', '.join(missing)}")
+    if not arguments.minutes > 0:
+        parser.error("--minutes needs more than 0")
+    return arguments
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("steps", nargs="*", help="rows, intrinsics, graphs, engine, torch, sanitizer, bench; else all")
-    parser.add_argument("--out", type=Path, default=Path("gpu-results"), help="the folder for reports and logs")
-    parser.add_argument("--seconds", type=float, default=0.5, help="time spent timing each case")
-    parser.add_argument("--effort", type=int, default=4, help="for mki check, in the step rows")
-    parser.add_argument("--rehearse", action="store_true", help="try the script on the CPU, which says nothing of GPUs")
-    arguments = parser.parse_args()
-    checks = Checks(
-        BUNDLE / "bin/mki", "cpu" if arguments.rehearse else "cuda", arguments.out, arguments.seconds, arguments.effort
-    )
-    groups = {name.split()[0] for name in checks.steps()}
-    if unknown := set(arguments.steps) - groups:
-        parser.error(f"no step is called {', '.join(sorted(unknown))}")
+    arguments = parse_arguments()
+    seconds = arguments.minutes * 60
+    end = time.monotonic() + seconds - min(10, seconds / 10)  # the rest is for the archive
     arguments.out.mkdir(parents=True, exist_ok=True)
-    if run_step(f"device {checks.device}", checks.probe) != "PASS":
-        return 1
-    chosen = arguments.steps or groups
-    verdicts = [run_step(name, step) for name, step in checks.steps().items() if name.split()[0] in chosen]
-    print(f"{verdicts.count('PASS')} passed, {verdicts.count('SKIP')} skipped, {verdicts.count('FAIL')} failed")
-    return int("FAIL" in verdicts)
+    archive = arguments.out / time.strftime("mki-gpu-%Y%m%d-%H%M%S.tar.gz")
+    device = arguments.rehearse or "cuda"
+    with tarfile.open(archive, "x:gz") as packed, tempfile.TemporaryDirectory() as work:
+        (reports := Path(work) / "reports").mkdir()
+        checks = Checks(arguments.programs.resolve(), device, arguments.rehearse is not None, Path(work))
+        runner, timings = Runner(reports, environment_for(device)), Timings(checks, reports, arguments.seconds)
+        run_steps(arguments, runner, checks, timings, end)
+        summary = summarise(runner.steps, timings, archive)
+        verdicts = [{"step": str(step), "verdict": step.verdict, "detail": step.detail} for step in runner.steps]
+        (reports / "steps.json").write_text(json.dumps(verdicts, indent=1), encoding="utf-8")
+        (reports / "timings.json").write_text(json.dumps(list(timings.ours.values()), indent=1), encoding="utf-8")
+        (reports / "summary.txt").write_text(summary + "\n", encoding="utf-8")
+        packed.add(reports, "reports")
+    print(summary)
+    return int(runner.steps[0].verdict != "PASS" or any(step.verdict == "FAIL" for step in runner.steps))
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 
 #include "asdops/params/linear.h"
 #include "asdops/params/pack_weight.h"
-#include "test_utils/sample.h"
+#include "test_utils/samples/gemm_extents.h"
 
 namespace Mki::Test {
 namespace {
@@ -27,7 +27,8 @@ std::optional<PackWeight> DrawPacking(SampleSource &source)
         const bool isInt8 = row.name.find("Int8") != std::string::npos;
         return PackWeight{isInt8 ? PackWeight::PACK_INT8 : PackWeight::PACK_INT4, DrawGroupSize(source)};
     }
-    const bool isPacked = row.family->name == "fewRows" || (row.family->name == "manyRows" && source.OneIn(2));
+    const bool takesPacked = row.family->name != "dots" || !source.GetTarget().IsCpu();
+    const bool isPacked = row.family->name == "fewRows" || (takesPacked && source.OneIn(2));
     return isPacked ? std::optional(PackWeight()) : std::nullopt;
 }
 
@@ -35,16 +36,22 @@ std::optional<PackWeight> DrawPacking(SampleSource &source)
 Dims DrawExtents(SampleSource &source)
 {
     const std::string_view family = source.Row().family->name;
+    const bool isGemm = family == "tensorCores" || family == "cublasLt";
+    if (source.WantsRealSizes() || (isGemm && source.OneIn(2))) {
+        return DrawGemmExtents(source, family == "dots" || family == "fewRows" ? 6 : 600);
+    }
     // A tile of one sum costs an emulated GPU as much as a full one.
     const bool isCpu = source.GetTarget().IsCpu();
     Dims extents = source.Shape(source.Rank(0, 3) + 2, isCpu ? 4 : 1);
-    int64_t room = family != "manyRows" ? source.Integer(1, family == "dots" && isCpu ? 16 : 6) : isCpu ? 400 : 70;
+    int64_t room = family != "manyRows" && !isGemm ? source.Integer(1, family == "dots" && isCpu ? 16 : 6)
+                   : isCpu                         ? 400
+                                                   : 70;
     for (int64_t &extent : std::span(extents.begin(), extents.size() - 2)) {
         extent = std::min(extent, room);
         room /= std::max<int64_t>(extent, 1);
     }
     extents.end()[-2] %= isCpu ? 2000 : 71;
-    extents.back() %= isCpu ? 5000 : family == "manyRows" ? 300 : 2500;
+    extents.back() %= isCpu ? 5000 : family == "manyRows" || isGemm ? 300 : 2500;
     extents.back() += family == "dots" ? 32 : 0;
     return extents;
 }
@@ -61,9 +68,12 @@ Sample DrawLinear(SampleSource &source)
     SampleInput weight = AnyValues(dtype, {columns, extents.back()});
     weight.spec.pack = DrawPacking(source);
     const bool isQuantised = weight.spec.CallDesc().IsQuantised();
-    const TensorDType dtypeOfX = isQuantised ? anyFloat() : source.OneIn(3) ? TENSOR_DTYPE_FLOAT : dtype;
+    const TensorDType dtypeOfX = isQuantised       ? anyFloat()
+                                 : source.OneIn(3) ? source.InputDtype(0, {TENSOR_DTYPE_FLOAT, dtype})
+                                                   : dtype;
     Sample sample = {.param = AsdOps::OpParam::Linear{source.OneIn(3) ? anyFloat() : TENSOR_DTYPE_UNDEFINED},
-                     .inputs = {AnyValues(dtypeOfX, ofX), weight}};
+                     .inputs = {AnyValues(dtypeOfX, ofX), weight},
+                     .isRowOptional = source.Row().family->prepare != nullptr};
     if (source.OneIn(2)) {
         sample.inputs.push_back(AnyValues(anyFloat(), {columns}));
     }

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "asdops/params/mat_mul.h"
-#include "test_utils/sample.h"
+#include "test_utils/samples/gemm_extents.h"
 
 namespace Mki::Test {
 namespace {
@@ -28,6 +28,9 @@ void LimitTiles(Dims &extents)
 Dims DrawExtents(SampleSource &source, bool isLibrary)
 {
     const std::string_view family = source.Row().family->name;
+    if ((source.WantsRealSizes() && family != "small") || (family == "tensorCores" && source.OneIn(2))) {
+        return DrawGemmExtents(source, family == "fewRows" ? 8 : 600);
+    }
     if (isLibrary) {
         return {source.Integer(1, 2), source.Integer(100, 140), source.Integer(100, 140), source.Integer(32, 80)};
     }

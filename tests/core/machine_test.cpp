@@ -30,7 +30,7 @@ TEST(Target, DescribesKnownGpusWithoutHavingThem)
     EXPECT_EQ(Target::Named("a100")->workers, 108);
     EXPECT_TRUE(*Target::Named("cpu") == Target::Cpu());
     EXPECT_TRUE(Succeeds(Target::Cpu().Validate()));
-    EXPECT_TRUE(Fails(Target::Named("v100").GetStatus(), ErrorCode::NOT_FOUND, "a100 or h100"));
+    EXPECT_TRUE(Fails(Target::Named("v100").GetStatus(), ErrorCode::NOT_FOUND, "a100, h100, h200, l40s or rtx4090"));
 }
 
 TEST(AbsentGpu, IsADeviceErrorFromEveryDoor)

@@ -141,7 +141,7 @@ TEST_F(CudaGraph, RecordingLeavesACaptureAloneAndAnErrorToItsOwner)
     std::filesystem::remove_all(folder);
 }
 
-TEST_F(CudaGraph, ScratchNeitherGrowsDuringACaptureNorMovesAfterIt)
+TEST_F(CudaGraph, ScratchGrowsDuringACaptureAndDoesNotMoveAfterIt)
 {
     std::vector<float> weights(1 << 16);
     weights[777] = 1;
@@ -151,8 +151,7 @@ TEST_F(CudaGraph, ScratchNeitherGrowsDuringACaptureNorMovesAfterIt)
     const auto draw = [&] {
         return context.Run("Multinomial", AsdOps::OpParam::Multinomial(), {x}, {ViewOf(std::span(y, 1), {1})});
     };
-    EXPECT_TRUE(Fails(Capture(stream_, draw).GetStatus(), ErrorCode::RESOURCE_EXHAUSTED, "call ReserveScratch before"));
-    ASSERT_TRUE(Succeeds(context.ReserveScratch(1 << 20)));
+    ASSERT_TRUE(Succeeds(context.ReserveScratch(16)));
     const Result<Graph> graph = Capture(stream_, draw);
     ASSERT_TRUE(Succeeds(context.ReserveScratch(1 << 22)));
     ASSERT_TRUE(Succeeds(Replay(graph, stream_)));

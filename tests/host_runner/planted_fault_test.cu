@@ -1,6 +1,7 @@
 // The host runner can fail: each kernel here has a planted fault, and a correct twin that passes.
 #include <cstdlib>
 
+#include "kernels/common/cuda/async_copy.cuh"
 #include "tests/host_runner/launch_fixture.cuh"
 
 namespace AsdOps {
@@ -47,6 +48,30 @@ TEST_F(PlantedFault, ASingleBlockTakesItsOrderFromTheEnvironment)
     setenv("MKI_HOST_RUNNER", "forward", 1);
     ASSERT_EQ(Try(Pass, {1, 64, 4}, 63U, 0U, false, y), "OK");
     EXPECT_THAT(Download(y, 1), ElementsAre(IsNan()));
+}
+
+// Two groups of one copy each, of which the thread reads the first.
+template <int Pending> __global__ void ReadCopy(const float *x, float *y)
+{
+    auto *shared = DynamicShared<float>();
+    for (int group = 0; group < 2; ++group) {
+        CopyAsync(&shared[size_t{4} * group], x, 8);
+        CommitCopies();
+    }
+    WaitForCopies<Pending>();
+    y[0] = shared[1];
+    y[1] = shared[2];
+}
+
+TEST_F(PlantedFault, AMissingWaitForAnAsyncCopyIsCaught)
+{
+    const float *x = Upload<float>({1, 2, 3, 4, 5, 6, 7, 8});
+    auto *y = Allocate<float>(2);
+    ASSERT_EQ(Try(ReadCopy<1>, {1, 1, 32}, x, y), "OK");
+    EXPECT_THAT(Download(y, 2), ElementsAre(2, 0));
+    ASSERT_EQ(Try(ReadCopy<2>, {1, 1, 32}, x, y), "OK");
+    EXPECT_THAT(Download(y, 2), Each(testing::Gt(40)));
+    EXPECT_THAT(Try(ReadCopy<1>, {1, 1, 32}, x + 1, y), HasSubstr("starts a copy with a misaligned address"));
 }
 
 TEST_F(PlantedFault, UnwrittenDeviceMemoryIsNaN) { EXPECT_THAT(Download(Allocate<float>(3), 3), Each(IsNan())); }
@@ -119,6 +144,13 @@ TEST_F(PlantedFaultDeathTest, TooLittleSharedMemoryIsCaught)
     auto *y = Allocate<float>(1);
     ASSERT_EQ(Try(Pass, {1, 2, 4}, 0U, 1U, true, y), "OK");
     EXPECT_DEATH(Try(Pass, {1, 2, 3}, 0U, 1U, true, y), "heap-buffer-overflow");
+}
+
+TEST_F(PlantedFaultDeathTest, AnAsyncCopyOutOfBoundsIsCaught)
+{
+    auto *y = Allocate<float>(2);
+    EXPECT_DEATH(Try(ReadCopy<1>, {1, 1, 32}, Upload<float>({1}), y), "heap-buffer-overflow");
+    EXPECT_DEATH(Try(ReadCopy<1>, {1, 1, 24}, Upload<float>({1, 2}), y), "heap-buffer-overflow");
 }
 
 struct alignas(16) Four {

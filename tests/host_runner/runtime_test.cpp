@@ -8,6 +8,7 @@
 
 #include "asdops/context.h"
 #include "asdops/params/fill.h"
+#include "mki/cuda/runtime.h"
 #include "mki/cuda_graph.h"
 #include "mki/current_device.h"
 #include "mki/memory.h"
@@ -166,6 +167,35 @@ TEST_F(CudaRuntime, OutgrownScratchIsFreedOnlyAfterAWait)
     EXPECT_EQ(devices_.waits, 0);
     ASSERT_TRUE(Succeeds(cell.context.ReserveScratch(1000)));
     EXPECT_EQ(devices_.waits, 1);
+}
+
+TEST_F(CudaRuntime, AWaitEndsWhenAPeerFails)
+{
+    struct FailsLater : Cuda::Peers {
+        Status Check() const override { return ++checks < 5 ? Status() : Fail(ErrorCode::DEVICE_ERROR, "a rank died"); }
+        mutable int checks = 0;
+    };
+    Stream stream = *Stream::Create(kGpu);
+    auto peers = std::make_shared<FailsLater>();
+    Cuda::Watch(kGpu.ordinal, peers);
+    devices_.busyQueries = INT32_MAX;
+    EXPECT_TRUE(Fails(stream.Synchronize(), ErrorCode::DEVICE_ERROR, "a rank died"));
+    EXPECT_EQ(devices_.waits, 0);
+    peers.reset();
+    EXPECT_TRUE(Succeeds(stream.Synchronize()));
+}
+
+TEST_F(CudaRuntime, TheHostTakesAnErrorWithoutWritingWhatTheGpuWrites)
+{
+    static constexpr DataErrorKind kKind = {ErrorCode::OUT_OF_RANGE, "bad"};
+    Stream stream = *Stream::Create(kGpu);
+    ErrorRecord &record = *stream.GetErrorRecord();
+    record = {.claimed = 1, .error = {&kKind}};
+    EXPECT_TRUE(Succeeds(stream.TakeError())) << "it is not written yet";
+    record.written = 1;
+    EXPECT_TRUE(Fails(stream.TakeError(), ErrorCode::OUT_OF_RANGE, "bad"));
+    EXPECT_TRUE(Succeeds(stream.TakeError()));
+    EXPECT_EQ(std::tuple(record.claimed, record.written, record.taken), std::tuple(1U, 1U, 1U));
 }
 
 } // namespace

@@ -122,6 +122,23 @@ TEST_P(LlmEngine, OneSetOfPaddedPlansServesArrivingAndFinishingRequestsLikeUnpad
     EXPECT_EQ(after.hits == before.hits, !options_.target.IsCpu());
 }
 
+TEST_P(LlmEngine, AGpuReplaysAGraphForEachNumberOfDecodes)
+{
+    options_.capacity = {.tokens = 12, .sequences = 3};
+    options_.context = options_.cacheTokens = 32;
+    const std::unique_ptr<Engine> engine = Start(options_);
+    for (const int64_t tokens : {2, 3, 4}) {
+        ASSERT_TRUE(Succeeds(engine->Submit(RandomRequest(random_, 2, tokens))));
+    }
+    ASSERT_TRUE(Succeeds(engine->Step([](const Event &) {})));
+    const PlanCacheStats before = engine->GetPlanCacheStats();
+    for (size_t left = 3; left != 0; --left) {
+        ASSERT_EQ(engine->Unfinished(), left);
+        ASSERT_TRUE(Succeeds(engine->Step([](const Event &) {})));
+    }
+    EXPECT_EQ(engine->GetPlanCacheStats().hits == before.hits, !options_.target.IsCpu());
+}
+
 TEST_P(LlmEngine, BatchInvarianceGivesTheSameBitsAloneInAnyBatchAndWithAnyChunk)
 {
     std::vector<Arrival> arrivals = Arrivals(isBrief_ ? 2 : 8);

@@ -62,7 +62,6 @@ TEST(Attention, GivesNeighbouringHeadsOneKeyHead)
     EXPECT_TRUE(Gives({Attention{}, {Random(kF32, {1, 4, 1, 1}), values, values}}, {5, 5, 7, 7}));
 }
 
-// 20 queries are enough for a GPU's tensor cores.
 TEST(Attention, SkipsMaskedKeysWhateverTheyHold)
 {
     for (const TensorDType dtype : Each(kFloatDtypes)) {
@@ -77,6 +76,44 @@ TEST(Attention, SkipsMaskedKeysWhateverTheyHold)
         const std::vector<double> y = OutputOf(causal);
         EXPECT_EQ(std::ranges::count_if(y, [](double mean) { return std::isnan(mean); }), 1);
     }
+}
+
+TEST(Attention, KeepsTheNaNAndInfinityOfAKeyThatOnlyScoresLow)
+{
+    for (const TensorDType dtype : Each(kFloatDtypes)) {
+        for (const int64_t queries : {1, 20}) {
+            EXPECT_TRUE(std::isnan(OutputOf(Scoring({}, dtype, queries, {200, 0}, {1, kNaN})).at(0)));
+            EXPECT_EQ(OutputOf(Scoring({}, dtype, queries, {200, 0}, {1, -kInfinity})).at(0), -kInfinity);
+        }
+    }
+}
+
+// On a GPU, several steps of keys lie inside what every row sees, and a decode is split among blocks.
+TEST(Attention, TakesManyStepsOfKeysForEveryWidthOfHead)
+{
+    for (const auto &[dtype, size, keys] : {std::tuple{kF16, 64, 600}, {kBF16, 80, 300}, {kF16, 256, 150}}) {
+        for (const int64_t queries : {1, 9}) {
+            EXPECT_TRUE(Passes(Attending({.causal = true}, dtype, {1, 2, queries, size}, {1, 1, keys, size})));
+        }
+    }
+}
+
+TEST(Attention, KeepsScoresTooLargeToScaleBeforeSubtracting)
+{
+    std::vector<double> scores(400, 0x1p40);
+    std::vector<double> values(400, 1);
+    values[0] = 401;
+    const Call call = Scoring({.scale = 0.3F}, kBF16, 20, scores, values);
+    const auto widened = [](const HostTensor &x) { // to rows of 16 bytes, which a GPU's inner steps need
+        std::vector<double> padded(x.Numel() * 8);
+        const std::vector<double> given = ValuesOf(x);
+        for (size_t i = 0; i < given.size(); ++i) {
+            padded[i * 8] = given[i];
+        }
+        return Values(kBF16, {1, 1, x.Numel(), 8}, padded);
+    };
+    EXPECT_EQ(OutputOf({call.param, {widened(call.inputs[0]), widened(call.inputs[1]), widened(call.inputs[2])}}).at(0),
+              2);
 }
 
 TEST(Attention, KeepsLargeScoresAndManySmallWeights)

@@ -3,6 +3,7 @@
 #include "asdops/params/linear.h"
 #include "asdops/params/pack_weight.h"
 #include "test_utils/compare.h"
+#include "test_utils/reference.h"
 #include "tests/ops/support/common_rules.h"
 
 namespace Mki::Test {
@@ -156,11 +157,44 @@ TEST(Linear, ChoosesByTheRowsAndTheFormat)
     const auto chosen = [](int64_t rows, const HostTensor &given) {
         return RunOnce({Linear{}, {Values(kBF16, {rows, 64}, {1}), given}}).kernel;
     };
+    const bool isCpu = TestedTarget()->IsCpu();
     EXPECT_EQ(chosen(1, weight), "LinearBF16DotsKernel");
-    EXPECT_EQ(chosen(17, weight), "LinearBF16Kernel");
-    EXPECT_EQ(chosen(6, Pack(kNative, weight)), "LinearBF16FewRowsKernel");
+    EXPECT_EQ(chosen(1, Pack(kNative, weight)), isCpu ? "LinearBF16FewRowsKernel" : "LinearBF16DotsKernel");
+    EXPECT_EQ(chosen(4, Pack(kNative, weight)), isCpu ? "LinearBF16FewRowsKernel" : "LinearBF16Mma16x128S4Kernel");
+    if (isCpu) { // on a GPU it depends on whether cuBLASLt is there
+        EXPECT_EQ(chosen(17, weight), "LinearBF16Kernel");
+    }
     EXPECT_EQ(chosen(1, Pack(kInt4, weight)), "LinearInt4FewRowsKernel");
     EXPECT_EQ(chosen(9, Pack(kInt8, weight)), "LinearInt8Kernel");
+}
+
+// Without split-K, a GPU's block goes round its stages and closes a run. Each tile and depth of stages gets its turn.
+TEST(Linear, GivesTheSameBitsFromEveryKernelThatKeepsThemInABatch)
+{
+    const HostTensor weight = Pack(kNative, Uniform(Desc(kF16, {40, 1400}), 0, 1));
+    const Call call = {Linear{kF32}, {Uniform(Desc(kF16, {3, 1400}), 0, 1), weight}};
+    LaunchParam launch = call.ToLaunch();
+    launch.SetRequired(Promise::BATCH_INVARIANT);
+    const GuardedResult first = RunGuarded(call.GetOperation(), launch);
+    ASSERT_TRUE(CheckAgainstGolden(ContextOfRun(call.GetOperation(), launch, first)).Ok());
+    const std::string_view family = (*call.GetOperation().FindKernel(first.kernel))->family->name;
+    for (const KernelRow &row : call.GetOperation().GetSpec().kernels) {
+        launch.SetPin(row.name);
+        if (const GuardedResult run = RunGuarded(call.GetOperation(), launch);
+            run.status.Ok() && row.family->name == family) {
+            EXPECT_EQ(ValuesOf(run.outputs.at(0)), ValuesOf(first.outputs.at(0))) << row.name;
+        }
+    }
+}
+
+TEST(Linear, RefusesAWeightOfAnotherLayoutOrVersion)
+{
+    const HostTensor x = Values(kF16, {2, 3}, {1});
+    HostTensor weight = Pack(kNative, x);
+    weight.desc.layout = TestedTarget()->IsCpu() ? WeightLayout::ROWS_V1 : WeightLayout::PANELS_V1;
+    EXPECT_TRUE(IsRefused({Linear{}, {x, weight}}, INVALID_ARGUMENT, "pack the weight there"));
+    weight.desc.layout = static_cast<WeightLayout>(3); // NOLINT(clang-analyzer-optin.core.EnumCastOutOfRange)
+    EXPECT_TRUE(IsRefused({Linear{}, {x, weight}}, INVALID_ARGUMENT, "of another version of mki"));
 }
 
 TEST(Linear, RefusesBadShapesAndDtypes)

@@ -176,13 +176,9 @@ TEST(MatMul, ChoosesTheFamilyByShape)
     EXPECT_EQ(FamilyOf(Product({}, kF32, {4, 4, 4}, {100})), "small");
     EXPECT_EQ(FamilyOf(Product({.transposeB = true}, kF16, {1, 256, 100})), "fewRows");
     EXPECT_EQ(FamilyOf(Product({}, kF16, {100, 256, 1})), "fewRows");
-    EXPECT_EQ(FamilyOf(Product({}, kF16, {1, 256, 100}), Promise::BATCH_INVARIANT), "packed");
-    EXPECT_EQ(FamilyOf(Product({}, kBF16, {128, 128, 128}), Promise::REPEATABLE), "packed");
-
-    Call absent = Product({}, kBF16, {128, 128, 128});
-    absent.target = *Target::Named("h100");
-    absent.target.device.ordinal = 99;
-    EXPECT_NE(FamilyOf(absent), "cublasLt");
+    const std::string general = TestedTarget()->IsCpu() ? "packed" : "tensorCores";
+    EXPECT_EQ(FamilyOf(Product({}, kF16, {1, 256, 100}), Promise::BATCH_INVARIANT), general);
+    EXPECT_EQ(FamilyOf(Product({}, kBF16, {128, 128, 128}), Promise::REPEATABLE), general);
 }
 
 struct ThreadPerTask : Executor {

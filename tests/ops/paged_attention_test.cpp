@@ -230,7 +230,7 @@ TEST(PagedAttention, RefusesBadParametersAndShapes)
     EXPECT_TRUE(IsRefused(With(Means(), kLengths, Values(kF32, {3}, {1})), INVALID_ARGUMENT, "(kvLengths) is float32"));
 }
 
-TEST(PagedAttention, PlansTensorCoresForChunksAndBoundsItsScratch)
+TEST(PagedAttention, PlansTensorCoresForSixteenBitsAndBoundsItsScratch)
 {
     const auto explain = [](TensorDType dtype, int64_t tokens, Promises required) {
         const Call call = {PagedAttention{}, {}, {}, *Target::Named("h100")};
@@ -250,7 +250,7 @@ TEST(PagedAttention, PlansTensorCoresForChunksAndBoundsItsScratch)
     }
     EXPECT_EQ(explain(kBF16, 512, {}), "PagedAttentionBF16TensorCoresKernel");
     EXPECT_EQ(explain(kBF16, 512, Promise::BATCH_INVARIANT), "PagedAttentionBF16Kernel");
-    EXPECT_EQ(explain(kBF16, 1, {}), "PagedAttentionBF16Kernel");
+    EXPECT_EQ(explain(kBF16, 1, {}), "PagedAttentionBF16TensorCoresKernel");
     EXPECT_EQ(explain(kF32, 512, {}), "PagedAttentionF32Kernel");
 }
 

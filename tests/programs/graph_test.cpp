@@ -1,4 +1,7 @@
 // On a GPU a program is one graph launch. The host runner counts them.
+#include "asdops/params/params.h"
+#include "asdops/registry.h"
+#include "mki/communicator.h"
 #include "mki/cuda_graph.h"
 #include "tests/host_runner/gpu_fixture.h"
 #include "tests/host_runner/runner/runtime_api.h"
@@ -59,6 +62,37 @@ TEST_F(ProgramOnCuda, LaunchesNodesSinglyWithoutGraphsOrOnTheDefaultStream)
         EXPECT_THAT(Run(compiled, Allocate<float>(2), 1), ElementsAre(4, 2));
         EXPECT_EQ(GraphCounts(), Counts());
     }
+}
+
+TEST_F(ProgramOnCuda, LeavesGraphsToTheCallerAmongSeveralRanks)
+{
+    Communicator ranks(nullptr, 0, 2, kGpu);
+    CompiledProgram compiled = *Doubling(1).Compile({.target = target_, .stream = &stream_, .communicator = &ranks});
+    ASSERT_TRUE(Succeeds(compiled.Bind("w", Rows(Upload(Floats{0, 1, 1, 0}), 2))));
+    x_ = Upload(Floats{1, 2});
+    GraphCounts() = {};
+    EXPECT_THAT(Run(compiled, Allocate<float>(2), 1), ElementsAre(4, 2));
+    EXPECT_EQ(GraphCounts(), Counts());
+}
+
+TEST_F(ProgramOnCuda, PacksForItsTargetAndCapturesCublasLt)
+{
+    constexpr int64_t kSide = 32;
+    Program program;
+    const Value x = program.Input("x", kF32, {kSide, kSide});
+    const Value packed = program.Call("PackWeight", AsdOps::OpParam::PackWeight(), {x})[0];
+    program.Output("y", program.Call("Linear", AsdOps::OpParam::Linear(), {x, packed})[0]);
+    const bool hasCublasLt = AutoGen::GetOpByName("Linear")->FindKernel("LinearF32CublasLtKernel").Ok();
+    EXPECT_EQ(KernelsOf(program, {.target = target_}).back(),
+              hasCublasLt ? "LinearF32CublasLtKernel" : "LinearF32Kernel");
+
+    CompiledProgram compiled = *program.Compile({.target = target_, .stream = &stream_});
+    const auto square = [](float *data) { return ViewOf(std::span(data, kSide * kSide), {kSide, kSide}); };
+    auto *y = Allocate<float>(kSide * kSide);
+    GraphCounts() = {};
+    ASSERT_TRUE(Succeeds(compiled.Run({{"x", square(Upload(Floats(kSide * kSide, 3)))}, {"y", square(y)}})));
+    EXPECT_THAT(Download(y, kSide * kSide), testing::Each(9 * kSide));
+    EXPECT_EQ(GraphCounts().launched, 1);
 }
 
 TEST_F(ProgramOnCuda, JoinsTheCallersCapture)

@@ -14,8 +14,8 @@ ANYTHING = ("",)
 LAYERS = {
     "mki": ("spdlog/", "omp.h", "cuda_runtime_api.h"),
     "params": (),
-    "kernels/common": (*CUDA_AND_HIGHWAY, "mpi.h", "nccl.h"),
-    "kernels": (*CUDA_AND_HIGHWAY, "oneapi/dnnl/", "cublasLt.h"),
+    "kernels/common": (*CUDA_AND_HIGHWAY, "mpi.h", "nccl.h", "cublasLt.h"),
+    "kernels": (*CUDA_AND_HIGHWAY, "oneapi/dnnl/"),
     "asdops": (),
     "op_desc": ("nlohmann/",),
     "test_utils": ("ATen/", "c10/", "gtest/"),
@@ -30,7 +30,7 @@ LAYERS = {
     "tests": ANYTHING,
     "cmake": (),
 }
-POSIX = ("sys/", "dlfcn.h", "fcntl.h", "poll.h", "pthread.h", "unistd.h")
+POSIX = ("sys/", "dlfcn.h", "fcntl.h", "poll.h", "pthread.h", "sched.h", "unistd.h")
 # Whoever includes a header from one of these has asked for its libraries.
 NOT_PUBLIC = ("cpu", "cuda", "goldens", "compat", "bindings", "tools", "benchmarks", "tests")
 

@@ -4,6 +4,7 @@
 #include <ATen/detail/CUDAHooksInterface.h>
 #include <ATen/ops/as_strided_native.h>
 #include <ATen/ops/empty.h>
+#include <ATen/ops/full.h>
 #include <c10/core/StreamGuard.h>
 #include <cuda_runtime_api.h>
 #include <gtest/gtest.h>
@@ -12,8 +13,11 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "asdops/params/multinomial.h"
 #include "bindings/torch/operators.h"
+#include "bindings/torch/run.h"
 #include "mki/cuda/runtime.h"
+#include "mki/memory.h"
 
 namespace Mki {
 namespace {
@@ -53,10 +57,17 @@ struct Hooks final : at::CUDAHooksInterface {
 struct Memory final : c10::Allocator {
     c10::DataPtr allocate(size_t bytes) override
     {
+        if (keepsAll) {
+            const Cuda::OutsideCapture outside;
+            return {pool.emplace_back(*Buffer::Allocate(bytes, {DeviceKind::CUDA, 0})).Data(), kGpu};
+        }
         void *data = bytes != 0 ? *Cuda::Allocate(0, bytes) : nullptr;
         return {data, data, &Cuda::Free, kGpu};
     }
     void copy_data(void *to, const void *from, size_t bytes) const override { default_copy_data(to, from, bytes); }
+
+    bool keepsAll = false; // as a graph's pool does
+    std::vector<Buffer> pool;
 };
 
 Memory memory;
@@ -120,6 +131,35 @@ TEST(TorchStreams, AGraphCapturesALaunchFromTheCurrentStream)
     ASSERT_EQ(cudaGraphInstantiate(&executable, graph, 0), cudaSuccess);
     EXPECT_EQ(cudaGraphLaunch(executable, handle), cudaSuccess);
     EXPECT_EQ(number.cpu().item<float>(), 2);
+    cudaGraphExecDestroy(executable);
+    cudaGraphDestroy(graph);
+}
+
+// As `torch.cuda.graph` does: nothing has run on the stream of the capture, and the replay is on another.
+TEST(TorchStreams, AGraphFromAPrivateStreamGetsScratchAndReportsItsErrors)
+{
+    if (!kIsInstalled) {
+        GTEST_SKIP() << "MKI_HOST_RUNNER is not set";
+    }
+    const at::Tensor weights = at::full({1 << 16}, -1.0F).to(kGpu);
+    const auto handle = static_cast<cudaStream_t>(*Cuda::CreateStream(0));
+    cudaGraph_t graph = nullptr;
+    std::vector<at::Tensor> drawn;
+    {
+        const c10::StreamGuard guard(c10::Stream(c10::Stream::UNSAFE, kGpu, std::bit_cast<c10::StreamId>(handle)));
+        const size_t before = memory.pool.size();
+        memory.keepsAll = true;
+        ASSERT_EQ(cudaStreamBeginCapture(handle, cudaStreamCaptureModeGlobal), cudaSuccess);
+        drawn = Torch::Run("Multinomial", AsdOps::OpParam::Multinomial(), {weights});
+        ASSERT_EQ(cudaStreamEndCapture(handle, &graph), cudaSuccess);
+        memory.keepsAll = false;
+        EXPECT_EQ(memory.pool.size() - before, 2) << "the output and the scratch";
+    }
+    cudaGraphExec_t executable = nullptr;
+    ASSERT_EQ(cudaGraphInstantiate(&executable, graph, 0), cudaSuccess);
+    EXPECT_EQ(cudaGraphLaunch(executable, nullptr), cudaSuccess);
+    EXPECT_THROW(Torch::Synchronize(kGpu), c10::ValueError);
+    EXPECT_NO_THROW(Torch::Synchronize(kGpu));
     cudaGraphExecDestroy(executable);
     cudaGraphDestroy(graph);
 }

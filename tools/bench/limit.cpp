@@ -4,6 +4,7 @@
 #include <memory>
 #include <set>
 
+#include "kernels/common/extents.h"
 #include "mki/threads.h"
 #include "tools/bench/rotation.h"
 #include "tools/bench/streaming.h"
@@ -81,13 +82,16 @@ Result<std::vector<Limit>> WaysToStream(const Demand &demand, int32_t workers, S
 }
 
 // A copy reads and writes each byte, so half of the traffic is its size.
-Result<Limit> CopyOnDevice(const Test::Traffic &traffic, Stream &stream)
+Result<Limit> CopyOnDevice(const Demand &demand, Stream &stream)
 {
-    const int64_t bytes = (traffic.bytesRead + traffic.bytesWritten + 1) / 2;
-    MKI_ASSIGN_OR_RETURN(const SharedBuffer from, AllocateShared(bytes, stream.GetDevice()));
-    MKI_ASSIGN_OR_RETURN(const SharedBuffer to, AllocateShared(bytes, stream.GetDevice()));
-    const auto copy = [from, to, &stream] { return CopyMemory(to->Data(), from->Data(), to->Size(), stream); };
-    return Limit{"device-to-device copy", Repeating(stream, copy)};
+    const int64_t bytes = AsdOps::RoundUp((demand.traffic.bytesRead + demand.traffic.bytesWritten + 1) / 2, kLineBytes);
+    MKI_ASSIGN_OR_RETURN(const SharedBuffer from, AllocateShared(bytes * demand.copies, stream.GetDevice()));
+    MKI_ASSIGN_OR_RETURN(const SharedBuffer to, AllocateShared(bytes * demand.copies, stream.GetDevice()));
+    const auto copy = [from, to, bytes, turns = std::make_shared<Turns>(demand.copies), &stream] {
+        const int64_t skipped = static_cast<int64_t>(turns->Next()) * bytes;
+        return CopyMemory(to->Data() + skipped, from->Data() + skipped, bytes, stream);
+    };
+    return Limit{"device-to-device copy", Replaying(stream, demand.copies, copy)};
 }
 
 Result<Limit> Quickest(const std::vector<Limit> &ways, double seconds)
@@ -101,7 +105,7 @@ Result<Limit> Quickest(const std::vector<Limit> &ways, double seconds)
 Result<Limit> MemoryLimit(const Demand &demand, const Target &target, Stream &stream, double seconds)
 {
     if (!target.IsCpu()) {
-        return CopyOnDevice(demand.traffic, stream);
+        return CopyOnDevice(demand, stream);
     }
     MKI_ASSIGN_OR_RETURN(const std::vector<Limit> ways, WaysToStream(demand, target.workers, stream));
     return Quickest(ways, seconds);

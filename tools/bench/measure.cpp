@@ -64,7 +64,8 @@ Result<Timings> Time(const LoadedCase &loaded, Demand demand, double seconds)
                                       : context.Run(opName, next);
     };
     std::vector<Batch> rivals = {
-        Repeating(stream, [&] { return call.GetKernel().Run(launches[turns.Next()], call.GetRunInfo()); }),
+        OnDevice(stream, demand.copies,
+                 [&] { return call.GetKernel().Run(launches[turns.Next()], call.GetRunInfo()); }),
         Repeating(stream, byName)};
     if (!baselines.empty()) {
         rivals.push_back(Repeating(stream, [&] { return baselines[turns.Next()](); }));

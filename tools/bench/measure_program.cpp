@@ -42,7 +42,7 @@ Result<std::vector<Batch>> RivalsOn(SeparateCalls &calls, Context &context, Stre
 
 Result<Timings> Time(const Case &described, const Target &target, double seconds)
 {
-    MKI_ASSIGN_OR_RETURN(const std::vector<OwnedTensor> inputs, MaterializeInputs(described));
+    MKI_ASSIGN_OR_RETURN(const std::vector<OwnedTensor> inputs, MaterializeInputsFor(described, target));
     MKI_ASSIGN_OR_RETURN(ResidentProgram resident, ResidentProgram::Prepare(described, target, inputs));
     Stream &stream = resident.Get().GetStream();
     SeparateCalls calls;

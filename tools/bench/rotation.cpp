@@ -5,8 +5,18 @@
 namespace Mki::Tools {
 namespace {
 
-SVector<size_t> InputsFromMemory(std::string_view opName)
+SVector<size_t> InputsFromMemory(std::string_view opName, const LaunchParam &launch)
 {
+    if (!launch.GetTarget().IsCpu()) { // its L2 would hold most benchmarks whole
+        SVector<size_t> all;
+        for (size_t i = 0; i < launch.GetInTensorCount(); ++i) {
+            if (launch.HasInTensor(i) &&
+                std::ranges::count(launch.GetOutTensors(), launch.GetInTensor(i).data, &Tensor::data) == 0) {
+                all.push_back(i);
+            }
+        }
+        return all;
+    }
     if (opName == "LinearOperation") {
         return {1};
     }
@@ -32,7 +42,7 @@ int64_t CountCalls(const LaunchParam &call, const SVector<size_t> &rotated, int6
 
 Result<Rotation> Rotate(std::string_view opName, const LaunchParam &launch, int64_t bytesRead, Stream &stream)
 {
-    const SVector<size_t> rotated = InputsFromMemory(opName);
+    const SVector<size_t> rotated = InputsFromMemory(opName, launch);
     Rotation rotation = {.launches = std::vector(CountCalls(launch, rotated, bytesRead), launch)};
     for (LaunchParam &other : std::span(rotation.launches).subspan(1)) {
         for (const size_t number : rotated) {

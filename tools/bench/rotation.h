@@ -1,7 +1,7 @@
 #pragma once
 
 // An engine reads each weight and each KV cache once a step, from memory. A benchmark that repeats one call would find
-// them in the cache, so it takes turns among copies.
+// them in the cache, so it takes turns among copies. On a GPU it does so for every input.
 
 #include <vector>
 

@@ -3,7 +3,11 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <memory>
 
+#include "kernels/common/extents.h"
+#include "mki/cuda/runtime.h"
+#include "mki/cuda_graph.h"
 #include "test_utils/ranks.h"
 
 namespace Mki::Tools {
@@ -17,17 +21,15 @@ constexpr double kWantedRounds = 40;
 constexpr double kShortestBatchSeconds = 0.0005;
 constexpr double kLongestBatchSeconds = 0.02;
 
-Result<double> SecondsSince(Clock::time_point start, const Communicator *ranks)
+Result<double> OfSlowest(double seconds, const Communicator *ranks)
 {
-    const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
     return ranks != nullptr ? Test::LargestOfRanks(*ranks, seconds) : seconds;
 }
 
 Result<double> TimeBatch(const Batch &batch, int64_t repeats, const Communicator *ranks)
 {
-    const Clock::time_point start = Clock::now();
-    MKI_RETURN_IF_ERROR(batch(repeats));
-    return SecondsSince(start, ranks);
+    MKI_ASSIGN_OR_RETURN(const double seconds, batch(repeats));
+    return OfSlowest(seconds, ranks);
 }
 
 // The better of two tries, since one may pay for page faults, planning or an interruption.
@@ -44,6 +46,30 @@ Result<int64_t> RepeatsToLast(const Batch &batch, double seconds, const Communic
 }
 
 } // namespace
+
+Batch Replaying(Stream &stream, int64_t period, std::function<Status()> work)
+{
+    constexpr int64_t kMinCalls = 16; // enough to hide the start of a graph
+    const int64_t calls = AsdOps::RoundUp(kMinCalls, period);
+    return [&stream, calls, work = std::move(work),
+            graph = std::make_shared<CudaGraph>()](int64_t repeats) -> Result<double> {
+        const auto repeat = [](int64_t count, FunctionRef<Status()> once) {
+            for (int64_t i = 0; i < count; ++i) {
+                MKI_RETURN_IF_ERROR(once());
+            }
+            return Status();
+        };
+        if (graph->IsEmpty()) {
+            MKI_RETURN_IF_ERROR(work()); // a library may load its kernel at the first launch
+            MKI_RETURN_IF_ERROR(graph->Capture(stream, [&] { return repeat(calls, work); }));
+        }
+        const int64_t replays = AsdOps::CeilDiv(repeats, calls);
+        const auto enqueue = [&] { return repeat(replays, [&] { return graph->Launch(); }); };
+        MKI_ASSIGN_OR_RETURN(const double seconds, Cuda::Time(stream.GetDevice().ordinal, stream.Handle(), enqueue));
+        MKI_RETURN_IF_ERROR(stream.TakeError());
+        return seconds * static_cast<double>(repeats) / static_cast<double>(replays * calls);
+    };
+}
 
 Status CheckSeconds(double seconds)
 {
@@ -67,11 +93,11 @@ Result<std::vector<Samples>> TimeInTurns(std::span<const Batch> rivals, double s
     for (size_t round = 0; round < kLeastRounds || spent < seconds; ++round) {
         for (size_t turn = 0; turn < rivals.size(); ++turn) {
             const size_t i = round % 2 == 0 ? turn : rivals.size() - 1 - turn; // nobody always follows the same rival
-            MKI_RETURN_IF_ERROR(rivals[i](1)); // puts the caches and the threads as this rival leaves them
+            MKI_RETURN_IF_ERROR(rivals[i](1).GetStatus()); // puts the caches and the threads as this rival leaves them
             MKI_ASSIGN_OR_RETURN(const double taken, TimeBatch(rivals[i], repeats[i], ranks));
             samples[i].push_back(taken * 1e6 / static_cast<double>(repeats[i]));
         }
-        MKI_ASSIGN_OR_RETURN(spent, SecondsSince(start, ranks));
+        MKI_ASSIGN_OR_RETURN(spent, OfSlowest(std::chrono::duration<double>(Clock::now() - start).count(), ranks));
     }
     return samples;
 }

@@ -2,6 +2,7 @@
 
 // Times rivals in turns. A shared machine's speed drifts by more than they differ, but little within one round.
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <span>
@@ -12,18 +13,30 @@
 
 namespace Mki::Tools {
 
-/// Does its work that many times, and returns when all of it is done.
-using Batch = std::function<Status(int64_t repeats)>;
+/// Does its work that many times, and returns the seconds that this took.
+using Batch = std::function<Result<double>(int64_t repeats)>;
 
-/// Repeats `work`, which returns a `Status`, and then waits for `stream`.
+/// Repeats `work`, which returns a `Status`, and then waits for `stream`. It goes by the host's clock.
 template <class Work> Batch Repeating(Stream &stream, const Work &work)
 {
-    return [&stream, work](int64_t repeats) {
+    return [&stream, work](int64_t repeats) -> Result<double> {
+        const auto start = std::chrono::steady_clock::now();
         for (int64_t i = 0; i < repeats; ++i) {
             MKI_RETURN_IF_ERROR(work());
         }
-        return stream.Synchronize();
+        MKI_RETURN_IF_ERROR(stream.Synchronize());
+        return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     };
+}
+
+/// Replays a CUDA graph of `work` between two events, so that the host's time to launch does not count. The graph has
+/// a whole number of times `period` calls, after which `work` must repeat itself.
+Batch Replaying(Stream &stream, int64_t period, std::function<Status()> work);
+
+/// The time of the stream's device: `Replaying` on a GPU, and `Repeating` on the CPU.
+template <class Work> Batch OnDevice(Stream &stream, int64_t period, const Work &work)
+{
+    return stream.GetDevice().IsCpu() ? Repeating(stream, work) : Replaying(stream, period, work);
 }
 
 /// The microseconds that one repeat took, in each round.

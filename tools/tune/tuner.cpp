@@ -121,10 +121,10 @@ Status Race(const Test::LoadedCase &loaded, double seconds, TunedCall &tuned)
     Turns turns(rotation.launches.size());
     std::vector<Batch> rivals;
     rivals.reserve(plans.size());
-    rivals.reserve(plans.size());
     for (const Plan &plan : plans) {
-        rivals.push_back(
-            Repeating(stream, [&plan, &run, &turns] { return plan.kernel->Run(plan.launches[turns.Next()], run); }));
+        rivals.push_back(OnDevice(stream, std::ssize(rotation.launches), [&plan, &run, &turns] {
+            return plan.kernel->Run(plan.launches[turns.Next()], run);
+        }));
     }
     MKI_ASSIGN_OR_RETURN(const std::vector<Samples> heats, TimeInTurns(rivals, seconds / 2));
     const auto speedup = [&heats](const Samples &samples) { return MedianRatio(heats[0], samples); };

@@ -9,13 +9,11 @@
 
 namespace AsdOps {
 
-/// Each has items of its own, numbered from 0.
-enum AttentionUnit : uint8_t { ON_FLOAT_UNITS, ON_TENSOR_CORES };
-
 struct SequenceWork {
     Sequence sequence = {};
-    int64_t firstItem[2] = {}; ///< For each unit.
+    int64_t firstItem = 0;
     int64_t headsPerItem = 1;
+    int64_t spanKeys = kSpanKeys;
     int64_t firstSpan = 0;
     int64_t spans = 1; ///< More than 1 if it is split.
     int64_t firstPartial = 0;
@@ -25,8 +23,8 @@ struct SequenceWork {
     {
         const KeyRange keys = tiling.problem.Visible(sequence);
         const int64_t rows = tiling.problem.Rows(sequence);
-        firstSpan = keys.begin / kSpanKeys;
-        const int64_t wanted = CeilDiv(keys.end, kSpanKeys) - firstSpan;
+        firstSpan = keys.begin / spanKeys;
+        const int64_t wanted = CeilDiv(keys.end, spanKeys) - firstSpan;
         spans = rows <= tiling.splitRows && wanted > 1 && wanted <= tiling.partials ? wanted : 1;
         return spans == 1 ? 0 : spans * tiling.problem.keyHeads * rows;
     }
@@ -67,19 +65,18 @@ struct AttentionSchedule {
         return {args.Scratch<SequenceWork>(), args.Scratch<float>(args.Tiling<AttentionTilingData>().partialsAt)};
     }
 
-    MKI_HOST_DEVICE int64_t Items(const AttentionProblem &problem, AttentionUnit unit) const
+    MKI_HOST_DEVICE int64_t Items(const AttentionProblem &problem) const
     {
-        return works[problem.sequences + 1].firstItem[unit];
+        return works[problem.sequences + 1].firstItem;
     }
 
-    MKI_HOST_DEVICE WorkItem Item(const AttentionProblem &problem, AttentionUnit unit, int64_t tileRows,
-                                  int64_t number) const
+    MKI_HOST_DEVICE WorkItem Item(const AttentionProblem &problem, int64_t tileRows, int64_t number) const
     {
         const SequenceWork *work = works;
         for (int64_t count = problem.sequences + 1; count > 1; count -= count / 2) {
-            work += work[count / 2].firstItem[unit] <= number ? count / 2 : 0;
+            work += work[count / 2].firstItem <= number ? count / 2 : 0;
         }
-        number -= work->firstItem[unit];
+        number -= work->firstItem;
         const int64_t rows = problem.Rows(work->sequence);
         const int64_t tiles = CeilDiv(rows, tileRows);
         // The last rows see the most keys. Taking them first leaves short items to even out the end.
@@ -91,8 +88,8 @@ struct AttentionSchedule {
         item.rows = std::min(tileRows, rows - item.firstRow);
         item.keys = problem.Visible(work->sequence, item.firstRow, item.firstRow + item.rows - 1);
         if (item.IsSplit()) {
-            const int64_t first = (work->firstSpan + item.span) * kSpanKeys;
-            item.keys = {std::max(item.keys.begin, first), std::min(item.keys.end, first + kSpanKeys)};
+            const int64_t first = (work->firstSpan + item.span) * work->spanKeys;
+            item.keys = {std::max(item.keys.begin, first), std::min(item.keys.end, first + work->spanKeys)};
         }
         return item;
     }

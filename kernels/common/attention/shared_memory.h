@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "kernels/common/attention/problem.h"
+#include "kernels/common/attention/schedule.h"
 #include "kernels/common/attention/spans.h"
 
 namespace AsdOps {
@@ -41,26 +41,39 @@ struct alignas(16) FewRowsMemory {
 };
 
 inline constexpr int kTensorCoreRows = 64;
-inline constexpr int kSmallTensorCoreHead = 64;
-inline constexpr int kLargeTensorCoreHead = 128;
+inline constexpr int kMaxTensorCoreHead = 256;
 
-/// For heads of up to `Size` elements of 16 bits. A block of keys is as long as the tile of rows.
+/// Null for a key that must not be read.
+struct alignas(16) KeyAddresses {
+    const void *k;
+    const void *v;
+};
+
+/// For heads of up to `Size` elements of 16 bits. A stage has the keys of one step, then their values.
 template <int Size> struct alignas(16) TensorCoreMemory {
-    static constexpr int kStride = Size + 8;
+    static constexpr int kKeys = 8192 / Size;
+    /// Queries pass through the second stage on their way to registers, unless they stay in a third.
+    static constexpr bool kKeepsQueries = Size == kMaxTensorCoreHead;
+    static constexpr int kStageOfQueries = kKeepsQueries ? 2 : 1;
 
-    uint16_t queries[kTensorCoreRows * kStride];
-    uint16_t keys[kTensorCoreRows * kStride];
-    uint16_t values[kTensorCoreRows * kStride];
+    uint16_t stages[kStageOfQueries + 1][2 * kKeys * Size];
+    KeyAddresses addresses[2][kKeys];
+    /// Registers are too few to hold these.
+    KeyAddresses head;
+    WorkItem item;
+    int64_t sequence;
     int64_t queryOffsets[kTensorCoreRows];
-    int64_t keyOffsets[kTensorCoreRows];
-    int64_t valueOffsets[kTensorCoreRows];
     int64_t maskOffsets[kTensorCoreRows];
     KeyRange visible[kTensorCoreRows];
 };
 
-inline bool HasSmallHeads(const AttentionProblem &problem)
+/// Returns `visit.operator()<Size>()` for the least size that holds the heads.
+template <class Visit> auto VisitTensorCoreHead(const AttentionProblem &problem, const Visit &visit)
 {
-    return std::max(problem.headSize, problem.valueSize) <= kSmallTensorCoreHead;
+    const int64_t size = std::max(problem.headSize, problem.valueSize);
+    return size <= 64    ? visit.template operator()<64>()
+           : size <= 128 ? visit.template operator()<128>()
+                         : visit.template operator()<kMaxTensorCoreHead>();
 }
 
 } // namespace AsdOps

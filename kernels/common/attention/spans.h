@@ -1,7 +1,7 @@
 #pragma once
 
-// A row's keys are cut into spans at fixed positions. Each span has an online softmax of its own, and the spans are
-// merged in order. So a result has the same bits whether one worker takes all its spans or each has another.
+// Split-KV. A row's keys are cut into spans at fixed positions. Each span has an online softmax of its own, and the
+// spans are merged in order. So a result has the same bits whether one worker takes all its spans or each has another.
 
 #include <cmath>
 #include <cstdint>
@@ -12,12 +12,19 @@
 namespace AsdOps {
 
 inline constexpr int64_t kSpanKeys = 512;
+/// Without that promise, a GPU halves the spans of short sequences down to this, until there are enough to fill it.
+inline constexpr int64_t kMinSpanKeys = 64;
+inline constexpr int64_t kSpansThatFillAGpu = 256;
 
 inline constexpr float kMaskedScore = -std::numeric_limits<float>::infinity();
 /// The maximum before any score. It is finite, so that a row with nothing but −inf so far never subtracts infinities.
 inline constexpr float kNoScore = std::numeric_limits<float>::lowest();
 /// A score this far below the maximum weighs nothing. Smaller weights give subnormal products, which are slow.
 inline constexpr float kLeastLogWeight = -80;
+/// The weight of a masked key. One that only underflowed is +0, and a NaN in its value still counts.
+inline constexpr float kMaskedWeight = -0.0F;
+
+MKI_HOST_DEVICE inline bool IsMaskedWeight(float weight) { return weight == 0 && std::signbit(weight); }
 
 /// What a worker leaves of one row's span: these two floats, then the weighted sums of the values.
 enum PartialField : uint8_t { PARTIAL_MAX, PARTIAL_WEIGHT, PARTIAL_SUMS };

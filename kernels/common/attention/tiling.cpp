@@ -51,9 +51,16 @@ Status LayOutScratch(Tiling &tiling, int64_t partialBytes, int64_t splitRows = 0
     }
     const int64_t bytesOfOne = (PARTIAL_SUMS + problem.valueSize) * kFloatBytes;
     tiling.splitRows = std::max(splitRows, FewRows(problem));
-    if (problem.keys > kSpanKeys) {
-        tiling.partials =
-            LimitedProduct(SplittableRows(tiling), CeilDiv(problem.keys, kSpanKeys), partialBytes / bytesOfOne);
+    const auto partialsFor = [&](int64_t spanKeys) {
+        const int64_t spans = CeilDiv(problem.keys, spanKeys);
+        return LimitedProduct(SplittableRows(tiling), spans > 1 ? spans : 0, partialBytes / bytesOfOne);
+    };
+    tiling.partials = partialsFor(kSpanKeys);
+    if (tiling.mayShortenSpans) {
+        // They are halved only while there are too few, and either end of a sequence may have a part of one.
+        const int64_t spans = 2 * (kSpansThatFillAGpu + LimitedProduct(problem.sequences, problem.keyHeads, INT32_MAX));
+        const int64_t rows = std::min(tiling.splitRows, MostRows(problem));
+        tiling.partials = std::max(tiling.partials, LimitedProduct(spans, rows, partialsFor(kMinSpanKeys)));
     }
     tiling.partialsAt = (problem.sequences + 2) * static_cast<int64_t>(sizeof(SequenceWork));
     tiling.deviceAt = tiling.partialsAt + tiling.partials * bytesOfOne;
@@ -97,17 +104,24 @@ Status TileForCpu(const Target &target, Tiling &tiling, KernelInfo &info)
     return {};
 }
 
-Status TileForGpu(const Target &target, bool usesTensorCores, Tiling &tiling, KernelInfo &info)
+int64_t TensorCoreBytes(const AttentionProblem &problem)
+{
+    return VisitTensorCoreHead(problem, []<int Size>() { return int64_t{sizeof(TensorCoreMemory<Size>)}; });
+}
+
+Status TileForGpu(const Target &target, Tiling &tiling, KernelInfo &info)
 {
     constexpr int64_t kPartialBytes = int64_t{64} << 20;
     const AttentionProblem &problem = tiling.problem;
-    const int64_t shared = FewRowsMemory::Bytes(problem.headSize, problem.valueSize);
+    // The tensor cores leave an item that is not finite to the float32 code.
+    const int64_t shared = std::max(FewRowsMemory::Bytes(problem.headSize, problem.valueSize),
+                                    tiling.usesTensorCores ? TensorCoreBytes(problem) : 0);
     if (shared > target.localBytes) {
         return Fail(ErrorCode::RESOURCE_EXHAUSTED, "heads of ", problem.headSize, " and ", problem.valueSize, " need ",
                     shared, " bytes of shared memory, and a block has ", target.localBytes);
     }
     MKI_RETURN_IF_ERROR(LayOutScratch(tiling, kPartialBytes));
-    tiling.tileRows = FewRowsMemory::kRows;
+    tiling.tileRows = tiling.usesTensorCores ? kTensorCoreRows : FewRowsMemory::kRows;
     info.SetScratchBytes(tiling.deviceAt + problem.sequences + 1);
 
     // Blocks loop over the items, so a grid need only be about right.
@@ -115,20 +129,13 @@ Status TileForGpu(const Target &target, bool usesTensorCores, Tiling &tiling, Ke
     const auto shapeOf = [&](int64_t blocks, int64_t bytes = 0) {
         return LaunchShape{std::min(blocks, mostBlocks), kAttentionThreads, static_cast<int32_t>(bytes)};
     };
-    const auto tilesOf = [&](int64_t rows, int64_t tileRows) {
-        return rows == 0 ? 0 : std::min(rows, rows / tileRows + (problem.sequences + 1) * problem.keyHeads);
-    };
     const int64_t rows = RowsOfAllHeads(problem);
+    const int64_t tiles =
+        rows == 0 ? 0 : std::min(rows, rows / tiling.tileRows + (problem.sequences + 1) * problem.keyHeads);
     const int64_t splitTiles = tiling.partials / std::min(problem.group, tiling.tileRows);
     tiling.schedule = shapeOf(problem.isPaged ? 1 + problem.sequences : 1);
-    tiling.attend = shapeOf(std::max(tilesOf(rows, tiling.tileRows), splitTiles), shared);
+    tiling.attend = shapeOf(std::max(tiles, splitTiles), shared);
     tiling.merge = shapeOf(tiling.partials == 0 ? 0 : SplittableRows(tiling));
-    if (usesTensorCores) {
-        const int64_t tiles = HasSmallHeads(problem) ? sizeof(TensorCoreMemory<kSmallTensorCoreHead>)
-                                                     : sizeof(TensorCoreMemory<kLargeTensorCoreHead>);
-        tiling.tensorCores = shapeOf(tilesOf(rows, kTensorCoreRows), std::max(tiles, shared));
-        tiling.attend.grid = problem.isPaged ? tiling.attend.grid : 0;
-    }
     return {};
 }
 
@@ -137,7 +144,9 @@ Status Tile(const LaunchParam &launch, bool usesTensorCores, KernelInfo &info)
     auto &tiling = info.NewTiling<Tiling>();
     tiling.problem = AttentionProblem::Of(launch);
     const Target &target = launch.GetTarget();
-    return target.IsCpu() ? TileForCpu(target, tiling, info) : TileForGpu(target, usesTensorCores, tiling, info);
+    tiling.usesTensorCores = usesTensorCores;
+    tiling.mayShortenSpans = !target.IsCpu() && !launch.GetRequired().Include(Promise::BATCH_INVARIANT);
+    return target.IsCpu() ? TileForCpu(target, tiling, info) : TileForGpu(target, tiling, info);
 }
 
 } // namespace
@@ -162,16 +171,20 @@ Status AttentionTiling(const LaunchParam &launch, KernelInfo &info) { return Til
 Verdict CheckAttentionOnTensorCores(const LaunchParam &launch)
 {
     constexpr int32_t kLeastCapability = 80;
+    constexpr int64_t kMaxKeys = int64_t{1} << 30; // the kernel counts them in 32 bits
     if (const int32_t capability = launch.GetTarget().computeCapability; capability < kLeastCapability) {
         return Verdict::Refuse("the GPU is sm_{0}, needs sm_{1} or later", capability, kLeastCapability);
     }
     const AttentionProblem problem = AttentionProblem::Of(launch);
-    if (const int64_t size = std::max(problem.headSize, problem.valueSize); size > kLargeTensorCoreHead) {
-        return Verdict::Refuse("a head has {0} elements, needs at most {1}", size, kLargeTensorCoreHead);
+    if (const int64_t size = std::max(problem.headSize, problem.valueSize); size > kMaxTensorCoreHead) {
+        return Verdict::Refuse("a head has {0} elements, needs at most {1}", size, kMaxTensorCoreHead);
     }
-    if (MostRows(problem) <= FewRows(problem)) {
-        return Verdict::Refuse("a key head serves {0} queries and heads, needs more than {1}", MostRows(problem),
-                               FewRows(problem));
+    if (problem.keys > kMaxKeys) {
+        return Verdict::Refuse("a sequence has room for {0} keys, needs at most {1}", problem.keys, kMaxKeys);
+    }
+    if (const int64_t bytes = TensorCoreBytes(problem); bytes > launch.GetTarget().localBytes) {
+        return Verdict::Refuse("needs {0} bytes of shared memory, and a block has {1}", bytes,
+                               launch.GetTarget().localBytes);
     }
     return Verdict::Accept();
 }

@@ -43,13 +43,14 @@ struct AttentionTilingData {
     AttentionTaskLayout task = {};
 
     /// The device's part has a flag for each sequence with a bad page.
+    bool usesTensorCores = false;
+    bool mayShortenSpans = false;
     LaunchShape schedule = {};
     LaunchShape attend = {};
-    LaunchShape tensorCores = {}; ///< If it has blocks, they take the sequences with more than `splitRows` rows.
     LaunchShape merge = {};
 };
-MKI_FIELDS(AttentionTilingData, problem, tileRows, splitRows, partials, partialsAt, deviceAt, tasks, task, schedule,
-           attend, tensorCores, merge);
+MKI_FIELDS(AttentionTilingData, problem, tileRows, splitRows, partials, partialsAt, deviceAt, tasks, task,
+           usesTensorCores, mayShortenSpans, schedule, attend, merge);
 
 /// As `SplitWork` counts: the bytes that a core could move while it takes that many rows over that many keys.
 double AttentionWork(const AttentionProblem &problem, int64_t rows, int64_t keys);

@@ -85,7 +85,7 @@ ncclRedOp_t FunctionOf(ReduceType type)
     return ncclSum;
 }
 
-class NcclTransport : public Mki::Detail::Transport {
+class NcclTransport : public Mki::Detail::Transport, public Cuda::Peers {
 public:
     explicit NcclTransport(std::shared_ptr<ncclComm> handle) : handle_(std::move(handle)) {}
 
@@ -110,15 +110,22 @@ public:
         return Fail(ErrorCode::UNSUPPORTED, "GPUs have no ", exchange.pattern);
     }
 
+    Status Check() const override
+    {
+        ncclResult_t state = ncclSuccess;
+        MKI_RETURN_IF_ERROR(AsdOps::Check(Api().ncclCommGetAsyncError(handle_.get(), &state)));
+        return state == ncclInProgress ? Status() : AsdOps::Check(state);
+    }
+
 private:
     // A host's communicator may be one that does not block. Its work is on the stream only once it stops saying so.
     Status Await(ncclResult_t result) const
     {
         while (result == ncclInProgress) {
             std::this_thread::yield();
-            MKI_RETURN_IF_ERROR(Check(Api().ncclCommGetAsyncError(handle_.get(), &result)));
+            MKI_RETURN_IF_ERROR(AsdOps::Check(Api().ncclCommGetAsyncError(handle_.get(), &result)));
         }
-        return Check(result);
+        return AsdOps::Check(result);
     }
 
     std::shared_ptr<ncclComm> handle_;
@@ -132,7 +139,9 @@ Result<Communicator> Wrap(const std::shared_ptr<ncclComm> &handle)
     MKI_RETURN_IF_ERROR(Check(Api().ncclCommUserRank(handle.get(), &rank)));
     MKI_RETURN_IF_ERROR(Check(Api().ncclCommCount(handle.get(), &size)));
     MKI_RETURN_IF_ERROR(Check(Api().ncclCommCuDevice(handle.get(), &device.ordinal)));
-    return Communicator(std::make_shared<NcclTransport>(handle), rank, size, device);
+    const auto transport = std::make_shared<NcclTransport>(handle);
+    Cuda::Watch(device.ordinal, transport);
+    return Communicator(transport, rank, size, device);
 }
 
 Result<Communicator> Borrow(void *handle)

@@ -45,7 +45,7 @@ Result<Communicator> JoinCpuWorld()
 
 Result<Communicator> JoinGpuWorld(const Communicator &host, const Device &device)
 {
-    return host.Size() == 1 && WhyNcclIsMissing() != nullptr ? Alone(device) : JoinOverNccl(host, device);
+    return host.Size() == 1 ? Alone(device) : JoinOverNccl(host, device);
 }
 
 } // namespace

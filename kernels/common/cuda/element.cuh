@@ -39,6 +39,18 @@ template <class T> __device__ Stored<T> Narrow(ComputeOf<T> value)
     }
 }
 
+/// Two numbers as 16-bit floats in one word, the first in its low half. It is one instruction.
+template <class T> __device__ uint32_t NarrowPair(float first, float second)
+{
+    if constexpr (std::same_as<T, Mki::fp16_t>) {
+        const __half2_raw pair = __floats2half2_rn(first, second);
+        return pair.x | uint32_t{pair.y} << 16;
+    } else {
+        const __nv_bfloat162_raw pair = __floats2bfloat162_rn(first, second);
+        return pair.x | uint32_t{pair.y} << 16;
+    }
+}
+
 /// Calls `visit.operator()<T>()` with the element type of a float dtype.
 template <class Visit> __device__ void VisitFloatDtype(Mki::TensorDType dtype, const Visit &visit)
 {

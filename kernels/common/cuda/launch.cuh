@@ -12,6 +12,10 @@
 #include "mki/data_error.h"
 #include "mki/kernel_table.h"
 
+// Each library has a CUDA runtime of its own, which knows only that library's kernels. The loader must not let one
+// library launch through another's copy of these functions.
+#pragma GCC visibility push(hidden)
+
 namespace AsdOps {
 namespace Detail {
 
@@ -78,14 +82,16 @@ template <class T> __device__ T *DynamicShared() { return static_cast<T *>(Detai
 __device__ inline void Report(Mki::ErrorRecord *record, const Mki::DataError &error)
 {
     // The record is in host memory, so look first: a tensor full of errors must not queue an atomic for each.
-    volatile uint32_t &state = record->state;
-    if (state != Mki::ErrorRecord::kEmpty ||
-        atomicCAS(&record->state, Mki::ErrorRecord::kEmpty, Mki::ErrorRecord::kClaimed) != Mki::ErrorRecord::kEmpty) {
+    volatile Mki::ErrorRecord &shared = *record;
+    const uint32_t taken = shared.taken;
+    if (shared.claimed != taken || atomicCAS(&record->claimed, taken, taken + 1) != taken) {
         return;
     }
     record->error = error;
     __threadfence_system();
-    state = Mki::ErrorRecord::kWritten;
+    shared.written = taken + 1;
 }
 
 } // namespace AsdOps
+
+#pragma GCC visibility pop

@@ -96,16 +96,22 @@ template <class T, int N> struct alignas(sizeof(T) * N) Packet {
         return packet;
     }
 
+    /// From an address that is a multiple of the packet's size.
+    __device__ static Packet LoadAligned(const T *from)
+    {
+        Packet packet;
+        const Word word = *reinterpret_cast<const Word *>(from);
+        memcpy(static_cast<void *>(&packet), &word, sizeof(packet));
+        return packet;
+    }
+
     /// Places from `count` on get the first element, so that arithmetic on them is harmless.
     __device__ static Packet Load(const T *from, int64_t stride, int count)
     {
-        Packet packet;
         if (IsOneAccess(from, stride, count)) {
-            const Word word = *reinterpret_cast<const Word *>(from);
-            memcpy(static_cast<void *>(&packet), &word, sizeof(packet));
-            return packet;
+            return LoadAligned(from);
         }
-        packet = Repeating(*from);
+        Packet packet = Repeating(*from);
         for (int i = 1; i < N && stride != 0; ++i) {
             if (i < count) {
                 packet.values[i] = from[i * stride];

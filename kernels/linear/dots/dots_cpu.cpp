@@ -105,7 +105,7 @@ void WidenRows(const Tiling &tiling, const LinearOperands &operands, float *to)
 
 void MultiplyColumns(const Tiling &tiling, const LinearOperands &operands, const float *x, int64_t begin, int64_t end)
 {
-    HWY_ALIGN float values[Tiling::kMostCpuRows * kColumnsPerStep];
+    HWY_ALIGN float values[Tiling::kMaxCpuRows * kColumnsPerStep];
     std::fill_n(values, tiling.shape.rows * kColumnsPerStep, 0.0F);
     for (int64_t column = begin; column < end; column += kColumnsPerStep) {
         const Sums sums = {

@@ -10,29 +10,75 @@ namespace {
 
 using Tiling = LinearDotsTilingData;
 
-// The lanes take turns along the terms, 16 bytes of weights each.
+// The terms that go with 16 bytes of weights.
+template <class X, class W> struct Terms {
+    static constexpr int kCount = 16 / sizeof(W);
+    static constexpr int kPerPacketOfX = 16 / sizeof(X);
+    static constexpr int kPacketsOfX = kCount / kPerPacketOfX;
+
+    Packet<W, kCount> weights;
+    Packet<X, kPerPacketOfX> x[kPacketsOfX];
+
+    __device__ static Terms LoadAligned(const W *weights, const X *x, int64_t term)
+    {
+        Terms terms = {.weights = Packet<W, kCount>::LoadAligned(weights + term), .x = {}};
+#pragma unroll
+        for (int i = 0; i < kPacketsOfX; ++i) {
+            terms.x[i] = Packet<X, kPerPacketOfX>::LoadAligned(x + term + i * kPerPacketOfX);
+        }
+        return terms;
+    }
+
+    __device__ static Terms Load(const W *weights, const X *x, int64_t term, const LinearShape &shape)
+    {
+        Terms terms = {.weights = LoadOrZero<kCount>(weights, term, 1, shape.depth - term), .x = {}};
+#pragma unroll
+        for (int i = 0; i < kPacketsOfX; ++i, term += kPerPacketOfX) {
+            terms.x[i] = LoadOrZero<kPerPacketOfX>(x, term * shape.xStride, shape.xStride, shape.depth - term);
+        }
+        return terms;
+    }
+
+    __device__ void AddTo(float &sum) const
+    {
+#pragma unroll
+        for (int i = 0; i < kCount; ++i) {
+            sum = fmaf(Widen<X>(x[i / kPerPacketOfX].values[i % kPerPacketOfX]), Widen<W>(weights.values[i]), sum);
+        }
+    }
+};
+
+// The lanes take turns along the terms. Both loops add in one order, so the bits do not depend on addresses.
 template <class X, class W>
 __device__ float AddUp(const LinearShape &shape, const LinearOperands &operands, int64_t row, int64_t column)
 {
-    constexpr int kTerms = 16 / sizeof(W);
-    constexpr int kTermsOfX = 16 / sizeof(X);
+    using Turn = Terms<X, W>;
+    constexpr int kInFlight = 4; // the loads of a lane that hide the latency of memory
+    constexpr int64_t kWarpTerms = int64_t{kWarpThreads} * Turn::kCount;
     const W *weights = reinterpret_cast<const W *>(operands.weight) + column * shape.weight.column;
     const X *x = static_cast<const X *>(operands.x) + shape.xRows.Offset(row);
+    const bool isAligned =
+        shape.xStride == 1 && (reinterpret_cast<uintptr_t>(weights) | reinterpret_cast<uintptr_t>(x)) % 16 == 0;
     float run = 0;
     float total = 0;
-#pragma unroll 2
-    for (int64_t term = int64_t{threadIdx.x % kWarpThreads} * kTerms; term < shape.depth;
-         term += int64_t{kWarpThreads} * kTerms) {
-        const auto weight = LoadOrZero<kTerms>(weights, term, 1, shape.depth - term);
+    int64_t term = int64_t{threadIdx.x % kWarpThreads} * Turn::kCount;
+#pragma unroll 1
+    for (; isAligned && term + (kInFlight - 1) * kWarpTerms + Turn::kCount <= shape.depth;
+         term += kInFlight * kWarpTerms) {
+        Turn turns[kInFlight];
 #pragma unroll
-        for (int first = 0; first < kTerms; first += kTermsOfX) {
-            const auto part =
-                LoadOrZero<kTermsOfX>(x, (term + first) * shape.xStride, shape.xStride, shape.depth - term - first);
-#pragma unroll
-            for (int i = 0; i < kTermsOfX; ++i) {
-                run = fmaf(Widen<X>(part.values[i]), Widen<W>(weight.values[first + i]), run);
-            }
+        for (int i = 0; i < kInFlight; ++i) {
+            turns[i] = Turn::LoadAligned(weights, x, term + i * kWarpTerms);
         }
+#pragma unroll
+        for (const Turn &turn : turns) {
+            turn.AddTo(run);
+            CloseRun(run, total);
+        }
+    }
+#pragma unroll 1
+    for (; term < shape.depth; term += kWarpTerms) {
+        Turn::Load(weights, x, term, shape).AddTo(run);
         CloseRun(run, total);
     }
     return WarpReduce(total, [](float a, float b) { return a + b; });

@@ -12,7 +12,7 @@ constexpr int kRows = Tiling::kFewGpuRows;
 constexpr int kColumns = PackedLayout::kPanelColumns;
 constexpr int kTeams = Tiling::kThreads / kColumns; // which take the pieces of a panel in turns
 
-template <class Held> __device__ void StageX(const LinearShape &shape, const LinearOperands &operands, int64_t first)
+__device__ void StageX(const LinearShape &shape, const LinearOperands &operands, int64_t first)
 {
     const AnyFloats x = {operands.x, operands.xDtype};
     const int64_t terms = min(int64_t{Tiling::kStagedTerms}, RoundUp(shape.depth - first, kPieceTerms));
@@ -22,7 +22,7 @@ template <class Held> __device__ void StageX(const LinearShape &shape, const Lin
 #pragma unroll 1
         for (int term = static_cast<int>(threadIdx.x); term < terms; term += Tiling::kThreads) {
             const float value = first + term < shape.depth ? x[offset + (first + term) * shape.xStride] : 0;
-            DynamicShared<float>()[row * Tiling::kStagedTerms + term] = kIsCode<Held> ? OverCodes(value) : value;
+            DynamicShared<float>()[row * Tiling::kStagedTerms + term] = OverCodes(value);
         }
     }
 }
@@ -50,7 +50,7 @@ template <class Held> __device__ void AddUpPanel(const Tiling &tiling, const Lin
     float runs[kRows] = {};
     float totals[kRows] = {};
     for (int64_t first = 0; first < shape.depth; first += Tiling::kStagedTerms) {
-        StageX<Held>(shape, operands, first);
+        StageX(shape, operands, first);
         __syncthreads();
         const auto terms = static_cast<int>(min(int64_t{Tiling::kStagedTerms}, shape.depth - first));
 #pragma unroll 2
@@ -101,9 +101,9 @@ __global__ void __launch_bounds__(Tiling::kThreads, 1) AddUpPanels(const Tiling 
 Status LinearFewRowsOnCuda(const KernelArgs &args)
 {
     const auto &tiling = args.Tiling<Tiling>();
-    return VisitHeld(args.launch.GetInDesc(1), [&]<class Held>() {
-        return Launch(AddUpPanels<Held>, tiling.launch, args, tiling, LinearOperands::Of(args));
-    });
+    const bool isInt8 = args.launch.GetInDesc(1).format == TENSOR_FORMAT_PACKED_INT8;
+    return Launch(isInt8 ? AddUpPanels<Code<8>> : AddUpPanels<Code<4>>, tiling.launch, args, tiling,
+                  LinearOperands::Of(args));
 }
 
 } // namespace AsdOps

@@ -41,7 +41,7 @@ template <class X> struct Stage {
     }
 };
 
-// From a tensor that is not packed, with zeros past the `available` terms.
+// From floats with strides, with zeros past the `available` terms.
 template <class T> __device__ Piece ReadPlainPiece(const void *data, int64_t offset, int64_t stride, int64_t available)
 {
     constexpr int kPacket = 16 / sizeof(T);
@@ -73,9 +73,8 @@ __device__ Piece ReadWeights(const Tiling &tiling, const LinearOperands &operand
         return ReadPiece<Code<4>>(tiling.layout, operands.weight, column, term);
     }
     VisitFloatDtype(operands.weightDtype, [&]<class T>() {
-        piece = tiling.isPacked ? ReadPiece<T>(tiling.layout, operands.weight, column, term)
-                                : ReadPlainPiece<T>(operands.weight, shape.weight.Offset(term, column),
-                                                    shape.weight.row, shape.depth - term);
+        piece =
+            ReadPlainPiece<T>(operands.weight, shape.weight.Offset(term, column), shape.weight.row, shape.depth - term);
     });
     return piece;
 }
@@ -104,15 +103,16 @@ struct WarpSums {
 
     template <class X> __device__ void Add(const Stage<X> &stage)
     {
-        constexpr int kStride = Stage<X>::kStride;
+        using Tile = PaddedTile<X, kStep>;
+        static_assert(Tile::kStride == Stage<X>::kStride);
 #pragma unroll
         for (int term = 0; term < kStep; term += kMmaSide) {
             MmaLeft<X> x[kWarpTiles];
             MmaRight<X> weights[kWarpTiles];
 #pragma unroll
             for (int i = 0; i < kWarpTiles; ++i) {
-                x[i] = LoadMmaLeft(stage.x + FirstRow(i * kWarpTiles) * kStride + term, kStride);
-                weights[i] = LoadMmaRightTransposed(stage.weights + FirstColumn(i) * kStride + term, kStride);
+                x[i] = LoadMmaLeft(Tile{stage.x}.Square(FirstRow(i * kWarpTiles), term));
+                weights[i] = LoadMmaRightTransposed(Tile{stage.weights}.Square(FirstColumn(i), term));
             }
 #pragma unroll
             for (int tile = 0; tile < kWarpTiles * kWarpTiles; ++tile) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a GPU thread reads of a packed weight at a time: 16 terms of one column. Sixteen threads read whole lines.
+// What a GPU thread reads of a quantised weight at a time: 16 terms of one column. Sixteen threads read whole lines.
 
 #include "kernels/common/cuda/element.cuh"
 #include "kernels/linear/panels/tiling/panels_tiling.h"
@@ -27,22 +27,14 @@ __device__ Piece ReadPiece(const Mki::PackedLayout &layout, const std::byte *wei
     for (int term = 0; term < kPieceTerms; ++term) {
         const int inLine = term % kTermsPerLine<Held>;
         const auto *word = reinterpret_cast<const uint32_t *>(start + PlaceInPanel<Held>(0, term - inLine));
-        if constexpr (kIsCode<Held>) {
-            // As the low digits of 2^23, a code needs no conversion, which is slow.
-            const uint32_t code = *word >> ShiftOfCode(inLine) & ((1U << Held::kBits) - 1);
-            piece.values[term] = __uint_as_float(0x4B000000 | code) - (0x1p23F + Held::kZero);
-        } else if constexpr (std::is_same_v<Held, Mki::bf16_t>) {
-            piece.values[term] = __uint_as_float(inLine == 0 ? *word << 16 : *word & 0xFFFF0000);
-        } else {
-            piece.values[term] = Widen<Held>(*reinterpret_cast<const Held *>(start + PlaceInPanel<Held>(0, term)));
-        }
+        // As the low digits of 2^23, a code needs no conversion, which is slow.
+        const uint32_t code = *word >> ShiftOfCode(inLine) & ((1U << Held::kBits) - 1);
+        piece.values[term] = __uint_as_float(0x4B000000 | code) - (0x1p23F + Held::kZero);
     }
-    if constexpr (kIsCode<Held>) {
-        const int64_t chunk = first / kTermsPerChunk<Held>;
-        const int64_t group = layout.chunksPerGroup == 1 ? chunk : chunk / layout.chunksPerGroup;
-        piece.scale = Widen<Mki::bf16_t>(
-            *reinterpret_cast<const Mki::bf16_t *>(panel + PlaceOfScale(layout, column % kColumns, group)));
-    }
+    const int64_t chunk = first / kTermsPerChunk<Held>;
+    const int64_t group = layout.chunksPerGroup == 1 ? chunk : chunk / layout.chunksPerGroup;
+    piece.scale = Widen<Mki::bf16_t>(
+        *reinterpret_cast<const Mki::bf16_t *>(panel + PlaceOfScale(layout, column % kColumns, group)));
     return piece;
 }
 

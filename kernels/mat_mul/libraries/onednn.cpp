@@ -1,6 +1,6 @@
 // MatMul by oneDNN. It does no threading of its own here: each of our tasks gives it a slab of the product, so the
 // call's thread count and executor hold.
-#include "kernels/mat_mul/libraries/libraries.h"
+#include "kernels/mat_mul/libraries/onednn.h"
 
 #ifndef MKI_ONEDNN_FOLDER
 void AsdOps::AddOneDnnRows(std::vector<Mki::KernelRow> &) {}
@@ -14,6 +14,7 @@ void AsdOps::AddOneDnnRows(std::vector<Mki::KernelRow> &) {}
 #include <memory>
 
 #include "kernels/common/cpu/bf16_instructions.h"
+#include "kernels/common/gemm/library_layout.h"
 #include "kernels/common/optional_library.h"
 #include "kernels/mat_mul/blocks.h"
 #include "kernels/mat_mul/operands.h"

@@ -57,7 +57,8 @@ __device__ void PackGroup(const Tiling &tiling, const Column &column, int64_t gr
         }
     } else {
         for (int64_t term = first; term < end; ++term) {
-            *reinterpret_cast<Held *>(panel + PlaceInPanel<Held>(inPanel, term)) = Narrow<Held>(column[term]);
+            *reinterpret_cast<Held *>(panel + PlaceInRows<Held>(tiling.layout, inPanel, term)) =
+                Narrow<Held>(column[term]);
         }
     }
 }

@@ -1,4 +1,18 @@
 # The host runner takes the place of the CUDA runtime inside libmki.
 find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS context)
-target_sources(mki PRIVATE block.cpp fiber.cpp graph.cpp runtime_api.cpp)
+set(hot async_copies.cpp block.cpp tensor_cores.cpp)
+target_sources(mki PRIVATE ${hot} fiber.cpp graph.cpp runtime_api.cpp)
 target_link_libraries(mki PRIVATE $<BUILD_INTERFACE:Boost::context>)
+# These run for every lane of every instruction. AddressSanitizer still sees what they pass to memcpy and memset.
+set_source_files_properties(${hot} TARGET_DIRECTORY mki PROPERTIES COMPILE_OPTIONS
+                            "-O3;-fno-sanitize=address,undefined;-fno-builtin-memcpy;-fno-builtin-memset")
+
+# cuBLASLt cannot run here either, so its rows call a stand-in, which they find in libmki itself.
+find_file(MKI_CUBLASLT_HEADER cublasLt.h HINTS ${CUDAToolkit_TARGET_DIR} /usr/local/cuda PATH_SUFFIXES include)
+if(MKI_CUBLASLT_HEADER)
+  cmake_path(GET MKI_CUBLASLT_HEADER PARENT_PATH headers)
+  target_sources(mki PRIVATE stand_in_cublaslt.cpp)
+  set_source_files_properties(stand_in_cublaslt.cpp ${PROJECT_SOURCE_DIR}/kernels/common/gemm/cublaslt.cpp
+                              TARGET_DIRECTORY mki PROPERTIES COMPILE_OPTIONS -idirafter${headers}
+                              COMPILE_DEFINITIONS "MKI_CUBLASLT_FOLDER=\".\";MKI_CUBLASLT_FILE=\"$<TARGET_SONAME_FILE_NAME:mki>\"")
+endif()

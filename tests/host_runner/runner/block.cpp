@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "mki/utils/text.h"
+#include "tests/host_runner/runner/async_copies.h"
 #include "tests/host_runner/runner/fiber.h"
 
 uint3 threadIdx;
@@ -28,6 +29,7 @@ struct Lane {
     int sourceLane = 0;
     uint64_t value = 0;
     uint64_t result = 0;
+    WarpInstruction instruction = nullptr;
 };
 
 // A lane is in one of these sets, or is running, or has exited.
@@ -112,7 +114,12 @@ public:
         return lane.result;
     }
 
-private:
+    void RunTogether(WarpInstruction instruction, void *operands)
+    {
+        warps_[warp_].lanes[lane_].instruction = instruction;
+        MeetWarp(WarpFunction::TOGETHER, ~0U, std::bit_cast<uint64_t>(operands), 0);
+    }
+
     template <class... Parts> void Fault(const Parts &...parts)
     {
         if (fault_.empty()) {
@@ -120,6 +127,7 @@ private:
         }
     }
 
+private:
     void TakeNextLane(uint32_t &lanes)
     {
         lane_ = isForward_ ? std::countr_zero(lanes) : kWarpSize - 1 - std::countl_zero(lanes);
@@ -187,6 +195,9 @@ private:
         for (uint32_t rest = warp.inWarpFunction; rest != 0; rest &= rest - 1) {
             const Lane &first = warp.lanes[std::countr_zero(rest)];
             const uint32_t group = first.mask & warp.inWarpFunction;
+            if (first.function == WarpFunction::TOGETHER) {
+                return FinishInstruction(warp);
+            }
             bool agree = (first.mask & warp.atBarrier) == 0;
             uint32_t ballot = 0;
             ForEachLane(group, [&](int i) {
@@ -205,6 +216,23 @@ private:
             }
         }
         return false;
+    }
+
+    static bool FinishInstruction(Warp &warp)
+    {
+        const WarpInstruction instruction = warp.lanes[0].instruction;
+        std::array<void *, kWarpSize> operands = {};
+        for (int i = 0; i < kWarpSize; ++i) {
+            const Lane &lane = warp.lanes[i];
+            if (warp.inWarpFunction != ~0U || lane.function != WarpFunction::TOGETHER ||
+                lane.instruction != instruction) {
+                return false;
+            }
+            operands[i] = std::bit_cast<void *>(lane.value);
+        }
+        instruction(operands);
+        warp.ready = std::exchange(warp.inWarpFunction, 0);
+        return true;
     }
 
     uint64_t Exchange(const Warp &warp, uint32_t group, const Lane &lane)
@@ -257,6 +285,7 @@ std::string RunGrid(unsigned grid, unsigned block, size_t sharedBytes, Order ord
         if (sharedBytes != 0) {
             std::memset(sharedMemory, kPoisonByte, sharedBytes);
         }
+        ForgetCopies();
         fault = Scheduler::Get().RunBlock(isForward == (blockIdx.x % 2 == 0), thread);
     }
     return fault;
@@ -270,5 +299,9 @@ uint64_t MeetWarp(WarpFunction function, uint32_t mask, uint64_t value, int sour
 {
     return Scheduler::Get().MeetWarp(function, mask, value, sourceLane);
 }
+
+void RunTogether(WarpInstruction instruction, void *operands) { Scheduler::Get().RunTogether(instruction, operands); }
+
+void Trap(std::string_view reason) { Scheduler::Get().Fault("thread ", threadIdx.x, " ", reason); }
 
 } // namespace Mki::HostRunner

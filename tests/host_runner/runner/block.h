@@ -5,9 +5,11 @@
 
 #include <vector_types.h>
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 #include "mki/utils/function_ref.h"
 
@@ -37,10 +39,18 @@ void *SharedMemory();
 /// Waits for the block at the barrier on that source line, and returns how many threads voted true.
 int MeetBlock(bool vote, int line);
 
-enum class WarpFunction : uint8_t { SYNC, SHUFFLE, BALLOT, MATCH };
+enum class WarpFunction : uint8_t { SYNC, SHUFFLE, BALLOT, MATCH, TOGETHER };
 
 /// Waits for the lanes of `mask`. SHUFFLE returns the value of `sourceLane`; BALLOT the lanes whose value is not zero;
 /// MATCH those whose value is the same as this one.
 uint64_t MeetWarp(WarpFunction function, uint32_t mask, uint64_t value, int sourceLane = 0);
+
+/// Does the work of an instruction that a whole warp issues, given the `operands` of each lane.
+using WarpInstruction = void (*)(const std::array<void *, kWarpSize> &operands);
+/// Waits for all 32 lanes, and runs the instruction once.
+void RunTogether(WarpInstruction instruction, void *operands);
+
+/// Fails the launch, as a GPU does for a misaligned address.
+void Trap(std::string_view reason);
 
 } // namespace Mki::HostRunner

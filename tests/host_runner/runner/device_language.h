@@ -16,8 +16,10 @@
 #include <type_traits>
 #include <utility>
 
+#include "tests/host_runner/runner/async_copies.h"
 #include "tests/host_runner/runner/block.h"
 #include "tests/host_runner/runner/runtime_api.h"
+#include "tests/host_runner/runner/tensor_cores.h"
 
 // NOLINTBEGIN(readability-identifier-naming): NVIDIA's names
 #undef __shared__

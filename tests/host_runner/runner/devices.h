@@ -12,6 +12,7 @@ struct Devices {
     int current = 0;
     unsigned started = 0; ///< A bit for each one that was selected or used, and so has a context.
     int waits = 0;
+    int busyQueries = 0; ///< How often a stream will still say that it is not ready.
 };
 
 Devices &GetDevices();

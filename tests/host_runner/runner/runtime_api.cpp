@@ -3,6 +3,7 @@
 #include "tests/host_runner/runner/runtime_api.h"
 
 #include <algorithm>
+#include <chrono>
 #include <cstdlib>
 #include <cstring>
 #include <map>
@@ -17,6 +18,10 @@
 
 struct CUstream_st { // NOLINT(readability-identifier-naming): declared by NVIDIA
     int device;
+};
+
+struct CUevent_st { // NOLINT(readability-identifier-naming): declared by NVIDIA
+    std::chrono::steady_clock::time_point time;
 };
 
 namespace Mki::HostRunner {
@@ -223,6 +228,30 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream)
     ++GetDevices().waits;
     const cudaError_t error = CheckDevice();
     return error != cudaSuccess ? error : CheckMayWait(stream);
+}
+
+cudaError_t cudaStreamQuery(cudaStream_t)
+{
+    int &busy = GetDevices().busyQueries;
+    return std::exchange(busy, std::max(busy - 1, 0)) > 0 ? cudaErrorNotReady : cudaSuccess;
+}
+
+cudaError_t cudaEventCreate(cudaEvent_t *event)
+{
+    return Allocate(reinterpret_cast<void **>(event), sizeof(CUevent_st));
+}
+cudaError_t cudaEventDestroy(cudaEvent_t event) { return Free(event); }
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
+{
+    event->time = std::chrono::steady_clock::now();
+    return CheckStream(stream);
+}
+
+cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEvent_t end)
+{
+    *milliseconds = std::chrono::duration<float, std::milli>(end->time - start->time).count();
+    return cudaSuccess;
 }
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, const void *)

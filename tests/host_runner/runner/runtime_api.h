@@ -12,7 +12,7 @@ struct Machine {
     int driverVersion = CUDART_VERSION;
     int computeCapability = 80;
     int multiprocessors = 3; ///< Few, so that grid-stride loops go round on small tensors.
-    int sharedBytes = 99 * 1024;
+    int sharedBytes = 163 * 1024;
     int cacheBytes = 4 << 20;
     size_t largestAllocation = size_t{16} << 30;
 };

@@ -72,14 +72,14 @@ Status RunAttention(const KernelArgs &args, AttentionLoops loops)
         work.GrantPartials(tiling, partials, wanted);
         partials += work.spans > 1 ? wanted : 0;
         work.headsPerItem = HeadsPerItem(tiling, work, mostWork);
-        work.firstItem[ON_FLOAT_UNITS] = items;
+        work.firstItem = items;
         items += work.Items(call, tiling.tileRows);
     }
 
     // Items differ in length, so each task takes the next when it is free. No bit depends on which task that is.
     auto *scratch = args.Scratch<std::byte>(tiling.deviceAt);
     scratch += -reinterpret_cast<uintptr_t>(scratch) % kLineBytes;
-    const auto itemOf = [&](int64_t number) { return schedule.Item(call, ON_FLOAT_UNITS, tiling.tileRows, number); };
+    const auto itemOf = [&](int64_t number) { return schedule.Item(call, tiling.tileRows, number); };
     const auto shareOut = [&](int64_t count, int64_t takers, const auto &run) {
         std::atomic<int64_t> next = takers;
         args.ParallelFor(std::min(takers, count), [&](int64_t taker) {

@@ -125,16 +125,19 @@ bool MultiplyStripOf(const Strip &strip, Right right, BlockPrefetcher &prefetche
     return true;
 }
 
-// The same additions, less those whose weight is 0.
-HWY_NOINLINE inline void AddWeightyTerms(const Strip &strip, const float *panel, int64_t columns)
+// The same additions, less those that are masked.
+HWY_NOINLINE inline void AddUnmaskedTerms(const Strip &strip, const float *panel, int64_t columns)
 {
     const FloatLanes d;
     for (int64_t row = 0; row < strip.rows; ++row) {
         for (int64_t column = 0; column < columns; column += kFloatLanes) {
             FloatVector sum = hn::Zero(d);
             for (int64_t term = 0; term < strip.terms; ++term) {
-                if (const float weight = strip.left[row * strip.leftStride + term]; weight != 0) {
-                    sum = hn::MulAdd(hn::Set(d, weight), hn::Load(d, panel + term * kTileColumns + column), sum);
+                if (const float weight = strip.left[row * strip.leftStride + term]; !IsMaskedWeight(weight)) {
+                    const FloatVector values = hn::Load(d, panel + term * kTileColumns + column);
+                    // An infinity stays one, however small its weight.
+                    const FloatVector weights = hn::IfThenElse(hn::IsInf(values), hn::Set(d, 1), hn::Set(d, weight));
+                    sum = hn::MulAdd(weights, values, sum);
                 }
             }
             float *to = strip.to + row * strip.toStride + column;
@@ -166,14 +169,14 @@ void ScoreStripOf(const Strip &strip, const T *head, const KeyOffsets *keys, Blo
 } // namespace Detail
 
 /// For up to `kTileRows` rows and `kTileColumns` columns of a panel, filled up to whole vectors. With `decays`, a term
-/// whose weight is 0 is skipped, since it may be NaN.
+/// that is masked is skipped, since it may be NaN.
 HWY_INLINE void MultiplyByPanel(const Strip &strip, const float *panel, int64_t columns, BlockPrefetcher &prefetcher)
 {
     static constexpr auto kFunctions = []<int64_t... I>(std::integer_sequence<int64_t, I...>) {
         return std::array{&Detail::MultiplyStripOf<I / kTileVectors + 1, I % kTileVectors + 1, Detail::PanelRows>...};
     }(std::make_integer_sequence<int64_t, kTileRows * kTileVectors>());
     if (!kFunctions[(strip.rows - 1) * kTileVectors + (columns - 1) / kFloatLanes](strip, {panel}, prefetcher)) {
-        Detail::AddWeightyTerms(strip, panel, columns);
+        Detail::AddUnmaskedTerms(strip, panel, columns);
     }
 }
 

@@ -111,8 +111,10 @@ HWY_INLINE void Weigh(float *scores, float max, float decay, float *weightSums)
     FloatVector sum = hn::Mul(hn::Load(d, weightSums), hn::Set(d, decay));
 #pragma GCC unroll 4
     for (int64_t key = 0; key < kBlockKeys; key += kFloatLanes) {
-        const FloatVector weights = ExpOrZero(hn::Sub(hn::Load(d, scores + key), hn::Set(d, max)), kLeastLogWeight);
-        hn::Store(weights, d, scores + key);
+        const FloatVector score = hn::Load(d, scores + key);
+        const FloatVector weights = ExpOrZero(hn::Sub(score, hn::Set(d, max)), kLeastLogWeight);
+        const auto isMasked = hn::Eq(score, hn::Set(d, kMaskedScore));
+        hn::Store(hn::IfThenElse(isMasked, hn::Set(d, kMaskedWeight), weights), d, scores + key);
         sum = hn::Add(sum, weights);
     }
     hn::Store(sum, d, weightSums);

@@ -21,6 +21,25 @@ __device__ int64_t TakeNumbers(int64_t count, int64_t &next)
     return first;
 }
 
+// By one warp. It looks at the live lengths and not at the GPU, so the bits are repeatable.
+__device__ int64_t ChooseSpanKeys(const Tiling &tiling, const AttentionCall &call, int64_t goodStarts)
+{
+    constexpr int64_t kPlenty = kSpanKeys * kSpansThatFillAGpu;
+    int64_t keys = 0;
+    for (int64_t index = threadIdx.x; index < call.sequences && keys < kPlenty; index += kWarpThreads) {
+        const Sequence sequence = call.ReadSequence(index, goodStarts, [](const DataError &) {});
+        if (const KeyRange visible = call.Visible(sequence); call.Rows(sequence) <= tiling.splitRows) {
+            keys += min(visible.end - visible.begin, kPlenty);
+        }
+    }
+    keys = WarpReduce(keys, [](int64_t a, int64_t b) { return a + b; }) * min(call.keyHeads, kPlenty);
+    int64_t spanKeys = kSpanKeys;
+    while (spanKeys > kMinSpanKeys && keys < spanKeys * kSpansThatFillAGpu) {
+        spanKeys /= 2;
+    }
+    return spanKeys;
+}
+
 // By one warp.
 template <class Reporter>
 __device__ void NumberItems(const Tiling &tiling, const AttentionLaunch &launch, const Reporter &report)
@@ -33,18 +52,18 @@ __device__ void NumberItems(const Tiling &tiling, const AttentionLaunch &launch,
         goodStarts = bad != 0 ? first + __ffs(static_cast<int>(bad)) - 1 : goodStarts;
     }
     int64_t partials = 0;
-    int64_t floatItems = 0;
-    int64_t tensorItems = 0;
+    int64_t items = 0;
+    const bool mayShortenSpans = tiling.mayShortenSpans && tiling.partials != 0;
+    const int64_t spanKeys = mayShortenSpans ? ChooseSpanKeys(tiling, call, goodStarts) : kSpanKeys;
     for (int64_t first = 0; first < call.sequences + 2; first += kWarpThreads) {
         const int64_t index = first + threadIdx.x;
         SequenceWork work = {index <= call.sequences ? call.ReadSequence(index, goodStarts, report) : Sequence()};
+        work.spanKeys = spanKeys;
         if (tiling.partials != 0) {
             const int64_t wanted = work.AskToSplit(tiling);
             work.GrantPartials(tiling, TakeNumbers(wanted, partials), wanted);
         }
-        const bool isWide = tiling.tensorCores.grid != 0 && call.Rows(work.sequence) > tiling.splitRows;
-        work.firstItem[ON_FLOAT_UNITS] = TakeNumbers(isWide ? 0 : work.Items(call, tiling.tileRows), floatItems);
-        work.firstItem[ON_TENSOR_CORES] = TakeNumbers(isWide ? work.Items(call, kTensorCoreRows) : 0, tensorItems);
+        work.firstItem = TakeNumbers(work.Items(call, tiling.tileRows), items);
         if (index < call.sequences + 2) {
             launch.schedule.works[index] = work;
         }
@@ -76,8 +95,9 @@ __global__ void Schedule(const __grid_constant__ Tiling tiling, const __grid_con
 
 __global__ void __launch_bounds__(kAttentionThreads, 4) AttendFewRows(const __grid_constant__ AttentionLaunch launch)
 {
-    launch.ForEachItem(ON_FLOAT_UNITS, FewRowsMemory::kRows,
-                       [&](const WorkItem &item) { FewRowsAttender(launch, item).Attend(); });
+    for (int64_t number = blockIdx.x; number < launch.schedule.Items(launch.call); number += gridDim.x) {
+        FewRowsAttender(launch, launch.Item(FewRowsMemory::kRows, number)).Attend();
+    }
 }
 
 // A block for each row that a split sequence can have, and a thread for each column.
@@ -116,8 +136,8 @@ Status AttentionOnCuda(const KernelArgs &args)
     const AttentionLaunch launch = {AttentionCall::Of(problem, args.launch), AttentionSchedule::Of(args),
                                     args.Scratch<uint8_t>(tiling.deviceAt)};
     MKI_RETURN_IF_ERROR(Launch(Schedule, tiling.schedule, args, tiling, launch, args.run.stream->GetErrorRecord()));
-    MKI_RETURN_IF_ERROR(AttendOnTensorCores(args, launch));
-    MKI_RETURN_IF_ERROR(Launch(AttendFewRows, tiling.attend, args, launch));
+    MKI_RETURN_IF_ERROR(tiling.usesTensorCores ? AttendOnTensorCores(args, launch)
+                                               : Launch(AttendFewRows, tiling.attend, args, launch));
     return Launch(MergeSpans, tiling.merge, args, launch, std::min(tiling.splitRows, problem.queries * problem.group));
 }
 

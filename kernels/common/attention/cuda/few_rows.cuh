@@ -170,11 +170,12 @@ private:
             newMax = WarpReduce(newMax, [](float a, float b) { return fmaxf(a, b); });
             float sum = 0;
             for (float &score : scores.values) {
-                score = weightOf(score - newMax);
+                score = score == kMaskedScore ? kMaskedWeight : weightOf(score - newMax);
                 sum += score;
             }
             shared = scores;
             sum = WarpReduce(sum, [](float a, float b) { return a + b; });
+            __syncwarp(); // a shuffle orders no memory, and every lane has read the earlier maximum
             if (lane == 0) {
                 memory_.maxima[row] = newMax;
                 memory_.decays[row] = weightOf(earlierMax - newMax);
@@ -219,7 +220,7 @@ private:
                 }
             }
         }
-        // A value that is not finite spoils every row. It is then left out of those in which it has no weight.
+        // A value that is not finite spoils every row. It is then left out of those that mask it.
         const bool isSpoilt = !isfinite(added[0]);
 #pragma unroll
         for (int row = 0; row < kRows; ++row) {
@@ -228,7 +229,9 @@ private:
 #pragma unroll 1
                 for (int key = 0; key < kSlabSide; ++key) {
                     const float weight = memory_.weights[row][firstKey + key];
-                    added[row] = weight != 0 ? fmaf(weight, valueOf(key), added[row]) : added[row];
+                    const float value = valueOf(key); // an infinity stays one, however small its weight
+                    added[row] =
+                        IsMaskedWeight(weight) ? added[row] : fmaf(isinf(value) ? 1 : weight, value, added[row]);
                 }
             }
             sums[row] += added[row];
@@ -237,9 +240,7 @@ private:
 
     __device__ void WritePartials() const
     {
-        const auto partialOf = [&](int row) {
-            return launch_.schedule.Partial(call_, *item_.work, item_.span, item_.firstHead, item_.firstRow + row);
-        };
+        const auto partialOf = [&](int row) { return launch_.Partial(item_, row); };
         if (thread_ < rows_) {
             partialOf(thread_)[PARTIAL_MAX] = memory_.maxima[thread_];
             partialOf(thread_)[PARTIAL_WEIGHT] = memory_.weightSums[thread_];

@@ -20,17 +20,19 @@ struct AttentionLaunch {
     AttentionSchedule schedule;
     uint8_t *hasBadPage; ///< For each sequence of a paged call.
 
-    /// Calls `attend(item)` for this block's items.
-    template <class Attend>
-    __device__ void ForEachItem(AttentionUnit unit, int64_t tileRows, const Attend &attend) const
+    __device__ WorkItem Item(int64_t tileRows, int64_t number) const
     {
-        for (int64_t number = blockIdx.x; number < schedule.Items(call, unit); number += gridDim.x) {
-            WorkItem item = schedule.Item(call, unit, tileRows, number);
-            if (call.isPaged && !item.keys.IsEmpty() && hasBadPage[item.work->sequence.index] != 0) {
-                item.keys = {0, 0};
-            }
-            attend(item);
+        WorkItem item = schedule.Item(call, tileRows, number);
+        if (item.keys.IsEmpty() || (call.isPaged && hasBadPage[item.work->sequence.index] != 0)) {
+            item.keys = {0, 0};
         }
+        return item;
+    }
+
+    /// Where a row of a split item leaves its results.
+    __device__ float *Partial(const WorkItem &item, int row) const
+    {
+        return schedule.Partial(call, *item.work, item.span, item.firstHead, item.firstRow + row);
     }
 };
 
@@ -54,10 +56,14 @@ __device__ inline int64_t RowOffset(const AttentionCall &call, const HeadStrides
                            : kUnusedRow;
 }
 
+/// Among the item's keys.
 __device__ inline KeyRange VisibleToRow(const AttentionCall &call, const WorkItem &item, int row)
 {
-    return row < item.rows ? call.Visible(item.work->sequence, item.firstRow + row, item.firstRow + row)
-                           : KeyRange{0, 0};
+    if (row >= item.rows) {
+        return {0, 0};
+    }
+    const KeyRange visible = call.Visible(item.work->sequence, item.firstRow + row, item.firstRow + row);
+    return {max(visible.begin, item.keys.begin), min(visible.end, item.keys.end)};
 }
 
 __device__ inline void WriteResult(const AttentionCall &call, int64_t rowOffset, int64_t column, float value)

@@ -11,8 +11,8 @@ Verdict CheckLinearDots(const LaunchParam &launch)
 {
     constexpr int64_t kLeastDepth = 32;
     const TensorDesc &weight = launch.GetInDesc(1);
-    if (weight.IsPacked()) {
-        return Verdict::Refuse("weight is packed");
+    if (weight.IsPacked() && weight.layout != WeightLayout::ROWS_V1) {
+        return Verdict::Refuse("weight is packed in panels");
     }
     if (!weight.strides.empty() && weight.strides[1] != 1) {
         return Verdict::Refuse("weight has a stride of {0} along K, needs 1", weight.strides[1]);
@@ -21,7 +21,9 @@ Verdict CheckLinearDots(const LaunchParam &launch)
         return Verdict::Refuse("K is {0}, needs {1} to fill its vectors", weight.dims[1], kLeastDepth);
     }
     const int64_t rows = LinearShape::RowsOf(launch);
-    const int64_t most = launch.GetTarget().IsCpu() ? Tiling::kMostCpuRows : Tiling::kMostGpuRows;
+    const bool suitsTensorCores = launch.GetInDesc(0).dtype != TENSOR_DTYPE_FLOAT;
+    const int64_t onGpu = suitsTensorCores ? Tiling::kMax16BitGpuRows : Tiling::kMaxGpuRows;
+    const int64_t most = launch.GetTarget().IsCpu() ? Tiling::kMaxCpuRows : onGpu;
     return rows <= most ? Verdict::Accept() : Verdict::Refuse("x has {0} rows, needs at most {1}", rows, most);
 }
 

@@ -6,10 +6,12 @@
 
 namespace AsdOps {
 
-/// For a few rows over a weight that is not packed: each of its rows is read once, as it lies.
+/// For a few rows over a weight that lies by rows (GEMV): each of those is read once.
 struct LinearDotsTilingData {
-    static constexpr int64_t kMostCpuRows = 16;
-    static constexpr int kMostGpuRows = 8;
+    static constexpr int64_t kMaxCpuRows = 16;
+    static constexpr int kMaxGpuRows = 8;
+    /// Each row of x reads the weights through L1 again, which soon costs more than a tile of the tensor cores.
+    static constexpr int kMax16BitGpuRows = 2;
     static constexpr int kThreads = 128;
 
     LinearShape shape = {};

@@ -15,7 +15,7 @@ namespace AsdOps::OpParam {
 ///   scores, after `softcap`.
 /// - With `causal`, query i sees the keys up to Sk − Sq + i. PyTorch's `is_causal` agrees only if Sq = Sk.
 /// - A key that is masked, by false, by −inf or by `causal`, is skipped: it and its value may hold NaN. So is one whose
-///   score is −inf, and one may be whose score is 80 below another. A query with no keys gives zeros.
+///   score is −inf. Any other key's NaN reaches the result, however small its weight. A query with no keys gives zeros.
 /// - Scores and sums are float32. Without `batchInvariant`, a GPU may round the weights to the 16-bit dtype of q, which
 ///   adds an error of up to 2⁻¹¹ (float16) or 2⁻⁸ (bfloat16) of the weighted mean of |v|.
 struct Attention {

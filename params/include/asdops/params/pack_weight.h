@@ -8,9 +8,10 @@ namespace AsdOps::OpParam {
 
 /// `weight [N, K] → packed [N, K]`. Rearranges a weight for Linear, and quantises it on request.
 ///
-/// weight is a float. The descriptor of packed keeps its dtype and dims, and records the format and the group size;
-/// `ByteSize` gives its storage, which must be aligned to 16 bytes. Only Linear reads it. The layout may change with
-/// any version, so pack when loading a model, and do not store the result.
+/// weight is a float. The descriptor of packed keeps its dtype and dims, and records the format, the group size and
+/// the layout; `ByteSize` gives its storage, which must be aligned to 16 bytes. Only Linear reads it. The layout
+/// depends on the target and may change with any version, and Linear refuses another one. So infer the output for the
+/// device that will use it, pack there when loading a model, and do not store the result.
 ///
 /// A quantised row is cut into groups, each with one bfloat16 scale. With m the largest magnitude in its group, a
 /// weight is off by at most m / 253 in `PACK_INT8` and m / 7.7 in `PACK_INT4`, or by 2⁻¹²⁶ if that is more. A group

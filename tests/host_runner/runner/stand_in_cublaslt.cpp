@@ -1,16 +1,14 @@
-// A plug-in that brings the cuBLASLt rows to the host runner. It has cuBLASLt's soname, so they call the functions
-// below, which do by the definition what cublasLt.h describes, and refuse what it forbids.
+// The functions of cuBLASLt that its rows call. They do by the definition what cublasLt.h describes, and refuse what it
+// forbids.
 #include <cublasLt.h>
 
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <map>
 #include <numeric>
 #include <utility>
 
-#include "asdops/plugin.h"
-#include "kernels/mat_mul/libraries/libraries.h"
+#include "mki/utils/fp16/fp16_t.h"
 #include "tests/host_runner/runner/runtime_api.h"
 
 namespace {
@@ -20,36 +18,32 @@ using namespace Mki;
 constexpr uint64_t kWorkspaceBytes = 1000;
 constexpr uint64_t kWorkspaceAlignment = 256;
 
-// Any of the three descriptors.
-struct Attributes {
-    std::map<int, uint64_t> values;
-
-    uint64_t Get(int attribute, uint64_t byDefault = 0) const
-    {
-        return values.contains(attribute) ? values.at(attribute) : byDefault;
-    }
+// Each attribute that we know has a word of its descriptor. Its value has this many bytes.
+struct Attribute {
+    int name;
+    size_t bytes;
 };
+constexpr Attribute kOfLayout[] = {
+    {CUBLASLT_MATRIX_LAYOUT_TYPE, 4},        {CUBLASLT_MATRIX_LAYOUT_ROWS, 8},
+    {CUBLASLT_MATRIX_LAYOUT_COLS, 8},        {CUBLASLT_MATRIX_LAYOUT_LD, 8},
+    {CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, 4}, {CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, 8}};
+constexpr Attribute kOfOperation[] = {{CUBLASLT_MATMUL_DESC_TRANSA, 4},
+                                      {CUBLASLT_MATMUL_DESC_TRANSB, 4},
+                                      {CUBLASLT_MATMUL_DESC_EPILOGUE, 4},
+                                      {CUBLASLT_MATMUL_DESC_BIAS_POINTER, 8}};
+constexpr Attribute kOfPreference[] = {
+    {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, 4}, {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, 4},
+    {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, 4}, {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, 4},
+    {CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, 8},   {CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, 4}};
 
-const Attributes &Read(const void *descriptor) { return *static_cast<const Attributes *>(descriptor); }
-
-template <class Descriptor> cublasStatus_t New(Descriptor *descriptor, std::map<int, uint64_t> values = {})
+template <size_t Count>
+cublasStatus_t Set(uint64_t *words, const Attribute (&known)[Count], int name, const void *value, size_t bytes)
 {
-    *descriptor = reinterpret_cast<Descriptor>(new Attributes{std::move(values)});
-    return CUBLAS_STATUS_SUCCESS;
-}
-
-cublasStatus_t Delete(void *descriptor)
-{
-    delete static_cast<Attributes *>(descriptor);
-    return CUBLAS_STATUS_SUCCESS;
-}
-
-cublasStatus_t Set(void *descriptor, int attribute, const void *value, size_t bytes, bool has64Bits)
-{
-    if (bytes != (has64Bits ? 8 : 4)) {
+    const Attribute *attribute = std::ranges::find(known, name, &Attribute::name);
+    if (attribute == std::end(known) || attribute->bytes != bytes) {
         return CUBLAS_STATUS_INVALID_VALUE;
     }
-    std::memcpy(&static_cast<Attributes *>(descriptor)->values[attribute], value, bytes);
+    std::memcpy(&(words[attribute - known] = 0), value, bytes);
     return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -58,13 +52,13 @@ struct Matrix {
     Matrix(cublasLtMatrixLayout_t descriptor, const void *address, uint64_t operation = CUBLAS_OP_N)
         : data(static_cast<std::byte *>(const_cast<void *>(address)))
     {
-        const Attributes &layout = Read(descriptor);
-        type = layout.Get(CUBLASLT_MATRIX_LAYOUT_TYPE);
-        rows = layout.Get(CUBLASLT_MATRIX_LAYOUT_ROWS);
-        columns = layout.Get(CUBLASLT_MATRIX_LAYOUT_COLS);
-        columnStep = layout.Get(CUBLASLT_MATRIX_LAYOUT_LD);
-        count = layout.Get(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, 1);
-        batchStep = layout.Get(CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET);
+        const uint64_t *words = descriptor->data;
+        type = words[0];
+        rows = words[1];
+        columns = words[2];
+        columnStep = words[3];
+        count = words[4];
+        batchStep = words[5];
         if (operation == CUBLAS_OP_T) {
             std::swap(rows, columns);
             std::swap(rowStep, columnStep);
@@ -114,68 +108,53 @@ void Multiply(const Matrix &a, const Matrix &b, const Matrix &bias, const Matrix
     }
 }
 
-Plugin Describe()
-{
-    std::vector<KernelRow> rows;
-    AsdOps::AddCublasLtRows(rows);
-    Plugin plugin;
-    for (const KernelRow &row : rows) {
-        plugin.kernels.push_back({"MatMulOperation", row});
-    }
-    return plugin;
-}
-
 } // namespace
-
-MKI_EXPORT_PLUGIN(Describe)
 
 // NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name): declared by NVIDIA
 const char *cublasLtGetStatusString(cublasStatus_t) { return "the stand-in refuses the call"; }
 
 cublasStatus_t cublasLtCreate(cublasLtHandle_t *) { return CUBLAS_STATUS_SUCCESS; }
 
-cublasStatus_t cublasLtMatmulDescCreate(cublasLtMatmulDesc_t *operation, cublasComputeType_t sums,
-                                        cudaDataType_t scales)
+cublasStatus_t cublasLtMatmulDescInit_internal(cublasLtMatmulDesc_t operation, size_t size, cublasComputeType_t sums,
+                                               cudaDataType_t scales)
 {
-    return sums == CUBLAS_COMPUTE_32F && scales == CUDA_R_32F ? New(operation) : CUBLAS_STATUS_INVALID_VALUE;
+    *operation = {{CUBLAS_OP_N, CUBLAS_OP_N, CUBLASLT_EPILOGUE_DEFAULT}};
+    const bool isKnown = size == sizeof(*operation) && sums == CUBLAS_COMPUTE_32F && scales == CUDA_R_32F;
+    return isKnown ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_INVALID_VALUE;
 }
 
-cublasStatus_t cublasLtMatrixLayoutCreate(cublasLtMatrixLayout_t *layout, cudaDataType type, uint64_t rows,
-                                          uint64_t columns, int64_t leading)
+cublasStatus_t cublasLtMatrixLayoutInit_internal(cublasLtMatrixLayout_t layout, size_t size, cudaDataType type,
+                                                 uint64_t rows, uint64_t columns, int64_t leading)
 {
-    if (std::cmp_less(leading, rows)) {
-        return CUBLAS_STATUS_INVALID_VALUE;
-    }
-    return New(layout, {{CUBLASLT_MATRIX_LAYOUT_TYPE, type},
-                        {CUBLASLT_MATRIX_LAYOUT_ROWS, rows},
-                        {CUBLASLT_MATRIX_LAYOUT_COLS, columns},
-                        {CUBLASLT_MATRIX_LAYOUT_LD, leading}});
+    *layout = {{type, rows, columns, static_cast<uint64_t>(leading), 1}};
+    return size != sizeof(*layout) || std::cmp_less(leading, rows) ? CUBLAS_STATUS_INVALID_VALUE
+                                                                   : CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasLtMatmulPreferenceCreate(cublasLtMatmulPreference_t *wishes) { return New(wishes); }
-
-cublasStatus_t cublasLtMatmulDescDestroy(cublasLtMatmulDesc_t operation) { return Delete(operation); }
-cublasStatus_t cublasLtMatrixLayoutDestroy(cublasLtMatrixLayout_t layout) { return Delete(layout); }
-cublasStatus_t cublasLtMatmulPreferenceDestroy(cublasLtMatmulPreference_t wishes) { return Delete(wishes); }
+cublasStatus_t cublasLtMatmulPreferenceInit_internal(cublasLtMatmulPreference_t wishes, size_t size)
+{
+    *wishes = {{256, 256, 256, 256}};
+    return size == sizeof(*wishes) ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_INVALID_VALUE;
+}
 
 cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t operation, cublasLtMatmulDescAttributes_t attribute,
                                               const void *value, size_t bytes)
 {
-    return Set(operation, attribute, value, bytes, attribute == CUBLASLT_MATMUL_DESC_BIAS_POINTER);
+    return Set(operation->data, kOfOperation, attribute, value, bytes);
 }
 
 cublasStatus_t cublasLtMatrixLayoutSetAttribute(cublasLtMatrixLayout_t layout,
                                                 cublasLtMatrixLayoutAttribute_t attribute, const void *value,
                                                 size_t bytes)
 {
-    return Set(layout, attribute, value, bytes, attribute == CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET);
+    return Set(layout->data, kOfLayout, attribute, value, bytes);
 }
 
 cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t wishes,
                                                     cublasLtMatmulPreferenceAttributes_t attribute, const void *value,
                                                     size_t bytes)
 {
-    return Set(wishes, attribute, value, bytes, attribute == CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES);
+    return Set(wishes->data, kOfPreference, attribute, value, bytes);
 }
 
 // The algorithm needs all the alignment that it is offered, and a workspace.
@@ -184,14 +163,11 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t, cublasLtMatmulDe
                                               cublasLtMatmulPreference_t wishes, int,
                                               cublasLtMatmulHeuristicResult_t *choice, int *found)
 {
-    const auto offered = [wishes](int ofMatrix) { return Read(wishes).Get(ofMatrix, 256); };
-    choice->algo = {{offered(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES),
-                     offered(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES),
-                     std::max(offered(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES),
-                              offered(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES))}};
+    const uint64_t *offered = wishes->data;
+    choice->algo = {{offered[0], offered[1], std::max(offered[2], offered[3])}};
     choice->workspaceSize = kWorkspaceBytes;
     choice->state = CUBLAS_STATUS_SUCCESS;
-    *found = 1;
+    *found = offered[4] >= kWorkspaceBytes ? 1 : 0;
     return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -201,12 +177,12 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t descriptor,
                               cublasLtMatrixLayout_t ofD, const cublasLtMatmulAlgo_t *algorithm, void *workspace,
                               size_t workspaceBytes, cudaStream_t stream)
 {
-    const Attributes &operation = Read(descriptor);
-    const Matrix a(ofA, dataOfA, operation.Get(CUBLASLT_MATMUL_DESC_TRANSA));
-    const Matrix b(ofB, dataOfB, operation.Get(CUBLASLT_MATMUL_DESC_TRANSB));
+    const uint64_t *operation = descriptor->data;
+    const Matrix a(ofA, dataOfA, operation[0]);
+    const Matrix b(ofB, dataOfB, operation[1]);
     const Matrix d(ofD, dataOfD);
-    const bool hasBias = operation.Get(CUBLASLT_MATMUL_DESC_EPILOGUE) == CUBLASLT_EPILOGUE_BIAS;
-    const Matrix bias(ofD, hasBias ? std::bit_cast<void *>(operation.Get(CUBLASLT_MATMUL_DESC_BIAS_POINTER)) : nullptr);
+    const bool hasBias = operation[2] == CUBLASLT_EPILOGUE_BIAS;
+    const Matrix bias(ofD, hasBias ? std::bit_cast<void *>(operation[3]) : nullptr);
 
     const bool fits = a.rows == d.rows && a.columns == b.rows && b.columns == d.columns && a.count == d.count &&
                       b.count == d.count && a.type == b.type && (d.type == a.type || d.type == CUDA_R_32F);

@@ -1,10 +1,10 @@
 #pragma once
 
-// How every GPU kernel of MatMul stores its sums.
+// How a GPU kernel for a `MatrixProduct` stores its sums.
 
 #include "kernels/common/cuda/element.cuh"
 #include "kernels/common/cuda/long_sums.cuh"
-#include "kernels/mat_mul/operands.h"
+#include "kernels/common/gemm/operands.h"
 
 namespace AsdOps {
 

@@ -1,8 +1,6 @@
-#include "kernels/mat_mul/libraries/libraries.h"
+#include "kernels/common/gemm/library_layout.h"
 
 #include <algorithm>
-
-#include "kernels/mat_mul/operands.h"
 
 namespace AsdOps {
 using namespace Mki;
@@ -31,7 +29,7 @@ Verdict CheckLibraryLayout(const LaunchParam &launch, const MatrixProduct &produ
     }
     if (!IsPlain(product.left, product.rows, product.depth, batchStride(MatrixProduct::kLeft)) ||
         !IsPlain(product.right, product.depth, product.columns, batchStride(MatrixProduct::kRight))) {
-        return Verdict::Refuse("needs the matrices of a and b to lie apart, with contiguous rows or columns");
+        return Verdict::Refuse("needs the matrices of both factors to lie apart, with contiguous rows or columns");
     }
     const bool isBatched = product.batch.dims[0] > 1;
     if (product.out.column != 1 ||
@@ -39,11 +37,11 @@ Verdict CheckLibraryLayout(const LaunchParam &launch, const MatrixProduct &produ
         return Verdict::Refuse("needs the matrices of y to lie apart, with contiguous rows");
     }
     if (isBatched && batchStride(MatrixProduct::kLeft) == 0 && batchStride(MatrixProduct::kRight) == 0) {
-        return Verdict::Refuse("a and b are both broadcast over the batch");
+        return Verdict::Refuse("both factors are broadcast over the batch");
     }
     const TensorDType outDtype = launch.GetOutDesc(0).dtype;
     if (outDtype != TENSOR_DTYPE_FLOAT && outDtype != launch.GetInDesc(0).dtype) {
-        return Verdict::Refuse("needs y to be float32 or to have the dtype of a");
+        return Verdict::Refuse("needs y to be float32 or to have the dtype of the factors");
     }
     if (launch.HasInTensor(kBiasInput) && (launch.GetInDesc(kBiasInput).dtype != outDtype || product.bias.row != 0 ||
                                            product.bias.column != 1 || batchStride(MatrixProduct::kBias) != 0)) {
