@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(mki VERSION 0.1.0 DESCRIPTION "An operator library for inference engines" LANGUAGES CXX)
+project(mki VERSION 0.2.0 DESCRIPTION "An operator library for inference engines" LANGUAGES CXX)
 
 set(MKI_OPERATIONS "" CACHE STRING "The folders under kernels/ to build; empty for all")
 set(MKI_CUDA AUTO CACHE STRING "Build the CUDA backend: ON, OFF, or AUTO for wherever a toolkit is found")
@@ -39,7 +39,8 @@ include(cmake/python.cmake)
 add_library(mki SHARED)
 add_library(mki::mki ALIAS mki)
 mki_configure_target(mki)
-set_target_properties(mki PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+# Only the C API has a stable binary interface, so the other libraries are loaded by their whole version.
+set_target_properties(mki PROPERTIES VERSION ${PROJECT_VERSION})
 target_compile_features(mki PUBLIC cxx_std_20)
 target_include_directories(mki PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>

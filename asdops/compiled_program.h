@@ -23,10 +23,11 @@ struct ProgramOptions {
     Communicator *communicator = nullptr; ///< Borrowed, for collective operations.
     Promises required = {};               ///< Of every kernel.
     bool fuse = true;
-    /// Admits kernels that do not promise `noAllocation`, such as oneDNN's and cuBLASLt's. Otherwise only a node that
+    /// Admits kernels that do not promise `noAllocation`, such as oneDNN's. Otherwise only a node that
     /// has no other kernel gets one.
     bool mayAllocate = false;
-    /// The CUDA graphs that are kept, one for each token count and set of pointers. With 0, nodes are launched singly.
+    /// The CUDA graphs that are kept, one for each token count and set of pointers. With 0, nodes are launched singly,
+    /// as they are with a communicator of several ranks.
     size_t maxGraphs = 16;
 };
 
@@ -86,9 +87,10 @@ public:
 
     /// Gives an input, state or output its memory, for every run until it is bound again.
     Status Bind(std::string_view name, const Tensor &tensor);
-    /// Binds those tensors and launches every node, without allocating or waiting for a GPU. The dims that are bound
-    /// give the token count. A tensor that differs from its declaration is refused before anything runs, and so is an
-    /// output or state that overlaps another tensor. After an error in tensor data the other nodes still run.
+    /// Launches every node, without allocating or waiting for a GPU. These tensors serve this run alone, and those of
+    /// `Bind` serve for the other names. Their dims give the token count. A tensor that differs from its declaration is
+    /// refused before anything runs, and so is an output or state that overlaps another tensor. After an error in
+    /// tensor data the other nodes still run.
     Status Run(std::span<const Binding> bindings = {});
     Status Run(std::initializer_list<Binding> bindings) { return Run(std::span(bindings)); }
 

@@ -13,7 +13,7 @@
 namespace Mki {
 
 struct Context::State {
-    explicit State(const ContextOptions &given) : options(given), plans(given.maxPlans)
+    explicit State(const ContextOptions &given) : options(given), plans(given.maxPlans, given.maxPlanBytes)
     {
         run.stream = options.stream;
         run.executor = options.executor;
@@ -36,8 +36,8 @@ struct Context::State {
             return Buffer::Allocate(bytes);
         }
         const Cuda::OutsideCapture outside; // the host may be capturing this stream or another
-        if (scratch.Size() != 0 &&
-            !isScratchCaptured) { // it is about to be freed, and cudaFree need not wait for its users
+        // The old scratch is about to be freed, and cudaFree need not wait for its users.
+        if (scratch.Size() != 0 && !isScratchCaptured) {
             MKI_RETURN_IF_ERROR(Cuda::Synchronize(device.ordinal, run.stream->Handle()));
         }
         return Buffer::Allocate(bytes, device);
@@ -83,11 +83,12 @@ struct Context::State {
     Status RunCall(std::string_view opName)
     {
         MKI_ASSIGN_OR_RETURN(const Kernel *kernel, Plan(opName, call));
-        return Launch(*kernel, call);
+        return Launch(*kernel, call, options.peerCheck);
     }
 
-    Status Launch(const Kernel &kernel, const LaunchParam &launch)
+    Status Launch(const Kernel &kernel, const LaunchParam &launch, PeerCheck peerCheck)
     {
+        run.peerCheck = peerCheck;
         if (const size_t bytes = kernel.GetKernelInfo().GetScratchBytes(); bytes != 0) {
             if (bytes > run.scratch.size()) {
                 MKI_RETURN_IF_ERROR(GrowScratch(bytes).At(kernel.GetOperation().GetName()));
@@ -154,7 +155,8 @@ Status Context::Run(const Kernel &plan, const LaunchParam &launch)
 {
     MKI_RETURN_IF_ERROR(state_->CheckDevice(plan.GetOperation().GetName(), launch));
     MKI_RETURN_IF_ERROR(state_->EnsureStream().At(plan.GetOperation().GetName()));
-    return state_->Launch(plan, launch);
+    const bool isUnchecked = state_->options.peerCheck == PeerCheck::NEVER;
+    return state_->Launch(plan, launch, isUnchecked ? PeerCheck::NEVER : PeerCheck::ONCE);
 }
 
 Status Context::Synchronize()
@@ -192,7 +194,7 @@ void Context::UseScratch(std::span<std::byte> scratch)
 
 PlanCacheStats Context::GetPlanCacheStats() const
 {
-    return {state_->plans.Size(), state_->plans.Hits(), state_->plans.Misses()};
+    return {state_->plans.Size(), state_->plans.Hits(), state_->plans.Misses(), state_->plans.StateBytes()};
 }
 
 } // namespace Mki

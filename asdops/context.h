@@ -14,17 +14,20 @@ namespace Mki {
 
 struct ContextOptions {
     Target target = Target::Cpu();
-    Stream *stream = nullptr;             ///< Borrowed. Without one, a context on a GPU creates its own.
-    Executor *executor = nullptr;         ///< Borrowed. Null for OpenMP's threads.
-    size_t maxPlans = 1024;               ///< Of about 4 KiB each. One is always kept.
-    Promises required = {};               ///< Of every kernel.
-    Communicator *communicator = nullptr; ///< Borrowed. For collective operations.
+    Stream *stream = nullptr;                      ///< Borrowed. Without one, a context on a GPU creates its own.
+    Executor *executor = nullptr;                  ///< Borrowed. Null for OpenMP's threads.
+    size_t maxPlans = 1024;                        ///< Of about 4 KiB each. One is always kept.
+    Promises required = {};                        ///< Of every kernel.
+    Communicator *communicator = nullptr;          ///< Borrowed. For collective operations.
+    PeerCheck peerCheck = PeerCheck::EVERY_LAUNCH; ///< Of calls by name. A plan that the caller keeps is checked once.
+    size_t maxPlanBytes = size_t{64} << 20;        ///< What the plans may keep of other libraries, as oneDNN's code.
 };
 
 struct PlanCacheStats {
     size_t plans = 0;
     uint64_t hits = 0;
     uint64_t misses = 0;
+    size_t stateBytes = 0; ///< What counts against `maxPlanBytes`.
 };
 
 /// Calls operations by name, keeping their plans and scratch. It serves one thread and one stream.

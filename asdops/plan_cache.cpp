@@ -9,7 +9,7 @@ Result<const Kernel *> PlanCache::Get(const Operation &operation, const LaunchPa
     // Plans from before a tuning file was loaded are never found again, and age out.
     const uint64_t epoch = Detail::tuningEpoch.load(std::memory_order_relaxed);
     const uint64_t hash = HashWord(launch.PlanHash(), reinterpret_cast<uintptr_t>(&operation) + epoch);
-    auto found = byHash_.find(hash);
+    const auto found = byHash_.find(hash);
     if (found != byHash_.end()) {
         entries_.splice(entries_.begin(), entries_, found->second);
         const Kernel &kernel = *found->second->kernel;
@@ -20,18 +20,23 @@ Result<const Kernel *> PlanCache::Get(const Operation &operation, const LaunchPa
     }
     ++misses_;
     MKI_ASSIGN_OR_RETURN(std::unique_ptr<Kernel> kernel, operation.Plan(launch));
-    // A call with the same hash gives up its entry, which is now the first.
-    if (found == byHash_.end()) {
-        if (!entries_.empty() && entries_.size() >= capacity_) {
-            byHash_.erase(entries_.back().hash);
-            entries_.splice(entries_.begin(), entries_, std::prev(entries_.end()));
-        } else {
-            entries_.emplace_front();
-        }
-        byHash_.emplace(hash, entries_.begin());
+    if (found != byHash_.end()) { // another call with the same hash
+        Drop(found->second);
     }
-    entries_.front() = {hash, std::move(kernel)};
+    stateBytes_ += kernel->GetKernelInfo().GetStateBytes();
+    entries_.push_front({hash, std::move(kernel)});
+    byHash_.emplace(hash, entries_.begin());
+    while (entries_.size() > 1 && (entries_.size() > capacity_ || stateBytes_ > maxStateBytes_)) {
+        Drop(std::prev(entries_.end()));
+    }
     return entries_.front().kernel.get();
+}
+
+void PlanCache::Drop(std::list<Entry>::iterator entry)
+{
+    stateBytes_ -= entry->kernel->GetKernelInfo().GetStateBytes();
+    byHash_.erase(entry->hash);
+    entries_.erase(entry);
 }
 
 } // namespace Mki

@@ -12,15 +12,16 @@
 
 namespace Mki {
 
-/// Holds up to `capacity` plans, and drops the least recently used.
+/// Holds up to `capacity` plans with up to `maxStateBytes` of state, and drops the least recently used.
 class PlanCache {
 public:
-    explicit PlanCache(size_t capacity) : capacity_(capacity) {}
+    PlanCache(size_t capacity, size_t maxStateBytes) : capacity_(capacity), maxStateBytes_(maxStateBytes) {}
 
     /// The plan for this call, made if there is none. It is valid until the next `Get`.
     Result<const Kernel *> Get(const Operation &operation, const LaunchParam &launch);
 
     size_t Size() const { return entries_.size(); }
+    size_t StateBytes() const { return stateBytes_; }
     uint64_t Hits() const { return hits_; }
     uint64_t Misses() const { return misses_; }
 
@@ -30,7 +31,11 @@ private:
         std::unique_ptr<Kernel> kernel;
     };
 
+    void Drop(std::list<Entry>::iterator entry);
+
     size_t capacity_;
+    size_t maxStateBytes_;
+    size_t stateBytes_ = 0;
     uint64_t hits_ = 0;
     uint64_t misses_ = 0;
     std::list<Entry> entries_; // most recently used first

@@ -11,7 +11,7 @@
 namespace Mki {
 
 /// The version of these headers. A plug-in loads only into the library of the version that it was compiled for.
-inline constexpr const char *kHeaderVersion = "0.1.0";
+inline constexpr const char *kHeaderVersion = "0.2.0";
 
 /// All that one plug-in adds. Its names, families and functions must last as long as the process.
 struct Plugin {

@@ -97,6 +97,32 @@ Registry &TheRegistry()
     return Detail::AtFirstUse([] { return Registry(); });
 }
 
+// As `ActivationOperation with activationType "ACTIVATION_GELU"`, for `Gelu`; empty if no function has that name.
+std::string OperationsWithFunction(std::string_view name)
+{
+    const auto letters = [](std::string_view text) {
+        std::string kept(text);
+        std::erase(kept, '_');
+        return kept;
+    };
+    const std::string wanted = letters(name.substr(0, name.rfind("Operation")));
+    std::string owners;
+    for (const Operation *operation : GetOperations()) {
+        for (const FieldInfo &field : operation->GetSpec().param->fields()) {
+            const bool choosesFunction =
+                field.name == operation->GetSpec().variantField || field.name.ends_with("Type");
+            for (const Enumerator &entry : choosesFunction ? field.enumerators : std::span<const Enumerator>()) {
+                if (EqualsIgnoringCase(letters(entry.name), wanted) ||
+                    FindEnumerator(field.enumerators, name) == &entry) {
+                    owners += StrCat(owners.empty() ? "" : " or ", operation->GetName(), " with ", field.name, " \"",
+                                     entry.name, "\"");
+                }
+            }
+        }
+    }
+    return owners;
+}
+
 } // namespace
 
 std::span<Operation *const> GetOperations() { return TheRegistry().Operations(); }
@@ -127,7 +153,9 @@ Result<Operation *> FindOperation(std::string_view name)
     }
     std::vector<std::string_view> names(GetOperations().size());
     std::ranges::transform(GetOperations(), names.begin(), &Operation::GetName);
-    return Fail(ErrorCode::NOT_FOUND, "no operation is called \"", name, "\"", DidYouMean(name, names));
+    const std::string owners = OperationsWithFunction(name);
+    return Fail(ErrorCode::NOT_FOUND, "no operation is called \"", name, "\"",
+                owners.empty() ? DidYouMean(name, names) : "; use " + owners);
 }
 
 } // namespace Mki

@@ -19,7 +19,11 @@ foreach(library ${needed})
   execute_process(COMMAND ${CPACK_CMAKE_STRIP} --strip-debug -o ${copy} ${library} COMMAND_ERROR_IS_FATAL ANY)
 endforeach()
 
-# This drops the folders of the machine that built it.
+# These drop the folders of the machine that built it. Its C++ library is among the copies.
+set(config ${prefix}/${CPACK_CMAKE_INSTALL_LIBDIR}/cmake/mki/mki-config.cmake)
+file(READ ${config} text)
+string(REGEX REPLACE "set\\(library \"/[^\"]*\"\\)" "set(library \"\")" text "${text}")
+file(WRITE ${config} "${text}")
 foreach(binary ${programs} ${libraries})
   if(NOT IS_SYMLINK ${binary})
     cmake_path(GET binary PARENT_PATH folder)

@@ -9,6 +9,7 @@ endfunction()
 
 find_path(MKI_DLPACK_INCLUDE_DIR dlpack/dlpack.h VALIDATOR mki_check_dlpack)
 if(NOT MKI_DLPACK_INCLUDE_DIR)
-  mki_fetch(dlpack dmlc/dlpack v1.3 SOURCE_SUBDIR include) # a folder with nothing to build
+  mki_fetch(dlpack dmlc/dlpack v1.3 f3d567f885f6c142183afc91a58873b31d0e0b36faa2e45c232b98c74596404f
+            SOURCE_SUBDIR include) # a folder with nothing to build
   set(MKI_DLPACK_INCLUDE_DIR ${dlpack_SOURCE_DIR}/include CACHE PATH "" FORCE)
 endif()

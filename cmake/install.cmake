@@ -9,7 +9,7 @@ install(DIRECTORY mki kernels asdops op_desc params/include/ DESTINATION ${MKI_I
 install(EXPORT mki NAMESPACE mki:: FILE mki-targets.cmake DESTINATION ${package_dir})
 if(PROJECT_IS_TOP_LEVEL)
   install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DATADIR}/mki PATTERN __pycache__ EXCLUDE)
-  install(FILES README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/mki)
+  install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DATADIR}/mki)
 endif()
 
 include(cmake/cxx_library.cmake)

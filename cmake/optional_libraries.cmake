@@ -1,23 +1,28 @@
 # oneDNN, cuBLASLt, MPI and NCCL. The build needs only their headers: each is loaded when a call first has a use for it.
 
-# Compiles `source` with MKI_<name>_FOLDER, the place of the library, if the option MKI_<name> allows and it is found.
+# Compiles `source` with MKI_WITH_<name>, if the option MKI_<name> allows and the library is found. Its folder joins the
+# run-time search path, which a package drops, so that no path of the builder's machine is compiled in.
 function(mki_optional_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "TITLE;HEADER;LIBRARY;SOURCE" "HINTS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "TITLE;HEADER;SOURCE" "LIBRARY;HINTS")
   set(MKI_${name} AUTO CACHE STRING "Add kernels that call ${arg_TITLE}: ON, OFF, or AUTO for wherever it is found")
   set_property(CACHE MKI_${name} PROPERTY STRINGS AUTO ON OFF)
   if(NOT MKI_${name})
     return()
   endif()
-  find_path(MKI_${name}_INCLUDE_DIR ${arg_HEADER} HINTS ${arg_HINTS} PATH_SUFFIXES include)
-  find_library(MKI_${name}_LIBRARY ${arg_LIBRARY} HINTS ${arg_HINTS} PATH_SUFFIXES lib64 lib)
+  find_path(MKI_${name}_INCLUDE_DIR ${arg_HEADER} HINTS ${arg_HINTS} PATH_SUFFIXES include mpich)
+  find_library(MKI_${name}_LIBRARY NAMES ${arg_LIBRARY} NAMES_PER_DIR HINTS ${arg_HINTS} PATH_SUFFIXES lib64 lib)
   if(MKI_${name}_INCLUDE_DIR AND MKI_${name}_LIBRARY)
     cmake_path(GET MKI_${name}_LIBRARY PARENT_PATH folder)
-    set_source_files_properties(${arg_SOURCE} PROPERTIES COMPILE_DEFINITIONS "MKI_${name}_FOLDER=\"${folder}\""
+    if(NOT folder MATCHES "^(/usr)?/lib")
+      set_property(TARGET mki APPEND PROPERTY BUILD_RPATH ${folder})
+      set_property(TARGET mki APPEND PROPERTY INSTALL_RPATH ${folder})
+    endif()
+    set_source_files_properties(${arg_SOURCE} PROPERTIES COMPILE_DEFINITIONS MKI_WITH_${name}
                                                          COMPILE_OPTIONS "-idirafter${MKI_${name}_INCLUDE_DIR}")
   elseif(MKI_${name} STREQUAL AUTO)
     message(STATUS "mki: ${arg_TITLE} was not found, so no kernel calls it")
   else()
-    message(FATAL_ERROR "MKI_${name} is ${MKI_${name}}, but ${arg_HEADER} or lib${arg_LIBRARY} was not found. "
+    message(FATAL_ERROR "MKI_${name} is ${MKI_${name}}, but ${arg_HEADER} or its library was not found. "
                         "Add its prefix to CMAKE_PREFIX_PATH, or set MKI_${name}=OFF.")
   endif()
 endfunction()
@@ -25,7 +30,7 @@ endfunction()
 mki_optional_library(ONEDNN TITLE oneDNN HEADER oneapi/dnnl/dnnl.h LIBRARY dnnl
                      SOURCE kernels/mat_mul/libraries/onednn.cpp)
 # Of all that have an mpi.h, only MPICH 4 and its relatives have this header.
-mki_optional_library(MPI TITLE MPICH HEADER mpi_proto.h LIBRARY mpi SOURCE kernels/common/collective/mpi.cpp)
+mki_optional_library(MPI TITLE MPICH HEADER mpi_proto.h LIBRARY mpich mpi SOURCE kernels/common/collective/mpi.cpp)
 if(MKI_WITH_CUDA AND NOT MKI_CUDA_HOST_RUNNER) # the libraries cannot run on an emulated GPU
   mki_optional_library(CUBLASLT TITLE cuBLASLt HEADER cublasLt.h LIBRARY cublasLt
                        SOURCE kernels/common/gemm/cublaslt.cpp HINTS ${CUDAToolkit_TARGET_DIR} /usr/local/cuda)

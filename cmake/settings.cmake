@@ -28,8 +28,15 @@ list(PREPEND CMAKE_INSTALL_RPATH "$ORIGIN" "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}" 
 function(mki_configure_target target)
   cmake_parse_arguments(PARSE_ARGV 1 arg UNSANITIZED "" "")
   # A contracted multiply and add would round differently from the same two operations called one by one.
-  set(flags -Wall -Wextra -Wshadow -ffp-contract=off -fno-math-errno -fno-semantic-interposition
-            -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
+  set(flags -Wall -Wextra -Wshadow -ffp-contract=off -fno-math-errno -fno-semantic-interposition)
+  # Assertions name their files, and a package must not hold the builder's folders.
+  cmake_path(CONVERT "$ENV{CMAKE_PREFIX_PATH}" TO_CMAKE_PATH_LIST folders)
+  if(NOT hwy_FOUND)
+    list(APPEND folders ${FETCHCONTENT_BASE_DIR})
+  endif()
+  foreach(folder ${PROJECT_SOURCE_DIR} ${CMAKE_PREFIX_PATH} ${folders})
+    list(APPEND flags -fmacro-prefix-map=${folder}/=)
+  endforeach()
   # The host compiler sees nvcc's rewriting of a source, so its warnings are left to the host runner's build.
   set(cuda_flags --fmad=false --expt-relaxed-constexpr -Xptxas=--warn-on-spills -Xcompiler=-ffp-contract=off)
   # False alarms: on a lambda such as `[]<class T>()`, and on any assignment to a Status.

@@ -27,6 +27,11 @@ public:
     /// All the ranks that `mpiexec` started, or this process alone if it did not. It starts MPI unless the host has,
     /// and on a GPU it starts NCCL too. The result is kept until `FinishWorld`.
     static Result<Communicator *> World(const Device &device = {});
+    /// The CPU's world if `World` has joined it, and otherwise this process alone. It starts nothing.
+    static const Communicator &JoinedWorld();
+    /// Whether a launcher started this process as one of several. A child of a rank that inherited the launcher's
+    /// variables, but not its connection, is none.
+    static bool IsInJob();
     /// Frees what `World` made, and ends MPI if `World` started it. It waits for every rank, so a rank that has failed
     /// exits without calling it, which ends the whole job with a failure.
     static Status FinishWorld();
@@ -67,5 +72,10 @@ private:
 /// all ranks but the first, and finishes the world if `work` succeeds. Otherwise the program should print the status,
 /// which names a rank other than 0, and exit with a failure.
 Status RunAsRank(FunctionRef<Status()> work);
+
+/// The two ends of `RunAsRank`, for a program that learns only later whether it needs other ranks. It calls
+/// `FinishAsRank` with its outcome in either case.
+Status JoinAsRank();
+Status FinishAsRank(const Status &outcome);
 
 } // namespace Mki

@@ -173,6 +173,8 @@ Status Kernel::DescribeMismatch(const LaunchParam &launch) const
 
 Status Kernel::CheckMemory(const LaunchParam &launch, const RunInfo &run) const
 {
+    constexpr size_t kMaxOutputsByPairs = 16;
+    const bool checksPairs = launch.GetOutTensorCount() <= kMaxOutputsByPairs;
     const size_t scratchBytes = info_.GetScratchBytes();
     if (scratchBytes != 0) {
         MKI_RETURN_IF_ERROR(CheckScratch(run.scratch, scratchBytes));
@@ -187,13 +189,24 @@ Status Kernel::CheckMemory(const LaunchParam &launch, const RunInfo &run) const
         if (RangesMeet(data, bytes, run.scratch.data(), scratchBytes)) {
             return InvalidArgument(TensorName(launch, number), " overlaps the scratch");
         }
-        for (size_t other = 0; number >= launch.GetInTensorCount() && other < number; ++other) {
+        for (size_t other = 0; checksPairs && number >= launch.GetInTensorCount() && other < number; ++other) {
             if (RangesMeet(data, bytes, TensorAt(launch, other).data, byteSizes_[other])) {
                 MKI_RETURN_IF_ERROR(CheckOverlap(launch, number, other));
             }
         }
     }
-    return {};
+    return checksPairs ? Status() : CheckManyOutputs(launch);
+}
+
+Status Kernel::CheckManyOutputs(const LaunchParam &launch) const
+{
+    const auto ofAny = [&](size_t number) { return ByteRange::Of(TensorAt(launch, number).data, byteSizes_[number]); };
+    const auto ofOutput = [&](size_t number) {
+        return number >= launch.GetInTensorCount() ? ofAny(number) : ByteRange();
+    };
+    return ForEachMeeting(byteSizes_.size(), ofOutput, ofAny, [&](size_t output, size_t other) {
+        return other < output ? CheckOverlap(launch, output, other) : Status();
+    });
 }
 
 Status Kernel::CheckOverlap(const LaunchParam &launch, size_t output, size_t other) const

@@ -48,6 +48,7 @@ private:
     Status CheckAndLaunch(const LaunchParam &launch, const RunInfo &run) const;
     Status DescribeMismatch(const LaunchParam &launch) const;
     Status CheckMemory(const LaunchParam &launch, const RunInfo &run) const;
+    Status CheckManyOutputs(const LaunchParam &launch) const;
     Status CheckOverlap(const LaunchParam &launch, size_t output, size_t other) const;
     Status RunOnGpu(const KernelArgs &args) const;
 

@@ -56,7 +56,13 @@ public:
     const char *GetTileNote() const { return tileNote_; }
 
     /// What `KernelFamily::prepare` built. It lives as long as the plan, and launches on several threads share it.
-    void SetState(std::shared_ptr<const void> state) { state_ = std::move(state); }
+    /// `bytes` is about what it keeps alive, if that is more than a few KiB, and counts against a plan cache's limit.
+    void SetState(std::shared_ptr<const void> state, size_t bytes = 0)
+    {
+        state_ = std::move(state);
+        stateBytes_ = bytes;
+    }
+    size_t GetStateBytes() const { return stateBytes_; }
     /// Unchecked, and null if there is none.
     template <class State> const State *GetState() const { return static_cast<const State *>(state_.get()); }
 
@@ -67,6 +73,7 @@ private:
 
     size_t tilingSize_ = 0;
     size_t scratchBytes_ = 0;
+    size_t stateBytes_ = 0;
     void (*list_)(const KernelInfo &, std::vector<NamedValue> &) = nullptr;
     std::shared_ptr<const void> state_;
     const char *tileNote_ = nullptr;

@@ -20,6 +20,7 @@ struct Shape {
     Dims dims = {};
     TensorFormat format = TENSOR_FORMAT_ND;
     int32_t groupSize = 0;
+    WeightLayout layout = {};
 };
 using Shapes = SVector<Shape, 2>;
 
@@ -27,6 +28,8 @@ struct InputSpec {
     std::string_view name;
     bool isOptional = false;
     bool mayBePacked = false;
+    /// It holds indices or lengths, with others of which a call is rarely valid. A recording keeps only such inputs.
+    bool isIndex = false;
 };
 
 /// What an operation's author writes.
@@ -44,6 +47,8 @@ struct OperationSpec {
     std::vector<std::pair<size_t, size_t>> inPlace = {};
     /// In order of preference.
     std::vector<KernelRow> kernels = {};
+    /// The operation exists to change those inputs of `inPlace`, so a binding writes them unless it is given outputs.
+    bool updatesInPlace = false;
 };
 
 enum class DecidedBy : uint8_t { PIN, TUNING, ORDER };

@@ -1,6 +1,7 @@
 #include "mki/overlap.h"
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <numeric>
 
@@ -124,6 +125,41 @@ bool MayOverlapItself(const TensorDesc &desc)
         reach += axis.stride * axis.last;
     }
     return false;
+}
+
+Status ForEachMeeting(size_t count, FunctionRef<ByteRange(size_t)> first, FunctionRef<ByteRange(size_t)> second,
+                      FunctionRef<Status(size_t, size_t)> check)
+{
+    struct Entry {
+        uintptr_t begin;
+        uintptr_t reach; // the furthest end of this range and of those that begin before it
+        size_t index;
+    };
+    std::array<Entry, 1024> room; // as many as the stack can spare are sorted at a time
+    for (size_t next = 0; next < count;) {
+        size_t taken = 0;
+        for (; next < count && taken < room.size(); ++next) {
+            if (const ByteRange range = first(next); range.begin != range.end) {
+                room[taken++] = {range.begin, range.end, next};
+            }
+        }
+        const std::span sorted(room.data(), taken);
+        std::ranges::sort(sorted, {}, &Entry::begin);
+        for (size_t i = 1; i < taken; ++i) {
+            sorted[i].reach = std::max(sorted[i].reach, sorted[i - 1].reach);
+        }
+        for (size_t j = 0; j < count && taken != 0; ++j) {
+            const ByteRange range = second(j);
+            if (range.begin == range.end || range.end <= sorted.front().begin || range.begin >= sorted.back().reach) {
+                continue;
+            }
+            auto entry = std::ranges::upper_bound(sorted, range.begin, {}, &Entry::reach);
+            for (; entry != sorted.end() && entry->begin < range.end; ++entry) {
+                MKI_RETURN_IF_ERROR(first(entry->index).end > range.begin ? check(entry->index, j) : Status());
+            }
+        }
+    }
+    return {};
 }
 
 } // namespace Mki

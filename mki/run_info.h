@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 
 #include "mki/stream.h"
@@ -10,6 +11,14 @@ namespace Mki {
 
 class Communicator;
 
+/// When a collective compares its call with those of the other ranks. Calls that differ would hang or mix up data.
+/// All ranks have to choose alike.
+enum class PeerCheck : uint8_t {
+    ONCE, ///< At the first launch of a plan on a communicator.
+    EVERY_LAUNCH,
+    NEVER, ///< For a caller that has used `Communicator::Verify`.
+};
+
 /// What a launch borrows from its caller.
 struct RunInfo {
     Stream *stream = nullptr;     ///< Needed on a GPU.
@@ -17,6 +26,7 @@ struct RunInfo {
     /// At least `KernelInfo::GetScratchBytes` on the target's device, aligned to 16 bytes. It need not be initialised.
     std::span<std::byte> scratch = {};
     Communicator *communicator = nullptr; ///< For collective operations.
+    PeerCheck peerCheck = PeerCheck::ONCE;
 };
 
 } // namespace Mki

@@ -1,5 +1,6 @@
 // The selection half of Operation. Every path, `Explain` included, judges a row by the one function `Accepts`.
 #include <algorithm>
+#include <optional>
 
 #include "mki/operation.h"
 #include "mki/tuning_hook.h"
@@ -16,15 +17,20 @@ template <class... Parts> bool Refuse(std::string *reason, const Parts &...parts
     return false;
 }
 
-bool DtypesFit(const char *role, std::span<const Tensor> tensors, std::span<const DtypeSet> wanted, std::string *reason)
+std::optional<size_t> FirstMisfit(std::span<const Tensor> tensors, std::span<const DtypeSet> wanted)
 {
     for (size_t i = 0; i < std::min(tensors.size(), wanted.size()); ++i) {
-        const TensorDesc &desc = tensors[i].desc;
-        if (desc.IsPresent() && !wanted[i].Contains(desc.dtype)) {
-            return Refuse(reason, role, i, " is ", desc.dtype, ", needs ", wanted[i]);
+        if (tensors[i].desc.IsPresent() && !wanted[i].Contains(tensors[i].desc.dtype)) {
+            return i;
         }
     }
-    return true;
+    return std::nullopt;
+}
+
+bool DtypesFit(const char *role, std::span<const Tensor> tensors, std::span<const DtypeSet> wanted, std::string *reason)
+{
+    const std::optional<size_t> i = FirstMisfit(tensors, wanted);
+    return !i || Refuse(reason, role, *i, " is ", tensors[*i].desc.dtype, ", needs ", wanted[*i]);
 }
 
 bool VariantFits(int64_t ofRow, int64_t ofCall) { return ofRow == ofCall || ofRow == Signature::kAnyVariant; }
@@ -180,20 +186,22 @@ Status Operation::DescribeRefusals(const LaunchParam &launch) const
 {
     const int64_t variant = VariantOf(launch);
     std::string refusals;
+    size_t blamed = 0; // the input at which the rows that came furthest gave up
     DtypeSet served;
     for (const KernelRow &row : spec_.kernels) {
         if (!VariantFits(row.signature.variant, variant)) {
             continue;
         }
-        if (DtypesFit("", launch.GetInTensors(), row.signature.inputs, nullptr) &&
-            DtypesFit("", launch.GetOutTensors(), row.signature.outputs, nullptr)) {
+        if (const std::optional<size_t> misfit = FirstMisfit(launch.GetInTensors(), row.signature.inputs); !misfit) {
             refusals += StrCat(refusals.empty() ? "" : "; ", CheckRow(row, launch).Message());
-        } else if (!row.signature.inputs.empty()) {
-            served = {served, row.signature.inputs[0]};
+        } else if (*misfit >= blamed) {
+            served = {*misfit == blamed ? served : DtypeSet(), row.signature.inputs[*misfit]};
+            blamed = *misfit;
         }
     }
-    if (refusals.empty() && launch.HasInTensor(0)) {
-        refusals = StrCat("Input 0 is ", launch.GetInDesc(0).dtype, ", and there are kernels for ", served);
+    if (refusals.empty() && launch.HasInTensor(blamed)) {
+        refusals = StrCat("Input ", blamed, " (", spec_.inputs[std::min(blamed, spec_.inputs.size() - 1)].name, ") is ",
+                          launch.GetInDesc(blamed).dtype, ", and there are kernels for ", served);
     }
     return Fail(ErrorCode::UNSUPPORTED, GetName(), ": no kernel accepts this call. ", refusals);
 }

@@ -20,7 +20,12 @@ public:
 int32_t DefaultThreadCount();
 
 /// Runs the tasks on `executor`, or on up to `workers` OpenMP threads if that is null. A single task stays on the
-/// calling thread, and so does all work in the child of a `fork`.
+/// calling thread, and so does all work in the child of a `fork`. The team is smaller if the system has fewer threads.
 void ParallelFor(Executor *executor, int32_t workers, int64_t tasks, TaskFunction run);
+
+/// For the first line of `main`. GNU's OpenMP lets idle threads spin for milliseconds, so that processes which share
+/// cores stall each other, and it reads its settings only while it is loaded. Unless the user has set them, this
+/// starts the program anew with `GOMP_SPINCOUNT`. With another runtime it does nothing.
+void RestartWithShortSpins(char **argv);
 
 } // namespace Mki

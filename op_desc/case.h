@@ -69,7 +69,9 @@ enum class CaseUse : uint8_t { RUN, PLAN };
 /// A call that the library would refuse is no error here.
 Result<std::vector<Case>> ParseCases(std::string_view text, const std::filesystem::path &path = "text",
                                      CaseUse use = CaseUse::RUN);
-/// Reads a file, or every .json file in a folder and below it, in the order of their names.
+/// The file itself, or every .json file in a folder and below it but for tuning files, in the order of their names.
+Result<std::vector<std::filesystem::path>> ListCaseFiles(const std::filesystem::path &path);
+/// Reads all of those.
 Result<std::vector<Case>> ReadCases(const std::filesystem::path &path, CaseUse use = CaseUse::RUN);
 
 /// `ParseCases` reads the `ToString` of this back to the same case.

@@ -241,8 +241,21 @@ Status ReadCase(const JsonCursor &object, const Reading &reading)
     return isProgram ? Detail::ReadProgram(object, reading.folder, reading.use, reading.described) : Status();
 }
 
+// `mki tune` and `MKI_TRACE` write theirs beside the cases as readily as anywhere.
+bool IsTuningOrTrace(const Fs::path &file)
+{
+    const Result<std::string> text = ReadFile(file, kMaxJsonBytes);
+    if (!text.Ok() ||
+        (text->find("\"machines\"") == std::string::npos && text->find("\"traceEvents\"") == std::string::npos)) {
+        return false;
+    }
+    const Result<JsonDocument> document = JsonDocument::Parse(*text, "");
+    return document.Ok() &&
+           (document->Root().Find("machines") != nullptr || document->Root().Find("traceEvents") != nullptr);
+}
+
 // Hidden files and folders belong to editors and operating systems.
-Result<std::vector<Fs::path>> ListCaseFiles(const Fs::path &folder)
+Result<std::vector<Fs::path>> ListFolder(const Fs::path &folder)
 {
     std::vector<Fs::path> files;
     std::error_code error;
@@ -257,8 +270,9 @@ Result<std::vector<Fs::path>> ListCaseFiles(const Fs::path &folder)
     if (error) {
         return InvalidArgument(folder.string(), ": cannot list it: ", error.message());
     }
+    std::erase_if(files, IsTuningOrTrace);
     if (files.empty()) {
-        return Fail(ErrorCode::NOT_FOUND, folder.string(), ": the folder has no .json files");
+        return Fail(ErrorCode::NOT_FOUND, folder.string(), ": the folder has no .json files with cases");
     }
     std::ranges::sort(files);
     return files;
@@ -281,12 +295,15 @@ Result<std::vector<Case>> ParseCases(std::string_view text, const Fs::path &path
     return cases;
 }
 
+Result<std::vector<Fs::path>> ListCaseFiles(const Fs::path &path)
+{
+    std::error_code ignored;
+    return Fs::is_directory(path, ignored) ? ListFolder(path) : std::vector{path};
+}
+
 Result<std::vector<Case>> ReadCases(const Fs::path &path, CaseUse use)
 {
-    std::vector<Fs::path> files = {path};
-    if (std::error_code ignored; Fs::is_directory(path, ignored)) {
-        MKI_ASSIGN_OR_RETURN(files, ListCaseFiles(path));
-    }
+    MKI_ASSIGN_OR_RETURN(const std::vector<Fs::path> files, ListCaseFiles(path));
     std::vector<Case> all;
     for (const Fs::path &file : files) {
         MKI_ASSIGN_OR_RETURN(const std::string text, ReadFile(file, kMaxJsonBytes));

@@ -24,6 +24,7 @@ struct TypeSpelling {
 constexpr auto kTypeSpellings = std::to_array<TypeSpelling>({
     {"f4", "f", TENSOR_DTYPE_FLOAT},
     {"f2", "e", TENSOR_DTYPE_FLOAT16},
+    {"V2", "V2", TENSOR_DTYPE_BF16}, // NumPy has no code for the bfloat16 of ml_dtypes, and saves it as two raw bytes
     {"f8", "d", TENSOR_DTYPE_DOUBLE},
     {"i1", "b", TENSOR_DTYPE_INT8},
     {"u1", "B", TENSOR_DTYPE_UINT8},
@@ -63,7 +64,8 @@ Status ReadType(const JsonCursor &header, StoredTensor &stored)
             }
         }
     }
-    return descr.Needs("float16, float32, float64, int8, uint8, int16, int32, int64 or bool; convert it with astype");
+    return descr.Needs(
+        "float16, bfloat16, float32, float64, int8, uint8, int16, int32, int64 or bool; convert it with astype");
 }
 
 Status ReadLayout(const JsonCursor &header, TensorDesc &desc)

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 
 #include "mki/status.h"
 
@@ -20,16 +21,18 @@ enum class RecordWhen : uint8_t {
 struct RecordOptions {
     std::filesystem::path folder = {};
     RecordWhen when = RecordWhen::ALWAYS;
-    int64_t call = 0;                        ///< Launches count from 1.
-    bool savesFloats = false;                ///< Whether `ALWAYS` saves the elements of float inputs. The others do.
+    int64_t call = 0; ///< Launches count from 1.
+    /// Whether weights and activations of any dtype are saved, besides indices and lengths. Unset, `ALWAYS` does not
+    /// save them and the others do.
+    std::optional<bool> savesFloats = {};
     uint64_t maxBytes = uint64_t{256} << 20; ///< Of tensor files, for all calls together.
 };
 
-/// Replaces any earlier recording, that of `MKI_RECORD` included. It creates the folder.
+/// Replaces any earlier recording, that of `MKI_RECORD` included. It creates the folder, for its owner alone.
 Status StartRecording(const RecordOptions &options);
 void StopRecording();
 
-/// Replaces any earlier trace, that of `MKI_TRACE` included.
+/// Ends any earlier tracing, that of `MKI_TRACE` included. It adds to a file that holds a trace, and refuses another.
 Status StartTracing(const std::filesystem::path &file);
 /// Writes what is still buffered, as the end of the process also does.
 void StopTracing();

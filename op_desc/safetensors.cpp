@@ -208,7 +208,7 @@ Result<std::map<std::string, StoredTensor>> ListSafetensors(const std::filesyste
     return tensors;
 }
 
-Status WriteSafetensors(const std::filesystem::path &path, std::span<const NamedTensor> tensors)
+Status WriteSafetensors(const std::filesystem::path &path, std::span<const NamedTensor> tensors, Readers readers)
 {
     Json::Object entries;
     std::set<std::string_view> names = {kMetadataKey};
@@ -241,7 +241,7 @@ Status WriteSafetensors(const std::filesystem::path &path, std::span<const Named
     const uint64_t headerBytes = header.size();
     parts[0] = {reinterpret_cast<const char *>(&headerBytes), sizeof(headerBytes)};
     parts[1] = header;
-    return WriteFile(path, parts);
+    return WriteFile(path, parts, readers);
 }
 
 } // namespace Mki

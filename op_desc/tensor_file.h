@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "mki/tensor.h"
+#include "op_desc/files.h"
 
 namespace Mki {
 
@@ -41,6 +42,7 @@ struct NamedTensor {
     Tensor tensor; ///< In host memory, with any strides.
 };
 
-Status WriteSafetensors(const std::filesystem::path &path, std::span<const NamedTensor> tensors);
+Status WriteSafetensors(const std::filesystem::path &path, std::span<const NamedTensor> tensors,
+                        Readers readers = Readers::BY_UMASK);
 
 } // namespace Mki

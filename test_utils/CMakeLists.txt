@@ -10,7 +10,7 @@ add_library(mki::test_utils ALIAS mki_test_utils)
 mki_configure_target(mki_test_utils)
 mki_join_sources(mki_test_utils ${sources})
 set_target_properties(mki_test_utils PROPERTIES EXPORT_NAME test_utils
-                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+                      VERSION ${PROJECT_VERSION})
 target_link_libraries(mki_test_utils PUBLIC mki PRIVATE ${CMAKE_DL_LIBS})
 install(TARGETS mki_test_utils EXPORT mki)
 install(DIRECTORY ./ DESTINATION ${MKI_INSTALL_INCLUDEDIR}/test_utils FILES_MATCHING PATTERN *.h

@@ -42,19 +42,16 @@ Status Meet(std::string_view step, const Status &own = {})
 
 } // namespace
 
-int64_t JobRank()
-{
-    const Result<Communicator *> world = Communicator::World();
-    return world.Ok() ? (*world)->Rank() : 0;
-}
-
-int64_t JobSize()
-{
-    const Result<Communicator *> world = Communicator::World();
-    return world.Ok() ? (*world)->Size() : 1;
-}
+int64_t JobRank() { return Communicator::JoinedWorld().Rank(); }
+int64_t JobSize() { return Communicator::JoinedWorld().Size(); }
 
 bool IsCollective(const Any &param) { return AsdOps::Collective::Of(param).has_value(); }
+
+bool NamesCollective(std::string_view opName)
+{
+    const Operation *operation = AutoGen::GetOpByName(opName);
+    return operation != nullptr && IsCollective(Any(*operation->GetSpec().param));
+}
 
 void FitToJob(Case &described)
 {
@@ -64,7 +61,7 @@ void FitToJob(Case &described)
     }
     Any param = described.param.Type() != nullptr ? described.param : Any(*(*operation)->GetSpec().param);
     const auto collective = AsdOps::Collective::Of(param);
-    if (collective && collective->ranks == 1 && param.SetField("ranks", JobSize()).Ok()) {
+    if (collective && Communicator::World().Ok() && collective->ranks == 1 && param.SetField("ranks", JobSize()).Ok()) {
         described.param = param;
     }
 }

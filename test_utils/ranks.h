@@ -12,12 +12,13 @@
 
 namespace Mki::Test {
 
-/// Those of `Communicator::World`; 0 and 1 if there is none.
+/// Those of `Communicator::JoinedWorld`.
 int64_t JobRank();
 int64_t JobSize();
 
 bool IsCollective(const Any &param);
-/// A collective case that leaves `ranks` at 1 gets the size of the job.
+bool NamesCollective(std::string_view opName);
+/// A collective case joins the job, and gets its size if it leaves `ranks` at 1.
 void FitToJob(Case &described);
 /// `MaterializeInputs`, but in a collective case each rank adds its number to the seed.
 Result<std::vector<OwnedTensor>> MaterializeOwnInputs(const Case &described);

@@ -123,6 +123,21 @@ Result<ExitStatus> SaveCases(std::span<const Case> cases, const BenchOptions &op
     return ExitStatus::SUCCESS;
 }
 
+Status CheckOutputs(const BenchOptions &options)
+{
+    if (!options.htmlFile.empty() && options.htmlFile == options.svgFile) {
+        return InvalidArgument("--html and --svg name the same file");
+    }
+    MKI_RETURN_IF_ERROR(CheckReplaceable(options.htmlFile, "a page of mki bench", [](std::string_view start) {
+        return start.starts_with("<") && start.find("<title>mki bench</title>") != std::string_view::npos;
+    }));
+    MKI_RETURN_IF_ERROR(CheckReplaceable(options.svgFile, "a chart of mki bench", [](std::string_view start) {
+        return start.starts_with(R"(<svg xmlns="http://www.w3.org/2000/svg" role="img")");
+    }));
+    return CheckReplaceable(options.casesFile, "a case file",
+                            [&](std::string_view) { return ReadCases(options.casesFile, CaseUse::PLAN).Ok(); });
+}
+
 Status WriteCharts(std::span<const Benchmark> benchmarks, const Result<Target> &target, const BenchOptions &options)
 {
     const std::string hardware = target.Ok() ? DescribeHardware(*target) : options.device;
@@ -140,6 +155,7 @@ Result<ExitStatus> BenchCommand(const BenchOptions &options)
     MKI_RETURN_IF_ERROR(CheckSeconds(seconds));
     MKI_ASSIGN_OR_RETURN(const Device device, Device::Parse(options.device));
     MKI_ASSIGN_OR_RETURN(const std::vector<Case> cases, FindCases(options));
+    MKI_RETURN_IF_ERROR(CheckOutputs(options));
     if (!options.casesFile.empty()) {
         return SaveCases(cases, options);
     }

@@ -18,12 +18,20 @@ struct CaseOptions {
     bool json = false;
 };
 
+struct UnusableFile {
+    std::string path;
+    Status cause;
+};
+
 /// What `--filter` asks of a name.
 bool ContainsIgnoringCase(std::string_view text, std::string_view part);
 
 /// The cases of every path that the filter lets through. Finding none is an error, lest a typo pass for success.
 Result<std::vector<Case>> SelectCases(const CaseOptions &options, CaseUse use);
-/// The same for cases at hand.
+/// The same, but a file that cannot be used goes to `unusable`, and then there may be no case.
+Result<std::vector<Case>> SelectUsableCases(const CaseOptions &options, CaseUse use,
+                                            std::vector<UnusableFile> &unusable);
+/// The same for cases at hand. Only if one is a collective does the process join an MPI job.
 Result<std::vector<Case>> FilterCases(std::vector<Case> cases, std::string_view filter);
 
 /// The device with that thread count, or the DEVICE_ERROR of an absent one.

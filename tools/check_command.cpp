@@ -4,6 +4,7 @@
 
 #include "asdops/registry.h"
 #include "op_desc/param_json.h"
+#include "test_utils/ranks.h"
 #include "test_utils/reference.h"
 #include "test_utils/sweep.h"
 #include "tools/commands.h"
@@ -122,6 +123,9 @@ Result<ExitStatus> CheckCommand(const CheckOptions &options)
     MKI_ASSIGN_OR_RETURN(std::vector<Row> rows, SelectRows(options));
     MKI_ASSIGN_OR_RETURN(const Device device, Device::Parse(options.device));
     MKI_ASSIGN_OR_RETURN(const Target target, Target::Of(device));
+    if (std::ranges::any_of(rows, [](const Row &row) { return Test::NamesCollective(row.operation->GetName()); })) {
+        MKI_RETURN_IF_ERROR(JoinAsRank());
+    }
     CrashNote crashNote;
     const auto noteCase = [&crashNote](const Case &next) {
         crashNote.Set(StrCat("mki: this case crashed:\n", ToJson(next), "\n"));

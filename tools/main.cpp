@@ -7,6 +7,7 @@
 
 #include "asdops/plugin.h"
 #include "mki/communicator.h"
+#include "mki/threads.h"
 #include "mki/version.h"
 #include "op_desc/tuning.h"
 #include "test_utils/sweep.h"
@@ -142,7 +143,8 @@ Result<ExitStatus> Main(int argc, char **argv)
     CLI::App app("Lists, runs, explains, times and tunes the operations of mki.", "mki");
     app.set_version_flag("--version", StrCat("mki ", Version()));
     app.require_subcommand(1);
-    app.footer("Exit status: 0 if nothing failed, 1 if a case failed, 2 for an unusable command line or file.");
+    app.footer("Exit status: 0 if nothing failed, 1 if a case failed or none was checked, 2 for an unusable command "
+               "line or file.");
     Action chosen;
     AddCommand(app, chosen, OpsCommand, "ops", "List operations, their parameters and their kernels");
     AddCommand(app, chosen, RunCommand, "run", "Run and check cases");
@@ -188,15 +190,16 @@ Result<ExitStatus> Main(int argc, char **argv)
 int main(int argc, char **argv)
 {
     using namespace Mki::Tools;
+    Mki::RestartWithShortSpins(argv);
     ExitStatus exitStatus = ExitStatus::SUCCESS;
-    const Mki::Status status = Mki::RunAsRank([&]() -> Mki::Status {
+    const Mki::Status status = Mki::FinishAsRank([&]() -> Mki::Status {
         try {
             MKI_ASSIGN_OR_RETURN(exitStatus, Main(argc, argv));
         } catch (const std::bad_alloc &) {
             return Mki::Fail(Mki::ErrorCode::RESOURCE_EXHAUSTED, "out of memory");
         }
         return std::cout.flush() ? Mki::Status() : Mki::InvalidArgument("cannot write to standard output");
-    });
+    }());
     if (!status.Ok()) {
         std::cerr << "mki: " + Printable(status.Message()) + '\n';
     }

@@ -1,6 +1,9 @@
+#include <algorithm>
 #include <cctype>
 #include <chrono>
 #include <filesystem>
+#include <iostream>
+#include <set>
 
 #include "op_desc/files.h"
 #include "op_desc/program_case.h"
@@ -8,6 +11,7 @@
 #include "test_utils/ranks.h"
 #include "tools/commands.h"
 #include "tools/junit.h"
+#include "tools/printable.h"
 #include "tools/progress.h"
 
 namespace Mki::Tools {
@@ -49,6 +53,52 @@ std::filesystem::path OwnFolderIn(const std::filesystem::path &folder)
     return Test::JobRank() == 0 ? folder : folder / StrCat("rank-", Test::JobRank());
 }
 
+Status CheckJunitFile(const std::string &path)
+{
+    return CheckReplaceable(path, "a JUnit report", [](std::string_view start) {
+        return start.starts_with("<") && start.find("<testsuite") != std::string_view::npos;
+    });
+}
+
+// The tensor files that the cases read, which `--save` must not replace.
+std::set<std::filesystem::path> FilesReadBy(std::span<const Case> cases)
+{
+    std::set<std::filesystem::path> files;
+    for (const Case &described : cases) {
+        for (const std::vector<TensorSpec> *specs : {&described.inTensors, &described.outTensors}) {
+            for (const TensorSpec &spec : *specs) {
+                if (const auto *source = std::get_if<FileSource>(&spec.source)) {
+                    std::error_code ignored;
+                    files.insert(std::filesystem::canonical(source->path, ignored));
+                }
+            }
+        }
+    }
+    return files;
+}
+
+Status CheckSavedFile(const std::filesystem::path &path, const std::set<std::filesystem::path> &inputs)
+{
+    if (std::error_code ignored; HasContent(path) && inputs.contains(std::filesystem::canonical(path, ignored))) {
+        return InvalidArgument(path.string(), ": a case reads it, so it is left as it is; give --save another folder");
+    }
+    return CheckReplaceable(path, "a safetensors file", [&](std::string_view) { return ListSafetensors(path).Ok(); });
+}
+
+ExitStatus Conclude(const RunOptions &options, std::span<const CaseReport> reports,
+                    std::span<const UnusableFile> unusable)
+{
+    for (const UnusableFile &file : unusable) {
+        std::cerr << "mki: " + Printable(file.cause.Message()) + '\n';
+    }
+    const auto isSkipped = [](const CaseReport &report) { return report.result.status == Test::CaseStatus::SKIP; };
+    if (!options.noCheck && std::ranges::all_of(reports, isSkipped)) {
+        std::cerr << "mki: nothing could be checked; give the cases outTensors, or pass --no-check\n";
+        return ExitStatus::CASE_FAILED;
+    }
+    return unusable.empty() ? ExitStatusOf(reports) : ExitStatus::UNUSABLE;
+}
+
 Test::CheckAgainst ChooseCheck(const RunOptions &options)
 {
     if (options.noCheck) {
@@ -63,7 +113,10 @@ Result<ExitStatus> RunCommand(const RunOptions &options)
 {
     using Clock = std::chrono::steady_clock;
     MKI_ASSIGN_OR_RETURN(const Device device, Device::Parse(options.device));
-    MKI_ASSIGN_OR_RETURN(const std::vector<Case> cases, SelectCases(options, CaseUse::RUN));
+    std::vector<UnusableFile> unusable;
+    MKI_ASSIGN_OR_RETURN(const std::vector<Case> cases, SelectUsableCases(options, CaseUse::RUN, unusable));
+    MKI_RETURN_IF_ERROR(CheckJunitFile(options.junitFile));
+    const std::set<std::filesystem::path> inputs = FilesReadBy(cases);
     const Result<Target> target = FindTarget(options);
     std::vector<CaseReport> reports;
     Status saving;
@@ -78,9 +131,13 @@ Result<ExitStatus> RunCommand(const RunOptions &options)
         report.seconds = std::chrono::duration<double>(Clock::now() - start).count();
         if (!options.saveFolder.empty() && !result.outputs.empty() && saving.Ok()) {
             const auto path = OwnFolderIn(options.saveFolder) / SavedName(reports.size(), described);
-            saving = SaveOutputs(path, described, result.outputs);
+            saving = CheckSavedFile(path, inputs);
+            saving = saving.Ok() ? SaveOutputs(path, described, result.outputs) : saving;
             report.saved = saving.Ok() ? path.string() : "";
         }
+    }
+    for (const auto &[path, cause] : unusable) {
+        reports.push_back({path, "", device, {.cause = cause}});
     }
     // A file that cannot be written does not cost the results.
     PrintReports(reports, options.json);
@@ -88,7 +145,7 @@ Result<ExitStatus> RunCommand(const RunOptions &options)
         MKI_RETURN_IF_ERROR(WriteFile(options.junitFile, ToJunit(reports)));
     }
     MKI_RETURN_IF_ERROR(saving);
-    return ExitStatusOf(reports);
+    return Conclude(options, reports, unusable);
 }
 
 } // namespace Mki::Tools

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <iostream>
 
+#include "op_desc/files.h"
 #include "op_desc/operation_json.h"
 #include "tools/bench/timing.h"
 #include "tools/commands.h"
@@ -16,9 +17,7 @@ namespace {
 // What the file holds already. Something that is no tuning file is not ours to replace.
 Result<Tuning> ReadEarlier(const std::filesystem::path &path)
 {
-    std::error_code error;
-    if (!std::filesystem::exists(path, error) || std::filesystem::is_other(path, error) ||
-        std::filesystem::file_size(path, error) == 0) {
+    if (!HasContent(path)) {
         return Tuning();
     }
     Result<Tuning> earlier = ReadTuning(path);
@@ -101,15 +100,18 @@ Result<ExitStatus> TuneCommand(const TuneOptions &options)
     MKI_ASSIGN_OR_RETURN(const std::vector<Case> cases, SelectCases(options, CaseUse::RUN));
     MKI_ASSIGN_OR_RETURN(const Target target, FindTarget(options));
     MKI_RETURN_IF_ERROR(ReadEarlier(options.outFile).GetStatus());
+    MKI_RETURN_IF_ERROR(CheckWritable(options.outFile));
 
     std::vector<TunedCall> tuned;
     for (size_t i = 0; i < cases.size(); ++i) {
         const Progress progress(i, cases.size(), cases[i].Label());
         TuneCase(cases[i], target, options.seconds, tuned);
     }
-    MKI_ASSIGN_OR_RETURN(Tuning tuning, ReadEarlier(options.outFile)); // again, since another run may have added to it
-    Merge(tuned, Hardware::Of(target), tuning);
-    MKI_RETURN_IF_ERROR(WriteTuning(options.outFile, tuning));
+    const Status written = [&]() -> Status {
+        MKI_ASSIGN_OR_RETURN(Tuning tuning, ReadEarlier(options.outFile)); // again: another run may have added to it
+        Merge(tuned, Hardware::Of(target), tuning);
+        return WriteTuning(options.outFile, tuning);
+    }();
 
     const auto count = [&tuned](TuneOutcome outcome) {
         return std::ranges::count(tuned, outcome, &TunedCall::outcome);
@@ -119,8 +121,10 @@ Result<ExitStatus> TuneCommand(const TuneOptions &options)
     } else {
         PrintTable(tuned);
         std::cout << CountOf(tuned.size(), "call") << ": " << count(TuneOutcome::TUNED) << " tuned for "
-                  << ToString(Hardware::Of(target)) << ", in " << Printable(options.outFile) << '\n';
+                  << ToString(Hardware::Of(target)) << (written.Ok() ? ", in " + Printable(options.outFile) : "")
+                  << '\n';
     }
+    MKI_RETURN_IF_ERROR(written); // only now, so that it does not cost the results
     return count(TuneOutcome::ERROR) != 0 ? ExitStatus::CASE_FAILED : ExitStatus::SUCCESS;
 }
 

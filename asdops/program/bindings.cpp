@@ -1,6 +1,7 @@
 #include "asdops/program/bindings.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "mki/overlap.h"
 
@@ -16,12 +17,6 @@ bool IsLaidOutLike(const TensorDesc &a, const TensorDesc &b)
 {
     return a.dtype == b.dtype && a.format == b.format && a.groupSize == b.groupSize && a.layout == b.layout &&
            a.dims == b.dims && (a.Numel() == 0 || IsSameView({a}, {b}));
-}
-
-bool RangesMeet(const Tensor &a, const Tensor &b)
-{
-    const auto gap = reinterpret_cast<uintptr_t>(a.data) - reinterpret_cast<uintptr_t>(b.data);
-    return gap < b.dataSize || -gap < a.dataSize;
 }
 
 } // namespace
@@ -46,10 +41,11 @@ Result<Bindings> Bindings::For(const Graph &graph)
     if (!bindings.counter_ && std::ranges::any_of(graph.forms, &Form::varies)) {
         return InvalidArgument("it uses the token count, but no input, state or output has that in its dims");
     }
+    bindings.passing_.reserve(bindings.bound_.size());
     return bindings;
 }
 
-Status Bindings::Bind(std::string_view name, const Tensor &tensor)
+Result<Bindings::Bound *> Bindings::Find(std::string_view name)
 {
     const auto found = byName_.find(name);
     if (found == byName_.end()) {
@@ -61,7 +57,41 @@ Status Bindings::Bind(std::string_view name, const Tensor &tensor)
         return Fail(ErrorCode::NOT_FOUND, "no input, state or output is called \"", name, "\"",
                     DidYouMean(name, names));
     }
-    Bound &bound = bound_[found->second];
+    return &bound_[found->second];
+}
+
+Status Bindings::Bind(std::string_view name, const Tensor &tensor)
+{
+    MKI_ASSIGN_OR_RETURN(Bound * bound, Find(name));
+    const Status status = Use(*bound, name, tensor);
+    bound->lasting = bound->tensor;
+    return status;
+}
+
+// A tensor that comes again in the next run is not checked again.
+Status Bindings::UseForOneRun(std::span<const Binding> given)
+{
+    ++run_;
+    for (const auto &[name, tensor] : given) {
+        MKI_ASSIGN_OR_RETURN(Bound * bound, Find(name));
+        if (std::exchange(bound->givenInRun, run_) == 0) {
+            passing_.push_back(bound);
+        }
+        MKI_RETURN_IF_ERROR(Use(*bound, name, tensor));
+    }
+    for (Bound *bound : passing_) {
+        if (bound->givenInRun != run_) {
+            bound->tensor = bound->lasting;
+            bound->givenInRun = 0;
+            isApplied_ = bound->isChecked = false;
+        }
+    }
+    std::erase_if(passing_, [](const Bound *bound) { return bound->givenInRun == 0; });
+    return {};
+}
+
+Status Bindings::Use(Bound &bound, std::string_view name, const Tensor &tensor)
+{
     const bool hasSameDesc = tensor.desc == bound.tensor.desc;
     if (hasSameDesc && bound.isChecked && tensor.data == bound.tensor.data &&
         tensor.dataSize >= bound.tensor.dataSize) {
@@ -99,28 +129,44 @@ Status Bindings::SetTokens(Schedule &schedule) const
     return status.Ok() ? status : status.At(StrCat(NameOf(graph, bound.storage), " has dims ", dims));
 }
 
-Status Bindings::Check(const Bound &bound, const Schedule &schedule) const
+Status Bindings::CheckLayout(const Bound &bound, const Schedule &schedule)
 {
     const Graph &graph = schedule.GetGraph();
     if (!bound.tensor.desc.IsPresent()) {
-        return InvalidArgument(NameOf(graph, bound.storage), " is not bound");
+        return InvalidArgument(NameOf(graph, bound.storage), " is not bound: pass it to this Run, or Bind it");
     }
     if (const TensorDesc &wanted = schedule.DescOf(bound.storage); !IsLaidOutLike(bound.tensor.desc, wanted)) {
         const ProgramDims &declared = graph.forms[graph.storages[bound.storage].form].dims;
         return InvalidArgument(NameOf(graph, bound.storage), " is ", bound.tensor.desc, ", needs ", wanted,
                                bound.varies ? StrCat(", as its dims are ", declared) : "");
     }
-    for (const Bound &other : bound_) {
-        if ((bound.isWritten || other.isWritten) && &other != &bound && RangesMeet(bound.tensor, other.tensor) &&
-            MayOverlap(bound.tensor, other.tensor)) {
-            return InvalidArgument(NameOf(graph, bound.storage), " overlaps ", NameOf(graph, other.storage));
-        }
+    return {};
+}
+
+Status Bindings::CheckOverlaps(const Graph &graph) const
+{
+    const auto check = [&](size_t changed, size_t other) {
+        return changed == other || !MayOverlap(bound_[changed].tensor, bound_[other].tensor)
+                   ? Status()
+                   : InvalidArgument(NameOf(graph, bound_[changed].storage), " overlaps ",
+                                     NameOf(graph, bound_[other].storage));
+    };
+    const auto rangeIf = [this](bool isWanted, size_t i) {
+        return isWanted ? ByteRange::Of(bound_[i].tensor.data, bound_[i].tensor.dataSize) : ByteRange();
+    };
+    // Inputs may share memory with each other, so those pairs are never looked at.
+    for (const bool isWritten : {false, true}) {
+        MKI_RETURN_IF_ERROR(ForEachMeeting(
+            bound_.size(),
+            [&](size_t i) { return rangeIf(!bound_[i].isChecked && bound_[i].isWritten == isWritten, i); },
+            [&](size_t i) { return rangeIf(isWritten || bound_[i].isWritten, i); }, check));
     }
     return {};
 }
 
-Status Bindings::Apply(Schedule &schedule, std::span<std::byte *> memory)
+Status Bindings::Apply(std::span<const Binding> given, Schedule &schedule, std::span<std::byte *> memory)
 {
+    MKI_RETURN_IF_ERROR(UseForOneRun(given));
     if (isApplied_) {
         return {};
     }
@@ -130,12 +176,13 @@ Status Bindings::Apply(Schedule &schedule, std::span<std::byte *> memory)
         bound.isChecked = bound.isChecked && (!bound.varies || schedule.GetTokens() == before);
     }
     MKI_RETURN_IF_ERROR(counted);
+    for (const Bound &bound : bound_) {
+        MKI_RETURN_IF_ERROR(bound.isChecked ? Status() : CheckLayout(bound, schedule));
+    }
+    MKI_RETURN_IF_ERROR(CheckOverlaps(schedule.GetGraph()));
     for (Bound &bound : bound_) {
-        if (!bound.isChecked) {
-            MKI_RETURN_IF_ERROR(Check(bound, schedule));
-            memory[bound.storage] = static_cast<std::byte *>(bound.tensor.data);
-            bound.isChecked = true;
-        }
+        memory[bound.storage] = static_cast<std::byte *>(bound.tensor.data);
+        bound.isChecked = true;
     }
     isApplied_ = true;
     return {};

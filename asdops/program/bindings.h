@@ -17,15 +17,18 @@ public:
     static Result<Bindings> For(const Graph &graph);
 
     Status Bind(std::string_view name, const Tensor &tensor);
-    /// Sets the schedule's token count, checks the tensors against it, and puts their addresses in `memory`.
-    Status Apply(Schedule &schedule, std::span<std::byte *> memory);
+    /// Takes the tensors of one run, and those of `Bind` for the other names. Then it sets the schedule's token count,
+    /// checks the tensors against it, and puts their addresses in `memory`.
+    Status Apply(std::span<const Binding> given, Schedule &schedule, std::span<std::byte *> memory);
 
 private:
     struct Bound {
         size_t storage;
         bool isWritten;
         bool varies;
-        Tensor tensor = {};
+        Tensor lasting = {};     // from `Bind`
+        Tensor tensor = {};      // of the latest run
+        uint64_t givenInRun = 0; // 0 if `tensor` is the lasting one
         bool isChecked = false;
     };
     // The axis that gives the token count.
@@ -34,12 +37,18 @@ private:
         size_t axis;
     };
 
+    Result<Bound *> Find(std::string_view name);
+    Status Use(Bound &bound, std::string_view name, const Tensor &tensor);
+    Status UseForOneRun(std::span<const Binding> given);
     Status SetTokens(Schedule &schedule) const;
-    Status Check(const Bound &bound, const Schedule &schedule) const;
+    Status CheckOverlaps(const Graph &graph) const;
+    static Status CheckLayout(const Bound &bound, const Schedule &schedule);
 
     std::vector<Bound> bound_;
     std::map<std::string, size_t, std::less<>> byName_;
     std::optional<Counter> counter_;
+    std::vector<Bound *> passing_; // those that have the tensor of a run, with room for all
+    uint64_t run_ = 0;
     bool isApplied_ = false;
 };
 

@@ -48,7 +48,8 @@ std::optional<ChainStep> StepOf(const Node &node)
     }
     step.from = node.call.GetInDesc(0).dtype;
     step.to = node.call.GetOutDesc(0).dtype;
-    const bool fits = kFloatDtypes.Contains(step.from) && kFloatDtypes.Contains(step.to) &&
+    const bool isMixed = node.call.HasInTensor(1) && node.call.GetInDesc(1).dtype != step.from;
+    const bool fits = !isMixed && kFloatDtypes.Contains(step.from) && kFloatDtypes.Contains(step.to) &&
                       !AsdOps::kActivationTraits[step.activation].isGated;
     return fits ? std::optional(step) : std::nullopt;
 }

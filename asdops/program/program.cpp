@@ -49,10 +49,7 @@ struct CompiledProgram::State {
 
     Status Run(std::span<const Binding> given)
     {
-        for (const Binding &binding : given) {
-            MKI_RETURN_IF_ERROR(bindings.Bind(binding.name, binding.tensor));
-        }
-        MKI_RETURN_IF_ERROR(bindings.Apply(schedule, memory));
+        MKI_RETURN_IF_ERROR(bindings.Apply(given, schedule, memory));
         const auto launchNodes = [this] { return schedule.Launch(memory, run); };
         if (MayBeObserved() && IsObserved()) { // a graph would hide the launches from a recording or a trace
             const std::string &name = schedule.GetGraph().name;

@@ -20,8 +20,16 @@ install(TARGETS mki_c EXPORT mki)
 install(FILES mki.h DESTINATION ${c_include_dir})
 install(FILES ${MKI_DLPACK_INCLUDE_DIR}/dlpack/dlpack.h DESTINATION ${c_include_dir}/dlpack)
 
-# Its paths are relative to itself, so that the installation can be moved.
-file(RELATIVE_PATH prefix_from_pkgconfig /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)
-string(REGEX REPLACE "/$" "" prefix_from_pkgconfig ${prefix_from_pkgconfig})
+# Its paths are relative to itself, so that the installation can be moved, unless the library's folder is absolute.
+if(IS_ABSOLUTE ${CMAKE_INSTALL_LIBDIR})
+  set(pc_prefix ${CMAKE_INSTALL_PREFIX})
+else()
+  file(RELATIVE_PATH up /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)
+  string(REGEX REPLACE "/$" "" pc_prefix "\${pcfiledir}/${up}")
+endif()
+set(pc_include_dir "\${prefix}")
+set(pc_library_dir "\${prefix}")
+cmake_path(APPEND pc_include_dir ${c_include_dir}) # an absolute folder replaces the prefix
+cmake_path(APPEND pc_library_dir ${CMAKE_INSTALL_LIBDIR})
 configure_file(mki.pc.in mki.pc @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/mki.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

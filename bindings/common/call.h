@@ -74,6 +74,7 @@ private:
 struct Plan {
     Call call;
     std::shared_ptr<const Kernel> kernel;
+    bool lacksSeed = false; ///< Python then draws one for each run.
 };
 
 /// Every operation with its inputs, parameters and kernels, as JSON.

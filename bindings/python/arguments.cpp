@@ -56,6 +56,9 @@ Arguments::Arguments(Bindings::Call &call, Use use, const nb::args &inputs, cons
     for (size_t i = 0; i < inputs_.size(); ++i) {
         ReadTensor({false, i}, inputs_[i]);
     }
+    if (call_.GetOperation().GetSpec().updatesInPlace) {
+        UpdateInputsInPlace();
+    }
     for (size_t i = 0; i < outputs_.size(); ++i) {
         ReadTensor({true, i}, outputs_[i]);
     }
@@ -64,6 +67,26 @@ Arguments::Arguments(Bindings::Call &call, Use use, const nb::args &inputs, cons
     }
     if (hasOwnStream && call_.GetDevice().IsCpu()) {
         Raise(PyExc_ValueError, call_.GetOperation().GetName(), ": stream is given, but the call is on cpu");
+    }
+}
+
+bool Arguments::LacksSeed() const
+{
+    const OperationSpec &spec = call_.GetOperation().GetSpec();
+    if (hasSeed_ || !HasField(spec, kSeedField)) {
+        return false;
+    }
+    const auto rng = std::ranges::find(spec.inputs, "rng", &InputSpec::name);
+    return !call_.GetLaunch().HasInTensor(rng - spec.inputs.begin());
+}
+
+void Arguments::UpdateInputsInPlace()
+{
+    for (const auto &[output, input] : call_.GetOperation().GetSpec().inPlace) {
+        outputs_.resize(std::max(outputs_.size(), output + 1));
+        if (!outputs_[output].is_valid() && input < inputs_.size()) {
+            outputs_[output] = nb::borrow(inputs_[input]);
+        }
     }
 }
 
@@ -76,6 +99,7 @@ void Arguments::ReadKeyword(std::string_view name, nb::handle value, Any &param)
     if (use_ == Use::RUN_PLAN) {
         Raise(PyExc_TypeError, operation, ": a plan takes inputs, out and stream, and no \"", name, "\"");
     }
+    hasSeed_ = hasSeed_ || name == kSeedField;
     Check(param.SetField(name, ToFieldValue(value, name)).At(operation), ErrorCode::NOT_FOUND);
 }
 
@@ -170,7 +194,8 @@ void Arguments::ReadTensor(Slot slot, nb::handle value)
         RaiseAt(error, call_.NameOf(slot));
     }
     if (slot.isOutput && !view.isWritable) {
-        Raise(PyExc_ValueError, call_.NameOf(slot), ": out is read-only");
+        Raise(PyExc_ValueError, call_.NameOf(slot),
+              ": out is read-only, or its library gives a DLPack capsule too old to say");
     }
     Check(call_.Set(slot, view.tensor), ErrorCode::UNSUPPORTED);
     keepers_.push_back(std::move(view.keeper));
@@ -181,12 +206,26 @@ void Arguments::ReadTensor(Slot slot, nb::handle value)
     }
 }
 
-// A number is a tensor of rank 0 with the dtype of the last input that is an array.
+bool Arguments::TakesFloat32Numbers() const
+{
+    LaunchParam trial = call_.GetLaunch();
+    trial.GetOutTensors().clear();
+    for (const size_t index : numberInputs_) {
+        trial.GetInTensor(index).desc = {.dtype = TENSOR_DTYPE_FLOAT};
+    }
+    return call_.GetOperation().InferShape(trial).Ok();
+}
+
+// A number is a tensor of rank 0 with the dtype of the last input that is an array. Where that would round it to 16
+// bits and the operation allows, it is a float32.
 void Arguments::ReadNumbers()
 {
     TensorDType dtype = TENSOR_DTYPE_UNDEFINED;
     for (const Tensor &input : call_.GetLaunch().GetInTensors()) {
         dtype = input.desc.IsPresent() ? input.desc.dtype : dtype;
+    }
+    if ((dtype == TENSOR_DTYPE_FLOAT16 || dtype == TENSOR_DTYPE_BF16) && TakesFloat32Numbers()) {
+        dtype = TENSOR_DTYPE_FLOAT;
     }
     numberBits_.reserve(numberInputs_.size());
     for (const size_t index : numberInputs_) {

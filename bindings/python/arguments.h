@@ -37,6 +37,8 @@ public:
     const ArrayKind &GetFirstKind() const { return firstKind_; }
     /// What `out` has for that output, or null.
     nb::handle GetOutput(size_t index) const { return index < outputs_.size() ? outputs_[index].ptr() : nullptr; }
+    /// Whether the operation draws random numbers, and the call says neither `randSeed` nor `rng`.
+    bool LacksSeed() const;
 
 private:
     void ReadKeyword(std::string_view name, nb::handle value, Any &param);
@@ -44,10 +46,13 @@ private:
     bool ReadNamedInput(std::string_view name, nb::handle value);
     void ReadOut(nb::handle value);
     void ReadTensor(Bindings::Slot slot, nb::handle value);
+    void UpdateInputsInPlace();
     void ReadNumbers();
+    bool TakesFloat32Numbers() const;
 
     Bindings::Call &call_;
     Use use_;
+    bool hasSeed_ = false;
     std::string_view target_;
     std::optional<StreamHandle> stream_;
     SVector<nb::handle> inputs_;
@@ -58,6 +63,8 @@ private:
     SVector<size_t> numberInputs_;
     std::vector<uint64_t> numberBits_; // the one element of each
 };
+
+inline constexpr std::string_view kSeedField = "randSeed";
 
 /// The `stream` keyword: a `cudaStream_t` as an integer, or nothing for None.
 std::optional<StreamHandle> ToStream(nb::handle value);

@@ -40,7 +40,7 @@ ArrayView ViewOfManaged(const DLManagedTensorVersioned &managed, nb::object keep
 }
 
 // The capsule is not marked as used, so that its own destructor releases the tensor.
-ArrayView ViewOfCapsule(nb::object capsule)
+ArrayView ViewOfCapsule(nb::object capsule, bool isLegacyWritable)
 {
     if (PyCapsule_IsValid(capsule.ptr(), kVersionedCapsule) != 0) {
         const void *managed = PyCapsule_GetPointer(capsule.ptr(), kVersionedCapsule);
@@ -50,41 +50,43 @@ ArrayView ViewOfCapsule(nb::object capsule)
         Raise(PyExc_TypeError, "its __dlpack__ returned no DLPack capsule");
     }
     const void *managed = PyCapsule_GetPointer(capsule.ptr(), "dltensor");
-    return {static_cast<const DLManagedTensor *>(managed)->dl_tensor, true, std::move(capsule)};
+    return {static_cast<const DLManagedTensor *>(managed)->dl_tensor, isLegacyWritable, std::move(capsule)};
 }
 
 // Calls `array.__dlpack__(stream=stream, max_version=..., copy=False)`.
-ArrayView ViewByProtocol(nb::handle array, nb::handle stream)
+ArrayView ViewByProtocol(nb::handle array, Library library, nb::handle stream)
 {
+    // A capsule from before DLPack 1.0 cannot say that it is read-only. These two give one only if it is not.
+    const bool isLegacyWritable = library == Library::NUMPY || library == Library::TORCH;
     const std::array arguments = {array.ptr(), stream.ptr(), helpers.dlpackVersion.ptr(), Py_False};
     PyObject *capsule =
         PyObject_VectorcallMethod(helpers.dlpackName.ptr(), arguments.data(), 1, helpers.dlpackKeywords.ptr());
     if (capsule != nullptr) {
-        return ViewOfCapsule(nb::steal(capsule));
+        return ViewOfCapsule(nb::steal(capsule), isLegacyWritable);
     }
     if (PyErr_ExceptionMatches(PyExc_TypeError) == 0) {
         nb::raise_python_error();
     }
     PyErr_Clear(); // before DLPack 1.0 there was only one keyword
-    return ViewOfCapsule(array.attr(helpers.dlpackName)(nb::arg("stream") = stream));
+    return ViewOfCapsule(array.attr(helpers.dlpackName)(nb::arg("stream") = stream), isLegacyWritable);
 }
 
 ArrayView ViewOfNumpy(nb::handle array)
 {
     try {
-        return ViewByProtocol(array, nb::none());
+        return ViewByProtocol(array, Library::NUMPY, nb::none());
     } catch (const nb::python_error &) {
         const nb::object bits = helpers.bfloat16Bits(array);
         if (bits.is_none()) {
             throw;
         }
-        ArrayView view = ViewByProtocol(bits, nb::none());
+        ArrayView view = ViewByProtocol(bits, Library::NUMPY, nb::none());
         view.tensor.dtype.code = kDLBfloat;
         return view;
     }
 }
 
-// DLPack tells of neither state, and both would give a wrong result in silence.
+// DLPack tells of none of these states, and each would give a wrong result in silence.
 void CheckTorchTensor(nb::handle tensor)
 {
     if (tensor.attr(helpers.requiresGradName).is(Py_True) && helpers.isTorchGradEnabled().is(Py_True)) {
@@ -92,6 +94,17 @@ void CheckTorchTensor(nb::handle tensor)
     }
     if (tensor.attr(helpers.isNegName)().is(Py_True)) {
         Raise(PyExc_ValueError, "its memory holds the negatives of its values; use resolve_neg()");
+    }
+    helpers.checkTorchModes(tensor);
+}
+
+// A tensor of `functionalize`, or one whose storage was freed, has its offset for an address.
+void CheckTorchMemory(nb::handle tensor, const DLTensor &view)
+{
+    const auto offset = nb::cast<uintptr_t>(tensor.attr(helpers.storageOffsetName)());
+    if (offset != 0 && reinterpret_cast<uintptr_t>(DataOf(view)) == offset * view.dtype.bits / 8 &&
+        std::none_of(view.shape, view.shape + view.ndim, [](int64_t extent) { return extent == 0; })) {
+        Raise(PyExc_ValueError, "it has no memory of its own");
     }
 }
 
@@ -195,9 +208,17 @@ ArrayView ArrayKind::View(nb::handle array, std::optional<StreamHandle> stream) 
     if (library_ == Library::NUMPY) {
         return ViewOfNumpy(array);
     }
-    if (library_ == Library::TORCH) {
-        CheckTorchTensor(array);
+    if (library_ != Library::TORCH) {
+        return ViewOfOther(array, stream);
     }
+    CheckTorchTensor(array);
+    ArrayView view = ViewOfOther(array, stream);
+    CheckTorchMemory(array, view.tensor);
+    return view;
+}
+
+ArrayView ArrayKind::ViewOfOther(nb::handle array, std::optional<StreamHandle> stream) const
+{
     if (exchange_ != nullptr) {
         ArrayView view = ViewByExchange(array);
         if (!stream || CanExchange(Unwrap(ToDevice(view.tensor.device)), *stream)) {
@@ -208,7 +229,7 @@ ArrayView ArrayKind::View(nb::handle array, std::optional<StreamHandle> stream) 
     const nb::int_ number(std::max<uintptr_t>(reinterpret_cast<uintptr_t>(stream.value_or(nullptr)), 1));
     // PyTorch's `__dlpack__` refuses every tensor that requires a gradient, as each `nn.Parameter` does.
     const nb::object exported = library_ == Library::TORCH ? array.attr("detach")() : nb::borrow(array);
-    return ViewByProtocol(exported, DeviceOf(array).IsCpu() ? nb::handle(Py_None) : nb::handle(number));
+    return ViewByProtocol(exported, library_, DeviceOf(array).IsCpu() ? nb::handle(Py_None) : nb::handle(number));
 }
 
 ArrayView ArrayKind::ViewByExchange(nb::handle array) const

@@ -46,6 +46,7 @@ public:
 
 private:
     bool CanExchange(const Device &device, StreamHandle stream) const;
+    ArrayView ViewOfOther(nb::handle array, std::optional<StreamHandle> stream) const;
     ArrayView ViewByExchange(nb::handle array) const;
     NewArray AllocateByExchange(const TensorDesc &desc, const Device &device) const;
 

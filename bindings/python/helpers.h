@@ -10,6 +10,7 @@ namespace Mki::Python {
 /// constants. They are never released, since static destructors run after the interpreter has gone.
 struct Helpers {
     nb::handle libraryOf, toBuiltin, newNumpyArray, bfloat16Bits, isTorchGradEnabled, noteTorchWrite, adopt;
+    nb::handle checkTorchModes, followTorchThreads, torchName, storageOffsetName;
     nb::handle requiresGradName, isNegName, dlpackName, dlpackKeywords, dlpackVersion;
 
     /// When the module is imported: a function's own static would hold a lock while Python switches threads.
@@ -24,6 +25,10 @@ struct Helpers {
         isTorchGradEnabled = function("is_torch_grad_enabled");
         noteTorchWrite = function("note_torch_write");
         adopt = function("adopt");
+        checkTorchModes = function("check_torch_modes");
+        followTorchThreads = function("follow_torch_threads");
+        torchName = PyUnicode_InternFromString("torch");
+        storageOffsetName = PyUnicode_InternFromString("storage_offset");
         requiresGradName = PyUnicode_InternFromString("requires_grad");
         isNegName = PyUnicode_InternFromString("is_neg");
         dlpackName = PyUnicode_InternFromString("__dlpack__");

@@ -67,7 +67,7 @@ NewArray NewExportedArray(const TensorDesc &desc, const Device &device)
 /// The objects that a call returns.
 class Outputs {
 public:
-    Outputs(Bindings::Call &call, const Arguments &arguments) : arguments_(arguments)
+    Outputs(Bindings::Call &call, const Arguments &arguments) : call_(call), arguments_(arguments)
     {
         for (Tensor &tensor : call.GetLaunch().GetOutTensors()) {
             const size_t index = objects_.size();
@@ -90,7 +90,7 @@ public:
     nb::object Release()
     {
         for (const size_t index : exported_) {
-            objects_[index] = helpers.adopt(objects_[index], arguments_.GetFirstArray());
+            objects_[index] = Adopt(objects_[index], index);
         }
         if (objects_.size() == 1) {
             return std::move(objects_[0]);
@@ -103,6 +103,23 @@ public:
     }
 
 private:
+    // JAX, for one, narrows 64 bits to 32 without a word.
+    nb::object Adopt(nb::handle exported, size_t index) const
+    {
+        nb::object adopted = helpers.adopt(exported, arguments_.GetFirstArray());
+        if (adopted.is(exported)) {
+            return adopted;
+        }
+        const TensorDesc &desc = call_.GetLaunch().GetOutDesc(index);
+        const DLDataType ours = Bindings::ToDlTensor(desc, {}).dtype;
+        const DLDataType theirs = ArrayKind::Of(adopted).View(adopted, arguments_.GetStream()).tensor.dtype;
+        if (theirs.code != ours.code || theirs.bits != ours.bits) {
+            Raise(PyExc_TypeError, call_.NameOf({true, index}), ": it is ", desc.dtype,
+                  ", which the library of the first array would convert; enable that dtype there, or pass out");
+        }
+        return adopted;
+    }
+
     // Before the launch, which may write and still fail.
     static void NoteWrite(nb::handle output)
     {
@@ -127,6 +144,7 @@ private:
         objects_.push_back(std::move(made.array));
     }
 
+    const Bindings::Call &call_;
     const Arguments &arguments_;
     SVector<nb::object> objects_;
     SVector<size_t> exported_;

@@ -1,6 +1,7 @@
 // `mki._core`. Its types are in mki/_core.pyi.
 
 #include <nanobind/stl/string.h>
+#include <unistd.h>
 
 #include "asdops/plugin.h"
 #include "asdops/registry.h"
@@ -16,8 +17,25 @@ using Bindings::Call, Bindings::Plan;
 
 Call NewCall(nb::handle name)
 {
+    thread_local bool followsTorch = false;
+    if (!followsTorch && PyDict_Contains(PyImport_GetModuleDict(), helpers.torchName.ptr()) == 1) {
+        followsTorch = helpers.followTorchThreads().is(Py_True);
+    }
     const Operation &operation = *Unwrap(FindOperation(ToText(name, "the operation")));
     return {operation, Any(*operation.GetSpec().param)};
+}
+
+// The seed is a parameter, so each needs a plan of its own, which must not crowd the others out of the cache.
+nb::object LaunchWithFreshSeed(Call &call, const Arguments &arguments)
+{
+    uint32_t seed = 0;
+    if (getentropy(&seed, sizeof(seed)) != 0) { // a generator of our own would repeat itself after a `fork`
+        Raise(PyExc_RuntimeError, "the system gives no random seed; pass randSeed");
+    }
+    Any param = call.GetLaunch().GetParam();
+    Check(param.SetField(kSeedField, int64_t{seed}));
+    call.GetLaunch().SetParam(param);
+    return Launch(call, arguments, Unwrap(call.GetOperation().Plan(call.GetLaunch())).get());
 }
 
 nb::object Run(nb::handle operation, const nb::args &inputs, const nb::kwargs &keywords)
@@ -25,14 +43,16 @@ nb::object Run(nb::handle operation, const nb::args &inputs, const nb::kwargs &k
     Call call = NewCall(operation);
     const Arguments arguments(call, Use::RUN, inputs, keywords);
     Check(call.Complete());
-    return Launch(call, arguments, nullptr);
+    return arguments.LacksSeed() ? LaunchWithFreshSeed(call, arguments) : Launch(call, arguments, nullptr);
 }
 
 Plan MakePlan(nb::handle operation, const nb::args &inputs, const nb::kwargs &keywords)
 {
     Call call = NewCall(operation);
     const Arguments arguments(call, Use::PLAN, inputs, keywords);
-    return Unwrap(call.MakePlan(arguments.GetTarget()));
+    Plan plan = Unwrap(call.MakePlan(arguments.GetTarget()));
+    plan.lacksSeed = arguments.LacksSeed();
+    return plan;
 }
 
 nb::object RunPlan(const Plan &plan, const nb::args &inputs, const nb::kwargs &keywords)
@@ -41,6 +61,9 @@ nb::object RunPlan(const Plan &plan, const nb::args &inputs, const nb::kwargs &k
     call.StartLike(plan);
     const Arguments arguments(call, Use::RUN_PLAN, inputs, keywords);
     call.CompleteLike(plan);
+    if (plan.lacksSeed && plan.kernel->IsPlannedFor(call.GetLaunch())) {
+        return LaunchWithFreshSeed(call, arguments);
+    }
     return Launch(call, arguments, plan.kernel.get());
 }
 

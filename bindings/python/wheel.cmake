@@ -15,8 +15,6 @@ function(mki_add_to_wheel target folder search_path)
   install(CODE "file(RPATH_SET FILE \"${installed}\" NEW_RPATH [[${search_path}]])" COMPONENT python)
 endfunction()
 
-# A wheel cannot hold links, so the file itself gets the name that others load it by.
-set_target_properties(mki PROPERTIES VERSION ${PROJECT_VERSION_MAJOR})
 mki_add_to_wheel(mki mki $ORIGIN)
 mki_add_to_wheel(mki_python mki $ORIGIN)
 install(DIRECTORY mki/ COMPONENT python DESTINATION mki PATTERN __pycache__ EXCLUDE)

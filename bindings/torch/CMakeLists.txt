@@ -9,7 +9,7 @@ endif()
 add_library(mki_torch SHARED operators.cpp run.cpp)
 add_library(mki::torch ALIAS mki_torch)
 mki_configure_target(mki_torch UNSANITIZED)
-set_target_properties(mki_torch PROPERTIES EXPORT_NAME torch VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+set_target_properties(mki_torch PROPERTIES EXPORT_NAME torch VERSION ${PROJECT_VERSION})
 target_compile_definitions(mki_torch PRIVATE AT_PER_OPERATOR_HEADERS)
 target_compile_options(mki_torch PRIVATE -O1) # LibTorch's headers are slow to optimise, and no loop is here
 target_link_libraries(mki_torch PUBLIC mki torch PRIVATE ${CMAKE_DL_LIBS})

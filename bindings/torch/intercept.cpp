@@ -1,6 +1,7 @@
 // A cache in front of `mki.torch`'s Python kernels, which spares a repeated call the way through the interpreter. It
 // knows none of PyTorch's conventions: Python answers the first call of each kind, and says what it did.
 // `mki/torch/_native.py` compiles this file against the user's PyTorch.
+#include <ATen/Context.h>
 #include <ATen/EmptyTensor.h>
 #include <ATen/Parallel.h>
 #include <ATen/core/dispatch/Dispatcher.h>
@@ -70,6 +71,7 @@ public:
     }
 
     c10::SmallVector<const at::Tensor *, 4> tensors;
+    bool needsGradient = false;
 
 private:
     bool AddTensor(const at::Tensor &tensor)
@@ -77,9 +79,9 @@ private:
         if (!tensor.defined()) {
             return Put('-');
         }
-        if (!tensor.is_cpu() || tensor.layout() != at::kStrided || tensor.is_nested() ||
-            tensor.key_set().has(c10::DispatchKey::Python) || !tensor.has_storage() ||
-            (tensor.requires_grad() && c10::GradMode::is_enabled()) || tensor._fw_grad(0).defined()) {
+        needsGradient = tensor.requires_grad() && c10::GradMode::is_enabled();
+        if (needsGradient || !tensor.is_cpu() || tensor.layout() != at::kStrided || tensor.is_nested() ||
+            tensor.key_set().has(c10::DispatchKey::Python) || !tensor.has_storage() || tensor._fw_grad(0).defined()) {
             return false;
         }
         if (tensor.unsafeGetTensorImpl()->is_wrapped_number()) { // Python sees a number
@@ -140,10 +142,15 @@ void Serve(const c10::OperatorHandle &op, c10::DispatchKeySet keys, torch::jit::
     ThreadState &thread = state;
     const size_t argumentCount = op.schema().arguments().size();
     Signer signer(thread.signature);
-    signer.Put(&op.operator_name(), keys.raw_repr(), at::get_num_threads(), c10::get_default_dtype_as_scalartype());
+    signer.Put(&op.operator_name(), keys.raw_repr(), at::get_num_threads(), c10::get_default_dtype_as_scalartype(),
+               at::globalContext().userEnabledFlashSDP());
     const bool isSigned = std::ranges::all_of(torch::jit::last(*stack, argumentCount),
                                               [&](const c10::IValue &argument) { return signer.Add(argument); });
 
+    if (signer.needsGradient) { // as Python would, only sooner
+        Decline(op, keys, stack);
+        return;
+    }
     if (const auto known = thread.answers.find(thread.signature); isSigned && known != thread.answers.end()) {
         if (known->second == nullptr || !TryReplay(*known->second, signer.tensors, keys, argumentCount, *stack)) {
             Decline(op, keys, stack);

@@ -83,11 +83,15 @@ nanobind::list Infer(const std::string &opName, const std::string &param, nanobi
 
 class PlannedReplay final : public Replay {
 public:
-    PlannedReplay(nanobind::handle steps, nanobind::handle results, size_t workspaceBytes, int32_t threads)
+    PlannedReplay(nanobind::handle steps, nanobind::handle arguments, nanobind::handle results, size_t workspaceBytes,
+                  int32_t threads)
         : workspaceBytes_(workspaceBytes)
     {
         for (const nanobind::handle step : steps) {
             AddStep(step, Target::Cpu(std::min(threads, Target::kMaxWorkers)));
+        }
+        for (const nanobind::handle view : arguments) {
+            arguments_.push_back(Describe(view).desc);
         }
         for (const nanobind::handle view : results) {
             outputs.push_back(
@@ -97,6 +101,9 @@ public:
 
     bool Run(std::span<void *const> memory) const override
     {
+        if (outputs.empty() && OverlapsTarget(memory)) {
+            return false;
+        }
         // A large workspace is not kept: the thread would hold it for good.
         constexpr size_t kKeptBytes = size_t{4} << 20;
         thread_local Buffer kept;
@@ -124,6 +131,21 @@ public:
     }
 
 private:
+    // PyTorch refuses that. A launch would not see it if an earlier step has copied the argument.
+    bool OverlapsTarget(std::span<void *const> memory) const
+    {
+        const Tensor target = {arguments_[0], memory[0]};
+        for (size_t i = 1; i < arguments_.size(); ++i) {
+            const Tensor other = {arguments_[i], memory[i]};
+            const auto gap = reinterpret_cast<uintptr_t>(target.data) - reinterpret_cast<uintptr_t>(other.data);
+            if ((gap < other.desc.ByteSize() || -gap < target.desc.ByteSize()) &&
+                (gap != 0 || other.desc != target.desc)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
     // From `(operation, parameters, inputs, outputs, places)`.
     void AddStep(nanobind::handle given, const Target &target)
     {
@@ -141,13 +163,15 @@ private:
     }
 
     size_t workspaceBytes_;
+    std::vector<TensorDesc> arguments_;
     std::vector<Step> steps_;
 };
 
 // Python's share in a replay. `intercept.cpp` takes another, through the address.
 struct Handle {
-    Handle(nanobind::handle steps, nanobind::handle results, size_t workspaceBytes, int32_t threads)
-        : replay(std::make_shared<PlannedReplay>(steps, results, workspaceBytes, threads))
+    Handle(nanobind::handle steps, nanobind::handle arguments, nanobind::handle results, size_t workspaceBytes,
+           int32_t threads)
+        : replay(std::make_shared<PlannedReplay>(steps, arguments, results, workspaceBytes, threads))
     {
     }
 
@@ -173,7 +197,7 @@ NB_MODULE(_replay, module) // NOLINT(performance-unnecessary-value-param)
     nanobind::set_leak_warnings(false); // PyTorch's dispatcher keeps the Python kernels, and their replays, to the end
     module.def("infer", &Infer);
     nanobind::class_<Handle>(module, "Replay")
-        .def(nanobind::init<nanobind::handle, nanobind::handle, size_t, int32_t>())
+        .def(nanobind::init<nanobind::handle, nanobind::handle, nanobind::handle, size_t, int32_t>())
         .def("run", &Handle::Run)
         .def("address", &Handle::Address);
 }

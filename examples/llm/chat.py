@@ -35,9 +35,11 @@ def find_model(name: str) -> Path:
 
 
 def end_tokens(folder: Path, tokenizer: Any) -> list[int]:
-    settings = folder / "generation_config.json"
-    listed = json.loads(settings.read_bytes()).get("eos_token_id") if settings.exists() else None
-    tokens = [*(listed if isinstance(listed, list) else [listed]), tokenizer.eos_token_id]
+    """The engine's own, which a request's `stop` replaces, and the tokenizer's."""
+    tokens = [tokenizer.eos_token_id]
+    for settings in (folder / "config.json", folder / "generation_config.json"):
+        listed = json.loads(settings.read_bytes()).get("eos_token_id") if settings.exists() else None
+        tokens += listed if isinstance(listed, list) else [listed]
     return [token for token in tokens if token is not None]
 
 
@@ -61,11 +63,14 @@ def stream_text(tokenizer: Any, tokens: Iterator[int]) -> str:
     for token in tokens:
         seen.append(token)
         text = tokenizer.decode(seen, skip_special_tokens=True, clean_up_tokenization_spaces=False)
-        whole = text.rstrip("\N{REPLACEMENT CHARACTER}")  # a token may end within a character
-        print(whole[len(shown) :], end="", flush=True)
-        shown = whole
-    print(text[len(shown) :], end="\n\n")
-    return text
+        # A token may end within a character, which also spoils the run of bytes before it until the rest has come.
+        whole = text.rstrip("\N{REPLACEMENT CHARACTER}")
+        if whole.startswith(shown):
+            print(whole[len(shown) :], end="", flush=True)
+            shown = whole
+    rest = text[len(shown) :]
+    print(rest, end="\n\n")
+    return shown + rest
 
 
 def converse(engine: subprocess.Popen[str], tokenizer: Any, settings: dict[str, Any]) -> None:

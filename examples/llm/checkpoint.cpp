@@ -1,13 +1,14 @@
 #include "examples/llm/checkpoint.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <set>
 
 #include "examples/llm/json_fields.h"
+#include "mki/utils/hash.h"
 #include "op_desc/files.h"
 #include "op_desc/tensor_file.h"
 
@@ -17,11 +18,12 @@ namespace {
 using namespace Mki;
 namespace Fs = std::filesystem;
 
-Result<std::set<std::string>> FileNames(const Fs::path &folder)
+Result<std::set<std::string>> FileNames(const Fs::path &folder, const std::string &named)
 {
-    const Fs::path index = folder / "model.safetensors.index.json";
-    if (FileSize(folder / "model.safetensors").Ok() || !FileSize(index).Ok()) {
-        return std::set<std::string>{"model.safetensors"};
+    const Fs::path index = folder / (named.empty() ? "model.safetensors.index.json" : named);
+    if (named.empty() ? FileSize(folder / "model.safetensors").Ok() || !FileSize(index).Ok()
+                      : !named.ends_with(".json")) {
+        return std::set<std::string>{named.empty() ? "model.safetensors" : named};
     }
     MKI_ASSIGN_OR_RETURN(const JsonDocument document, ReadJsonFile(index));
     const Json *weightMap = document.Root().Find("weight_map");
@@ -48,62 +50,98 @@ bool IsDerived(const std::string &name)
            name.ends_with(".rotary_emb.inv_freq");
 }
 
+// It differs once the file has been written to or replaced.
+std::array<int64_t, 4> StampOf(const Fs::path &path)
+{
+    struct stat status = {};
+    stat(path.c_str(), &status);
+    return {static_cast<int64_t>(status.st_ino), status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
+}
+
+size_t Checksum(std::span<const std::byte> bytes)
+{
+    return std::hash<std::string_view>()({reinterpret_cast<const char *>(bytes.data()), bytes.size()});
+}
+
+// Calls `visit` with the bytes of each slice along the first axis, reading about a megabyte at a time.
+Status ForEachRow(const Checkpoint &checkpoint, const Stored &stored,
+                  FunctionRef<void(std::span<const std::byte>)> visit)
+{
+    const int64_t rows = stored.desc.dims[0];
+    const size_t rowBytes = stored.desc.ByteSize() / rows;
+    const int64_t atOnce = std::max<int64_t>((int64_t{1} << 20) / static_cast<int64_t>(rowBytes), 1);
+    std::vector<std::byte> block(atOnce * rowBytes);
+    for (int64_t start = 0; start < rows; start += atOnce) {
+        const int64_t count = std::min(atOnce, rows - start);
+        MKI_RETURN_IF_ERROR(checkpoint.Read(stored.Slices(0, start, count), block.data()));
+        for (int64_t row = 0; row < count; ++row) {
+            visit(std::span(block).subspan(row * rowBytes, rowBytes));
+        }
+    }
+    return {};
+}
+
 } // namespace
 
-void Checkpoint::Unmap::operator()(std::byte *data) const { munmap(data, bytes); }
+Stored Stored::Slices(size_t axis, int64_t start, int64_t count, int64_t step) const
+{
+    Stored part = *this;
+    part.desc.strides = desc.Strides();
+    part.byteOffset += start * part.desc.strides[axis] * ElementSize(desc.dtype);
+    part.desc.dims[axis] = count;
+    part.desc.strides[axis] *= step;
+    return part;
+}
 
-Result<Checkpoint> Checkpoint::Open(const Fs::path &folder)
+Result<Checkpoint> Checkpoint::Open(const Fs::path &folder, const ModelConfig &config)
 {
     Checkpoint checkpoint;
     checkpoint.folder_ = folder.string();
-    MKI_ASSIGN_OR_RETURN(const std::set<std::string> names, FileNames(folder));
+    MKI_ASSIGN_OR_RETURN(const std::set<std::string> names, FileNames(folder, config.weightsFile));
     for (const std::string &name : names) {
-        MKI_RETURN_IF_ERROR(checkpoint.Map(folder / name));
+        MKI_RETURN_IF_ERROR(checkpoint.Add(folder / name));
     }
     return checkpoint;
 }
 
-Status Checkpoint::Map(const Fs::path &path)
+Status Checkpoint::Add(const Fs::path &path)
 {
-    MKI_ASSIGN_OR_RETURN(const auto stored, ListSafetensors(path));
-    MKI_ASSIGN_OR_RETURN(const size_t bytes, FileSize(path));
-    const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-    void *data = file < 0 ? MAP_FAILED : mmap(nullptr, bytes, PROT_READ, MAP_PRIVATE, file, 0);
-    const std::error_code error(errno, std::generic_category());
-    close(file);
-    if (data == MAP_FAILED) {
-        return InvalidArgument(path.string(), ": cannot map it: ", error.message());
+    MKI_RETURN_IF_ERROR(FileSize(path).GetStatus()); // opening a pipe would wait
+    const auto stamp = StampOf(path);
+    std::FILE *stream = std::fopen(path.c_str(), "rbe");
+    if (stream == nullptr) {
+        return InvalidArgument(path.string(), ": cannot read it: ", std::generic_category().message(errno));
     }
-    std::byte *start = files_.emplace_back(static_cast<std::byte *>(data), Unmap{bytes}).get();
+    files_.push_back({path, {stream, std::fclose}, stamp});
+    MKI_ASSIGN_OR_RETURN(const auto stored, ListSafetensors(path));
     for (const auto &[name, place] : stored) {
-        const Tensor tensor = {place.desc, start + place.byteOffset, place.desc.ByteSize()};
-        if (!tensors_.emplace(name, Entry{tensor, IsDerived(name)}).second) {
+        if (!tensors_.emplace(name, Entry{{files_.size() - 1, place.byteOffset, place.desc}, IsDerived(name)}).second) {
             return InvalidArgument(path.string(), ": the tensor ", name, " is in another file too");
         }
     }
     return {};
 }
 
-Result<Tensor> Checkpoint::Get(const std::string &name, const Dims &dims)
+Result<Stored> Checkpoint::Get(const std::string &name, const Dims &dims)
 {
     const auto found = tensors_.find(name);
     if (found == tensors_.end()) {
         return Fail(ErrorCode::NOT_FOUND, folder_, ": the tensor ", name, " is missing");
     }
-    const TensorDesc &desc = found->second.tensor.desc;
+    const TensorDesc &desc = found->second.stored.desc;
     if (desc.dims != dims || !kFloatDtypes.Contains(desc.dtype)) {
         return InvalidArgument(folder_, ": the tensor ", name, " is ", desc, ", but config.json calls for ", dims,
                                " of ", kFloatDtypes);
     }
     found->second.isUsed = true;
-    return found->second.tensor;
+    return found->second.stored;
 }
 
 std::map<std::string, TensorDesc> Checkpoint::Descs() const
 {
     std::map<std::string, TensorDesc> descs;
     for (const auto &[name, entry] : tensors_) {
-        descs[name] = entry.tensor.desc;
+        descs[name] = entry.stored.desc;
     }
     return descs;
 }
@@ -119,11 +157,69 @@ Status Checkpoint::CheckAllUsed() const
     return {};
 }
 
-void Checkpoint::DropPages() const
+Status Checkpoint::Read(const Stored &stored, std::byte *to) const
 {
-    for (const auto &file : files_) {
-        madvise(file.get(), file.get_deleter().bytes, MADV_DONTNEED); // only a hint, so failure is no error
+    const int64_t runs = stored.desc.IsContiguous() ? 1 : stored.desc.dims[0];
+    const int64_t runBytes = stored.desc.Numel() / runs * ElementSize(stored.desc.dtype);
+    for (int64_t run = 0; run < runs; ++run) {
+        const auto start = static_cast<off_t>(stored.Slices(0, run, 1).byteOffset);
+        for (int64_t done = 0; done < runBytes;) {
+            const ssize_t count = pread(fileno(files_[stored.file].stream.get()), to + (run * runBytes) + done,
+                                        runBytes - done, start + done);
+            if (count <= 0) {
+                return Changed(stored.file);
+            }
+            done += count;
+        }
     }
+    return {};
+}
+
+Result<uint64_t> Checkpoint::Digest() const
+{
+    uint64_t digest = 0;
+    for (const auto &[name, entry] : tensors_) {
+        const TensorDesc &desc = entry.stored.desc;
+        digest = HashText(HashText(digest, name), ToString(desc));
+        if (desc.Rank() != 0 && desc.Numel() != 0) {
+            MKI_RETURN_IF_ERROR(ForEachRow(*this, entry.stored, [&](std::span<const std::byte> row) {
+                digest = HashWord(digest, Checksum(row));
+            }));
+        }
+    }
+    return digest;
+}
+
+Status Checkpoint::CheckUnchanged() const
+{
+    for (size_t file = 0; file < files_.size(); ++file) {
+        if (StampOf(files_[file].path) != files_[file].stampAtOpen) {
+            return Changed(file);
+        }
+    }
+    return {};
+}
+
+Status Checkpoint::Changed(size_t file) const
+{
+    return InvalidArgument(files_[file].path.string(),
+                           ": it has changed or become unreadable since it was opened; start the engine again");
+}
+
+Result<RowsInFile> RowsInFile::Of(const Checkpoint &checkpoint, const Stored &table)
+{
+    RowsInFile rows;
+    rows.table_ = table;
+    MKI_RETURN_IF_ERROR(ForEachRow(checkpoint, table,
+                                   [&](std::span<const std::byte> row) { rows.checksums_.push_back(Checksum(row)); }));
+    return rows;
+}
+
+Status RowsInFile::Read(const Checkpoint &checkpoint, int64_t row, std::byte *to) const
+{
+    const Stored one = table_.Slices(0, row, 1);
+    MKI_RETURN_IF_ERROR(checkpoint.Read(one, to));
+    return Checksum({to, one.desc.ByteSize()}) == checksums_[row] ? Status() : checkpoint.Changed(table_.file);
 }
 
 } // namespace Llm

@@ -1,46 +1,80 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <cstdio>
 #include <filesystem>
 #include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "examples/llm/config.h"
 #include "mki/tensor.h"
 
 namespace Llm {
 
-/// The tensors of a folder's safetensors files, mapped into memory.
+/// A tensor in one of a checkpoint's files, or a part of one whose rows have no gaps.
+struct Stored {
+    size_t file = 0;
+    uint64_t byteOffset = 0;
+    Mki::TensorDesc desc = {};
+
+    /// `count` slices along an axis: every `step`-th, from `start` on.
+    Stored Slices(size_t axis, int64_t start, int64_t count, int64_t step = 1) const;
+};
+
+/// The tensors of a folder's safetensors files. They are read and never mapped, since someone may write over a file.
 class Checkpoint {
 public:
-    /// Opens `model.safetensors`, or else the files that `model.safetensors.index.json` names.
-    static Mki::Result<Checkpoint> Open(const std::filesystem::path &folder);
+    /// Opens the file that the config names, or `model.safetensors`, or the shards of `model.safetensors.index.json`.
+    static Mki::Result<Checkpoint> Open(const std::filesystem::path &folder, const ModelConfig &config);
 
     bool Has(const std::string &name) const { return tensors_.contains(name); }
     std::map<std::string, Mki::TensorDesc> Descs() const;
-    /// A float tensor that must have those dims. Its address need not be aligned to its elements.
-    Mki::Result<Mki::Tensor> Get(const std::string &name, const Mki::Dims &dims);
+    /// A float tensor that must have those dims.
+    Mki::Result<Stored> Get(const std::string &name, const Mki::Dims &dims);
+    /// Copies its elements to host memory, row-major.
+    Mki::Status Read(const Stored &stored, std::byte *to) const;
+    /// Of every tensor's name, shape and bytes, however they are spread over files.
+    Mki::Result<uint64_t> Digest() const;
+
     /// Refuses a tensor that `Get` has not given out: the model would compute something else without it.
     Mki::Status CheckAllUsed() const;
-    /// Takes the pages that were read out of resident memory. They come back when they are read again.
-    void DropPages() const;
+    /// Refuses files that were written to since `Open`.
+    Mki::Status CheckUnchanged() const;
+    /// The error for a file that no longer holds what it did.
+    Mki::Status Changed(size_t file) const;
 
 private:
     struct Entry {
-        Mki::Tensor tensor;
+        Stored stored;
         bool isUsed = false;
     };
-    struct Unmap {
-        size_t bytes;
-        void operator()(std::byte *data) const;
+    struct File {
+        std::filesystem::path path;
+        std::shared_ptr<std::FILE> stream;
+        std::array<int64_t, 4> stampAtOpen = {};
     };
 
-    Mki::Status Map(const std::filesystem::path &path);
+    Mki::Status Add(const std::filesystem::path &path);
 
     std::string folder_;
-    std::vector<std::unique_ptr<std::byte, Unmap>> files_;
+    std::vector<File> files_;
     std::map<std::string, Entry> tensors_;
+};
+
+/// An embedding table that stays in its file, of which a step reads a few rows. Each is checked against the checksum
+/// that it had at the start, so a file that changes gives the old numbers or an error.
+class RowsInFile {
+public:
+    static Mki::Result<RowsInFile> Of(const Checkpoint &checkpoint, const Stored &table);
+
+    Mki::Status Read(const Checkpoint &checkpoint, int64_t row, std::byte *to) const;
+
+private:
+    Stored table_;
+    std::vector<size_t> checksums_;
 };
 
 } // namespace Llm

@@ -77,8 +77,14 @@ int64_t PeakResidentBytes()
 
 Status WriteLogits(EngineOptions options, const std::vector<int64_t> &ids, const std::filesystem::path &out)
 {
-    MKI_ASSIGN_OR_RETURN(const Communicator *world, Communicator::World());
-    MKI_RETURN_IF_ERROR(world->Verify("the logits of " + ToString(std::span(ids))));
+    const Communicator &world = Communicator::JoinedWorld();
+    MKI_RETURN_IF_ERROR(world.Verify("the logits of " + ToString(std::span(ids))));
+    if (world.Rank() == 0) {
+        MKI_RETURN_IF_ERROR(CheckReplaceable(out, "a file of logits", [&out](std::string_view) {
+            const auto tensors = ListSafetensors(out);
+            return tensors.Ok() && tensors->size() == 1 && tensors->contains("logits");
+        }));
+    }
     options.context = std::ssize(ids);
     options.capacity = {.tokens = options.capacity.tokens, .sequences = 1, .outputs = options.capacity.tokens};
     MKI_ASSIGN_OR_RETURN(const std::unique_ptr<Engine> engine, Engine::Create(options));
@@ -90,14 +96,14 @@ Status WriteLogits(EngineOptions options, const std::vector<int64_t> &ids, const
     MKI_RETURN_IF_ERROR(engine->Submit({.prompt = ids, .logits = logits}));
     MKI_RETURN_IF_ERROR(Drain(*engine));
     const NamedTensor named = {"logits", ViewOf(logits, {std::ssize(ids), config.vocabulary})};
-    return world->Rank() == 0 ? WriteSafetensors(out, {&named, 1}) : Status();
+    return world.Rank() == 0 ? WriteSafetensors(out, {&named, 1}) : Status();
 }
 
 Status Bench(EngineOptions options, const BenchOptions &bench)
 {
-    MKI_ASSIGN_OR_RETURN(const Communicator *world, Communicator::World());
+    const Communicator &world = Communicator::JoinedWorld();
     MKI_RETURN_IF_ERROR(
-        world->Verify(StrCat(bench.repeats, " runs of ", bench.batch, " times ", bench.prompt, " + ", bench.generate)));
+        world.Verify(StrCat(bench.repeats, " runs of ", bench.batch, " times ", bench.prompt, " + ", bench.generate)));
     options.capacity.sequences = bench.batch;
     options.capacity.tokens = std::max(options.capacity.tokens, 2 * bench.batch - 1);
     // The first request decodes while the others are read, and must not finish before the timed steps do.

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <string>
 #include <vector>
 
 #include "asdops/params/activation.h"
@@ -32,12 +33,14 @@ struct ModelConfig {
     AsdOps::OpParam::Activation activation = {};
     std::vector<double> ropeFrequencies = {}; ///< Radians a position, for each pair of a head.
     std::vector<int64_t> endTokens = {};
+    std::string weightsFile = {}; ///< Empty for the usual names.
 
     int64_t QueryWidth() const { return heads * headSize; }
     int64_t KeyWidth() const { return keyHeads * headSize; }
 };
 
-/// Reads a folder's config.json, and refuses any setting that the engine would get wrong by ignoring.
+/// Reads a folder's config.json, and refuses any setting that the engine would get wrong by ignoring. The end tokens
+/// include those of generation_config.json.
 Mki::Result<ModelConfig> ReadConfig(const std::filesystem::path &folder);
 
 } // namespace Llm

@@ -32,14 +32,15 @@ Status Engine::Load()
         return InvalidArgument("a ", cache.dtype, " cache needs activations of that dtype, or of float32");
     }
 
-    MKI_ASSIGN_OR_RETURN(ranks_, JoinRanks(config, o));
+    MKI_ASSIGN_OR_RETURN(Checkpoint checkpoint, Checkpoint::Open(o.model, config));
+    MKI_ASSIGN_OR_RETURN(ranks_, JoinRanks(config, o, checkpoint));
     if (ranks_ != nullptr) {
         o.weights.rank = ranks_->Rank();
         o.weights.ranks = ranks_->Size();
     }
-    MKI_RETURN_IF_ERROR(CheckModelFits(config, o, cache));
+    MKI_RETURN_IF_ERROR(CheckModelFits(config, o, checkpoint, cache));
     MKI_ASSIGN_OR_RETURN(stream_, Stream::Create(o.target.device));
-    MKI_ASSIGN_OR_RETURN(Weights weights, LoadWeights(o.model, config, o.weights, o.target, stream_));
+    MKI_ASSIGN_OR_RETURN(Weights weights, LoadWeights(std::move(checkpoint), config, o.weights, o.target, stream_));
     MKI_ASSIGN_OR_RETURN(model_, Model::Create(std::move(config), std::move(weights), o.weights.activations, o.capacity,
                                                cache, stream_));
     for (int64_t page = pages - 1; page >= 0; --page) {
@@ -52,8 +53,9 @@ Status Engine::Load()
 // Runs steps of padding, which leave the plans and scratch that a step of decodes will need.
 Status Engine::Prepare()
 {
-    constexpr size_t kPlansOfAStep = 32;
+    constexpr size_t kPlansOfAStep = 40;
     ContextOptions context = {.target = options_.target, .stream = &stream_, .communicator = ranks_};
+    context.peerCheck = PeerCheck::NEVER; // `JoinRanks` has compared all that the calls follow from
     context.required = options_.isBatchInvariant ? Promises(Promise::BATCH_INVARIANT) : Promises();
     promptContext_ = Context(context);
     context.maxPlans = kPlansOfAStep * options_.capacity.sequences;
@@ -195,7 +197,9 @@ Status Engine::RunToEnd(FunctionRef<Status()> launch)
     const Status finished = stream_.Synchronize();
     const Status &status = launched.Ok() ? finished : launched;
     // Sample marks a row that is not finite and still draws the others, so that request alone has failed.
-    const bool isOneRowsFault = status.Code() == ErrorCode::INVALID_ARGUMENT && std::ranges::min(drawn.host) < 0;
+    const bool isOneRowsFault = status.Code() == ErrorCode::INVALID_ARGUMENT &&
+                                status.Message().find("SampleOperation") != std::string::npos &&
+                                std::ranges::min(drawn.host) < 0;
     return isOneRowsFault ? Status() : status;
 }
 
@@ -229,7 +233,7 @@ void Engine::Deliver(int64_t row, FunctionRef<void(const Event &)> report)
                           : std::ranges::count(request.stop, token) != 0 ? Finish::STOP
                           : position + 1 == request.Positions()          ? Finish::LENGTH
                                                                          : Finish::NOT_YET;
-    report({request, token, finish});
+    report({request, token, finish, position + 1 == std::ssize(request.prompt)});
     if (finish != Finish::NOT_YET) {
         freePages_.insert(freePages_.end(), sequence->pages.rbegin(), sequence->pages.rend());
         running_.erase(sequence);

@@ -43,6 +43,7 @@ struct Request {
     float topP = 1;
     float minP = 0;
     int64_t seed = 0;
+    bool hasFreshSeed = false; ///< The caller gave none, and is told the one that was drawn.
     /// Receives the logits of as many of the last positions as it has room for.
     std::span<float> logits = {};
 
@@ -57,6 +58,7 @@ struct Event {
     const Request &request;
     int64_t token = 0;
     Finish finish = Finish::NOT_YET;
+    bool isFirst = false;
 };
 
 /// Serves requests with continuous batching: each step feeds one token of every request that is decoding, and fills

@@ -19,7 +19,7 @@ struct Arguments {
     std::string cacheDtype;
     std::string weights = "native";
     std::string device = "cpu";
-    int32_t threads = ThreadsOfRank();
+    int32_t threads = 0;
 };
 
 CLI::Option *AddCount(CLI::App &command, const char *name, int64_t &count, const char *description,
@@ -69,7 +69,9 @@ Result<EngineOptions> Resolve(const Arguments &arguments)
         options.cacheDtype = Named<TensorDType>(arguments.cacheDtype);
     }
     options.weights.packing.format = Named<PackWeight::Format>(arguments.weights);
-    MKI_ASSIGN_OR_RETURN(options.target, device.IsCpu() ? Target::Cpu(arguments.threads) : Target::Of(device));
+    MKI_ASSIGN_OR_RETURN(const int32_t ofRank, ThreadsOfRank());
+    const int32_t threads = arguments.threads != 0 ? arguments.threads : ofRank;
+    MKI_ASSIGN_OR_RETURN(options.target, device.IsCpu() ? Target::Cpu(threads) : Target::Of(device));
     MKI_RETURN_IF_ERROR(SetCurrentDevice(device)); // or every rank would also take memory on GPU 0
     return options;
 }
@@ -108,13 +110,17 @@ Result<int64_t> Main(int argc, char **argv)
     AddCount(bench, "--repeats", timing.repeats, "Timed runs, after one that warms up")->capture_default_str();
     bench.add_flag("--json", timing.json, "Print only JSON");
 
+    Status parsed;
     try {
         app.parse(argc, argv);
     } catch (const CLI::Success &helpOrVersion) {
         return app.exit(helpOrVersion);
     } catch (const CLI::ParseError &error) {
-        return InvalidArgument(error.what(), "; see --help");
+        parsed = InvalidArgument(error.what(), "; see --help");
     }
+    // Before any failure, since a launcher may not notice a rank that exits before it has joined.
+    MKI_RETURN_IF_ERROR(Communicator::IsInJob() ? JoinAsRank() : Status());
+    MKI_RETURN_IF_ERROR(parsed);
     if (logits.parsed() && logits.count("--chunk") == 0) {
         engine.capacity.tokens = std::ssize(ids);
     }
@@ -135,11 +141,12 @@ Result<int64_t> Main(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    Mki::RestartWithShortSpins(argv);
     int64_t failures = 0;
-    const Mki::Status status = Mki::RunAsRank([&]() -> Mki::Status {
+    const Mki::Status status = Mki::FinishAsRank([&]() -> Mki::Status {
         MKI_ASSIGN_OR_RETURN(failures, Llm::Main(argc, argv));
         return std::fflush(stdout) == 0 ? Mki::Status() : Mki::InvalidArgument("cannot write to standard output");
-    });
+    }());
     if (!status.Ok()) {
         std::fprintf(stderr, "mki-llm: %s\n", status.Message().c_str());
         return 2;

@@ -52,11 +52,4 @@ Tensor SwapAxes(Tensor tensor, size_t a, size_t b)
     return tensor;
 }
 
-Tensor AsBytes(Tensor matrix)
-{
-    matrix.desc.dims[1] *= ElementSize(matrix.desc.dtype);
-    matrix.desc.dtype = TENSOR_DTYPE_UINT8;
-    return matrix;
-}
-
 } // namespace Llm

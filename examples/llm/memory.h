@@ -37,7 +37,5 @@ inline Mki::Tensor FirstRows(const Mki::Tensor &tensor, int64_t count) { return 
 /// Views [T, heads · headSize] as [T, heads, headSize].
 Mki::Tensor SplitHeads(Mki::Tensor rows, int64_t headSize);
 Mki::Tensor SwapAxes(Mki::Tensor tensor, size_t a, size_t b);
-/// Views a contiguous matrix as rows of bytes, which may lie at any address.
-Mki::Tensor AsBytes(Mki::Tensor matrix);
 
 } // namespace Llm

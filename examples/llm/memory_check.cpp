@@ -23,7 +23,7 @@ double WeightBytes(const std::map<std::string, TensorDesc> &stored, const Weight
 {
     double bytes = 0;
     for (const auto &[name, desc] : stored) {
-        // Embeddings stay in the mapped file, and are packed only to serve as the head.
+        // Embeddings stay in their file, and are packed only to serve as the head.
         const bool isEmbedding = name.ends_with("embed_tokens.weight") || name.ends_with("wte.weight");
         if (desc.Rank() == 2 && !(isEmbedding && stored.contains("lm_head.weight"))) {
             bytes += static_cast<double>(desc.Numel()) * BytesOfAWeight(desc.dtype, options);
@@ -34,12 +34,12 @@ double WeightBytes(const std::map<std::string, TensorDesc> &stored, const Weight
 
 } // namespace
 
-Status CheckModelFits(const ModelConfig &config, const EngineOptions &options, const CacheShape &cache)
+Status CheckModelFits(const ModelConfig &config, const EngineOptions &options, const Checkpoint &checkpoint,
+                      const CacheShape &cache)
 {
     if (!options.target.IsCpu()) {
         return {};
     }
-    MKI_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(options.model));
     MKI_ASSIGN_OR_RETURN(const Share share, Share::Of(config, options.weights.rank, options.weights.ranks));
     const std::map<std::string, TensorDesc> stored = checkpoint.Descs();
     const double weights = WeightBytes(stored, options.weights);

@@ -66,16 +66,13 @@ Status Model::Embed(Context &context, const Batch &batch) const
     const Tensor embedded = FirstRows(embedded_, tokens);
     const Tensor residual = FirstRows(residual_, tokens);
     const Tensor x = FirstRows(x_, tokens);
-    // A CPU reads the mapped file, where one row can make 2 MiB resident, so it takes a few at a time and lets them go.
-    const bool isMapped = arena_.GetDevice().IsCpu();
-    const int64_t piece = isMapped ? 16 : tokens;
-    for (int64_t start = 0; start < tokens; start += piece) {
-        const auto rows = [&](const Tensor &all) { return Narrow(all, 0, start, std::min(piece, tokens - start)); };
-        MKI_RETURN_IF_ERROR(
-            Gather(context, AsBytes(weights_.embedding), rows(batch.ids.device), rows(AsBytes(embedded))));
-        if (isMapped) {
-            weights_.checkpoint.DropPages();
+    if (arena_.GetDevice().IsCpu()) {
+        for (int64_t token = 0; token < tokens; ++token) {
+            auto *row = static_cast<std::byte *>(Narrow(embedded, 0, token, 1).data);
+            MKI_RETURN_IF_ERROR(weights_.embeddingRows.Read(weights_.checkpoint, batch.ids.host[token], row));
         }
+    } else {
+        MKI_RETURN_IF_ERROR(Gather(context, weights_.embedding, FirstRows(batch.ids.device, tokens), embedded));
     }
     MKI_RETURN_IF_ERROR(Convert(context, embedded, residual));
     if (config_.isGpt2) {
@@ -146,6 +143,12 @@ Status Model::Predict(Context &context, const Batch &batch) const
         MKI_RETURN_IF_ERROR(Linear(context, rows(x_), part, Narrow(own, 1, start, width)));
         start += width;
     }
+    if (weights_.headCentre.weight.desc.IsPresent()) {
+        const Tensor filled = Narrow(own, 1, 0, start);
+        MKI_RETURN_IF_ERROR(Linear(context, rows(x_), weights_.headCentre, rows(logitShift_)));
+        MKI_RETURN_IF_ERROR(
+            context.Run("Elewise", Op::Elewise{Op::Elewise::ELEWISE_ADD}, {filled, rows(logitShift_)}, {filled}));
+    }
     MKI_RETURN_IF_ERROR(weights_.share.JoinColumns(context, own, rows(joinedLogits_)));
     Status sampled = context.Run("Sample", Op::Sample(),
                                  {rows(logits_), rows(batch.temperature.device), rows(batch.topK.device),
@@ -199,6 +202,7 @@ Status Model::AllocateActivations(TensorDType dtype, const StepSize &capacity)
         {activated_, Desc(dtype, {capacity.tokens, config_.feedForward})},
         {outputResidual_, Desc(dtype, {capacity.outputs, config_.hidden})},
         {outputAttended_, Desc(dtype, {capacity.outputs, config_.QueryWidth()})},
+        {logitShift_, Desc(TENSOR_DTYPE_FLOAT, {capacity.outputs, 1})},
         {ownLogits_, Desc(TENSOR_DTYPE_FLOAT, {capacity.outputs, share.vocabularyPart})},
     };
     for (const auto &[tensor, desc] : activations) {

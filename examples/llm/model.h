@@ -57,7 +57,7 @@ private:
     Mki::Tensor cos_, sin_;
     // Each has a row for every token or every output that a step can hold.
     Mki::Tensor embedded_, residual_, x_, qkv_, attended_, up_, activated_;
-    Mki::Tensor outputResidual_, outputAttended_, ownLogits_, joinedLogits_, logits_;
+    Mki::Tensor outputResidual_, outputAttended_, logitShift_, ownLogits_, joinedLogits_, logits_;
 };
 
 } // namespace Llm

@@ -1,8 +1,11 @@
 #include "examples/llm/ranks.h"
 
+#include <sched.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <array>
 #include <cstdlib>
-#include <thread>
 
 #include "asdops/params/all_gather.h"
 #include "asdops/params/all_reduce.h"
@@ -47,7 +50,13 @@ std::string Describe(const ModelConfig &c, const EngineOptions &o)
                   ", heads ", c.heads, "/", c.keyHeads, "/", c.headSize, ", feed-forward ", c.feedForward,
                   ", vocabulary ", c.vocabulary, ", end tokens ", ToString(std::span(c.endTokens)), ", steps of ",
                   o.capacity.tokens, "/", o.capacity.sequences, "/", o.capacity.outputs, o.isPadded ? " padded" : "",
-                  ", context ", o.context, " of ", o.cacheTokens, " on ", o.target.device.kind);
+                  ", context ", o.context, " of ", o.cacheTokens, " on ", o.target.device.kind, ", a cache of ",
+                  o.cacheDtype.value_or(o.weights.activations), " in pages of ", o.pageSize, ", ", c.positions,
+                  " positions, ", c.norm.normType, " with epsilon ", double{c.norm.epsilon}, ", ",
+                  c.activation.activationType, ", rope frequencies with the digest ", HashBits(0, c.ropeFrequencies),
+                  c.hasTiedHead ? ", a tied head" : "", c.hasQkNorm ? ", norms of q and k" : "",
+                  c.hasQkvBias ? ", biases of q, k and v" : "", c.hasOutBias ? ", an output bias" : "",
+                  c.hasFeedForwardBias ? ", feed-forward biases" : "");
 }
 
 // Every layer's call, which a pin or a required promise could send to another kernel on one rank.
@@ -102,33 +111,51 @@ Status Share::CopyFromFirstRank(Context &context, const Tensor &tensor) const
     return ranks == 1 ? Status() : context.Run("Broadcast", Op::Broadcast{ranks}, {tensor}, {tensor});
 }
 
-Result<Communicator *> JoinRanks(const ModelConfig &config, const EngineOptions &options)
+Result<Communicator *> JoinRanks(const ModelConfig &config, const EngineOptions &options, const Checkpoint &checkpoint)
 {
-    MKI_ASSIGN_OR_RETURN(const Communicator *world, Communicator::World());
-    if (world->Size() == 1) {
+    const Communicator &world = Communicator::JoinedWorld();
+    if (world.Size() == 1) {
         return nullptr;
     }
-    MKI_RETURN_IF_ERROR(world->Verify(Describe(config, options)));
-    MKI_RETURN_IF_ERROR(VerifyAllReduce(*world, config, options));
+    MKI_RETURN_IF_ERROR(world.Verify(Describe(config, options)));
+    MKI_RETURN_IF_ERROR(VerifyAllReduce(world, config, options));
+    MKI_RETURN_IF_ERROR(world.Verify(options.isBatchInvariant ? "--batch-invariant" : "no --batch-invariant"));
+    MKI_ASSIGN_OR_RETURN(const uint64_t digest, checkpoint.Digest());
+    MKI_RETURN_IF_ERROR(world.Verify(StrCat("weights with the digest ", digest)));
     return Communicator::World(options.target.device);
 }
 
-Result<std::optional<std::string>> ShareInput(const Communicator &world, std::optional<std::string> read)
+// Each CPU is divided among the ranks of this machine that may run on it.
+Result<int32_t> ThreadsOfRank()
 {
-    if (world.Size() == 1) {
-        return read;
+    struct Place {
+        std::array<char, 256> machine = {};
+        cpu_set_t cpus = {};
+    };
+    Place own;
+    gethostname(own.machine.data(), own.machine.size());
+    sched_getaffinity(0, sizeof(own.cpus), &own.cpus);
+    MKI_ASSIGN_OR_RETURN(const std::vector<std::string> all,
+                         Communicator::JoinedWorld().GatherText({reinterpret_cast<const char *>(&own), sizeof(own)}));
+    std::vector<Place> places(all.size());
+    for (size_t rank = 0; rank < all.size(); ++rank) {
+        std::ranges::copy(all[rank], reinterpret_cast<char *>(&places[rank]));
     }
-    MKI_ASSIGN_OR_RETURN(const std::vector<std::string> all, world.GatherText(read ? "+" + *read : ""));
-    return all[0].empty() ? std::nullopt : std::optional(all[0].substr(1));
-}
-
-int32_t ThreadsOfRank()
-{
-    const char *text = std::getenv("MPI_LOCALNRANKS"); // from mpiexec
-    const int64_t neighbours = text != nullptr ? std::strtol(text, nullptr, 10) : 1;
+    double share = 1e-6; // so that thirds add up
+    for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+        const auto uses = [&](const Place &place) {
+            return place.machine == own.machine && CPU_ISSET(cpu, &place.cpus);
+        };
+        share += uses(own) ? 1 / static_cast<double>(std::ranges::count_if(places, uses)) : 0;
+    }
     const int32_t workers = Target::Cpu().workers;
-    return neighbours <= 1 ? workers
-                           : std::clamp<int64_t>(std::thread::hardware_concurrency() / neighbours, 1, workers);
+    if (share >= CPU_COUNT(&own.cpus)) {
+        return workers;
+    }
+    // A count below the CPUs that the user did not ask for is a container's quota, which the ranks share too.
+    const double allowed =
+        std::getenv("OMP_NUM_THREADS") != nullptr ? 1 : static_cast<double>(workers) / CPU_COUNT(&own.cpus);
+    return std::clamp(static_cast<int32_t>(share * allowed), 1, workers);
 }
 
 } // namespace Llm

@@ -4,11 +4,9 @@
 // and part of the vocabulary. Their partial results meet twice in a layer, and once for the logits.
 
 #include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
 
 #include "asdops/context.h"
+#include "examples/llm/checkpoint.h"
 #include "examples/llm/config.h"
 #include "mki/communicator.h"
 
@@ -44,13 +42,11 @@ struct Share {
 struct EngineOptions;
 
 /// The communicator for the engine's device, or null if this process is alone. It fails on every rank unless all have
-/// the same shapes, dtypes and limits, since their steps would otherwise wait for each other for ever.
-Mki::Result<Mki::Communicator *> JoinRanks(const ModelConfig &config, const EngineOptions &options);
+/// the same configuration, options and weights, since they would otherwise mix two models or wait for ever.
+Mki::Result<Mki::Communicator *> JoinRanks(const ModelConfig &config, const EngineOptions &options,
+                                           const Checkpoint &checkpoint);
 
-/// Gives every rank what the first has read from its input, if anything.
-Mki::Result<std::optional<std::string>> ShareInput(const Mki::Communicator &world, std::optional<std::string> read);
-
-/// OpenMP's thread count, but no more than this rank's part of the machine.
-int32_t ThreadsOfRank();
+/// OpenMP's thread count, but no more than this rank's part of the CPUs that it may use. All ranks call it together.
+Mki::Result<int32_t> ThreadsOfRank();
 
 } // namespace Llm

@@ -4,11 +4,13 @@
 
 #include "asdops/params/copy.h"
 #include "asdops/params/elewise.h"
+#include "examples/llm/head_balance.h"
 
 namespace Llm {
 namespace {
 
 using namespace Mki;
+using AsdOps::OpParam::Elewise;
 using AsdOps::OpParam::PackWeight;
 
 constexpr int64_t kHeadPartRows = 8192;
@@ -33,8 +35,18 @@ public:
     {
         const bool isGpt2 = config_.isGpt2;
         const std::string embedding = isGpt2 ? "wte.weight" : "embed_tokens.weight";
-        const std::string prefix = weights_.checkpoint.Has(embedding) ? "" : isGpt2 ? "transformer." : "model.";
-        MKI_RETURN_IF_ERROR(LoadEmbeddingAndHead(prefix + embedding));
+        const std::string finalNorm = isGpt2 ? "ln_f" : "norm";
+        const Checkpoint &checkpoint = weights_.checkpoint;
+        const std::string prefix = checkpoint.Has(embedding) || checkpoint.Has(finalNorm + ".weight") ? ""
+                                   : isGpt2                                                           ? "transformer."
+                                                                                                      : "model.";
+        // A tied weight is stored under either name.
+        const auto unlessTied = [&](const std::string &own, const std::string &other) {
+            return config_.hasTiedHead && !checkpoint.Has(own) && checkpoint.Has(other) ? other : own;
+        };
+        MKI_RETURN_IF_ERROR(LoadEmbedding(unlessTied(prefix + embedding, "lm_head.weight")));
+        MKI_ASSIGN_OR_RETURN(weights_.finalNorm, LoadNorm(prefix + finalNorm, config_.hidden));
+        MKI_RETURN_IF_ERROR(LoadHead(unlessTied("lm_head.weight", prefix + embedding)));
         if (isGpt2) {
             MKI_ASSIGN_OR_RETURN(weights_.learnedPositions,
                                  LoadPlain(prefix + "wpe.weight", {config_.positions, config_.hidden}));
@@ -44,8 +56,8 @@ public:
             MKI_RETURN_IF_ERROR(isGpt2 ? LoadGpt2Layer(StrCat(prefix, "h.", index, "."), layer)
                                        : LoadLlamaLayer(StrCat(prefix, "layers.", index, "."), layer));
         }
-        MKI_ASSIGN_OR_RETURN(weights_.finalNorm, LoadNorm(prefix + (isGpt2 ? "ln_f" : "norm"), config_.hidden));
-        MKI_RETURN_IF_ERROR(weights_.checkpoint.CheckAllUsed());
+        MKI_RETURN_IF_ERROR(checkpoint.CheckAllUsed());
+        MKI_RETURN_IF_ERROR(checkpoint.CheckUnchanged());
         return stream_.Synchronize();
     }
 
@@ -94,28 +106,89 @@ private:
         return {};
     }
 
-    Status LoadEmbeddingAndHead(const std::string &embeddingName)
+    Status LoadEmbedding(const std::string &name)
     {
-        const Dims dims = {config_.vocabulary, config_.hidden};
-        MKI_ASSIGN_OR_RETURN(const Tensor embedding, weights_.checkpoint.Get(embeddingName, dims));
-        weights_.embedding = embedding;
-        if (!target_.IsCpu()) {
-            MKI_ASSIGN_OR_RETURN(weights_.embedding, weights_.arena.Allocate(embedding.desc));
-            MKI_RETURN_IF_ERROR(CopyMemory(weights_.embedding.data, embedding.data, embedding.dataSize, stream_));
+        MKI_ASSIGN_OR_RETURN(const Stored table, weights_.checkpoint.Get(name, {config_.vocabulary, config_.hidden}));
+        if (target_.IsCpu()) {
+            weights_.embedding.desc = table.desc;
+            MKI_ASSIGN_OR_RETURN(weights_.embeddingRows, RowsInFile::Of(weights_.checkpoint, table));
+            return {};
         }
-        const bool isTied = config_.hasTiedHead && !weights_.checkpoint.Has("lm_head.weight");
-        const std::string name = isTied ? embeddingName : "lm_head.weight";
-        MKI_ASSIGN_OR_RETURN(const Tensor head, weights_.checkpoint.Get(name, dims));
-        PackWeight packing = options_.packing;
-        if (packing.format == PackWeight::PACK_INT4) { // the head's errors go straight into the logits
-            packing.format = PackWeight::PACK_INT8;
-        }
+        MKI_ASSIGN_OR_RETURN(weights_.embedding, weights_.arena.Allocate(table.desc));
+        return ReadInto(table, weights_.embedding);
+    }
+
+    Status LoadHead(const std::string &name)
+    {
+        MKI_ASSIGN_OR_RETURN(const Stored whole, weights_.checkpoint.Get(name, {config_.vocabulary, config_.hidden}));
         const Range own = weights_.share.vocabulary;
+        const Stored head = whole.Slices(0, own.start, own.count);
+        if (options_.packing.format != PackWeight::PACK_NATIVE && own.count != 0) {
+            return LoadQuantisedHead(name, head);
+        }
         for (int64_t done = 0; done < own.count; done += kHeadPartRows) {
-            const Tensor part = Narrow(head, 0, own.start + done, std::min(kHeadPartRows, own.count - done));
-            MKI_ASSIGN_OR_RETURN(weights_.head.emplace_back().weight, Pack(name, {part}, false, packing));
+            const Stored part = head.Slices(0, done, std::min(kHeadPartRows, own.count - done));
+            MKI_ASSIGN_OR_RETURN(weights_.head.emplace_back().weight,
+                                 JoinAndPack(name, {part}, false, options_.packing));
         }
         return {};
+    }
+
+    // It has 8 bits in any case, since its errors go straight into the logits.
+    Status LoadQuantisedHead(const std::string &name, const Stored &head)
+    {
+        constexpr int64_t kSampledRows = 512;
+        const int64_t rows = head.desc.dims[0];
+        const int64_t sampled = std::min(rows, kSampledRows);
+        MKI_ASSIGN_OR_RETURN(const Tensor sample, Read(head.Slices(0, 0, sampled, rows / sampled)));
+        MKI_ASSIGN_OR_RETURN(const std::vector<float> sampleOnHost, Download(sample));
+        MKI_ASSIGN_OR_RETURN(const std::vector<float> gain, Download(weights_.finalNorm.weight));
+        const HeadBalance balance = BalanceHead(sampleOnHost, gain);
+        MKI_ASSIGN_OR_RETURN(const Tensor centre, Upload(balance.centre, TENSOR_DTYPE_FLOAT));
+        MKI_ASSIGN_OR_RETURN(const Tensor scale, Upload(balance.scale, TENSOR_DTYPE_FLOAT));
+        for (int64_t done = 0; done < rows; done += kHeadPartRows) {
+            const Stored part = head.Slices(0, done, std::min(kHeadPartRows, rows - done));
+            MKI_ASSIGN_OR_RETURN(const Tensor joined, Stage(Desc(TENSOR_DTYPE_FLOAT, part.desc.dims), joined_));
+            MKI_RETURN_IF_ERROR(Join({part}, false, joined));
+            MKI_RETURN_IF_ERROR(Update(joined, Elewise::ELEWISE_SUB, centre));
+            MKI_RETURN_IF_ERROR(Update(joined, Elewise::ELEWISE_MUL, scale));
+            MKI_ASSIGN_OR_RETURN(weights_.head.emplace_back().weight,
+                                 Pack(name, joined, {PackWeight::PACK_INT8, options_.packing.groupSize}));
+        }
+        MKI_ASSIGN_OR_RETURN(const Tensor narrowScale, Upload(balance.scale, options_.activations));
+        for (const Tensor &ofNorm : {weights_.finalNorm.weight, weights_.finalNorm.bias}) {
+            MKI_RETURN_IF_ERROR(ofNorm.desc.IsPresent() ? Update(ofNorm, Elewise::ELEWISE_DIV, narrowScale) : Status());
+        }
+        MKI_ASSIGN_OR_RETURN(Tensor row, Upload(balance.centre, options_.activations));
+        MKI_RETURN_IF_ERROR(Update(row, Elewise::ELEWISE_MUL, narrowScale));
+        row.desc.dims = {1, config_.hidden};
+        MKI_ASSIGN_OR_RETURN(weights_.headCentre.weight, Pack(name, row, {}));
+        return {};
+    }
+
+    Status Update(const Tensor &tensor, Elewise::ElewiseType function, const Tensor &operand)
+    {
+        return context_.Run("Elewise", Elewise{function}, {tensor, operand}, {tensor});
+    }
+
+    Result<std::vector<float>> Download(const Tensor &tensor)
+    {
+        MKI_ASSIGN_OR_RETURN(const Tensor wide, Stage(Desc(TENSOR_DTYPE_FLOAT, tensor.desc.dims), joined_));
+        std::vector<float> values(wide.Numel());
+        MKI_RETURN_IF_ERROR(Convert(context_, tensor, wide));
+        MKI_RETURN_IF_ERROR(CopyMemory(values.data(), wide.data, wide.dataSize, stream_));
+        MKI_RETURN_IF_ERROR(stream_.Synchronize());
+        return values;
+    }
+
+    Result<Tensor> Upload(const std::vector<float> &values, TensorDType dtype)
+    {
+        MKI_ASSIGN_OR_RETURN(const Tensor wide, Stage(Desc(TENSOR_DTYPE_FLOAT, {std::ssize(values)}), joined_));
+        MKI_ASSIGN_OR_RETURN(Tensor uploaded, weights_.arena.Allocate(Desc(dtype, wide.desc.dims)));
+        MKI_RETURN_IF_ERROR(CopyMemory(wide.data, values.data(), wide.dataSize, stream_));
+        MKI_RETURN_IF_ERROR(Convert(context_, wide, uploaded));
+        MKI_RETURN_IF_ERROR(stream_.Synchronize());
+        return uploaded;
     }
 
     Result<Affine> LoadNorm(const std::string &name, int64_t width)
@@ -136,20 +209,20 @@ private:
         const bool isTransposed = config_.isGpt2;
         const size_t outputAxis = isTransposed ? 1 : 0;
         const Range read = ownInputs.value_or(Range{0, inputs});
-        std::vector<Tensor> matrices;
-        std::vector<Tensor> biases;
+        std::vector<Stored> matrices;
+        std::vector<Stored> biases;
         for (const auto &[name, outputs, own] : parts) {
             const Dims dims = isTransposed ? Dims{inputs, outputs} : Dims{outputs, inputs};
-            MKI_ASSIGN_OR_RETURN(const Tensor matrix, weights_.checkpoint.Get(name + ".weight", dims));
+            MKI_ASSIGN_OR_RETURN(const Stored matrix, weights_.checkpoint.Get(name + ".weight", dims));
             matrices.push_back(
-                Narrow(Narrow(matrix, outputAxis, own.start, own.count), 1 - outputAxis, read.start, read.count));
+                matrix.Slices(outputAxis, own.start, own.count).Slices(1 - outputAxis, read.start, read.count));
             if (hasBias) {
-                MKI_ASSIGN_OR_RETURN(const Tensor bias, weights_.checkpoint.Get(name + ".bias", {outputs}));
-                biases.push_back(Narrow(bias, 0, own.start, own.count));
+                MKI_ASSIGN_OR_RETURN(const Stored bias, weights_.checkpoint.Get(name + ".bias", {outputs}));
+                biases.push_back(bias.Slices(0, own.start, own.count));
             }
         }
         Affine linear;
-        MKI_ASSIGN_OR_RETURN(linear.weight, Pack(parts[0].name, matrices, isTransposed, options_.packing));
+        MKI_ASSIGN_OR_RETURN(linear.weight, JoinAndPack(parts[0].name, matrices, isTransposed, options_.packing));
         if (hasBias && read.start == 0) {
             MKI_ASSIGN_OR_RETURN(linear.bias,
                                  weights_.arena.Allocate(Desc(options_.activations, {linear.weight.desc.dims[0]})));
@@ -160,19 +233,19 @@ private:
 
     Result<Tensor> LoadPlain(const std::string &name, const Dims &dims)
     {
-        MKI_ASSIGN_OR_RETURN(const Tensor stored, weights_.checkpoint.Get(name, dims));
+        MKI_ASSIGN_OR_RETURN(const Stored stored, weights_.checkpoint.Get(name, dims));
         MKI_ASSIGN_OR_RETURN(Tensor loaded, weights_.arena.Allocate(Desc(options_.activations, dims)));
         MKI_RETURN_IF_ERROR(Join({stored}, false, loaded));
         return loaded;
     }
 
-    Result<Tensor> Pack(const std::string &name, const std::vector<Tensor> &parts, bool isTransposed,
-                        const PackWeight &packing)
+    Result<Tensor> JoinAndPack(const std::string &name, const std::vector<Stored> &parts, bool isTransposed,
+                               const PackWeight &packing)
     {
         const size_t outputAxis = isTransposed ? 1 : 0;
         TensorDType dtype = parts[0].desc.dtype;
         int64_t outputs = 0;
-        for (const Tensor &part : parts) {
+        for (const Stored &part : parts) {
             outputs += part.desc.dims[outputAxis];
             dtype = part.desc.dtype == dtype ? dtype : TENSOR_DTYPE_FLOAT;
         }
@@ -182,7 +255,11 @@ private:
         const int64_t inputs = parts[0].desc.dims[1 - outputAxis];
         MKI_ASSIGN_OR_RETURN(const Tensor joined, Stage(Desc(dtype, {outputs, inputs}), joined_));
         MKI_RETURN_IF_ERROR(Join(parts, isTransposed, joined));
+        return Pack(name, joined, packing);
+    }
 
+    Result<Tensor> Pack(const std::string &name, const Tensor &joined, const PackWeight &packing)
+    {
         LaunchParam call;
         call.SetTarget(target_);
         call.SetParam(packing);
@@ -196,12 +273,11 @@ private:
     }
 
     // Stacks tensors of the checkpoint along the first axis of `whole`, which is on the device.
-    Status Join(const std::vector<Tensor> &parts, bool isTransposed, const Tensor &whole)
+    Status Join(const std::vector<Stored> &parts, bool isTransposed, const Tensor &whole)
     {
         int64_t start = 0;
-        for (const Tensor &stored : parts) {
+        for (const Stored &stored : parts) {
             MKI_ASSIGN_OR_RETURN(const Tensor aligned, Read(stored));
-            weights_.checkpoint.DropPages();
             const Tensor part = isTransposed ? SwapAxes(aligned, 0, 1) : aligned;
             MKI_RETURN_IF_ERROR(Convert(context_, part, Narrow(whole, 0, start, part.desc.dims[0])));
             start += part.desc.dims[0];
@@ -209,17 +285,22 @@ private:
         return {};
     }
 
-    // Copies a view of the file to the device, without the columns that lie between its rows.
-    Result<Tensor> Read(const Tensor &stored)
+    Result<Tensor> Read(const Stored &stored)
     {
         MKI_ASSIGN_OR_RETURN(Tensor aligned, Stage(Desc(stored.desc.dtype, stored.desc.dims), aligned_));
-        const int64_t rows = stored.desc.dims[0];
-        const int64_t step = stored.desc.IsContiguous() ? rows : 1;
-        for (int64_t row = 0; row < rows; row += step) {
-            const Tensor to = Narrow(aligned, 0, row, step);
-            MKI_RETURN_IF_ERROR(CopyMemory(to.data, Narrow(stored, 0, row, step).data, to.desc.ByteSize(), stream_));
-        }
+        MKI_RETURN_IF_ERROR(ReadInto(stored, aligned));
         return aligned;
+    }
+
+    Status ReadInto(const Stored &stored, const Tensor &onDevice)
+    {
+        if (target_.IsCpu()) {
+            return weights_.checkpoint.Read(stored, static_cast<std::byte *>(onDevice.data));
+        }
+        onHost_.resize(onDevice.desc.ByteSize());
+        MKI_RETURN_IF_ERROR(weights_.checkpoint.Read(stored, onHost_.data()));
+        MKI_RETURN_IF_ERROR(CopyMemory(onDevice.data, onHost_.data(), onHost_.size(), stream_));
+        return stream_.Synchronize();
     }
 
     Result<Tensor> Stage(const TensorDesc &desc, Buffer &buffer) const
@@ -237,6 +318,7 @@ private:
     Stream &stream_;
     Weights &weights_;
     Context context_;
+    std::vector<std::byte> onHost_;
     Buffer aligned_;
     Buffer joined_;
 };
@@ -245,16 +327,14 @@ private:
 
 Status Convert(Context &context, const Tensor &from, const Tensor &to)
 {
-    using AsdOps::OpParam::Elewise;
     return from.desc.dtype == to.desc.dtype
                ? context.Run("Copy", AsdOps::OpParam::Copy(), {from}, {to})
                : context.Run("Elewise", Elewise{Elewise::ELEWISE_CAST, to.desc.dtype}, {from}, {to});
 }
 
-Result<Weights> LoadWeights(const std::filesystem::path &folder, const ModelConfig &config,
-                            const WeightOptions &options, const Target &target, Stream &stream)
+Result<Weights> LoadWeights(Checkpoint checkpoint, const ModelConfig &config, const WeightOptions &options,
+                            const Target &target, Stream &stream)
 {
-    MKI_ASSIGN_OR_RETURN(Checkpoint checkpoint, Checkpoint::Open(folder));
     MKI_ASSIGN_OR_RETURN(const Share share, Share::Of(config, options.rank, options.ranks));
     Weights weights = {.checkpoint = std::move(checkpoint), .arena = Arena(target.device), .share = share};
     MKI_RETURN_IF_ERROR(Loader(config, options, target, stream, weights).Load());

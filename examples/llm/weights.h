@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <vector>
 
 #include "asdops/context.h"
@@ -34,13 +33,16 @@ struct Weights {
     Checkpoint checkpoint;
     Arena arena;
     Share share;
-    /// As stored. On a CPU it stays in the mapped file, unaligned if need be, and is never resident whole.
+    /// In its stored dtype. On a CPU it has no memory, and its rows stay in the file.
     Mki::Tensor embedding = {};
+    RowsInFile embeddingRows = {};
     Mki::Tensor learnedPositions = {};
     std::vector<LayerWeights> layers = {};
     Affine finalNorm = {};
     /// Consecutive parts of this rank's vocabulary. Packing it whole would take twice its size in passing.
     std::vector<Affine> head = {};
+    /// The one row whose product a quantised head lacks in every logit: see head_balance.h.
+    Affine headCentre = {};
 };
 
 struct WeightOptions {
@@ -50,9 +52,9 @@ struct WeightOptions {
     int64_t ranks = 1;
 };
 
-/// Reads a folder's checkpoint onto the device, and packs its matrices.
-Mki::Result<Weights> LoadWeights(const std::filesystem::path &folder, const ModelConfig &config,
-                                 const WeightOptions &options, const Mki::Target &target, Mki::Stream &stream);
+/// Reads the checkpoint onto the device, and packs its matrices.
+Mki::Result<Weights> LoadWeights(Checkpoint checkpoint, const ModelConfig &config, const WeightOptions &options,
+                                 const Mki::Target &target, Mki::Stream &stream);
 
 /// Copies between float tensors of any dtypes and strides.
 Mki::Status Convert(Mki::Context &context, const Mki::Tensor &from, const Mki::Tensor &to);

@@ -7,26 +7,26 @@
 namespace AsdOps {
 namespace {
 
-void *Open(const std::string &path)
+void *OpenAny(std::initializer_list<std::string> names, int flags)
 {
-    void *handle = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
-    if (handle == nullptr) {
-        MKI_LOG(INFO) << "an optional library is not loaded: " << dlerror();
+    for (const std::string &name : names) {
+        if (void *handle = dlopen(name.c_str(), RTLD_LAZY | RTLD_LOCAL | flags)) {
+            return handle;
+        }
     }
-    return handle;
-}
-
-void *OpenEither(const std::string &name, const std::string &folder)
-{
-    void *handle = Open(name);
-    return handle != nullptr ? handle : Open(folder + "/" + name);
+    return nullptr;
 }
 
 } // namespace
 
-OptionalLibrary::OptionalLibrary(const std::string &name, const std::string &folder)
-    : handle_(OpenEither(name, folder)), isComplete_(handle_ != nullptr)
+OptionalLibrary::OptionalLibrary(std::initializer_list<std::string> names)
+    : handle_(OpenAny(names, RTLD_NOLOAD)), isHosts_(handle_ != nullptr)
 {
+    handle_ = isHosts_ ? handle_ : OpenAny(names, 0);
+    isComplete_ = handle_ != nullptr;
+    if (!isComplete_) {
+        MKI_LOG(INFO) << "an optional library is not loaded: " << dlerror();
+    }
 }
 
 void *OptionalLibrary::Address(const char *symbol)

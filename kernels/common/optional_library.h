@@ -1,5 +1,6 @@
 #pragma once
 
+#include <initializer_list>
 #include <memory>
 #include <string>
 
@@ -11,8 +12,8 @@ namespace AsdOps {
 /// process, and stop it on a machine that lacks the library.
 class OptionalLibrary {
 public:
-    /// Looks where the system's loader does, then in `folder`.
-    OptionalLibrary(const std::string &name, const std::string &folder);
+    /// Takes one of those names that the process has loaded, or else the first that the system's loader finds.
+    explicit OptionalLibrary(std::initializer_list<std::string> names);
 
     /// Null if it is missing.
     template <class Function> Function *Find(const char *symbol)
@@ -22,11 +23,14 @@ public:
 
     /// Whether the library and all that was asked of it were found. The log says why not.
     bool IsComplete() const { return isComplete_; }
+    /// Whether the host had loaded it before, so that its settings are the host's to choose.
+    bool IsHosts() const { return isHosts_; }
 
 private:
     void *Address(const char *symbol);
 
     void *handle_;
+    bool isHosts_;
     bool isComplete_;
 };
 

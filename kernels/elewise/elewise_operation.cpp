@@ -19,6 +19,11 @@ Status CheckArity(const LaunchParam &launch, Elewise::ElewiseType type, size_t a
     return {};
 }
 
+bool IsScalarBeside16Bits(const TensorDesc &scalar, const TensorDesc &other)
+{
+    return scalar.dtype == TENSOR_DTYPE_FLOAT && scalar.Rank() == 0 && k16BitFloatDtypes.Contains(other.dtype);
+}
+
 Result<TensorDType> InferDtype(const LaunchParam &launch, const Elewise &param, const ElewiseTraits &traits)
 {
     if (param.elewiseType == Elewise::ELEWISE_CAST) {
@@ -31,8 +36,11 @@ Result<TensorDType> InferDtype(const LaunchParam &launch, const Elewise &param, 
         MKI_RETURN_IF_ERROR(ExpectDtype(launch, 0, "condition", TENSOR_DTYPE_BOOL));
     }
     const size_t last = traits.arity - 1;
-    const TensorDType dtype = launch.GetInDesc(last).dtype;
-    if (last > 0 && launch.GetInDesc(last - 1).dtype != dtype) {
+    TensorDType dtype = launch.GetInDesc(last).dtype;
+    const bool isScalarFirst = last == 1 && IsScalarBeside16Bits(launch.GetInDesc(0), launch.GetInDesc(1));
+    if (last == 1 && IsScalarBeside16Bits(launch.GetInDesc(1), launch.GetInDesc(0))) {
+        dtype = launch.GetInDesc(0).dtype;
+    } else if (last > 0 && launch.GetInDesc(last - 1).dtype != dtype && !isScalarFirst) {
         return InvalidArgument("input ", last - 1, " is ", launch.GetInDesc(last - 1).dtype, " and input ", last,
                                " is ", dtype, "; cast one of them");
     }
@@ -64,6 +72,17 @@ template <PointwiseKernel Select> Status Where(const KernelArgs &args)
     return Select(args, args.Tiling<ElewiseTilingData>().pointwise, ElewiseOperands(args));
 }
 
+// As `MulByScalarKernel` and `ScalarMulKernel`.
+void AddScalarRows(std::vector<KernelRow> &rows, Elewise::ElewiseType type, std::string_view name)
+{
+    const auto add = [&](const std::string &stem, DtypeSet a, DtypeSet b) {
+        PointwiseFamilies<ElewisePlanner>::AddRows(rows, stem, {.inputs = {a, b}, .variant = type}, ElewiseScalarOnCpu,
+                                                   MKI_CUDA_KERNEL(ElewiseScalarOnCuda));
+    };
+    add(StrCat(name, "ByScalar"), k16BitFloatDtypes, TENSOR_DTYPE_FLOAT);
+    add(StrCat("Scalar", name), TENSOR_DTYPE_FLOAT, k16BitFloatDtypes);
+}
+
 std::vector<KernelRow> Rows()
 {
     std::vector<KernelRow> rows;
@@ -83,6 +102,9 @@ std::vector<KernelRow> Rows()
     };
     ForEachElewiseFunction([&]<class F, DtypeSet Dtypes>(ElewiseFunction<F, Dtypes> function) {
         add(function.type, function.name, Dtypes, ElewiseOnCpu, MKI_CUDA_KERNEL(ElewiseOnCuda));
+        if constexpr (F::kArity == 2) {
+            AddScalarRows(rows, function.type, function.name);
+        }
     });
     add(Elewise::ELEWISE_CAST, "Cast", kAllDtypes, CastOnCpu, MKI_CUDA_KERNEL(CastOnCuda));
     add(Elewise::ELEWISE_WHERE, "Where", kAllDtypes, Where<SelectOnCpu>, MKI_CUDA_KERNEL(Where<SelectOnCuda>));

@@ -39,7 +39,7 @@ OperationSpec EmbeddingBackwardOperation()
 {
     OperationSpec spec = {.name = "EmbeddingBackwardOperation",
                           .param = &kParamTypeOf<OpParam::EmbeddingBackward>,
-                          .inputs = {{"grad"}, {"indices"}},
+                          .inputs = {{"grad"}, {.name = "indices", .isIndex = true}},
                           .inferShape = InferShape};
     for (const TensorDType dtype : kDtypes) {
         if (kRealDtypes.Contains(dtype)) {

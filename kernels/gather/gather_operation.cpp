@@ -56,7 +56,7 @@ OperationSpec GatherOperation()
 {
     return {.name = "GatherOperation",
             .param = &kParamTypeOf<OpParam::Gather>,
-            .inputs = {{"x"}, {"indices"}},
+            .inputs = {{"x"}, {.name = "indices", .isIndex = true}},
             .inferShape = InferShape,
             .kernels = LookupKernels<Describe, kBadIndex>::Rows("Gather")};
 }

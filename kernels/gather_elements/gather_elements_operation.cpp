@@ -38,7 +38,7 @@ OperationSpec GatherElementsOperation()
 {
     return {.name = "GatherElementsOperation",
             .param = &kParamTypeOf<OpParam::GatherElements>,
-            .inputs = {{"x"}, {"indices"}},
+            .inputs = {{"x"}, {.name = "indices", .isIndex = true}},
             .inferShape = InferShape,
             .kernels = LookupKernels<Describe, kBadIndex>::Rows("GatherElements")};
 }

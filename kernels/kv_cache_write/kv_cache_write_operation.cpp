@@ -65,14 +65,15 @@ OperationSpec KvCacheWriteOperation()
 {
     return {.name = "KvCacheWriteOperation",
             .param = &kParamTypeOf<OpParam::KvCacheWrite>,
-            .inputs = {{"k"}, {"v"}, {"kCache"}, {"vCache"}, {"slots"}},
+            .inputs = {{"k"}, {"v"}, {"kCache"}, {"vCache"}, {.name = "slots", .isIndex = true}},
             .inferShape = InferShape,
             .inPlace = {{K, K_CACHE}, {V, V_CACHE}},
             .kernels = {{"KvCacheWriteKernel",
                          &kWrite,
                          {},
                          CopyAndWrite<CopyViewOnCpu, WriteSlotsOnCpu>,
-                         MKI_CUDA_KERNEL((CopyAndWrite<CopyViewOnCuda, WriteSlotsOnCuda>))}}};
+                         MKI_CUDA_KERNEL((CopyAndWrite<CopyViewOnCuda, WriteSlotsOnCuda>))}},
+            .updatesInPlace = true};
 }
 
 } // namespace AsdOps

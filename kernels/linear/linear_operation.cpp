@@ -17,6 +17,10 @@ Status CheckDtypes(const LaunchParam &launch)
         return InvalidArgument("outDtype is ", outDtype, ", needs ", kFloatDtypes);
     }
     const TensorDesc &weight = launch.GetInDesc(1);
+    if (!kFloatDtypes.Contains(weight.dtype) && launch.GetInDesc(0).dtype != TENSOR_DTYPE_FLOAT &&
+        launch.GetInDesc(0).dtype != weight.dtype) {
+        return ExpectDtype(launch, 1, "weight", kFloatDtypes);
+    }
     const DtypeSet ofX = weight.IsQuantised() ? kFloatDtypes : DtypeSet{TENSOR_DTYPE_FLOAT, weight.dtype};
     MKI_RETURN_IF_ERROR(ExpectDtype(launch, 0, "x", ofX));
     return ExpectDtype(launch, 2, "bias", {kFloatDtypes, weight.dtype});

@@ -48,7 +48,12 @@ OperationSpec PagedAttentionOperation()
 {
     return {.name = "PagedAttentionOperation",
             .param = &kParamTypeOf<OpParam::PagedAttention>,
-            .inputs = {{"q"}, {"kCache"}, {"vCache"}, {"pageTable"}, {"queryStarts"}, {"kvLengths"}},
+            .inputs = {{"q"},
+                       {"kCache"},
+                       {"vCache"},
+                       {.name = "pageTable", .isIndex = true},
+                       {.name = "queryStarts", .isIndex = true},
+                       {.name = "kvLengths", .isIndex = true}},
             .inferShape = InferShape,
             .kernels = AttentionRows("PagedAttention")};
 }

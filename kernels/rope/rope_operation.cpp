@@ -63,7 +63,7 @@ OperationSpec RopeOperation()
 {
     return {.name = "RopeOperation",
             .param = &kParamTypeOf<Rope>,
-            .inputs = {{"q"}, {"k", true}, {"cos"}, {"sin"}, {"positions"}},
+            .inputs = {{"q"}, {"k", true}, {"cos"}, {"sin"}, {.name = "positions", .isIndex = true}},
             .inferShape = InferShape,
             .inPlace = {{Q, Q}, {K, K}},
             .kernels = {{"RopeKernel", &kRope, {.inputs = {kFloatDtypes}}, RopeOnCpu, MKI_CUDA_KERNEL(RopeOnCuda)}}};

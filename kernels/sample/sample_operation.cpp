@@ -42,13 +42,17 @@ constexpr KernelFamily kSample = {"sample",
 
 OperationSpec SampleOperation()
 {
-    return {
-        .name = "SampleOperation",
-        .param = &kParamTypeOf<OpParam::Sample>,
-        .inputs = {{"logits"}, {"temperature", true}, {"topK", true}, {"topP", true}, {"minP", true}, {"rng", true}},
-        .inferShape = InferShape,
-        .kernels = {
-            {"SampleKernel", &kSample, {.inputs = {kFloatDtypes}}, SampleOnCpu, MKI_CUDA_KERNEL(SampleOnCuda)}}};
+    return {.name = "SampleOperation",
+            .param = &kParamTypeOf<OpParam::Sample>,
+            .inputs = {{"logits"},
+                       {"temperature", true},
+                       {.name = "topK", .isOptional = true, .isIndex = true},
+                       {"topP", true},
+                       {"minP", true},
+                       {"rng", true}},
+            .inferShape = InferShape,
+            .kernels = {
+                {"SampleKernel", &kSample, {.inputs = {kFloatDtypes}}, SampleOnCpu, MKI_CUDA_KERNEL(SampleOnCuda)}}};
 }
 
 } // namespace AsdOps

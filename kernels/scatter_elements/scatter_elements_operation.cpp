@@ -66,7 +66,7 @@ OperationSpec ScatterElementsOperation()
 {
     return {.name = "ScatterElementsOperation",
             .param = &kParamTypeOf<ScatterElements>,
-            .inputs = {{"x"}, {"indices"}, {"updates"}},
+            .inputs = {{"x"}, {.name = "indices", .isIndex = true}, {"updates"}},
             .inferShape = InferShape,
             .kernels = {{"ScatterElementsKernel", &kLanes, {}, ScatterOnCpu, nullptr},
                         {"ScatterElementsSortedKernel",

@@ -38,7 +38,7 @@ std::string Substitute(std::string_view pattern, std::span<const int64_t> values
 /// Compares ASCII letters without regard to case.
 bool EqualsIgnoringCase(std::string_view a, std::string_view b);
 
-/// `; did you mean "X"?` with the candidate nearest to `name`, or nothing if there are no candidates.
+/// `; did you mean "X"?` if `name` is a near miss of one candidate. Otherwise it lists the choices, or the nearest.
 std::string DidYouMean(std::string_view name, std::span<const std::string_view> candidates);
 
 } // namespace Mki

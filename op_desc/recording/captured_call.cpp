@@ -1,6 +1,8 @@
 #include "op_desc/recording/captured_call.h"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 
 #include "op_desc/files.h"
 #include "op_desc/recording/portable_weight.h"
@@ -49,6 +51,14 @@ std::string NameOf(const Operation &operation, const LaunchParam &launch)
     return name;
 }
 
+// The next power of two towards zero. The exact ends of a range would be two of the elements.
+double Coarse(double value) { return value == 0 ? 0 : std::copysign(std::ldexp(1.0, std::ilogb(value)), value); }
+int64_t Coarse(int64_t value)
+{
+    const auto magnitude = static_cast<int64_t>(std::bit_floor<uint64_t>(std::abs(std::max(value, -INT64_MAX))));
+    return value < 0 ? -magnitude : magnitude;
+}
+
 Json::Object &MembersOf(Json &object) { return std::get<Json::Object>(object.value); }
 
 } // namespace
@@ -89,7 +99,8 @@ CapturedCall::CapturedCall(const Operation &operation, const LaunchParam &launch
     }
     SelectPages(operation);
     for (size_t i = 0; i < launch.GetInTensorCount(); ++i) {
-        AddInput(i, capture);
+        const std::vector<InputSpec> &inputs = operation.GetSpec().inputs;
+        AddInput(i, capture != Capture::INDICES || (!inputs.empty() && inputs[std::min(i, inputs.size() - 1)].isIndex));
     }
     for (size_t i = 0; i < launch.GetOutTensorCount(); ++i) {
         AddOutput(i, capture);
@@ -128,11 +139,13 @@ TensorSpec CapturedCall::SpecOf(const Tensor &live, bool isPaged) const
     return spec;
 }
 
-// Random numbers within the range of the first elements, since a logarithm or a probability cannot take just any.
+// Random numbers in about the range of the first elements, since a logarithm or a probability cannot take just any.
 TensorSource CapturedCall::StandInFor(const Tensor &live, bool isPaged) const
 {
-    if (isPaged || live.desc.IsPacked()) {
-        return RandomSource();
+    const bool isFloat = kRealDtypes.Contains(live.desc.dtype);
+    RandomSource usual = isFloat ? RandomSource() : RandomSource{0, 1};
+    if (isPaged || live.desc.IsPacked() || live.desc.dtype == TENSOR_DTYPE_BOOL) {
+        return usual;
     }
     Tensor first = live;
     first.desc.strides = live.desc.Strides();
@@ -141,8 +154,18 @@ TensorSource CapturedCall::StandInFor(const Tensor &live, bool isPaged) const
         first.desc.dims[axis] = std::min(first.desc.dims[axis], room);
         room /= first.desc.dims[axis];
     }
-    const Result<Survey> survey = reader_.SurveyFloats(first);
-    return survey.Ok() && survey->low <= survey->high ? RandomSource{survey->low, survey->high} : RandomSource();
+    if (isFloat) {
+        const Result<Survey> survey = reader_.SurveyFloats(first);
+        return survey.Ok() && survey->low <= survey->high ? RandomSource{Coarse(survey->low), Coarse(survey->high)}
+                                                          : usual;
+    }
+    const Result<std::vector<int64_t>> values = reader_.ReadIntegers(first);
+    if (!values.Ok()) {
+        return usual;
+    }
+    const auto [low, high] = std::ranges::minmax(*values);
+    const bool skipsZero = low < 0 && high > 0 && std::ranges::count(*values, 0) == 0; // as divisors do
+    return RandomSource{skipsZero ? 1 : Coarse(low), Coarse(high)};
 }
 
 Result<std::vector<int64_t>> CapturedCall::IntegersOf(size_t input) const
@@ -153,7 +176,7 @@ Result<std::vector<int64_t>> CapturedCall::IntegersOf(size_t input) const
     return reader_.ReadIntegers(launch_.GetInTensor(input));
 }
 
-void CapturedCall::AddInput(size_t index, Capture capture)
+void CapturedCall::AddInput(size_t index, bool keepsElements)
 {
     const Tensor &live = launch_.GetInTensor(index);
     TensorSpec &spec = described_.inTensors.emplace_back(TensorSpec{.desc = live.desc});
@@ -171,9 +194,9 @@ void CapturedCall::AddInput(size_t index, Capture capture)
     if (live.Numel() == 0) {
         return;
     }
-    if (isFloat && capture == Capture::INTEGERS) {
+    if (!keepsElements) {
         spec.source = StandInFor(live, isPaged);
-        described_.note = "The floats are random. MKI_RECORD_DATA=1 records them.";
+        described_.note = "Weights and activations are random. MKI_RECORD_DATA=1 records them.";
     } else if (!isFloat && spec.desc.strides.empty() && live.Numel() <= kMostInlineIntegers) {
         spec.offset = 0;
         if (const Result<std::vector<int64_t>> values = IntegersOf(index); values.Ok()) {
@@ -324,9 +347,9 @@ Status CapturedCall::Save(const std::filesystem::path &folder, const std::string
     }
     members.push_back({"recorded", std::move(seen)});
     if (!tensors.empty()) {
-        MKI_RETURN_IF_ERROR(WriteSafetensors(folder / fileName, tensors));
+        MKI_RETURN_IF_ERROR(WriteSafetensors(folder / fileName, tensors, Readers::OWNER));
     }
-    return WriteFile(folder / (stem + ".json"), ToString(json) + "\n");
+    return WriteFile(folder / (stem + ".json"), ToString(json) + "\n", Readers::OWNER);
 }
 
 } // namespace Mki::Detail

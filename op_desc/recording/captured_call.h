@@ -15,7 +15,7 @@
 namespace Mki::Detail {
 
 enum class Capture : uint8_t {
-    INTEGERS, ///< A call is rarely valid with other indices and lengths, so those are always kept.
+    INDICES, ///< A call is rarely valid with other indices and lengths, so those are always kept.
     INPUTS,
     INPUTS_AND_OUTPUTS,
 };
@@ -52,7 +52,7 @@ private:
     };
 
     void SelectPages(const Operation &operation);
-    void AddInput(size_t index, Capture capture);
+    void AddInput(size_t index, bool keepsElements);
     void AddOutput(size_t index, Capture capture);
     TensorSpec SpecOf(const Tensor &live, bool isPaged) const;
     TensorSource StandInFor(const Tensor &live, bool isPaged) const;

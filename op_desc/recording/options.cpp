@@ -53,8 +53,8 @@ Status ReadData(RecordOptions &options)
 {
     constexpr const char *kName = "MKI_RECORD_DATA";
     const std::string_view text = Variable(kName);
-    options.savesFloats = text == "1";
-    return options.savesFloats || text.empty() || text == "0" ? Status() : Needs(kName, "0 or 1");
+    options.savesFloats = text.empty() ? std::nullopt : std::optional(text == "1");
+    return text == "1" || text.empty() || text == "0" ? Status() : Needs(kName, "0 or 1");
 }
 
 Status ReadMaxBytes(RecordOptions &options)

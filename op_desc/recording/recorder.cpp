@@ -23,6 +23,11 @@ using Call = CallRecorder::Call;
 
 constexpr int64_t kMostFiles = 10'000;
 
+Capture UnlessPrivate(const RecordOptions &options, Capture wanted)
+{
+    return options.savesFloats == true ? wanted : Capture::INDICES;
+}
+
 // Equal for the calls that make the same case but for its elements, in any process.
 uint64_t KeyOf(const Call &call)
 {
@@ -132,13 +137,14 @@ Result<std::shared_ptr<CallRecorder>> CallRecorder::Open(RecordOptions options, 
     }
     std::error_code error;
     const std::filesystem::path folder = std::filesystem::absolute(options.folder, error); // the host may move away
-    if (!error) {
-        std::filesystem::create_directories(folder, error);
+    if (!error && std::filesystem::create_directories(folder, error)) { // its files are private from their start
+        std::filesystem::permissions(folder, std::filesystem::perms::owner_all, error);
     }
     if (error) {
         return InvalidArgument("cannot create the folder \"", options.folder.string(), "\": ", error.message());
     }
     options.folder = folder;
+    options.savesFloats = options.savesFloats.value_or(options.when != RecordWhen::ALWAYS);
     return std::make_shared<CallRecorder>(std::move(options), mutex);
 }
 
@@ -154,7 +160,7 @@ Status CallRecorder::Launch(const Call &call, LaunchFunction start)
 void CallRecorder::Refuse(const Call &call, const Status &refusal)
 {
     if (options_.when == RecordWhen::ON_ERROR && Remember(KeyOf(call, refusal))) {
-        CapturedCall captured(call.operation, call.launch, call.run, Capture::INPUTS);
+        CapturedCall captured(call.operation, call.launch, call.run, UnlessPrivate(options_, Capture::INPUTS));
         FitToCap(captured, true);
         captured.TakeInputs();
         Save(captured, call, OffenderStemOf(call), refusal);
@@ -164,7 +170,7 @@ void CallRecorder::Refuse(const Call &call, const Status &refusal)
 Status CallRecorder::SaveIfNew(const Call &call, LaunchFunction start)
 {
     // What a graph's capture left incomplete gets another chance when the call is made outside one.
-    const uint64_t key = HashBits(KeyOf(call), options_.savesFloats);
+    const uint64_t key = HashBits(KeyOf(call), options_.savesFloats == true);
     const uint64_t attempt = HashBits(key, ElementReader(call.launch, call.run).CheckAccess().Ok());
     if (Knows(attempt)) {
         return start();
@@ -175,8 +181,7 @@ Status CallRecorder::SaveIfNew(const Call &call, LaunchFunction start)
         Remember(attempt);
         return start();
     }
-    CapturedCall captured(call.operation, call.launch, call.run,
-                          options_.savesFloats ? Capture::INPUTS : Capture::INTEGERS);
+    CapturedCall captured(call.operation, call.launch, call.run, UnlessPrivate(options_, Capture::INPUTS));
     FitToCap(captured, false);
     captured.TakeInputs();
     Status error;
@@ -199,7 +204,9 @@ Status CallRecorder::SaveIfOffending(const Call &call, LaunchFunction start)
     }
     // Most calls are innocent, so only what the launch destroys is copied beforehand.
     std::optional<CapturedCall> captured;
-    const auto capture = [&] { captured.emplace(call.operation, call.launch, call.run, Capture::INPUTS_AND_OUTPUTS); };
+    const auto capture = [&] {
+        captured.emplace(call.operation, call.launch, call.run, UnlessPrivate(options_, Capture::INPUTS_AND_OUTPUTS));
+    };
     if (when == RecordWhen::CALL || !InPlacePairs(call.launch).empty()) {
         capture();
         FitToCap(*captured, false);

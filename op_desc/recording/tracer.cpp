@@ -1,6 +1,7 @@
 #include "op_desc/recording/tracer.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -17,29 +18,23 @@ constexpr int64_t kMaxFileBytes = int64_t{1} << 30;
 constexpr std::string_view kOpening = R"({"displayTimeUnit": "ns", "traceEvents": [)";
 constexpr std::string_view kClosing = "\n]}\n";
 
-// Advisory locks on two bytes: one that a process holds while it writes, and one that all share while they live.
-constexpr off_t kWriterByte = 0;
-constexpr off_t kLivingByte = 1;
-
-bool Lock(int file, int command, int type, off_t byte)
-{
-    struct flock range = {};
-    range.l_type = static_cast<decltype(range.l_type)>(type);
-    range.l_whence = SEEK_SET;
-    range.l_start = byte;
-    range.l_len = 1;
-    int result = 0;
-    while ((result = fcntl(file, command, &range)) != 0 && errno == EINTR) {
-    }
-    return result == 0 || (errno != EACCES && errno != EAGAIN); // a file system without locks has one writer
-}
-
+// Processes take turns by an advisory lock. A file system without locks has one writer.
 template <class Work> Status AsOnlyWriter(int file, const Work &work)
 {
-    Lock(file, F_SETLKW, F_WRLCK, kWriterByte);
+    struct flock whole = {};
+    whole.l_type = F_WRLCK;
+    while (fcntl(file, F_SETLKW, &whole) != 0 && errno == EINTR) {
+    }
     const Status status = work();
-    Lock(file, F_SETLK, F_UNLCK, kWriterByte);
+    whole.l_type = F_UNLCK;
+    fcntl(file, F_SETLK, &whole);
     return status;
+}
+
+bool HasTextAt(int file, int64_t offset, std::string_view text)
+{
+    std::string found(text.size(), '\0');
+    return pread(file, found.data(), found.size(), offset) == std::ssize(text) && found == text;
 }
 
 Status CannotWrite(std::string_view name)
@@ -100,17 +95,21 @@ void Tracer::ForgetBuffered()
 {
     buffered_.clear();
     isBuffering_ = false;
-    Lock(file_, F_SETLK, F_RDLCK, kLivingByte); // a child inherits no locks
 }
 
 Status Tracer::Begin() const
 {
-    const bool isAlone = Lock(file_, F_SETLK, F_WRLCK, kLivingByte);
-    Lock(file_, F_SETLK, F_RDLCK, kLivingByte);
-    if (!isAlone) {
-        return {};
+    struct stat status = {};
+    if (fstat(file_, &status) != 0 || (status.st_mode & 0222U) == 0) { // which would not stop the superuser
+        return InvalidArgument(name_, ": cannot write it: it is read-only");
     }
-    return ftruncate(file_, 0) == 0 ? WriteAt(0, StrCat(kOpening, kClosing)) : CannotWrite(name_);
+    if (status.st_size == 0) {
+        return WriteAt(0, StrCat(kOpening, kClosing));
+    }
+    if (!HasTextAt(file_, 0, kOpening) || !HasTextAt(file_, status.st_size - std::ssize(kClosing), kClosing)) {
+        return InvalidArgument(name_, ": it exists and is not a whole trace, so it is left as it is");
+    }
+    return {};
 }
 
 Status Tracer::Append() const

@@ -12,7 +12,7 @@
 
 namespace Mki::Detail {
 
-/// The file is whole JSON after every write, and processes that are alive together add to the same one.
+/// The file is whole JSON after every write, and any number of processes add to it, together or in turn.
 /// One thread at a time may use it.
 class Tracer {
 public:

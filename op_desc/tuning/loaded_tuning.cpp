@@ -1,7 +1,9 @@
 // The records that are in force, and the hook by which selection finds them.
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <deque>
+#include <map>
 #include <mutex>
 #include <unordered_map>
 
@@ -20,11 +22,66 @@ struct UsableRecord {
     Any param;
 };
 
+// One operation's records. Those that leave the same extents open are found by a hash of all the others.
+class RecordIndex {
+public:
+    void Add(UsableRecord usable)
+    {
+        const std::vector<TensorDesc> &inputs = usable.record.calls.inTensors;
+        OpenAxes open(inputs.size());
+        for (size_t i = 0; i < inputs.size(); ++i) {
+            for (size_t axis = 0; axis < std::min(inputs[i].Rank(), kMaxRank); ++axis) {
+                open[i][axis] = inputs[i].dims[axis] < 0;
+            }
+        }
+        const uint64_t key = KeyOf(usable.param, open, [&](size_t i) -> const Dims & { return inputs[i].dims; });
+        byOpenAxes_[open][key].push_back(records_.size());
+        records_.push_back(std::move(usable));
+    }
+
+    // Those that may cover the call, in the order of the file.
+    std::vector<const UsableRecord *> Candidates(const LaunchParam &launch) const
+    {
+        static const Dims kAbsent;
+        const auto dimsOf = [&](size_t i) -> const Dims & {
+            return launch.HasInTensor(i) ? launch.GetInDesc(i).dims : kAbsent;
+        };
+        std::vector<const UsableRecord *> candidates;
+        for (const auto &[open, byKey] : byOpenAxes_) {
+            if (const auto found = byKey.find(KeyOf(launch.GetParam(), open, dimsOf)); found != byKey.end()) {
+                for (const size_t number : found->second) {
+                    candidates.push_back(&records_[number]);
+                }
+            }
+        }
+        std::ranges::sort(candidates);
+        return candidates;
+    }
+
+private:
+    using OpenAxes = std::vector<std::array<bool, kMaxRank>>; // of each input
+
+    template <class DimsOf> static uint64_t KeyOf(const Any &param, const OpenAxes &open, const DimsOf &dimsOf)
+    {
+        uint64_t key = param.Hash(0);
+        for (size_t i = 0; i < open.size(); ++i) {
+            const Dims &dims = dimsOf(i);
+            for (size_t axis = 0; axis < std::min(dims.size(), kMaxRank); ++axis) {
+                key = HashWord(key, open[i][axis] ? 0 : dims[axis]);
+            }
+        }
+        return key;
+    }
+
+    std::vector<UsableRecord> records_;
+    std::map<OpenAxes, std::unordered_map<uint64_t, std::vector<size_t>>> byOpenAxes_;
+};
+
 struct Machine {
     Hardware hardware;
     bool isThisCpu = false;
     /// By name, since a plug-in may replace an operation.
-    std::unordered_map<std::string_view, std::vector<UsableRecord>> byOperation;
+    std::unordered_map<std::string_view, RecordIndex> byOperation;
     mutable std::atomic<bool> hasWarned = false;
 
     bool Is(const Target &target) const { return target.IsCpu() ? isThisCpu : hardware == Hardware::Of(target); }
@@ -34,7 +91,7 @@ struct Machine {
         MKI_ASSIGN_OR_RETURN(const Operation *operation, FindOperation(record.calls.opName));
         MKI_RETURN_IF_ERROR(operation->FindKernel(record.kernel).GetStatus());
         MKI_ASSIGN_OR_RETURN(const Any param, ParseParam(*operation->GetSpec().param, ToString(record.calls.param)));
-        byOperation[operation->GetName()].push_back({record, param});
+        byOperation[operation->GetName()].Add({record, param});
         return {};
     }
 
@@ -44,7 +101,8 @@ struct Machine {
         if (found == byOperation.end()) {
             return {};
         }
-        for (const auto &[record, param] : found->second) {
+        for (const UsableRecord *candidate : found->second.Candidates(launch)) {
+            const auto &[record, param] = *candidate;
             if (param != launch.GetParam() || !record.calls.CoversTensors(launch)) {
                 continue;
             }

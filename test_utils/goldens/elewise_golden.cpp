@@ -117,7 +117,13 @@ at::Tensor Expected(const Elewise &param, const at::Tensor &a, const at::Tensor 
     const at::Tensor wideA = Widen(a);
     at::Tensor y = at::empty({0}, wideA.options());
     Compute(param.elewiseType, y, wideA, b.defined() ? Widen(b) : b);
-    return Convert(y, GivesBool(param.elewiseType) ? at::kBool : a.scalar_type());
+    if (GivesBool(param.elewiseType)) {
+        return Convert(y, at::kBool);
+    }
+    if (b.defined() && b.scalar_type() != a.scalar_type()) { // the contract rounds to float32 first
+        return Convert(Convert(y, at::kFloat), (b.element_size() < a.element_size() ? b : a).scalar_type());
+    }
+    return Convert(y, a.scalar_type());
 }
 
 Status ElewiseGolden(const GoldenContext &context)

@@ -7,10 +7,24 @@ namespace {
 
 using AsdOps::OpParam::Elewise;
 
+Sample DrawWithScalar(SampleSource &source, const Elewise &param)
+{
+    Sample sample = {.param = param};
+    for (const size_t input : {0, 1}) {
+        const TensorDType dtype = source.InputDtype(input);
+        sample.inputs.push_back(
+            ExtremeValues(dtype, dtype == TENSOR_DTYPE_FLOAT ? Dims() : source.Shape(source.Rank())));
+    }
+    return sample.BatchOnFirstAxis();
+}
+
 Sample Draw(SampleSource &source)
 {
     Elewise param = {source.Variant<Elewise::ElewiseType>()};
     const size_t arity = AsdOps::kElewiseTraits[param.elewiseType].arity;
+    if (const auto &dtypes = source.Row().signature.inputs; dtypes.size() == 2 && dtypes[0].bits != dtypes[1].bits) {
+        return DrawWithScalar(source, param);
+    }
     const TensorDType dtype = source.InputDtype(arity - 1);
     if (param.elewiseType == Elewise::ELEWISE_CAST) {
         param.outDtype = source.OutputDtype(0);

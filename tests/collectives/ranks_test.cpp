@@ -117,13 +117,35 @@ TEST_F(Ranks, AnErrorInTheWorldReturnsWhateverTheHostsHandlerIs)
     }
     std::vector<float> x(2 - rank_);
     const Tensor view = ViewOf(x, {std::ssize(x)});
-    const Status status =
-        Context({.communicator = *Communicator::World()}).Run("Broadcast", Broadcast{2}, {view}, {view});
+    const Status status = Context({.communicator = *Communicator::World(), .peerCheck = PeerCheck::NEVER})
+                              .Run("Broadcast", Broadcast{2}, {view}, {view});
     EXPECT_TRUE(rank_ == 0 ? Succeeds(status) : Fails(status, ErrorCode::DEVICE_ERROR, "truncated"));
     EXPECT_TRUE(Succeeds(Communicator::FinishWorld()));
     MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
     MPI_Comm_get_errhandler(MPI_COMM_WORLD, &handler);
     EXPECT_EQ(handler, MPI_ERRORS_ARE_FATAL);
+}
+
+TEST_F(Ranks, CallsThatDifferFailOnEveryRankAndTheNextStillRuns)
+{
+    std::vector<float> x(6, 1);
+    const Tensor view = ViewOf(x, {2, 3});
+    const Tensor ofLast[] = {
+        ViewOf(x, {3, 2}), ViewOf(x, {0}), {{TENSOR_DTYPE_INT32, {}, {2, 3}}, view.data, view.dataSize}};
+    EXPECT_TRUE(Succeeds(Run(Broadcast{size_}, view, view)));
+    for (const Tensor &other : ofLast) {
+        const Tensor &own = isLast_ ? other : view;
+        EXPECT_TRUE(IsInvalid(Run(Broadcast{size_}, own, own), "the ranks disagree"));
+    }
+    EXPECT_TRUE(IsInvalid(Run(isLast_ ? Any(AllReduce{size_}) : Any(Broadcast{size_}), view, view), "has AllReduce"));
+
+    LaunchParam launch;
+    launch.SetParam(AllReduce{size_, isLast_ ? AllReduce::REDUCE_MAX : AllReduce::REDUCE_MIN});
+    launch.AddInTensor(view);
+    launch.AddOutTensor(view);
+    EXPECT_TRUE(IsInvalid(context_.Run(**(*FindOperation("AllReduce"))->Plan(launch), launch), "REDUCE_MAX"));
+    EXPECT_THAT(x, Each(1));
+    EXPECT_THAT(Reduced<int64_t>({1}), ElementsAre(size_));
 }
 
 TEST_F(Ranks, AnotherThreadIsRefusedAtTheHostsThreadLevel)

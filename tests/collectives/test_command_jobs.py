@@ -77,6 +77,36 @@ def test_a_rank_that_cannot_go_on_ends_the_job(mpiexec, write):
     assert "rank 1 has 2 cases" in mpiexec(("mki", "run", one), ("mki", "run", two), fails=True).stderr
 
 
+def test_a_program_with_a_collective_joins_the_job(mpiexec, write):
+    node = {"opName": "AllReduce", "specificParam": {"ranks": 2}, "inputs": ["x"], "outputs": ["y"]}
+    program = {"inputs": {"x": {"dtype": "float32", "dims": [3]}}, "nodes": [node], "outputs": ["y"]}
+    assert mpiexec(*[("mki", "run", write("a.json", program))] * 2).stdout.count("1 case: 1 pass") == 1
+
+
+def test_work_without_a_collective_joins_no_job(mpiexec, write):
+    cases = write("a.json", {"opName": "Copy", "inTensors": [{"dtype": "float32", "dims": [3]}]})
+    script = '"$0" --version && "$0" run --no-check "$1" && ! "$0" run missing.json && "$0" run --no-check "$1"'
+    command = [os.environ["MKI_MPIEXEC"], "-n", "2", "sh", "-c", script, MKI, cases]
+    done = subprocess.run(command, env=mpiexec.environment, capture_output=True, text=True, check=True)
+    assert done.stdout.count("1 case: 1 ran") == 4
+
+
+@pytest.mark.parametrize(
+    ("variables", "complaint"),
+    [
+        ({"OMPI_COMM_WORLD_SIZE": "2"}, "started by Open MPI"),
+        ({"PMI_RANK": "1", "PMI_FD": "99"}, "did not pass PMI_FD"),
+    ],
+)
+def test_a_job_that_cannot_be_joined_stops_only_a_collective(mpiexec, write, variables, complaint):
+    def run(case):
+        command = [MKI, "run", "--no-check", write("a.json", case)]
+        return subprocess.run(command, env=mpiexec.environment | variables, capture_output=True, text=True)
+
+    assert run(all_reduce() | {"opName": "Copy"}).returncode == 0
+    assert complaint in run(all_reduce()).stderr
+
+
 def test_bench_times_all_ranks_together(mpiexec):
     rows = json.loads(mpiexec(*[("mki", "bench", EXAMPLES, "--seconds", "0.01", "--json")] * 2).stdout)
     assert [row["status"] for row in rows] == ["pass"] * 4

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -77,6 +78,51 @@ def test_the_larger_of_two_shares_is_at_most_60_percent_of_a_layer(mpiexec, tmp_
 def test_a_rank_that_differs_or_fails_ends_the_job(mpiexec, models, other, options, complaint):
     done = mpiexec(llm("bench", models / "qwen3"), llm("bench", models / other, *options), fails=True)
     assert complaint in done.stderr
+
+
+def test_ranks_with_another_rope_or_other_weights_are_refused(mpiexec, models, tmp_path):
+    model = random_model("qwen3")
+    model.model.norm.weight.data[-1] += 1
+    model.save_pretrained(tmp_path / "weights")
+    model = random_model("qwen3")
+    model.config.rope_parameters["rope_theta"] = 5e5
+    model.save_pretrained(tmp_path / "rope")
+    for name, complaint in {"weights": "rank 1 has weights with the digest", "rope": "rope frequencies"}.items():
+        assert complaint in mpiexec(llm("bench", models / "qwen3"), llm("bench", tmp_path / name), fails=True).stderr
+
+
+@pytest.mark.parametrize(
+    ("second", "fails"), [([1, 2], False), ([], False), ([1, 3], True), ([1], True), ([1, 2, 3], True)]
+)
+def test_a_ranks_own_input_must_be_none_or_the_same(mpiexec, models, second, fails):
+    for rank, tokens in enumerate([[1, 2], second]):
+        (mpiexec.folder / f"in{rank}").write_text("".join(f'{{"ids": [{each}], "maxTokens": 1}}\n' for each in tokens))
+    launcher, *_, program = mpiexec.command(("mki-llm",))
+    command = [
+        launcher,
+        "-n",
+        "2",
+        "sh",
+        "-c",
+        'exec "$0" generate --model "$1" <in$PMI_RANK',
+        program,
+        models / "qwen3",
+    ]
+    done = subprocess.run(command, cwd=mpiexec.folder, env=mpiexec.environment, capture_output=True, text=True)
+    assert (done.returncode != 0, "standard input differs" in done.stderr) == (fails, fails)
+    assert fails or done.stdout.count("token") == 2
+
+
+def test_ranks_divide_the_cpus_that_they_may_use(mpiexec, models):
+    del mpiexec.environment["OMP_NUM_THREADS"]
+    mpiexec.environment["MKI_RECORD"] = "calls"
+    everywhere = os.sched_getaffinity(0)
+    try:
+        os.sched_setaffinity(0, sorted(everywhere)[:2])
+        logits(mpiexec, 2, models / "qwen3")
+    finally:
+        os.sched_setaffinity(0, everywhere)
+    assert {json.loads(case.read_text())["threads"] for case in mpiexec.folder.glob("calls/*.json")} == {1}
 
 
 def descendants(pid):

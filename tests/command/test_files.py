@@ -72,7 +72,7 @@ def test_outputs_are_saved_when_the_check_fails(mki):
 
 
 def test_saved_bfloat16_is_an_input_again(mki):
-    (row,) = mki.json("run", mki.write(elewise("neg", tensor([1.5, -3], "bf16"))), "--no-check", "--save", "out")
+    (row,) = mki.json("run", mki.write(elewise("neg", tensor([1.5, -3], "bf16"))), "--no-check", "--save", "in")
     widen = elewise("cast", {"file": row["saved"]})
     widen["specificParam"]["outDtype"] = "float32"
     assert saved_outputs(mki, [widen])[0].tolist() == [-1.5, 3]

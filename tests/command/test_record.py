@@ -25,9 +25,27 @@ def saved_outputs(mki, folder):
 def test_each_distinct_call_is_written_once_with_its_indices_and_floats_like_its_own(mki):
     good_index = BAD_INDEX | {"inTensors": [tensor([7, 8]), tensor([1, 0, 1], "int32")]}
     (product, gather), _ = record(mki, RIGHT, RIGHT, good_index, BAD_INDEX, status=1)
-    assert [each["random"] for each in product["inTensors"]] == [[1, 3], [4, 6]]
+    assert [each["random"] for each in product["inTensors"]] == [[1, 2], [4, 4]]
     assert gather["inTensors"][1]["data"] == [1, 0, 1]
     assert [row["status"] for row in mki.json("run", "calls", "--against", "cpu")] == ["pass", "pass"]
+
+
+@pytest.mark.parametrize("variables", [{}, *({"when": when, "data": "0"} for when in ("nonfinite", "error", "call:1"))])
+def test_a_recording_is_private_and_holds_no_weight_or_activation_of_any_dtype(mki, variables):
+    secrets = [tensor([1234.5, -6789.25, "nan"]), tensor([1234567, 7654321], "int32"), tensor([123] * 300, "uint8")]
+    lookups = [
+        {"opName": "Gather", "inTensors": [x, tensor([2 if x["dtype"] == "float32" else i], "int32")]}
+        for x in secrets
+        for i in (1, 999)
+    ]
+    cases, _ = record(mki, *lookups, status=1, **variables)
+    assert cases
+    assert all(
+        set(case["inTensors"][0]) == {"dtype", "dims", "random"} and case["inTensors"][1]["data"] for case in cases
+    )
+    files = list(mki.folder.glob("calls/*"))
+    assert not any(digits in file.read_text() for file in files for digits in ("1234.5", "6789.25", "7654321", "123]"))
+    assert [path.stat().st_mode & 0o777 for path in (mki.folder / "calls", *files)] == [0o700] + [0o600] * len(cases)
 
 
 @pytest.mark.parametrize("name", ["elewise", "embedding", "mat_mul", "rearranging", "reduce", "sampling"])
@@ -125,11 +143,11 @@ def test_a_bad_variable_is_reported_and_the_calls_still_run(mki, name, value):
     assert f'nothing is recorded: MKI_RECORD_{name.upper()} is "{value}", needs' in log
 
 
-def test_a_trace_has_a_slice_for_each_launch_and_replaces_an_old_one(mki):
+def test_a_trace_has_a_slice_for_each_launch_and_a_later_process_adds_to_it(mki):
     mki.environment["MKI_TRACE"] = "traces/trace.json"
     for _ in range(2):
         mki("run", mki.write(RIGHT, BAD_INDEX), "--no-check", status=1)
-    first, second = json.loads((mki.folder / "traces/trace.json").read_text())["traceEvents"]
+    _, _, first, second = json.loads((mki.folder / "traces/trace.json").read_text())["traceEvents"]
     assert (first["name"], first["ph"], first["args"]["outTensors"]) == ("MulF32Kernel", "X", ["float32[3]"])
     assert first["ts"] < first["ts"] + first["dur"] <= second["ts"]
     assert second["args"]["error"].startswith("OUT_OF_RANGE")

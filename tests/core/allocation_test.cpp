@@ -1,4 +1,4 @@
-// Launches allocate nothing.
+// Launches allocate nothing, and take little of the stack.
 #include "tests/core/allocation_counter.h"
 #include "tests/core/row_cases.h"
 
@@ -9,6 +9,24 @@ TEST(Allocations, AreCountedInsideTheLibrary)
 {
     EXPECT_EQ(AllocationsOf([] { return Buffer::Allocate(1).GetStatus(); }), 1);
     EXPECT_GT(AllocationsOf([] { return Context().Synchronize(); }), 0);
+}
+
+// Paints the stack below this frame, and finds how far down the launch has spoilt the paint.
+[[gnu::noinline]] int64_t StackBytesOf(const Test::ResidentCall &call)
+{
+    constexpr int64_t kWords = 16384;
+    constexpr int64_t kOwnWords = 64; // this frame's
+    constexpr uint64_t kPaint = 0x5A17C0DE5A17C0DE;
+    volatile uint64_t *const lowest = static_cast<uint64_t *>(__builtin_frame_address(0)) - kOwnWords - kWords;
+    for (int64_t i = kWords - 1; i >= 0; --i) {
+        lowest[i] = kPaint;
+    }
+    (void)call.Launch();
+    int64_t untouched = 0;
+    while (untouched < kWords && lowest[untouched] == kPaint) {
+        ++untouched;
+    }
+    return (kWords - untouched) * 8;
 }
 
 bool ExpectNoAllocation(const Test::ResidentCall &call)
@@ -24,6 +42,7 @@ bool ExpectNoAllocation(const Test::ResidentCall &call)
         return false;
     }
     EXPECT_EQ(*ofFirstLaunch, 0);
+    EXPECT_LT(StackBytesOf(call), 32 << 10);
 
     const std::string_view name = call.GetKernel().GetOperation().GetName();
     Context context({.target = launch.GetTarget(), .required = launch.GetRequired()});

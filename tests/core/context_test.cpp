@@ -23,6 +23,57 @@ TEST(Registry, FindsAnOperationAsPeopleSpellIt)
     EXPECT_TRUE(std::ranges::is_sorted(GetOperations(), {}, &Operation::GetName));
 }
 
+TEST(Registry, SendsTheNameOfAFunctionToItsOperation)
+{
+    const std::pair<const char *, const char *> hints[] = {{"Gelu", "ActivationOperation with activationType"},
+                                                           {"add", "ElewiseOperation with elewiseType"},
+                                                           {"LayerNorm", "NormOperation with normType \"LAYER_NORM\""},
+                                                           {"Conv", "the choices are ActivationOperation, "}};
+    for (const auto &[name, hint] : hints) {
+        EXPECT_TRUE(Fails(FindOperation(name).GetStatus(), ErrorCode::NOT_FOUND, hint));
+    }
+}
+
+TEST(Context, FindsAnOverlapAmongThousandsOfOutputs)
+{
+    constexpr int64_t kParts = 3000;
+    std::vector<float> x(2 * kParts, 1);
+    std::vector<float> y(x.size());
+    AsdOps::OpParam::Split split;
+    std::vector<Tensor> parts;
+    for (int64_t i = 0; i < kParts; ++i) {
+        split.sizes.push_back(2);
+        parts.push_back(ViewOf(std::span(y).subspan(i * 7 % kParts * 2, 2), {2}));
+    }
+    const Tensor input = ViewOf(x, {2 * kParts});
+    Context context;
+    EXPECT_TRUE(Succeeds(context.Run("Split", split, {&input, 1}, parts)));
+    EXPECT_EQ(y, x);
+    parts[2500] = ViewOf(std::span(y).subspan(1, 2), {2});
+    EXPECT_TRUE(IsInvalid(context.Run("Split", split, {&input, 1}, parts), "output 2500 overlaps output"));
+    parts[2500] = ViewOf(std::span(x).last(2), {2});
+    EXPECT_TRUE(IsInvalid(context.Run("Split", split, {&input, 1}, parts), "output 2500 overlaps input 0"));
+}
+
+TEST(Context, DropsPlansWhoseStateOutgrowsItsLimit)
+{
+    constexpr size_t kLimit = size_t{3} << 20;
+    Context context({.maxPlanBytes = kLimit});
+    if (!context.Pin("MatMul", "MatMulF32OneDnnKernel").Ok()) {
+        GTEST_SKIP() << "built without oneDNN";
+    }
+    const std::vector<float> factor(size_t{256} * 128, 1);
+    std::vector<float> y(factor.size());
+    for (int64_t rows = 128; rows < 136; ++rows) {
+        ASSERT_TRUE(
+            Succeeds(context.Run("MatMul", AsdOps::OpParam::MatMul{},
+                                 {ViewOf(factor, {rows, 128}), ViewOf(factor, {128, 128})}, {ViewOf(y, {rows, 128})})));
+        EXPECT_GT(context.GetPlanCacheStats().stateBytes, 0U);
+        EXPECT_LE(context.GetPlanCacheStats().stateBytes, kLimit);
+    }
+    EXPECT_LE(context.GetPlanCacheStats().plans, 3U);
+}
+
 TEST(Registry, EveryRowIsReachedByItsOwnName)
 {
     for (const Operation *operation : GetOperations()) {

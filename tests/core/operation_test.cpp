@@ -115,7 +115,7 @@ TEST_F(Selection, NamesTheDtypesThatHaveKernels)
 {
     X().desc.dtype = Y().desc.dtype = TENSOR_DTYPE_INT8;
     EXPECT_EQ(Choose(operation_), "UNSUPPORTED: ScaleOperation: no kernel accepts this call. "
-                                  "Input 0 is int8, and there are kernels for float32 or float64");
+                                  "Input 0 (x) is int8, and there are kernels for float32 or float64");
 }
 
 TEST_F(Selection, APinIsObeyedOrRefusedButNeverPassedOver)

@@ -95,6 +95,17 @@ TEST(Text, SuggestsTheNearestNameWithoutCountingItsAffixes)
     EXPECT_EQ(DidYouMean("mull", {}), "");
 }
 
+TEST(Text, ListsTheChoicesUnlessOneIsANearMiss)
+{
+    const std::string_view norms[] = {"RMS_NORM", "LAYER_NORM"};
+    for (const char *name : {"layer", "nrom", ""}) {
+        EXPECT_EQ(DidYouMean(name, norms), "; the choices are RMS_NORM, LAYER_NORM");
+    }
+    std::vector<std::string_view> many(60, "far away");
+    many.back() = "layer one";
+    EXPECT_TRUE(DidYouMean("layer", many).starts_with("; of 60 choices the nearest are layer one, far away"));
+}
+
 // A binary format by its definition: a sign, an exponent and `Fraction` bits.
 template <class T, int Fraction> struct Format {
     using Type = T;

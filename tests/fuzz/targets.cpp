@@ -164,15 +164,16 @@ void ReadCheckpointFiles(std::string_view bytes)
         UseConfig(*config);
     }
     Save("model/model.safetensors.index.json", bytes);
-    if (Result<Llm::Checkpoint> checkpoint = Llm::Checkpoint::Open("model"); IsRead(checkpoint, "model/")) {
+    if (Result<Llm::Checkpoint> checkpoint = Llm::Checkpoint::Open("model", {}); IsRead(checkpoint, "model/")) {
         for (const auto &[name, desc] : checkpoint->Descs()) {
             IsRead(checkpoint->Get(name, {2, 3}), "model");
         }
         (void)checkpoint->CheckAllUsed();
     }
     Llm::Request request;
-    (void)Llm::ReadRequest(bytes, 1, {}, request);
-    Expect(JsonDocument::Parse(request.id, "id").Ok(), "an id can be printed as JSON", request.id);
+    (void)Llm::ReadRequest(bytes, {}, request);
+    Expect(request.id.empty() || JsonDocument::Parse(request.id, "id").Ok(), "an id can be printed as JSON",
+           request.id);
 }
 
 constexpr auto kTargets = std::to_array<FuzzTarget>({

@@ -6,7 +6,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from safetensors.numpy import save_file
+from safetensors.numpy import save, save_file
 
 Q_PROJ = "model.layers.0.self_attn.q_proj.weight"
 
@@ -115,7 +115,7 @@ def test_generate_follows_the_logits_and_stops_where_it_is_told(llm, llama):
 
 
 def test_each_sampling_setting_reaches_the_draw(llm, llama):
-    hot = {"ids": [1], "maxTokens": 12, "temperature": 5}
+    hot = {"ids": [1], "maxTokens": 12, "temperature": 5, "seed": 0}
     changes = [{}, {}, {"seed": 1}, {"temperature": 0}, {"topK": 1}, {"topP": 0}, {"minP": 1}]
     answers = llm.generate(llama.save(), [hot | change for change in changes], "--batch-invariant")
     assert answers[1] == answers[2] != answers[3]
@@ -140,6 +140,7 @@ def test_a_bad_request_is_refused_alone(llm, llama):
     name = 'a "name"\n'
     requests = [*faults, good | {"id": name}, b" \r", {"ids": [1], "maxTokens": 64}]
     answers = llm.generate(llama.save(), requests, "--cache-tokens", 64, status=1)
+    answers |= {event["line"]: [event] for event in answers.pop(None)}
     for line, message in enumerate(faults.values(), 1):
         (event,) = answers.pop(line)
         assert message in event["error"]
@@ -147,9 +148,82 @@ def test_a_bad_request_is_refused_alone(llm, llama):
     assert {line: len(events) for line, events in answers.items()} == {len(requests): 64}
 
 
+def test_a_request_without_a_seed_is_told_a_fresh_one(llm, llama):
+    hot = {"ids": [1], "maxTokens": 12, "temperature": 5}
+    first, second = llm.generate(llama.save(), [hot, hot], "--batch-invariant").values()
+    assert first[0]["seed"] != second[0]["seed"]
+    assert not any("seed" in event for event in first[1:])
+    again = llm.tokens(llama.folder, hot | {"seed": second[0]["seed"]}, "--batch-invariant")
+    assert again == [event["token"] for event in second]
+
+
+def test_a_bad_request_is_never_reported_under_the_id_of_another(llm, llama):
+    requests = [b'{"id": 0, "ids": [1], "topP": NaN}', {"id": 1, "ids": [1]}, {"ids": [-1]}, {"id": 3, "ids": [1]}]
+    answers = llm.generate(llama.save(), requests, status=1)
+    assert [event["line"] for event in answers.pop(None)] == [1, 3]
+    assert not any("error" in event for events in answers.values() for event in events)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-16-le"])
+def test_requests_may_be_saved_as_windows_does(llm, llama, encoding):
+    text = "".join(f'{{"id": "{name}", "ids": [1], "maxTokens": 1}}\r\n\r\n' for name in "a\u0a0a\u0100")
+    expected = llm("generate", llama.save(), stdin=text.encode())
+    assert llm("generate", llama.folder, stdin=text.encode(encoding)) == expected
+    assert expected.count("token") == 3
+
+
+def test_stop_tokens_come_from_the_generation_config_too(llm, llama):
+    request = {"ids": [5, 6, 7], "maxTokens": 6}
+    first = llm.tokens(llama.save(), request)[0]
+    (llama.folder / "generation_config.json").write_text(json.dumps({"eos_token_id": [39, first]}))
+    assert llm.generate(llama.folder, [request]) == {1: [{"token": first, "finish": "stop"}]}
+
+
+def test_a_tied_weight_may_be_stored_as_the_head(llm, llama):
+    expected = llm.logits(llama.save(), [3, 39, 0])
+    llama.tensors["lm_head.weight"] = llama.tensors.pop("model.embed_tokens.weight")
+    assert np.array_equal(llm.logits(llama.save(), [3, 39, 0]), expected)
+
+
+@pytest.mark.parametrize("change", ["replace", "overwrite", "truncate"])
+def test_a_file_that_changes_under_the_engine_gives_the_old_answers_or_an_error(llm, llama, change):
+    request = json.dumps({"id": "a", "ids": [1, 2], "maxTokens": 1}) + "\n"
+    file = llama.save() / "model.safetensors"
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([llm.program, "generate", "--model", llama.folder], text=True, **streams) as engine:
+        print(request, file=engine.stdin, flush=True)
+        before = engine.stdout.readline()
+        other = save({name: -weight for name, weight in llama.tensors.items()})
+        if change == "replace":
+            file.unlink()
+        file.write_bytes(b"" if change == "truncate" else other)
+        after, complaint = engine.communicate(request)
+    assert (after, engine.returncode) == ((before, 0) if change == "replace" else ("", 2))
+    assert change == "replace" or "model.safetensors: it has changed" in complaint
+
+
+def test_logits_replace_no_other_file(llm, llama):
+    file = llama.save() / "model.safetensors"
+    before = file.read_bytes()
+    assert "is not a file of logits" in llm("logits", llama.folder, "--ids", 1, "--out", file, status=2)
+    assert file.read_bytes() == before
+
+
+def test_a_quantised_head_bears_huge_activations_on_columns_that_all_tokens_share(llm, make_llama):
+    llama = make_llama(vocabulary=300, hidden=64)
+    for name in [name for name in llama.tensors if name.endswith(("o_proj.weight", "down_proj.weight"))]:
+        llama.tensors[name][:] = 0  # so that only the head is rounded
+    head = llama.tensors["lm_head.weight"] = llama.tensors["model.embed_tokens.weight"][::-1] / 8
+    head[:, ::32] = 0.25 + head[:, ::32] / 300
+    llama.tensors["model.norm.weight"][::32] = 300
+    x = llama.tensors["model.embed_tokens.weight"][:20].astype(np.float64)
+    expected = x / np.sqrt((x * x).mean(1, keepdims=True) + 1e-6) * llama.tensors["model.norm.weight"] @ head.T
+    np.testing.assert_allclose(llm.logits(llama.save(), range(20), "--weights", "int8"), expected, atol=0.1)
+
+
 def test_an_endless_line_is_refused_alone(llm, llama):
     answers = llm.generate(llama.save(), [b"1" * (17 << 20), {"ids": [1], "maxTokens": 1}], status=1)
-    assert "above the limit of 16 MiB" in answers[1][0]["error"]
+    assert "above the limit of 16 MiB" in answers[None][0]["error"]
     assert answers[2][0]["finish"] == "length"
 
 

@@ -3,6 +3,7 @@
 import io
 import json
 import runpy
+import subprocess
 import sys
 
 import numpy as np
@@ -90,6 +91,77 @@ def test_a_published_llama_has_16_bits_older_rope_keys_and_a_redundant_head(llm,
     assert_matches(llm.logits(tmp_path, ids), expected)
 
 
+# Keys that no config lists as its own, but that the models' shared code reads.
+FURTHER_KEYS = {
+    "is_causal": [False],
+    "rope_scaling": [{}, {"rope_type": "linear", "factor": 2.0}],
+    "rope_theta": [123.0],
+    "partial_rotary_factor": [0.5],
+    "original_max_position_embeddings": [16],
+    "sliding_window": [4],
+    "attention_chunk_size": [4],
+    "layer_types": [["sliding_attention"] * 3],
+    "num_attention_heads": [1],
+    "head_dim": [8],
+    "transformers_weights": ["other.safetensors"],
+}
+
+
+def changes_of(config):
+    for key, value in config.items():
+        if isinstance(value, dict):
+            yield from ((key, value | {inner: other}) for inner, other in changes_of(value))
+        elif isinstance(value, bool) or value is None:
+            yield key, not value
+        elif isinstance(value, int | float):
+            yield key, (value or 0.125) * 2
+        elif "act" in key:
+            yield from ((key, other) for other in ("relu", "gelu", "gelu_pytorch_tanh"))
+
+
+@pytest.mark.parametrize("name", ["llama3", "qwen2", "qwen3", "gpt2"])
+def test_each_key_of_a_config_is_obeyed_or_refused(llm, tmp_path, name):
+    model = random_model(name)
+    model.save_pretrained(tmp_path)
+    weights = load_file(tmp_path / "model.safetensors")
+    save_file({key: value * 1.25 for key, value in weights.items()}, tmp_path / "other.safetensors", {"format": "pt"})
+    config = json.loads(model.config.to_json_string(use_diff=False))
+    ids = torch.randint(model.config.vocab_size, (1, 24))
+    out = tmp_path / "logits.out"
+    obeyed = 0
+    for key, value in [
+        *changes_of(config),
+        *((key, value) for key, values in FURTHER_KEYS.items() for value in values),
+    ]:
+        (tmp_path / "config.json").write_text(json.dumps(config | {key: value}))
+        command = [
+            llm.program,
+            "logits",
+            "--model",
+            tmp_path,
+            "--ids",
+            ",".join(map(str, ids[0].tolist())),
+            "--out",
+            out,
+        ]
+        done = subprocess.run(command, capture_output=True, text=True)
+        if done.returncode != 0:
+            assert done.returncode == 2
+            assert key in done.stderr or "the tensor" in done.stderr or "heads" in done.stderr
+            continue
+        try:
+            with torch.no_grad():
+                changed = transformers.AutoModelForCausalLM.from_pretrained(tmp_path)
+                first = changed(ids[:, :-1], use_cache=True, return_dict=True)  # some keys show only in a cache
+                last = changed(ids[:, -1:], past_key_values=first.past_key_values, return_dict=True)
+        except Exception:  # then there are no logits to differ from
+            continue
+        expected = torch.cat([first.logits, last.logits], 1)[0]
+        torch.testing.assert_close(load_file(out)["logits"], expected, rtol=0, atol=2e-5, msg=f"{key}: {value}")
+        obeyed += 1
+    assert obeyed > 10
+
+
 def test_a_published_gpt2_has_masks_and_no_prefix(llm, tmp_path):
     model = random_model("gpt2")
     model.save_pretrained(tmp_path)
@@ -142,3 +214,14 @@ def test_chat_streams_the_replies_of_transformers(llm, tmp_path, monkeypatch, ca
     printed = capsys.readouterr()
     assert printed.out.replace("> ", "").split() == [first, second]
     assert "does not fit" in printed.err
+
+
+def test_chat_prints_each_character_once_and_keeps_every_stop_token(tmp_path, capsys):
+    chat = runpy.run_path(str(ROOT / "examples/llm/chat.py"))
+    names = ["<unk>", "<s>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256)), "\u2581"]
+    tokenizer = transformers.LlamaTokenizer(vocab={name: number for number, name in enumerate(names)}, merges=[])
+    text = "\u4e16\U0001f600\u754c"
+    assert chat["stream_text"](tokenizer, (3 + byte for byte in text.encode())) == text
+    assert capsys.readouterr().out == text + "\n\n"
+    (tmp_path / "config.json").write_text('{"eos_token_id": [7, 8]}')
+    assert set(chat["end_tokens"](tmp_path, tokenizer)) == {2, 7, 8}

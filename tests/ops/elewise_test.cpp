@@ -300,6 +300,16 @@ TEST(Elewise, AKernelSupportsItsOwnFunctionDtypeAndArityOnly)
     EXPECT_FALSE(supports(ELEWISE_SUB, {kBF16, kBF16}, {kBF16, kBF16}));
 }
 
+TEST(Elewise, DoesNotRoundAFloat32ScalarBeside16Bits)
+{
+    const HostTensor three = Values(kBF16, {2}, {3});
+    const HostTensor nearOne = Values(kF32, {}, {1.003}); // 1 as a bfloat16
+    EXPECT_TRUE(Gives({Elewise{ELEWISE_MUL}, {three, nearOne}}, {3.015625, 3.015625}));
+    EXPECT_TRUE(Gives({Elewise{ELEWISE_SUB}, {nearOne, Values(kBF16, {1}, {1})}}, {0x1.8Ap-9}));
+    EXPECT_TRUE(Gives({Elewise{ELEWISE_MUL}, {Values(kF16, {1}, {0x1p-10}), Values(kF32, {}, {0x1p20})}}, {1024}));
+    EXPECT_TRUE(IsRefused({Elewise{ELEWISE_MUL}, {three, Values(kF32, {1}, {1})}}, INVALID_ARGUMENT, "cast one"));
+}
+
 TEST(Elewise, RefusesInputsThatDoNotFitTogether)
 {
     const HostTensor x = Values(kF32, {2, 3}, {1});

@@ -1,3 +1,4 @@
+#include <limits>
 #include <numeric>
 
 #include "asdops/params/linear.h"
@@ -79,6 +80,30 @@ void ExpectExactQuantisedSums()
 }
 
 TEST(Linear, AddsQuantisedTermsExactly) { ExpectExactQuantisedSums(); }
+
+TEST(Linear, OverflowsOverAQuantisedWeightOnlyIfItsResultDoes)
+{
+    const double infinity = std::numeric_limits<double>::infinity();
+    for (const PackWeight &param : {kInt8, kInt4}) {
+        const double extreme = param.format == kInt8.format ? -127 : -8;
+        for (const int64_t rows : {1, 9}) {
+            const auto product = [&](double x, double weight) {
+                const HostTensor packed = Pack(param, Values(kF32, {3, 64}, {extreme * weight}));
+                return ValuesOf(RunOnce({Linear{}, {Values(kF32, {rows, 64}, {127 * x}), packed}}).outputs.at(0));
+            };
+            EXPECT_EQ(product(0x1p120, 0x1p-30), std::vector(rows * 3, 64 * 127 * extreme * 0x1p90));
+            EXPECT_EQ(product(0x1p-30, 0x1p120), std::vector(rows * 3, 64 * 127 * extreme * 0x1p90));
+            EXPECT_EQ(product(0x1p120, 1), std::vector(rows * 3, -infinity));
+        }
+    }
+}
+
+TEST(Linear, BlamesAWeightThatIsNoFloat)
+{
+    const HostTensor weight = Values(kI8, {2, 3}, {1});
+    EXPECT_TRUE(IsRefused({Linear{}, {Values(kF32, {3}, {1}), weight}}, UNSUPPORTED, "Input 1 (weight) is int8"));
+    EXPECT_TRUE(IsRefused({Linear{}, {Values(kF16, {3}, {1}), weight}}, INVALID_ARGUMENT, "(weight) is int8"));
+}
 
 // Some processors add int4 products in 16 bits. Here every one is as large as it can be, with either sign.
 TEST(Linear, AddsTheLargestInt4ProductsWithoutOverflow)

@@ -113,11 +113,12 @@ TEST_F(ProgramOnCuda, ReportsAnErrorInDataFromAReplay)
     program.Output("y", Ops::Gather(program.Input("x", kF32, {1, 2}), program.Input("at", TENSOR_DTYPE_INT32, {1})));
     CompiledProgram compiled = *program.Compile({.target = target_});
     const std::span<int32_t> at(Upload(std::vector<int32_t>{0}), 1);
-    ASSERT_TRUE(Succeeds(compiled.Run(
-        {{"x", Rows(Upload(Floats{1, 2}), 1)}, {"at", ViewOf(at, {1})}, {"y", Rows(Allocate<float>(2), 1)}})));
+    const Binding tensors[] = {
+        {"x", Rows(Upload(Floats{1, 2}), 1)}, {"at", ViewOf(at, {1})}, {"y", Rows(Allocate<float>(2), 1)}};
+    ASSERT_TRUE(Succeeds(compiled.Run(tensors)));
     EXPECT_TRUE(Succeeds(compiled.Synchronize()));
     at[0] = 5;
-    ASSERT_TRUE(Succeeds(compiled.Run()));
+    ASSERT_TRUE(Succeeds(compiled.Run(tensors)));
     EXPECT_TRUE(Fails(compiled.Synchronize(), ErrorCode::OUT_OF_RANGE, "GatherOperation"));
 }
 

@@ -119,12 +119,45 @@ TEST(Program, RefusesAChangedShapeAtReplay)
     EXPECT_TRUE(IsInvalid(run(ViewOf(x, {5, 2}), ViewOf(y, {5, 2})), "the token count is 5, outside 1..4"));
     EXPECT_TRUE(IsInvalid(run(ViewOf(x, {3, 2}), ViewOf(x, {3, 2})), "input \"x\" overlaps output \"y\""));
     EXPECT_TRUE(IsInvalid(run(ViewOf(x, {3, 2}), ViewOf(std::span(y).first(5), {3, 2})), "20 bytes of data"));
-    EXPECT_TRUE(IsInvalid(compiled.Run(), "output \"y\" is not bound"));
     EXPECT_TRUE(Fails(compiled.Bind("W", ViewOf(w, {2, 2})), ErrorCode::NOT_FOUND, "did you mean \"w\""));
     EXPECT_THAT(y, testing::Each(7));
 
     EXPECT_TRUE(Succeeds(run(ViewOf(x, {3, 2}, {2, 1}), ViewOf(y, {3, 2}))));
+    ASSERT_TRUE(Succeeds(compiled.Bind("y", ViewOf(y, {3, 2}))));
     EXPECT_TRUE(IsInvalid(compiled.Run({{"x", ViewOf(x, {4, 2})}}), "output \"y\" is float32[3, 2], needs"));
+}
+
+TEST(Program, TheTensorsOfARunServeThatRunAlone)
+{
+    CompiledProgram compiled = *Doubling(1).Compile();
+    const Floats x = {1, 2};
+    const Floats same = {1, 0, 0, 1};
+    const Floats swap = {0, 1, 1, 0};
+    Floats y(2);
+    const Binding input = {"x", ViewOf(x, {1, 2})};
+    const Binding output = {"y", ViewOf(y, {1, 2})};
+    ASSERT_TRUE(Succeeds(compiled.Bind("w", ViewOf(same, {2, 2}))));
+    ASSERT_TRUE(Succeeds(compiled.Run({input, output, {"w", ViewOf(swap, {2, 2})}})));
+    EXPECT_THAT(y, ElementsAre(4, 2));
+    ASSERT_TRUE(Succeeds(compiled.Run({input, output})));
+    EXPECT_THAT(y, ElementsAre(2, 4));
+    EXPECT_TRUE(IsInvalid(compiled.Run({input}), "output \"y\" is not bound"));
+    EXPECT_TRUE(Fails(compiled.Run({output, {"v", {}}}), ErrorCode::NOT_FOUND, "\"v\""));
+    EXPECT_TRUE(IsInvalid(compiled.Run({input}), "output \"y\" is not bound"));
+    EXPECT_TRUE(IsInvalid(compiled.Run(), "input \"x\" is not bound"));
+}
+
+TEST(Program, AFloat32ScalarIsNotFusedAsIfItHad16Bits)
+{
+    Program program;
+    const Value x = program.Input("x", TENSOR_DTYPE_BF16, {1});
+    program.Output("y", Ops::Add(Ops::Mul(x, program.Input("factor", kF32, {})), x));
+    const std::vector<bf16_t> three = {bf16_t(3.0F)};
+    const Floats factor = {1.3F};
+    std::vector<bf16_t> y(1);
+    ASSERT_TRUE(Succeeds(
+        program.Compile()->Run({{"x", ViewOf(three, {1})}, {"factor", ViewOf(factor, {})}, {"y", ViewOf(y, {1})}})));
+    EXPECT_EQ(static_cast<float>(y[0]), 3.90625F + 3);
 }
 
 TEST(Program, ViewsCostNoNode)
@@ -180,8 +213,9 @@ TEST(Program, StatesKeepWhatNodesWrite)
     const Floats x = {1, 2, 3, 4};
     Floats state(6, 10);
     Floats growth(6);
-    ASSERT_TRUE(Succeeds(compiled.Run(
-        {{"x", ViewOf(x, {2, 2})}, {"totals", ViewOf(state, {3, 2})}, {"growth", ViewOf(growth, {3, 2})}})));
+    ASSERT_TRUE(Succeeds(compiled.Bind("totals", ViewOf(state, {3, 2}))));
+    ASSERT_TRUE(Succeeds(compiled.Bind("growth", ViewOf(growth, {3, 2}))));
+    ASSERT_TRUE(Succeeds(compiled.Run({{"x", ViewOf(x, {2, 2})}})));
     ASSERT_TRUE(Succeeds(compiled.Run({{"x", ViewOf(x, {1, 2})}})));
     EXPECT_THAT(state, ElementsAre(10, 10, 12, 14, 13, 14));
     EXPECT_THAT(growth, ElementsAre(0, 0, 1, 2, 0, 0));

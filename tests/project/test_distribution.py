@@ -59,6 +59,12 @@ def test_the_archive_runs_cases_with_its_own_libraries(prefix, run, run_without)
         assert not any(text in libraries for text in ("not found", str(ROOT), str(TOOLCHAIN)))
 
 
+def test_the_archive_holds_no_path_of_its_builder(prefix):
+    for file in (path for path in prefix.rglob("*") if path.is_file()):
+        content = file.read_bytes()
+        assert not any(os.fsencode(folder) in content for folder in (ROOT, TOOLCHAIN)), file
+
+
 def test_the_systems_compiler_builds_the_example_against_the_archive(prefix, run, run_without, tmp_path):
     if not Path("/usr/bin/g++").exists():
         pytest.skip("needs /usr/bin/g++")

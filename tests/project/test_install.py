@@ -4,6 +4,8 @@ import json
 import os
 import re
 import shlex
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -39,6 +41,32 @@ def test_the_library_and_the_command_need_neither_libtorch_nor_a_driver(prefix, 
     assert str(prefix) in libraries
     assert str(build) not in libraries
     assert not re.search(r"not found|libtorch|libcuda|libpython", libraries)
+
+
+@pytest.mark.parametrize(("variables", "spins"), [({}, "1000"), ({"GOMP_SPINCOUNT": "7"}, "7")])
+def test_the_programs_shorten_the_spins_of_gnus_openmp_unless_told(prefix, run, variables, spins):
+    gnu = next(Path("/usr/lib").glob("*/libgomp.so.1"), None) or pytest.skip("needs the system's libgomp")
+    for program in ("mki", "mki-llm"):
+        environment = {"LD_PRELOAD": str(gnu), "OMP_DISPLAY_ENV": "verbose"} | variables
+        shown = subprocess.run([prefix / "bin" / program, "--version"], env=environment, capture_output=True, text=True)
+        assert re.findall(r"GOMP_SPINCOUNT = '(\d+)'", shown.stderr)[-1] == spins
+
+
+def test_only_the_c_api_is_loaded_by_its_major_version(prefix, run):
+    names = {
+        library: run("readelf", "-d", prefix / f"lib/lib{library}.so") for library in ("mki", "mki_torch", "mki_c")
+    }
+    versions = {library: re.search(r"soname: \[.*\.so\.(.*)\]", text)[1] for library, text in names.items()}
+    whole = run(prefix / "bin/mki", "--version").split()[1]
+    assert versions == {"mki": whole, "mki_torch": whole, "mki_c": whole.split(".")[0]}
+
+
+def test_pkg_config_takes_an_absolute_library_folder_as_it_is(run, tmp_path):
+    options = ("-DCMAKE_INSTALL_PREFIX=/opt/mki", "-DCMAKE_INSTALL_LIBDIR=/elsewhere/lib", "-DMKI_OPERATIONS=gather")
+    off = (f"-DMKI_{name}=OFF" for name in ("CUDA", "BUILD_TOOLS", "BUILD_PYTHON"))
+    run("cmake", "-S", ROOT, "-B", tmp_path, *options, *off)
+    flags = run("pkg-config", "--cflags", "--libs", tmp_path / "bindings/c/mki.pc")
+    assert flags.split() == ["-I/opt/mki/include/mki/c", "-L/elsewhere/lib", "-lmki_c"]
 
 
 def test_the_example_project_calls_an_operation_by_name_and_can_be_recorded_and_tuned(

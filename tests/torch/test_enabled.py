@@ -5,15 +5,18 @@ import subprocess
 import sys
 import threading
 from functools import partial
+from pathlib import Path
 
 import pytest
 import torch
 from torch.autograd import forward_ad
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import mki.torch
+from mki.torch import _native
 
 
 @pytest.fixture(params=["python", "native"])
@@ -101,6 +104,48 @@ def test_errors_in_data_and_overlap_are_pytorchs(enabled):
                 x[1:].add_(x[:-1])
     assert (calls.handled, calls.declined) == ({"aten::embedding": 2}, {"aten::embedding": 2, "aten::add_": 2})
     assert x.tolist() == [0, 1, 2, 3]
+
+
+def test_an_operand_that_is_copied_first_still_may_not_overlap_the_target(enabled):
+    x = torch.arange(4.0)
+    with enabled():
+        for _ in range(2):
+            with pytest.raises(RuntimeError, match="refer to a single memory location"):
+                x[1:].add_(x[:-1], alpha=2)
+        assert x.add_(x, alpha=2).tolist() == [0, 3, 6, 9]
+
+
+def test_a_call_that_records_a_gradient_goes_straight_to_pytorch(agree):
+    x, weight = torch.ones(3), torch.ones(3, requires_grad=True)
+    assert agree(lambda: x + weight).declined == {"aten::add": 1}
+    assert agree(torch.no_grad()(lambda: x + weight)).handled == {"aten::add": 1}
+
+
+def test_torch_func_works_with_numbers(agree):
+    def f(x):
+        return (2 * x / 3 + torch.multiply(x, 2).subtract(1).true_divide(4) ** 2 - 2 / x).sum()
+
+    x = torch.rand(4) + 1
+    for transform in (torch.func.grad, torch.func.jacrev, torch.func.jacfwd, torch.func.hessian):
+        agree(partial(transform(f), x))
+    agree(partial(torch.func.vjp(f, x)[1], torch.tensor(1.0)))
+    agree(partial(torch.vmap(torch.func.grad(f)), torch.stack([x, x])))
+
+
+@pytest.mark.filterwarnings("ignore:flex_attention called without")
+def test_higher_order_operators_work(agree):
+    from torch.nn.attention.flex_attention import flex_attention
+
+    x = torch.randn(1, 1, 4, 16)
+    agree(partial(torch.cond, torch.tensor(True), torch.sin, torch.cos, (x,)))
+    agree(partial(flex_attention, x, x, x))
+
+
+def test_a_chosen_attention_backend_is_obeyed(agree):
+    attend = partial(functional.scaled_dot_product_attention, *torch.randn(3, 2, 3, 2, 4).transpose(2, 3))
+    assert agree(attend).handled
+    with sdpa_kernel(SDPBackend.MATH):
+        assert not agree(attend).handled
 
 
 def test_in_place_calls_keep_autograds_rules(enabled):
@@ -201,6 +246,19 @@ with pytest.raises(RuntimeError, match="needs a C"), mki.torch.enabled(intercept
     assert result.returncode == 0, result.stderr
     assert "It intercepts in Python" in result.stderr
     assert not list(tmp_path.rglob("*.so"))
+
+
+def test_the_interceptor_comes_only_from_a_private_folder_and_a_spoilt_one_is_rebuilt(tmp_path, monkeypatch):
+    (tmp_path / "empty.cpp").touch()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(_native, "_compiler_command", lambda: [os.environ["CXX"], "-shared", tmp_path / "empty.cpp"])
+    monkeypatch.setattr(_native.ctypes, "PyDLL", lambda path: (Path(path).resolve(), Path(path).read_bytes()))
+    library, content = _native._load()
+    assert (library.parent, library.parent.stat().st_mode & 0o777) == (tmp_path / "mki/torch", 0o700)
+    library.write_bytes(content[:1000])
+    assert _native._load() == (library, content)
+    library.parent.chmod(0o777)
+    assert _native._load()[0].parent != library.parent
 
 
 def test_an_unknown_way_to_intercept_is_refused():

@@ -68,6 +68,28 @@ def is_torch_grad_enabled() -> bool:
     return bool(sys.modules["torch"].is_grad_enabled())
 
 
+def check_torch_modes(tensor: Any) -> None:
+    """PyTorch does not see our calls, so a tracer would keep a result as a constant, and a tangent would go stale."""
+    torch = sys.modules["torch"]
+    core = torch._C
+    if core._is_tracing() or ((core._len_torch_dispatch_stack() or core._len_torch_function_stack()) and _is_in_fx()):
+        raise ValueError("PyTorch is tracing, and would keep the result as a constant; wrap the call in a custom op")
+    forward_ad = torch.autograd.forward_ad
+    if forward_ad._current_level >= 0 and forward_ad.unpack_dual(tensor).tangent is not None:
+        raise ValueError("it has a tangent of forward-mode AD, which would be lost; use detach()")
+
+
+def _is_in_fx() -> bool:
+    proxies = sys.modules.get("torch.fx.experimental.proxy_tensor")
+    return proxies is not None and proxies.get_proxy_mode() is not None
+
+
+def follow_torch_threads() -> bool:
+    """PyTorch passes `set_num_threads` on to a thread's OpenMP when that thread first asks. False while it loads."""
+    ask = getattr(sys.modules["torch"], "get_num_threads", None)
+    return ask is not None and ask() > 0
+
+
 def note_torch_write(tensor: Any) -> None:
     """Lets autograd notice that a tensor which it saved has changed."""
     sys.modules["torch"].autograd.graph.increment_version(tensor)

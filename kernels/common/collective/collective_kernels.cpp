@@ -1,8 +1,10 @@
 // The launches. On a GPU they only queue copies and NCCL's own kernels.
 #include <algorithm>
 #include <cstring>
+#include <optional>
 
 #include "kernels/common/collective/collective.h"
+#include "mki/cuda/runtime.h"
 
 namespace AsdOps {
 using namespace Mki;
@@ -23,6 +25,38 @@ Status CheckCommunicator(const KernelArgs &args, int64_t ranks)
     return {};
 }
 
+// Calls that differ between ranks would hang or mix up data, so the ranks compare theirs first.
+Status CheckPeers(const KernelArgs &args, bool isOrdered)
+{
+    constexpr size_t kMaxRemembered = 65536;
+    const Communicator *communicator = args.run.communicator;
+    if (communicator == nullptr || communicator->Size() == 1 || args.run.peerCheck == PeerCheck::NEVER) {
+        return {};
+    }
+    const TensorDesc &x = args.launch.GetInDesc(0);
+    const Any &param = args.launch.GetParam();
+    const Pattern pattern = args.Tiling<CollectiveTiling>().exchange.pattern;
+    const uint64_t call = HashBits(HashBits(HashBits(HashBits(param.Hash(0), pattern), x.dtype), x.dims), isOrdered);
+    const Mki::Detail::Transport &transport = communicator->GetTransport();
+    if (args.run.peerCheck == PeerCheck::ONCE && transport.agreedCalls.contains(call)) {
+        return {};
+    }
+    std::string description = StrCat(param.Type()->name, isOrdered ? " in order" : "", " on ", x.dtype, x.dims);
+    for (const NamedValue &field : param.Values()) {
+        description += StrCat(", ", field.name, " ", Spell(field.value));
+    }
+    std::optional<Cuda::OutsideCapture> outside;
+    if (!communicator->GetDevice().IsCpu()) {
+        outside.emplace();
+    }
+    MKI_RETURN_IF_ERROR((transport.host != nullptr ? transport.host : communicator)->Verify(description));
+    if (transport.agreedCalls.size() == kMaxRemembered) {
+        transport.agreedCalls.clear();
+    }
+    transport.agreedCalls.insert(call);
+    return {};
+}
+
 Status Transfer(const KernelArgs &args, const Exchange &exchange, std::byte *to, const std::byte *from)
 {
     Stream *stream = args.launch.GetTarget().IsCpu() ? nullptr : args.run.stream;
@@ -38,6 +72,7 @@ Status RunStaged(const KernelArgs &args, CopyKernel copy, Communicate communicat
 {
     const auto &[ranks, exchange, input, output, roundElements, scratchStart] = args.Tiling<CollectiveTiling>();
     MKI_RETURN_IF_ERROR(CheckCommunicator(args, ranks));
+    MKI_RETURN_IF_ERROR(CheckPeers(args, communicate != Transfer));
     if (exchange.count == 0) {
         return {};
     }

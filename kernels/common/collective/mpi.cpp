@@ -1,7 +1,7 @@
 // The transport of CPUs: MPICH 4, or another library with its binary interface, in which handles are numbers.
 #include "kernels/common/collective/transport.h"
 
-#ifdef MKI_MPI_FOLDER
+#ifdef MKI_WITH_MPI
 #define MPICH_SKIP_MPICXX
 #include <mpi.h>
 #include <unistd.h>
@@ -20,7 +20,7 @@
 namespace AsdOps {
 using namespace Mki;
 
-#ifndef MKI_MPI_FOLDER
+#ifndef MKI_WITH_MPI
 namespace {
 
 Result<Communicator> Wrap(int /*handle*/) { return Fail(ErrorCode::UNSUPPORTED, WhyMpiIsMissing()); }
@@ -35,7 +35,7 @@ Status LeaveMpiWorld() { return {}; }
 namespace {
 
 struct Mpi {
-    OptionalLibrary library = {"libmpi.so.12", MKI_MPI_FOLDER};
+    OptionalLibrary library{"libmpi.so.12", "libmpich.so.12"}; // the second is Debian's name
     // NOLINTBEGIN(readability-identifier-naming): MPI's names
     MKI_IMPORT(library, MPI_Init_thread);
     MKI_IMPORT(library, MPI_Initialized);
@@ -206,7 +206,7 @@ Result<Communicator> Wrap(MPI_Comm handle, bool isOwned = false)
 {
     MKI_ASSIGN_OR_RETURN(const bool isRunning, IsRunning());
     if (!isRunning) {
-        return InvalidArgument("MPI_Init has not been called, or the host's MPI is not the libmpi.so.12 of MPICH");
+        return InvalidArgument("MPI_Init has not been called, or the host's MPI is not MPICH");
     }
     if (handle == MPI_COMM_NULL) {
         return InvalidArgument("the communicator is MPI_COMM_NULL");
@@ -228,7 +228,9 @@ Result<Communicator> Wrap(MPI_Comm handle, bool isOwned = false)
 
 const char *WhyMpiIsMissing()
 {
-    return Api().library.IsComplete() ? nullptr : "MPI is missing: libmpi.so.12 of MPICH 4 or later cannot be loaded";
+    return Api().library.IsComplete()
+               ? nullptr
+               : "MPI is missing: libmpi.so.12 or libmpich.so.12 of MPICH 4 or later cannot be loaded";
 }
 
 Result<Communicator> JoinMpiWorld()

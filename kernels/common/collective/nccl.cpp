@@ -1,7 +1,7 @@
 // The transport of GPUs.
 #include "kernels/common/collective/transport.h"
 
-#ifdef MKI_NCCL_FOLDER
+#ifdef MKI_WITH_NCCL
 #include <nccl.h>
 
 #include <cstring>
@@ -14,7 +14,7 @@
 namespace AsdOps {
 using namespace Mki;
 
-#ifndef MKI_NCCL_FOLDER
+#ifndef MKI_WITH_NCCL
 namespace {
 
 Result<Communicator> Borrow(void * /*handle*/) { return Fail(ErrorCode::UNSUPPORTED, WhyNcclIsMissing()); }
@@ -28,7 +28,7 @@ Result<Communicator> JoinOverNccl(const Communicator &, const Device &) { return
 namespace {
 
 struct Nccl {
-    OptionalLibrary library = {StrCat("libnccl.so.", NCCL_MAJOR), MKI_NCCL_FOLDER};
+    OptionalLibrary library{StrCat("libnccl.so.", NCCL_MAJOR)};
     MKI_IMPORT(library, ncclGetErrorString);
     MKI_IMPORT(library, ncclGetLastError);
     MKI_IMPORT(library, ncclGetUniqueId);
@@ -131,7 +131,7 @@ private:
     std::shared_ptr<ncclComm> handle_;
 };
 
-Result<Communicator> Wrap(const std::shared_ptr<ncclComm> &handle)
+Result<Communicator> Wrap(const std::shared_ptr<ncclComm> &handle, const Communicator *host = nullptr)
 {
     int rank = 0;
     int size = 0;
@@ -140,6 +140,7 @@ Result<Communicator> Wrap(const std::shared_ptr<ncclComm> &handle)
     MKI_RETURN_IF_ERROR(Check(Api().ncclCommCount(handle.get(), &size)));
     MKI_RETURN_IF_ERROR(Check(Api().ncclCommCuDevice(handle.get(), &device.ordinal)));
     const auto transport = std::make_shared<NcclTransport>(handle);
+    transport->host = host;
     Cuda::Watch(device.ordinal, transport);
     return Communicator(transport, rank, size, device);
 }
@@ -174,7 +175,7 @@ Result<Communicator> JoinOverNccl(const Communicator &host, const Device &device
     MKI_ASSIGN_OR_RETURN(const std::shared_ptr<ncclComm> handle,
                          Create<Check>(Api().ncclCommInitRank, Api().ncclCommDestroy, static_cast<int>(host.Size()), id,
                                        static_cast<int>(host.Rank())));
-    return Wrap(handle);
+    return Wrap(handle, &host);
 }
 #endif
 

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <unordered_set>
 
 #include "asdops/params/all_reduce.h"
 #include "mki/communicator.h"
@@ -43,6 +44,11 @@ public:
     /// The buffers have no gaps. They lie apart, or `from` is this rank's part of `to`. A CPU needs no stream.
     virtual Status Run(const AsdOps::Exchange &exchange, std::byte *to, const std::byte *from,
                        Stream *stream) const = 0;
+
+    /// The same ranks on their CPUs, where those are known. Ranks then compare their calls without waiting for a GPU.
+    const Communicator *host = nullptr;
+    /// Hashes of the calls on which all ranks have agreed. All of them add the same at the same time.
+    mutable std::unordered_set<uint64_t> agreedCalls;
 };
 
 namespace AsdOps {

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <list>
 #include <mutex>
 
@@ -29,18 +30,39 @@ std::list<Communicator> &Worlds()
     return *kWorlds;
 }
 
+bool IsSet(const char *name) { return std::getenv(name) != nullptr; }
+bool IsOne(const char *name) { return IsSet(name) && std::string_view(std::getenv(name)) == "1"; }
+
+bool HasLaunchersVariables()
+{
+    if (IsOne("PMI_SIZE") || IsOne("OMPI_COMM_WORLD_SIZE")) {
+        return false;
+    }
+    return IsSet("PMI_RANK") || IsSet("PMI_ID") || IsSet("PMIX_RANK") || IsSet("OMPI_COMM_WORLD_SIZE");
+}
+
+// Python's `subprocess`, for one, closes the descriptors of its children.
+bool HasLostConnection()
+{
+    const char *descriptor = std::getenv("PMI_FD");
+    std::error_code ignored;
+    return descriptor != nullptr && !std::filesystem::is_socket(StrCat("/proc/self/fd/", descriptor), ignored);
+}
+
 // Starting MPI takes a tenth of a second, which a process that no launcher started is spared.
 Result<Communicator> JoinCpuWorld()
 {
-    if (std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr) { // each rank would believe itself alone
-        return Fail(ErrorCode::UNSUPPORTED, "the job was started by Open MPI, needs the mpiexec of MPICH");
-    }
-    if (const char *size = std::getenv("PMI_SIZE"); size != nullptr && std::string_view(size) == "1") {
+    if (!HasLaunchersVariables()) {
         return Alone(Device());
     }
-    const auto isSet = [](const char *name) { return std::getenv(name) != nullptr; };
-    const char *const kSetByLaunchers[] = {"PMI_RANK", "PMI_ID", "PMIX_RANK"};
-    return std::ranges::any_of(kSetByLaunchers, isSet) ? JoinMpiWorld() : Alone(Device());
+    // In either case, each rank would believe itself alone.
+    if (IsSet("OMPI_COMM_WORLD_SIZE")) {
+        return Fail(ErrorCode::UNSUPPORTED, "the job was started by Open MPI, needs the mpiexec of MPICH");
+    }
+    if (HasLostConnection()) {
+        return InvalidArgument("this process cannot join the job of its parent, which did not pass PMI_FD on");
+    }
+    return JoinMpiWorld();
 }
 
 Result<Communicator> JoinGpuWorld(const Communicator &host, const Device &device)
@@ -82,18 +104,38 @@ Status Communicator::FinishWorld()
     return AsdOps::LeaveMpiWorld();
 }
 
+const Communicator &Communicator::JoinedWorld()
+{
+    static const auto *const kAlone = new Communicator(AsdOps::Alone(Device()));
+    const std::scoped_lock lock(AsdOps::worldsMutex);
+    return AsdOps::Worlds().empty() ? *kAlone : AsdOps::Worlds().front();
+}
+
+bool Communicator::IsInJob() { return AsdOps::HasLaunchersVariables() && !AsdOps::HasLostConnection(); }
+
+Status JoinAsRank()
+{
+    MKI_ASSIGN_OR_RETURN(const Communicator *world, Communicator::World());
+    if (world->Rank() != 0 && std::freopen("/dev/null", "w", stdout) == nullptr) {
+        return Fail(ErrorCode::NOT_FOUND, "it cannot open /dev/null");
+    }
+    return {};
+}
+
+Status FinishAsRank(const Status &outcome)
+{
+    if (outcome.Ok()) {
+        return Communicator::FinishWorld();
+    }
+    const int64_t rank = Communicator::JoinedWorld().Rank();
+    return rank == 0 ? outcome : outcome.At(StrCat("rank ", rank));
+}
+
 Status RunAsRank(FunctionRef<Status()> work)
 {
     // First of all, since a launcher may not notice a rank that exits before it has joined.
-    MKI_ASSIGN_OR_RETURN(const Communicator *world, Communicator::World());
-    const int64_t rank = world->Rank();
-    if (rank != 0 && std::freopen("/dev/null", "w", stdout) == nullptr) {
-        return Fail(ErrorCode::NOT_FOUND, "rank ", rank, " cannot open /dev/null");
-    }
-    if (const Status status = work(); !status.Ok()) {
-        return rank == 0 ? status : status.At(StrCat("rank ", rank));
-    }
-    return Communicator::FinishWorld();
+    const Status joined = JoinAsRank();
+    return FinishAsRank(joined.Ok() ? work() : joined);
 }
 
 } // namespace Mki

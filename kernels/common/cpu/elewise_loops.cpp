@@ -17,6 +17,13 @@ BlockFunction FindElewiseLoop(OpParam::Elewise::ElewiseType type, Mki::TensorDTy
     return kLoops[type][dtype];
 }
 
+BlockFunction FindScalarLoop(OpParam::Elewise::ElewiseType type, Mki::TensorDType a, Mki::TensorDType b)
+{
+    static constexpr auto kFirst = ElewiseScalarTable<BlockFunction, 0>([](auto formula) { return LoopOf(formula); });
+    static constexpr auto kSecond = ElewiseScalarTable<BlockFunction, 1>([](auto formula) { return LoopOf(formula); });
+    return a == Mki::TENSOR_DTYPE_FLOAT ? kFirst[type][b] : kSecond[type][a];
+}
+
 } // namespace
 } // namespace AsdOps::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -25,6 +32,12 @@ HWY_AFTER_NAMESPACE();
 namespace AsdOps {
 
 HWY_EXPORT(FindElewiseLoop);
+HWY_EXPORT(FindScalarLoop);
+
+BlockFunction ElewiseScalarLoop(OpParam::Elewise::ElewiseType type, Mki::TensorDType a, Mki::TensorDType b)
+{
+    return HWY_DYNAMIC_DISPATCH(FindScalarLoop)(type, a, b);
+}
 
 BlockFunction ElewiseLoop(OpParam::Elewise::ElewiseType type, Mki::TensorDType dtype)
 {

@@ -162,9 +162,10 @@ private:
         }
     }
 
-    void RunTile(const Offsets &first, int64_t rows, int64_t columns) const
+    [[gnu::noinline]] void RunTile(const Offsets &first, int64_t rows, int64_t columns) const
     {
-        alignas(kCacheLine) std::byte buffers[kMaxOperands][StagingTile::kMaxElements * sizeof(uint64_t)];
+        alignas(kCacheLine) std::byte buffers[StagingTile::kMaxBytes + kMaxOperands * kCacheLine];
+        std::byte *buffer = buffers;
         const TileStrides packed = {columns, 1};
         PointwiseBlock block = BlankBlock();
         Place(block, first, rows, columns);
@@ -172,18 +173,19 @@ private:
             PointwiseBlock::Input &input = block.inputs[i];
             if (const TileStrides strides = StridesOf(i + 1); !input.repeats && strides.column != 1) {
                 PrefetchTileBelow(input.data, strides, columns, tiling_.widths[i + 1]);
-                CopyTile(buffers[i + 1], packed, input.data, strides, rows, columns, tiling_.widths[i + 1]);
-                input = {buffers[i + 1], columns * tiling_.widths[i + 1], false};
+                CopyTile(buffer, packed, input.data, strides, rows, columns, tiling_.widths[i + 1]);
+                input = {buffer, columns * tiling_.widths[i + 1], false};
+                buffer += RoundUp(rows * input.rowBytes, kCacheLine);
             }
         }
         if (StridesOf(0).column == 1) {
             compute_(block);
             return;
         }
-        std::byte *output = std::exchange(block.output, buffers[0]);
+        std::byte *output = std::exchange(block.output, buffer);
         block.outputRowBytes = columns * tiling_.widths[0];
         compute_(block);
-        CopyTile(output, StridesOf(0), buffers[0], packed, rows, columns, tiling_.widths[0]);
+        CopyTile(output, StridesOf(0), buffer, packed, rows, columns, tiling_.widths[0]);
     }
 
     const PointwiseTiling &tiling_;

@@ -12,10 +12,13 @@ namespace {
 constexpr int64_t kMostStepBytes = 64;
 constexpr int64_t kBufferBytes = kMostStepBytes * kMostStepBytes; // as many ends as a step has elements
 
+using EndsBuffer = std::byte[kBufferBytes + kMostStepBytes];
+
 class RaggedRows {
 public:
-    RaggedRows(const PointwiseBlock &block, const SteppingLoop &loop)
-        : block_(block), loop_(loop), rest_(block.columns & (loop.step - 1)), whole_(block.columns - rest_)
+    RaggedRows(const PointwiseBlock &block, const SteppingLoop &loop, EndsBuffer *buffers)
+        : buffers_(buffers), block_(block), loop_(loop), rest_(block.columns & (loop.step - 1)),
+          whole_(block.columns - rest_)
     {
     }
 
@@ -97,7 +100,7 @@ private:
         }
     }
 
-    alignas(kMostStepBytes) std::byte buffers_[kMaxOperands][kBufferBytes + kMostStepBytes];
+    EndsBuffer *buffers_; // one for each operand
     PointwiseBlock part_;
     const PointwiseBlock &block_;
     const SteppingLoop &loop_;
@@ -105,8 +108,18 @@ private:
     int64_t whole_;
 };
 
+template <size_t Operands> [[gnu::noinline]] void RunWithBuffers(const PointwiseBlock &block, const SteppingLoop &loop)
+{
+    alignas(kMostStepBytes) EndsBuffer buffers[Operands];
+    RaggedRows(block, loop, buffers).Run();
+}
+
 } // namespace
 
-void RunRaggedRows(const PointwiseBlock &block, const SteppingLoop &loop) { RaggedRows(block, loop).Run(); }
+// A fused chain has its own buffers on the stack, and no step of three inputs.
+void RunRaggedRows(const PointwiseBlock &block, const SteppingLoop &loop)
+{
+    loop.inputCount <= 2 ? RunWithBuffers<3>(block, loop) : RunWithBuffers<kMaxOperands>(block, loop);
+}
 
 } // namespace AsdOps

@@ -1,7 +1,7 @@
 // cuBLASLt's matrices lie by columns, so it is asked for `outᵀ = rightᵀ × leftᵀ`, which has the same bytes.
 #include "kernels/common/gemm/cublaslt.h"
 
-#ifndef MKI_CUBLASLT_FOLDER
+#ifndef MKI_WITH_CUBLASLT
 namespace AsdOps {
 bool IsBuiltWithCublasLt() { return false; }
 Mki::Verdict CheckCublasLt(const Mki::LaunchParam &, const MatrixProduct &)
@@ -37,7 +37,8 @@ namespace {
 
 // The `Init` functions put a descriptor in the caller's memory, so that a launch allocates nothing.
 struct CublasLt {
-    OptionalLibrary library = {MKI_CUBLASLT_FILE, MKI_CUBLASLT_FOLDER};
+    OptionalLibrary library{MKI_CUBLASLT_FILE};
+    // NOLINTBEGIN(readability-identifier-naming): cuBLASLt's names
     MKI_IMPORT(library, cublasLtGetStatusString);
     MKI_IMPORT(library, cublasLtCreate);
     MKI_IMPORT(library, cublasLtMatmulDescInit_internal);
@@ -48,6 +49,7 @@ struct CublasLt {
     MKI_IMPORT(library, cublasLtMatmulPreferenceSetAttribute);
     MKI_IMPORT(library, cublasLtMatmulAlgoGetHeuristic);
     MKI_IMPORT(library, cublasLtMatmul);
+    // NOLINTEND(readability-identifier-naming)
 };
 
 const CublasLt &Api()

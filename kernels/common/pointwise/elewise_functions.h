@@ -48,6 +48,8 @@ template <class Visit> constexpr void ForEachElewiseFunction(const Visit &visit)
     visit(ElewiseFunction<Fn::Not, kLogicalDtypes>{ELEWISE_NOT, "Not"});
 }
 
+inline constexpr Mki::DtypeSet k16BitFloatDtypes = {Mki::TENSOR_DTYPE_FLOAT16, Mki::TENSOR_DTYPE_BF16};
+
 /// A table that an `elewiseType` indexes.
 template <class Entry> using ByElewiseType = std::array<Entry, 64>;
 
@@ -73,6 +75,22 @@ template <class Entry, class Make> constexpr ByElewiseType<ByDtype<Entry>> Elewi
     ByElewiseType<ByDtype<Entry>> table = {};
     ForEachElewiseFunction([&]<class F, Mki::DtypeSet Dtypes>(ElewiseFunction<F, Dtypes> function) {
         table[function.type] = TableByDtype<Entry, Dtypes>([&]<class T>() { return make(FormulaOf<F, T>()); });
+    });
+    return table;
+}
+
+/// The same for a float32 scalar beside 16-bit floats, whose dtype indexes it. The scalar is input `Scalar`.
+template <class Entry, size_t Scalar, class Make>
+constexpr ByElewiseType<ByDtype<Entry>> ElewiseScalarTable(const Make &make)
+{
+    ByElewiseType<ByDtype<Entry>> table = {};
+    ForEachElewiseFunction([&]<class F, Mki::DtypeSet Dtypes>(ElewiseFunction<F, Dtypes> function) {
+        if constexpr (F::kArity == 2) {
+            table[function.type] = TableByDtype<Entry, k16BitFloatDtypes>([&]<class T>() {
+                using Out = std::conditional_t<F::kGivesBool, bool, T>;
+                return make(std::conditional_t<Scalar == 0, Formula<F, Out, float, T>, Formula<F, Out, T, float>>());
+            });
+        }
     });
     return table;
 }

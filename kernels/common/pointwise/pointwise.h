@@ -36,6 +36,7 @@ struct PointwiseCall {
 /// The part of a strided call that the CPU brings into contiguous buffers at a time.
 struct StagingTile {
     static constexpr int64_t kMaxElements = 1024;
+    static constexpr int64_t kMaxBytes = 8192; ///< Of all the buffers, which lie on the stack.
 
     int64_t rows = 0;
     int64_t columns = 0;

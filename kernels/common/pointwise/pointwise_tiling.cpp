@@ -44,16 +44,24 @@ bool AlignRowsWithTransposedInput(Layout &layout)
     return false;
 }
 
-StagingTile ChooseTile(Layout &layout)
+StagingTile ChooseTile(Layout &layout, const Extents &widths)
 {
-    constexpr int64_t kSquare = 32;
-    int64_t widest = StagingTile::kMaxElements;
+    int64_t stagedBytes = 0;
+    for (size_t operand = 0; operand < widths.size(); ++operand) {
+        stagedBytes += IsStaged(layout, operand) ? widths[operand] : 0;
+    }
+    int64_t elements = StagingTile::kMaxElements;
+    while (elements * stagedBytes > StagingTile::kMaxBytes) {
+        elements /= 2;
+    }
+    int64_t widest = elements;
     if (AlignRowsWithTransposedInput(layout)) { // with few rows, a square would be mostly empty
-        const int64_t rows = std::clamp<int64_t>(layout.dims[layout.dims.size() - 2], 1, kSquare);
+        constexpr int64_t kSquare = 32;
+        const int64_t rows = std::clamp<int64_t>(layout.dims[layout.dims.size() - 2], 1, elements / kSquare);
         widest = widest / rows / kSquare * kSquare;
     }
     const int64_t columns = std::clamp<int64_t>(layout.Columns(), 1, widest);
-    return {StagingTile::kMaxElements / columns, columns};
+    return {elements / columns, columns};
 }
 
 void TileForCpu(const PointwiseCall &call, PointwiseFamily family, const Target &target, PointwiseTiling &tiling)
@@ -69,7 +77,7 @@ void TileForCpu(const PointwiseCall &call, PointwiseFamily family, const Target 
     const int64_t run = call.layout.tile.empty() ? call.layout.Columns() : call.layout.tile.back();
     int64_t multiple = kCacheLine;
     if (family == PointwiseFamily::STRIDED) {
-        tiling.tile = ChooseTile(tiling.layout);
+        tiling.tile = ChooseTile(tiling.layout, call.widths);
         const int64_t band = tiling.tile.rows * std::max<int64_t>(tiling.layout.Columns(), 1);
         multiple = band <= count / target.workers ? band : multiple;
     } else if (run * call.widths[0] >= kLongRowBytes) {

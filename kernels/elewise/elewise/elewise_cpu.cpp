@@ -13,4 +13,13 @@ Mki::Status ElewiseOnCpu(const Mki::KernelArgs &args)
     return status;
 }
 
+Mki::Status ElewiseScalarOnCpu(const Mki::KernelArgs &args)
+{
+    const Mki::LaunchParam &launch = args.launch;
+    RunPointwise(args, args.Tiling<ElewiseTilingData>().pointwise, ElewiseOperands(args),
+                 ElewiseScalarLoop(launch.GetParam<OpParam::Elewise>().elewiseType, launch.GetInDesc(0).dtype,
+                                   launch.GetInDesc(1).dtype));
+    return {};
+}
+
 } // namespace AsdOps

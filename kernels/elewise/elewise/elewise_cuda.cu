@@ -15,4 +15,17 @@ Status ElewiseOnCuda(const KernelArgs &args)
     return kKernels[type][args.launch.GetInDesc(0).dtype](args, tiling.pointwise, ElewiseOperands(args));
 }
 
+Status ElewiseScalarOnCuda(const KernelArgs &args)
+{
+    static constexpr auto kFirst =
+        ElewiseScalarTable<PointwiseKernel, 0>([](auto formula) { return CudaKernelOf(formula); });
+    static constexpr auto kSecond =
+        ElewiseScalarTable<PointwiseKernel, 1>([](auto formula) { return CudaKernelOf(formula); });
+    const auto type = args.launch.GetParam<OpParam::Elewise>().elewiseType;
+    const TensorDType a = args.launch.GetInDesc(0).dtype;
+    const PointwiseKernel kernel =
+        a == TENSOR_DTYPE_FLOAT ? kFirst[type][args.launch.GetInDesc(1).dtype] : kSecond[type][a];
+    return kernel(args, args.Tiling<ElewiseTilingData>().pointwise, ElewiseOperands(args));
+}
+
 } // namespace AsdOps

@@ -83,7 +83,7 @@ template <class Held> __device__ void AddUpPanel(const Tiling &tiling, const Lin
         for (int other = 0; other < kTeams; ++other) {
             sum += shared[team * Tiling::kThreads + other * kColumns + threadIdx.x % kColumns];
         }
-        StoreSum(shape, operands, team, column, sum);
+        StoreSum(shape, operands, team, column, Rescued<Held>(tiling, operands, team, column, sum));
     }
     __syncthreads();
 }

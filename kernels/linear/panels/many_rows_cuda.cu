@@ -164,8 +164,8 @@ __device__ void FillStage(const Tiling &tiling, const LinearOperands &operands, 
 }
 
 // Through shared memory, so that neighbouring threads write neighbouring elements.
-__device__ void StoreSquare(const LinearShape &shape, const LinearOperands &operands, int64_t row, int64_t column,
-                            const WarpSums &totals)
+__device__ void StoreSquare(const Tiling &tiling, const LinearOperands &operands, TensorFormat format, int64_t row,
+                            int64_t column, const WarpSums &totals)
 {
     __shared__ float square[kSide][kSide + 1];
     WarpSums::ForEach([&](int tile, int i) {
@@ -175,7 +175,13 @@ __device__ void StoreSquare(const LinearShape &shape, const LinearOperands &oper
     __syncthreads();
 #pragma unroll 1
     for (int i = static_cast<int>(threadIdx.x); i < kSide * kSide; i += Tiling::kTileThreads) {
-        StoreSum(shape, operands, row + i / kSide, column + i % kSide, square[i / kSide][i % kSide]);
+        float sum = square[i / kSide][i % kSide];
+        if (format == TENSOR_FORMAT_PACKED_INT8) {
+            sum = Rescued<Code<8>>(tiling, operands, row + i / kSide, column + i % kSide, sum);
+        } else if (format == TENSOR_FORMAT_PACKED_INT4) {
+            sum = Rescued<Code<4>>(tiling, operands, row + i / kSide, column + i % kSide, sum);
+        }
+        StoreSum(tiling.shape, operands, row + i / kSide, column + i % kSide, sum);
     }
     __syncthreads();
 }
@@ -208,7 +214,7 @@ __global__ void __launch_bounds__(Tiling::kTileThreads, 1)
                     [&](int tile, int i) { CloseRun(runs.tiles[tile].values[i], totals.tiles[tile].values[i]); });
             }
         }
-        StoreSquare(shape, operands, row, column, totals);
+        StoreSquare(tiling, operands, format, row, column, totals);
     }
 }
 

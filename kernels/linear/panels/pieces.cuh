@@ -2,7 +2,8 @@
 
 // What a GPU thread reads of a quantised weight at a time: 16 terms of one column. Sixteen threads read whole lines.
 
-#include "kernels/common/cuda/element.cuh"
+#include "kernels/common/cuda/any_float.cuh"
+#include "kernels/linear/panels/rescue.h"
 #include "kernels/linear/panels/tiling/panels_tiling.h"
 
 namespace AsdOps {
@@ -40,5 +41,21 @@ __device__ Piece ReadPiece(const Mki::PackedLayout &layout, const std::byte *wei
 
 /// What an element of x counts as over a quantised weight. A CPU cannot round an infinity to 8 bits.
 __device__ inline float OverCodes(float x) { return isfinite(x) ? x : __uint_as_float(0x7FC00000); }
+
+/// `sum` if it is finite or outside y, and otherwise `RescueQuantisedSum`.
+template <class Held>
+__device__ float Rescued(const LinearPanelsTilingData &tiling, const LinearOperands &operands, int64_t row,
+                         int64_t column, float sum)
+{
+    const LinearShape &shape = tiling.shape;
+    if (isfinite(sum) || row >= shape.rows || column >= shape.columns) {
+        return sum;
+    }
+    const int64_t offset = shape.xRows.Offset(row);
+    return RescueQuantisedSum<Held>(
+        tiling.layout, operands.weight, column, shape.depth,
+        [&](int64_t term) { return AnyFloats{operands.x, operands.xDtype}[offset + term * shape.xStride]; },
+        [](const std::byte *place) { return Widen<Mki::bf16_t>(*reinterpret_cast<const Mki::bf16_t *>(place)); });
+}
 
 } // namespace AsdOps

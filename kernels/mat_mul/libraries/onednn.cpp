@@ -2,7 +2,7 @@
 // call's thread count and executor hold.
 #include "kernels/mat_mul/libraries/onednn.h"
 
-#ifndef MKI_ONEDNN_FOLDER
+#ifndef MKI_WITH_ONEDNN
 void AsdOps::AddOneDnnRows(std::vector<Mki::KernelRow> &) {}
 #else
 
@@ -11,6 +11,7 @@ void AsdOps::AddOneDnnRows(std::vector<Mki::KernelRow> &) {}
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <memory>
 
 #include "kernels/common/cpu/bf16_instructions.h"
@@ -26,11 +27,12 @@ using namespace Mki;
 namespace {
 
 struct OneDnn {
-    OptionalLibrary library = {StrCat("libdnnl.so.", DNNL_VERSION_MAJOR), MKI_ONEDNN_FOLDER};
+    OptionalLibrary library{StrCat("libdnnl.so.", DNNL_VERSION_MAJOR)};
     // NOLINTBEGIN(readability-identifier-naming)
     MKI_IMPORT(library, dnnl_version);
     MKI_IMPORT(library, dnnl_status2str);
     MKI_IMPORT(library, dnnl_get_effective_cpu_isa);
+    MKI_IMPORT(library, dnnl_set_primitive_cache_capacity);
     MKI_IMPORT(library, dnnl_engine_create);
     MKI_IMPORT(library, dnnl_stream_create);
     MKI_IMPORT(library, dnnl_stream_wait);
@@ -58,6 +60,15 @@ struct OneDnn {
         library.IsComplete() &&
         (dnnl_version()->cpu_runtime == DNNL_RUNTIME_OMP || dnnl_version()->cpu_runtime == DNNL_RUNTIME_SEQ) &&
         dnnl_engine_create(&engine, dnnl_cpu, 0) == dnnl_success;
+
+    // oneDNN would keep 1,024 primitives after their plans have gone. Our plans hold those that are in use.
+    OneDnn()
+    {
+        constexpr int kKeptPrimitives = 16;
+        if (isUsable && !library.IsHosts() && std::getenv("ONEDNN_PRIMITIVE_CACHE_CAPACITY") == nullptr) {
+            dnnl_set_primitive_cache_capacity(kKeptPrimitives);
+        }
+    }
 };
 
 const OneDnn &Api()
@@ -238,18 +249,21 @@ Status PrepareOneDnn(const LaunchParam &launch, KernelInfo &info)
     const SerialScope serial;
     const Mki::Detail::ForkGuard guard; // oneDNN locks its cache of primitives
     const auto &tiling = info.GetTiling<OneDnnTilingData>();
+    constexpr size_t kPrimitiveBytes = size_t{1} << 20; // about what its generated code takes
+    size_t stateBytes = 0;
     Slabs slabs;
     for (int64_t task = 0; task < tiling.Tasks(); ++task) {
         const SlabPlace place = tiling.Place(task);
         if (Slab &slab = slabs.ofKind[place.kind]; slab.primitive == nullptr) {
             MKI_ASSIGN_OR_RETURN(slab, CreateSlab(launch, tiling.product, place.extents));
+            stateBytes += kPrimitiveBytes;
             const auto bytes =
                 static_cast<int64_t>(Api().dnnl_memory_desc_get_size(slab.Describe(DNNL_ARG_SCRATCHPAD)));
             slabs.scratchPerTask = std::max(slabs.scratchPerTask, RoundUp(bytes, kScratchAlignment));
         }
     }
     info.SetScratchBytes(slabs.scratchPerTask * tiling.Tasks()); // oneDNN leaves itself room to align its parts
-    info.SetState(std::make_shared<const Slabs>(std::move(slabs)));
+    info.SetState(std::make_shared<const Slabs>(std::move(slabs)), stateBytes);
     return {};
 }
 

@@ -9,10 +9,10 @@ namespace AsdOps {
 using namespace Mki;
 namespace {
 
-// Outputs are reduced a strip at a time, so that their partial results stay in the first-level cache.
-constexpr int64_t kStrip = 2048;
-constexpr int64_t kShortStrip = 512; // for outputs with gaps, whose terms need room there too
-constexpr int64_t kMaxLaneBytes = ReduceTilingData::kPartialBytes / 2;
+// Outputs are reduced a strip at a time, so that their partial results stay in the first-level cache. These are the
+// bytes of a strip's lanes. Outputs with gaps take short strips, since their terms need room on the stack too.
+constexpr int64_t kLongStripBytes = 8192;
+constexpr int64_t kShortStripBytes = 2048;
 
 struct Strip {
     int64_t first; // among all outputs
@@ -20,9 +20,9 @@ struct Strip {
     Offsets offsets;
 };
 
-struct StripPartials {
-    alignas(64) std::byte values[kStrip * kMaxLaneBytes];
-    alignas(64) std::byte extras[kStrip * kMaxLaneBytes];
+template <int64_t Bytes> struct StripPartials {
+    alignas(64) std::byte values[Bytes];
+    alignas(64) std::byte extras[Bytes];
 
     PartialArrays Arrays() { return {values, extras}; }
 };
@@ -35,13 +35,15 @@ public:
     {
     }
 
-    void ReduceItems(int64_t begin, int64_t end) const
+    bool HasShortStrips() const { return tiling_.isInner || tiling_.outputs.ColumnStride(0) != 1; }
+
+    template <int64_t Bytes> [[gnu::noinline]] void ReduceItems(int64_t begin, int64_t end) const
     {
         const int64_t outputs = tiling_.outputCount;
         for (int64_t piece = begin / outputs; piece * outputs < end; ++piece) {
             const int64_t first = std::max<int64_t>(begin - piece * outputs, 0);
             ForEachStrip(first, std::min(end - piece * outputs, outputs), [&](const Strip &strip) {
-                StripPartials partials;
+                StripPartials<Bytes> partials;
                 TakePiece(strip, piece, partials.Arrays());
                 if (tiling_.pieces.count == 1) {
                     Finish(strip, partials.Arrays());
@@ -52,10 +54,10 @@ public:
         }
     }
 
-    void MergePieces(int64_t begin, int64_t end) const
+    [[gnu::noinline]] void MergePieces(int64_t begin, int64_t end) const
     {
         ForEachStrip(begin, end, [&](const Strip &strip) {
-            StripPartials partials;
+            StripPartials<kLongStripBytes> partials;
             loops_.clear(partials.Arrays(), strip.count);
             for (int64_t piece = 0; piece < tiling_.pieces.count; ++piece) {
                 loops_.merge(partials.Arrays(), Saved(strip, piece), strip.count);
@@ -65,10 +67,16 @@ public:
     }
 
 private:
+    int64_t StripOutputs() const
+    {
+        return (HasShortStrips() ? kShortStripBytes : kLongStripBytes) /
+               std::max<int64_t>({loops_.laneBytes, width_, 4});
+    }
+
     template <class Visit> void ForEachStrip(int64_t begin, int64_t end, const Visit &visit) const
     {
         const Layout &layout = tiling_.outputs;
-        const int64_t most = layout.ColumnStride(0) == 1 ? kStrip : kShortStrip;
+        const int64_t most = StripOutputs();
         Strip strip = {begin, 0, {}};
         ForEachBlock(layout, begin, end, [&](const Offsets &first, int64_t rows, int64_t columns) {
             for (int64_t row = 0; row < rows; ++row) {
@@ -96,28 +104,29 @@ private:
                                      .terms = count,
                                      .termStride = tiling_.terms.strides.back(),
                                      .position = position};
-            if (!tiling_.isInner) {
-                TakeOuter(block, partials);
-            } else if (position == begin) {
-                loops_.takeInner(tiling_, block, partials);
+            if (tiling_.isInner) {
+                position == begin ? loops_.takeInner(tiling_, block, partials) : TakeLaterRun(block, partials);
+            } else if (block.outputStride == 1 || block.outputs == 1) {
+                loops_.takeOuter(tiling_, block, partials);
             } else {
-                StripPartials later;
-                loops_.takeInner(tiling_, block, later.Arrays());
-                loops_.merge(partials, later.Arrays(), strip.count);
+                TakeOuterWithGaps(block, partials);
             }
         });
     }
 
-    void TakeOuter(const TermBlock &block, PartialArrays partials) const
+    [[gnu::noinline]] void TakeLaterRun(const TermBlock &block, PartialArrays partials) const
     {
-        if (block.outputStride == 1 || block.outputs == 1) {
-            loops_.takeOuter(tiling_, block, partials);
-            return;
-        }
-        // Close the gaps a tile at a time. Tiles hold whole groups, so the order of additions is the same.
+        StripPartials<kShortStripBytes> later;
+        loops_.takeInner(tiling_, block, later.Arrays());
+        loops_.merge(partials, later.Arrays(), block.outputs);
+    }
+
+    // Closes the gaps a tile at a time. Tiles hold whole groups, so the order of additions is the same.
+    [[gnu::noinline]] void TakeOuterWithGaps(const TermBlock &block, PartialArrays partials) const
+    {
         constexpr int64_t kGroup = ReduceLoops::kTermsPerGroup;
-        alignas(64) std::byte tile[kShortStrip * kGroup * kMaxLaneBytes];
-        const int64_t tileTerms = kShortStrip / block.outputs * kGroup;
+        alignas(64) std::byte tile[kShortStripBytes * kGroup];
+        const int64_t tileTerms = StripOutputs() / block.outputs * kGroup;
         for (int64_t term = 0; term < block.terms; term += tileTerms) {
             const int64_t terms = std::min(tileTerms, block.terms - term);
             CopyTile(tile, {block.outputs, 1}, block.data + term * block.termStride * width_,
@@ -159,7 +168,10 @@ void RunReduce(const KernelArgs &args, const ReduceLoops &loops)
 {
     const auto &tiling = args.Tiling<ReduceTilingData>();
     const Driver driver(args, loops);
-    ForEachRange(args, tiling.split, [&](int64_t begin, int64_t end) { driver.ReduceItems(begin, end); });
+    ForEachRange(args, tiling.split, [&](int64_t begin, int64_t end) {
+        driver.HasShortStrips() ? driver.ReduceItems<kShortStripBytes>(begin, end)
+                                : driver.ReduceItems<kLongStripBytes>(begin, end);
+    });
     if (tiling.pieces.count > 1) {
         ForEachRange(args, tiling.mergeSplit, [&](int64_t begin, int64_t end) { driver.MergePieces(begin, end); });
     }

@@ -14,5 +14,5 @@ if(MKI_CUBLASLT_HEADER)
   target_sources(mki PRIVATE stand_in_cublaslt.cpp)
   set_source_files_properties(stand_in_cublaslt.cpp ${PROJECT_SOURCE_DIR}/kernels/common/gemm/cublaslt.cpp
                               TARGET_DIRECTORY mki PROPERTIES COMPILE_OPTIONS -idirafter${headers}
-                              COMPILE_DEFINITIONS "MKI_CUBLASLT_FOLDER=\".\";MKI_CUBLASLT_FILE=\"$<TARGET_SONAME_FILE_NAME:mki>\"")
+                              COMPILE_DEFINITIONS "MKI_WITH_CUBLASLT;MKI_CUBLASLT_FILE=\"$<TARGET_SONAME_FILE_NAME:mki>\"")
 endif()

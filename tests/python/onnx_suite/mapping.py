@@ -177,7 +177,7 @@ def tensor_scatter(cache: Array, update: Array, starts: Array, *, mode: str = "l
     tokens = update.reshape(batch, pages.shape[2], -1, width).swapaxes(1, 2).reshape(-1, *pages.shape[2:])
     places = starts[:, None] + np.arange(update.shape[-2])
     slots = np.arange(batch)[:, None] * length + (places % length if mode == "circular" else places)
-    written, _ = mki.run("KvCacheWrite", tokens, tokens, pages, pages, slots.ravel())
+    written, _ = mki.run("KvCacheWrite", tokens, tokens, pages.copy(), pages.copy(), slots.ravel())
     return written.swapaxes(1, 2).reshape(cache.shape)
 
 

@@ -43,8 +43,18 @@ class Legacy(Foreign):
         return self.device_type, 0
 
 
+class Versioned(Legacy):
+    """The same from DLPack 1.0 on, whose capsules say that they may be written."""
+
+    def __dlpack__(self, stream=None, **keywords):
+        self.streams.append(stream)
+        capsule = self.array.__dlpack__(**keywords)
+        ctypes.c_int32.from_address(pointer_of(capsule, b"dltensor_versioned") + 40).value = self.device_type
+        return capsule
+
+
 def from_dlpack(exported):
     device_type, _ = exported.__dlpack_device__()
     if device_type == CUDA:  # the host runner's memory is the host's
-        return Legacy(np.from_dlpack(Legacy(exported)), CUDA)
+        return Versioned(np.from_dlpack(Legacy(exported)), CUDA)
     return Foreign(np.from_dlpack(exported))

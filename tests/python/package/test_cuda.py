@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 import pytest
-from foreign import CUDA, Legacy
+from foreign import CUDA, Versioned
 from tabled import CURRENT_STREAM, Tabled
 
 import mki
@@ -13,7 +13,7 @@ on_host_runner = pytest.mark.skipif("MKI_HOST_RUNNER" not in os.environ, reason=
 
 
 def on_gpu(*values):
-    return Legacy(np.array(values), CUDA)
+    return Versioned(np.array(values), CUDA)
 
 
 def test_an_absent_gpu_is_an_error_and_no_fallback():

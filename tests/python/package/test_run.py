@@ -2,6 +2,8 @@
 
 import sys
 import weakref
+from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -101,7 +103,7 @@ def test_parameters_are_spelt_as_python_would():
     assert mki.run("TopK", np.arange(5), k=np.int32(2), largest=np.False_)[0].tolist() == [0, 1]
 
 
-@pytest.mark.parametrize(("dtype", "number"), [("float16", 0.1), ("float32", np.float32(3)), ("int64", 2**53 + 1)])
+@pytest.mark.parametrize(("dtype", "number"), [("float64", 0.1), ("float32", np.float32(3)), ("int64", 2**53 + 1)])
 def test_a_number_takes_the_dtype_of_the_arrays(dtype, number):
     x = np.arange(4, dtype=dtype)
     assert_array_equal(mul(number, x), x * number, strict=True)
@@ -110,12 +112,46 @@ def test_a_number_takes_the_dtype_of_the_arrays(dtype, number):
 
 @pytest.mark.parametrize("kind", [Foreign, Legacy])
 def test_a_foreign_array_gives_one_of_its_library(kind):
-    a, out = numbers(2, 3), kind(np.empty((2, 3), np.float32))
+    a, out = numbers(2, 3), Foreign(np.empty((2, 3), np.float32))
     y = mul(kind(a), a)
     assert isinstance(y, Foreign)
     assert_array_equal(y.array, a * a)
     assert mul(a, kind(a), out=out) is out
     assert_array_equal(out.array, a * a)
+
+
+def test_a_result_that_its_library_would_narrow_is_refused():
+    class Narrowing(Foreign):
+        def __array_namespace__(self):
+            return SimpleNamespace(from_dlpack=lambda x: Narrowing(np.from_dlpack(x).astype(np.int32)))
+
+    x = Narrowing(np.float32([3e9]))
+    assert mki.run("Elewise", x, elewiseType="cast", outDtype="int32").array.tolist() == [2**31 - 1]
+    with pytest.raises(TypeError, match="output 0: it is int64, which the library"):
+        mki.run("Elewise", x, elewiseType="cast", outDtype="int64")
+
+
+def test_a_number_keeps_float32s_digits_beside_16_bits():
+    x = np.float16([3, 1e-3])
+    assert_array_equal(mul(x, 1.0004), (x * np.float32(1.0004)).astype(np.float16), strict=True)
+    assert_array_equal(mul(1e5, x[1:]), (x[1:] * np.float32(1e5)).astype(np.float16), strict=True)
+
+
+def test_kv_cache_write_writes_the_callers_caches():
+    k, slots = numbers(1, 2, 4), np.array([3])
+    for call in (partial(mki.run, "KvCacheWrite"), lambda *inputs: mki.plan("KvCacheWrite", *inputs)(*inputs)):
+        keys, values = np.zeros((2, 3, 2, 2, 4), np.float32).transpose(0, 1, 3, 2, 4)
+        assert call(k, -k, keys, values, slots)[1] is values
+        assert_array_equal([keys[1, 1], values[1, 1]], [k[0], -k[0]])
+
+
+@pytest.mark.parametrize("operation", ["Multinomial", "Sample"])
+def test_only_a_call_with_a_seed_repeats_its_draws(operation):
+    inputs = [np.ones((8, 1000), np.float32), *([np.ones(8, np.float32)] if operation == "Sample" else [])]
+    for seed, distinct in (({}, 4), ({"randSeed": 0}, 1), ({"rng": np.zeros((8, 2), np.int64)}, 1)):
+        plan, rng = mki.plan(operation, *inputs, **seed), {key: x for key, x in seed.items() if key == "rng"}
+        draws = [*(mki.run(operation, *inputs, **seed) for _ in range(2)), plan(*inputs, **rng), plan(*inputs, **rng)]
+        assert len({draw.tobytes() for draw in draws}) == distinct
 
 
 def test_a_library_with_dlpacks_table_is_reached_through_it():
@@ -174,13 +210,14 @@ REFUSALS = {
     "another device": (lambda: mul(X, Legacy(X, CUDA)), ValueError, r"input 1 \(b\): it is on cuda:0, but .* on cpu"),
     "an unknown device": (lambda: mul(Legacy(X, 8), X), ValueError, r"input 0 \(a\): the device has DLPack's type 8"),
     "a read-only output": (lambda: mul(X, X, out=read_only(X.copy())), ValueError, "output 0: out is read-only"),
+    "an output that cannot say": (lambda: mul(X, X, out=Legacy(X.copy())), ValueError, "capsule too old to say"),
     "negative strides": (lambda: mul(X, X[::-1]), ValueError, r"input 1 \(b\): strides \[-3, 1\] have a negative"),
     "an unknown keyword": (lambda: mki.run("TopK", X, axes=1), TypeError, 'no parameter "axes"; did you mean "axis"'),
     "complex": (lambda: mul(X, X.astype("complex64")), TypeError, r"input 1 \(b\): dtype is complex64, needs"),
     "unsigned": (lambda: mul(X, X, out=np.zeros((2, 3), "uint32")), TypeError, "output 0: dtype is uint32"),
     "text": (lambda: mul(X.astype(str), X), BufferError, r"input 0 \(a\): .*dtypes"),
     "swapped bytes": (lambda: mul(X.astype(">f4"), X), BufferError, r"input 0 \(a\): .*byte order"),
-    "a dtype without a kernel": (lambda: mki.run("Softmax", INTEGERS), NotImplementedError, "Input 0 is int32"),
+    "a dtype without a kernel": (lambda: mki.run("Softmax", INTEGERS), NotImplementedError, r"Input 0 \(x\) is int32"),
     "mixed dtypes": (lambda: mul(X, INTEGERS), ValueError, "int32"),
     "a list": (lambda: mul(X, [1, 2, 3]), TypeError, r"input 1 \(b\): it has the type list"),
     "a mask": (lambda: mul(np.ma.array(X, mask=X > 0), X), TypeError, "masked array"),

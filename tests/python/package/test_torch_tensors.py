@@ -1,8 +1,12 @@
 """`mki.run` on PyTorch's tensors."""
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
+from torch.autograd import forward_ad
 
 import mki
 
@@ -49,6 +53,56 @@ def test_a_gradient_is_never_lost_in_silence(x):
         with mode():
             y = mul(x, weight)
             assert torch.equal(mul(y, y, out=y), (x * x) ** 2)
+
+
+def test_a_parameter_is_read_on_a_stream_of_the_callers(x):
+    class WithoutTable(torch.nn.Parameter):
+        __dlpack_c_exchange_api__ = None  # so that it goes through `__dlpack__`, as on another stream
+
+    with torch.no_grad():
+        assert torch.equal(mul(x, WithoutTable(x)), x * x)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+def test_a_tracer_is_refused_instead_of_being_given_a_constant(x):
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    def square(y):
+        return y + mul(y, y)
+
+    for trace in (partial(torch.jit.trace, square), make_fx(square), make_fx(square, pre_dispatch=True)):
+        with pytest.raises(ValueError, match="PyTorch is tracing"):
+            trace(x)
+    with torch.device("cpu"):
+        assert torch.equal(square(x), x + x * x)
+
+
+def test_a_tangent_is_never_lost_in_silence(x):
+    with forward_ad.dual_level():
+        assert torch.equal(mul(x, x), x * x)
+        with pytest.raises(ValueError, match="it has a tangent"):
+            mul(x, forward_ad.make_dual(x.clone(), x))
+
+
+def test_a_view_without_memory_is_refused(x):
+    with pytest.raises((ValueError, BufferError), match=r"input 0 \(a\)"):
+        torch.func.functionalize(lambda y: mul((y + 1)[2:], 2))(x)
+    view = x[1:]
+    x.untyped_storage().resize_(0)
+    with pytest.raises(ValueError, match="no memory of its own"):
+        mul(view, 2)
+
+
+def test_pytorchs_thread_count_holds_on_a_new_thread(x):
+    before = torch.get_num_threads()
+    try:
+        torch.set_num_threads(before + 3)
+        large = mki.TensorDesc("float32", (1 << 24,))
+        with ThreadPoolExecutor(1) as pool:
+            tiling = pool.submit(mki.explain, "Elewise", large, elewiseType="exp").result()["tiling"]
+        assert tiling == mki.explain("Elewise", large, elewiseType="exp", threads=before + 3)["tiling"]
+    finally:
+        torch.set_num_threads(before)
 
 
 def test_autograd_notices_a_write_to_a_tensor_that_it_saved(x):

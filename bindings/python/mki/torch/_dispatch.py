@@ -13,7 +13,6 @@ from typing import Any
 
 import torch
 from torch.autograd import forward_ad
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from mki.torch import _rules  # noqa: F401 - it fills RULES
 from mki.torch._recipe import RULES, Recipe, write_recipe
@@ -27,6 +26,8 @@ MAX_RECIPES = 4096
 _NOT_COUNTED = re.compile(
     r"aten::(empty|new_empty|_unsafe_view|unsafe_split|resize|set_|as_strided|detach|(un)?squeeze|t(ranspose)?_)"
 )
+# These aliases take a number for a tensor, which `torch.func` would wrap before their parts reach us.
+_TAKES_NUMBERS = re.compile(r"aten::(multiply|subtract|divide|true_divide)_?\.Tensor")
 
 
 def _key_set(*names: str) -> torch._C.DispatchKeySet:
@@ -84,7 +85,8 @@ class _Operator:
 
     def recipe_for(self, args: Sequence[Any], kwargs: dict[str, Any], tensors: list[torch.Tensor]) -> Recipe | None:
         values = _sign((*args, *kwargs.values()), tensors)
-        signature = (self, values, *kwargs, torch.get_num_threads(), torch.get_default_dtype())
+        settings = (torch.get_num_threads(), torch.get_default_dtype(), _C._get_flash_sdp_enabled())
+        signature = (self, values, *kwargs, settings)
         try:
             return _recipes[signature]
         except KeyError:
@@ -111,9 +113,9 @@ class _Operator:
             return self.overload.redispatch(keys - _OUR_KEYS, *args, **kwargs)
         tensors: list[torch.Tensor] = []
         recipe = self.recipe_for(args, kwargs, tensors)
-        if recipe and torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
-            with _C._ExcludeDispatchKeyGuard(_OUR_KEYS), _BelowAutograd(self):
-                return self.overload(*args, **kwargs)
+        # Autograd has to record the call, and a way back to us from below it would cost more than we save.
+        if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
+            return self.decline(args, kwargs)
         if self.is_in_place and recipe and tensors[0].is_inference() and not torch.is_inference_mode_enabled():
             return self.decline(args, kwargs)
         for listener in listeners:
@@ -124,31 +126,6 @@ class _Operator:
             torch.autograd.graph.increment_version(result)
         state.handled[self.name] += 1
         return result
-
-
-class _BelowAutograd(TorchDispatchMode):  # type: ignore[misc]
-    """Serves one call after autograd has recorded it. If autograd takes it apart instead, it is declined."""
-
-    def __init__(self, operator: _Operator) -> None:
-        super().__init__()
-        self.operator = operator
-        self.was_handled = False
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False  # or the first call would import the compiler, which takes seconds
-
-    def __torch_dispatch__(self, function: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        tensors: list[torch.Tensor] = []
-        recipe = function is self.operator.overload and self.operator.recipe_for(args, kwargs or {}, tensors)
-        if not recipe or (result := recipe.run(tensors)) is False:
-            return function(*args, **(kwargs or {}))
-        self.was_handled = True
-        return result
-
-    def __exit__(self, *failure: Any) -> None:
-        super().__exit__(*failure)
-        (state.handled if self.was_handled else state.declined)[self.operator.name] += 1
 
 
 def _computes(qualified_name: str, schema: torch._C.FunctionSchema) -> bool:
@@ -167,8 +144,30 @@ def _operators() -> Iterator[tuple[str, _Operator]]:
         if qualified_name.startswith("aten::"):
             name, _, overload = qualified_name.partition(".")
             operator = _Operator(_C._get_schema(name, overload))
-            if operator.rule or _computes(qualified_name, operator.schema):
+            if operator.rule or _TAKES_NUMBERS.match(qualified_name) or _computes(qualified_name, operator.schema):
                 yield qualified_name, operator
+
+
+def _pass_higher_order_operators() -> None:
+    """`torch.cond`, `flex_attention` and their kind dispatch in Python, and raise at a key that they do not know."""
+    for key in map(_C._dispatch_key_parse, (KEY_NAME, NATIVE_KEY_NAME)):
+        torch._ops._HIGHER_ORDER_OP_DEFAULT_FALLTHROUGH_DISPATCH_KEYS.append(key)
+        for operator in torch._ops._higher_order_ops.values():
+            operator.fallthrough(key)
+
+
+def _pass_backward_of_transforms() -> None:
+    """`torch.func` saves a number in a wrapper that PyTorch cannot hand to a kernel in Python, not even to decline."""
+    run_backward = torch.autograd._engine_run_backward
+
+    @functools.wraps(run_backward)
+    def run(outputs: Sequence[Any], *args: Any, **kwargs: Any) -> Any:
+        if any(isinstance(y, torch.Tensor) and _C._functorch.is_functorch_wrapped_tensor(y) for y in outputs):
+            with _C._ExcludeDispatchKeyGuard(_OUR_KEYS):
+                return run_backward(outputs, *args, **kwargs)
+        return run_backward(outputs, *args, **kwargs)
+
+    torch.autograd._engine_run_backward = run
 
 
 @functools.cache
@@ -181,6 +180,8 @@ def register() -> dict[str, bool]:
     _libraries.extend([others, aten])
     for key in (KEY_NAME, NATIVE_KEY_NAME):
         others.fallback(torch.library.fallthrough_kernel, key)
+    _pass_higher_order_operators()
+    _pass_backward_of_transforms()
     operators = dict(_operators())
     for qualified_name, operator in operators.items():
         aten.impl(qualified_name, operator.dispatch, KEY_NAME, with_keyset=True)

@@ -1,11 +1,13 @@
 """Builds and loads `intercept.cpp`. It depends on PyTorch's C++ interface, so no wheel can hold it ready-made."""
 
+import contextlib
 import ctypes
 import functools
 import hashlib
 import logging
 import os
 import shlex
+import stat
 import subprocess
 import tempfile
 from collections import Counter
@@ -31,30 +33,53 @@ def _compiler_command() -> list[str]:
     ]
 
 
-def _build() -> Path:
-    """Once for each version of PyTorch and of the sources."""
-    digest = hashlib.sha256(f"{torch.__version__} {torch.version.git_version} {torch.__config__.show()}".encode())
-    for source in sorted(_SOURCES.glob("bindings/torch/*")):
-        digest.update(source.read_bytes())
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mki/torch"
-    library = folder / f"intercept-{digest.hexdigest()[:16]}.so"
-    if not library.exists():
-        logging.getLogger("mki").info("compiling %s, which takes some seconds", library)
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder) as unfinished:
-            built = Path(unfinished) / library.name
-            result = subprocess.run([*_compiler_command(), "-o", built], capture_output=True, text=True, check=False)
-            if result.returncode != 0:
-                raise OSError(f"the compiler failed: {result.stderr[:1000]}")
-            built.replace(library)
-    return library
+def _fingerprint(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def _is_private(status: os.stat_result) -> bool:
+    return status.st_uid == os.geteuid() and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+
+
+def _load_from(folder: Path) -> ctypes.CDLL:
+    """It is built once for each version of PyTorch and of the sources. Its name ends in the hash of its bytes."""
+    sources = b"".join(source.read_bytes() for source in sorted(_SOURCES.glob("bindings/torch/*")))
+    version = f"{torch.__version__} {torch.version.git_version} {torch.__config__.show()}"
+    stem = f"intercept-{_fingerprint(version.encode() + sources)}"
+    for library in folder.glob(f"{stem}-*.so"):
+        with contextlib.suppress(OSError):
+            if _is_private(library.lstat()) and library.stem.endswith(_fingerprint(library.read_bytes())):
+                return ctypes.PyDLL(str(library))  # which keeps the GIL: the calls are short
+        library.unlink(missing_ok=True)
+    logging.getLogger("mki").info("compiling the interceptor in %s, which takes some seconds", folder.resolve())
+    with tempfile.TemporaryDirectory(dir=folder.resolve()) as unfinished:
+        built = Path(unfinished) / "intercept.so"
+        result = subprocess.run([*_compiler_command(), "-o", built], capture_output=True, text=True, check=False)
+        if result.returncode != 0:
+            raise OSError(f"the compiler failed: {result.stderr[:1000]}")
+        built.chmod(0o700)
+        return ctypes.PyDLL(str(built.replace(folder / f"{stem}-{_fingerprint(built.read_bytes())}.so")))
+
+
+def _load() -> ctypes.CDLL:
+    """Whoever can write the library can run code as this user, so it comes only from a folder of the user's own."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mki/torch"
+    with contextlib.ExitStack() as stack:
+        cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # Held open, it stays the same folder even if someone replaces one above it.
+        folder = os.open(cache, os.O_RDONLY | os.O_DIRECTORY)
+        stack.callback(os.close, folder)
+        if _is_private(os.fstat(folder)):
+            return _load_from(Path(f"/proc/self/fd/{folder}"))
+        logging.getLogger("mki").warning("others can write %s, so each process compiles the interceptor anew", cache)
+        return _load_from(Path(stack.enter_context(tempfile.TemporaryDirectory())))
 
 
 @functools.cache
 def _open() -> ctypes.CDLL | str:
     """The library, or why there is none."""
     try:
-        return ctypes.PyDLL(str(_build()))  # which keeps the GIL: the calls are short
+        return _load()
     except (OSError, RuntimeError) as error:
         return f"mki.torch cannot build its native interception, which needs a C++20 compiler as c++ or $CXX: {error}"
 

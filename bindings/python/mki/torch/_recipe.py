@@ -136,7 +136,8 @@ class Steps:
             for operation, params, ins, outs in self._steps
         ]
         try:
-            replay = _replay.Replay(steps, [_describe(y) for y in outputs], workspace_bytes, torch.get_num_threads())
+            arguments, made_views = ([_describe(x) for x in views] for views in (self._arguments, outputs))
+            replay = _replay.Replay(steps, arguments, made_views, workspace_bytes, torch.get_num_threads())
         except ValueError as error:
             raise DeclineError from error
         return Recipe(replay, outputs)

@@ -12,7 +12,13 @@ def infer(operation: str, params: str, inputs: Sequence[Description | None], /) 
 
 class Replay:
     def __init__(
-        self, steps: Sequence[Step], outputs: Sequence[Description], workspace_bytes: int, threads: int, /
+        self,
+        steps: Sequence[Step],
+        arguments: Sequence[Description],
+        outputs: Sequence[Description],
+        workspace_bytes: int,
+        threads: int,
+        /,
     ) -> None: ...
     def run(self, addresses: list[int], /) -> bool: ...
     def address(self) -> int: ...

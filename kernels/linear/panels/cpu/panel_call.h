@@ -12,6 +12,10 @@ struct PanelCall {
     const TileSet &tiles;
     LinearOperands operands;
     std::byte *scratch;
+    Mki::TensorFormat format;
+
+    /// As `RescueQuantisedSum`.
+    float Rescue(int64_t row, int64_t column) const;
 
     int64_t FirstChunk(int64_t run) const { return run * tiling.cpu.chunksPerRun; }
     int64_t Chunks(int64_t run) const

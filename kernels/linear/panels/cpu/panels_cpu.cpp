@@ -3,6 +3,7 @@
 
 #include "kernels/linear/linear_kernels.h"
 #include "kernels/linear/panels/cpu/panel_call.h"
+#include "kernels/linear/panels/rescue.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/linear/panels/cpu/panels_cpu.cpp"
@@ -16,6 +17,26 @@ namespace AsdOps::HWY_NAMESPACE {
 namespace {
 
 using Mki::PackedLayout;
+
+bool AreFinite(const float *sums, int64_t count)
+{
+    const FloatLanes d;
+    auto areFinite = hn::FirstN(d, kFloatLanes);
+    for (int64_t i = 0; i < count; i += kFloatLanes) {
+        areFinite = hn::And(areFinite, hn::IsFinite(hn::Load(d, sums + i)));
+    }
+    return hn::AllTrue(d, areFinite);
+}
+
+HWY_NOINLINE void RescueSums(const PanelCall &call, const Sums &sums)
+{
+    for (int64_t row = 0; row < sums.rows; ++row) {
+        for (int64_t column = 0; column < sums.columns; ++column) {
+            float &sum = sums.values[row * sums.stride + column];
+            sum = std::isfinite(sum) ? sum : call.Rescue(sums.firstRow + row, sums.firstColumn + column);
+        }
+    }
+}
 
 class Task {
 public:
@@ -125,9 +146,13 @@ private:
             tile.soonWeights += tile.soonStep * tile.chunks;
             MergeRun(run, sums_, kept, rows * tiles.columns);
             if (run.isLast) {
-                StoreSums(call_.tiling.shape, call_.operands,
-                          {sums_, tiles.columns, row, std::min(rows, call_.tiling.shape.rows - row), place.column,
-                           std::min(tiles.columns, endColumn_ - place.column)});
+                const Sums sums = {sums_,        tiles.columns,
+                                   row,          std::min(rows, call_.tiling.shape.rows - row),
+                                   place.column, std::min(tiles.columns, endColumn_ - place.column)};
+                if (layout_.chunksPerGroup != 0 && !AreFinite(sums_, rows * tiles.columns)) [[unlikely]] {
+                    RescueSums(call_, sums);
+                }
+                StoreSums(call_.tiling.shape, call_.operands, sums);
             }
         }
     }
@@ -183,6 +208,23 @@ const TileSet &TilesFor(const Mki::TensorDesc &weight, Mki::TensorDType x, Regis
 
 } // namespace
 
+float PanelCall::Rescue(int64_t row, int64_t column) const
+{
+    const LinearShape &shape = tiling.shape;
+    const int64_t offset = shape.xRows.Offset(row);
+    const auto x = [&](int64_t term) {
+        float value = 0;
+        Mki::VisitDtype<Mki::kFloatDtypes>(operands.xDtype, [&]<class T>() {
+            value = static_cast<const T *>(operands.x)[offset + term * shape.xStride];
+        });
+        return value;
+    };
+    const auto scale = [](const std::byte *place) -> float { return *reinterpret_cast<const Mki::bf16_t *>(place); };
+    return format == Mki::TENSOR_FORMAT_PACKED_INT8
+               ? RescueQuantisedSum<Code<8>>(tiling.layout, operands.weight, column, shape.depth, x, scale)
+               : RescueQuantisedSum<Code<4>>(tiling.layout, operands.weight, column, shape.depth, x, scale);
+}
+
 HWY_EXPORT(RunTask);
 
 Mki::Status LinearPanelsOnCpu(const Mki::KernelArgs &args)
@@ -193,7 +235,7 @@ Mki::Status LinearPanelsOnCpu(const Mki::KernelArgs &args)
     }
     const auto operands = LinearOperands::Of(args);
     const PanelCall call = {tiling, TilesFor(args.launch.GetInDesc(1), operands.xDtype, tiling.cpu.tile), operands,
-                            LineAlignedScratch(args)};
+                            LineAlignedScratch(args), args.launch.GetInDesc(1).format};
     ForEachRange(args, tiling.cpu.layOut, [&](int64_t begin, int64_t end) {
         for (int64_t row = begin; row < end && tiling.shape.depth != 0; ++row) {
             LayOutRow(call, row);

@@ -20,6 +20,8 @@ namespace AsdOps::OpParam {
 /// | `CAST` | x → `outDtype` | all |
 /// | `WHERE` | bool condition, a, b → y | all |
 ///
+/// - In a function of two inputs, either may be a float32 of rank 0 beside float16 or bfloat16. The function is
+///   then that of float32, as in PyTorch, and its result is rounded to the 16 bits.
 /// - Integers wrap. Integer `DIV` truncates, and division by zero is `INVALID_ARGUMENT`. An integer to a negative
 ///   power is 0, unless it is 1 or −1.
 /// - `MAX` and `MIN` pass NaN on. `AND`, `OR` and `NOT` read anything but zero as true.

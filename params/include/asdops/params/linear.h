@@ -11,6 +11,7 @@ namespace AsdOps::OpParam {
 ///
 /// Over a quantised weight, an infinity in x counts as NaN, and a CPU rounds x to 8 bits in groups of 32 along a row.
 /// With m the largest magnitude in its group, an element is then off by at most m / 253, or by 2⁻¹²⁶ if that is more.
+/// A sum over a quantised weight overflows only if its result does.
 /// Processors with bfloat16 instructions read subnormal numbers as zero when x and a packed weight are both bfloat16.
 ///
 /// On a CPU, a row over a packed weight has the same bits with any number of other rows. Elsewhere, require

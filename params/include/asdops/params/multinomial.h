@@ -19,7 +19,7 @@ namespace AsdOps::OpParam {
 ///   are −1, and the other rows are still drawn.
 struct Multinomial {
     uint32_t numSamples = 1; ///< Draws per row; at least 1.
-    uint32_t randSeed = 0;   ///< Used without `rng`.
+    uint32_t randSeed = 0;   ///< Used without `rng`. Python draws a fresh one unless it is given.
     bool replacement = true; ///< If false, an index counts as zero once it is drawn.
 };
 MKI_FIELDS(Multinomial, numSamples, randSeed, replacement);

@@ -25,7 +25,7 @@ namespace AsdOps::OpParam {
 ///   and the other rows are still drawn.
 /// - V is from 1 to 2^32 − 1.
 struct Sample {
-    uint32_t randSeed = 0; ///< Used without `rng`.
+    uint32_t randSeed = 0; ///< Used without `rng`. Python draws a fresh one unless it is given.
 };
 MKI_FIELDS(Sample, randSeed);
 

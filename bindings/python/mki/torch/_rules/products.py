@@ -60,6 +60,7 @@ def attention(
 ) -> View:
     # Past these, PyTorch takes another way, whose result has other strides.
     require(q.rank == k.rank == v.rank == 4 and q.strides[3] == k.strides[3] == v.strides[3] == 1 and dropout == 0)
+    require(torch.backends.cuda.flash_sdp_enabled())  # which, whatever its name, is the switch for CPUs too
     require(q.dtype == k.dtype == v.dtype and k.shape == v.shape and k.numel)
     require(enable_gqa or q.shape[1] == k.shape[1])
     require(mask is None or (mask.rank in (2, 4) and mask.dtype in (torch.bool, q.dtype) and not is_causal))

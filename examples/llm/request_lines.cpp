@@ -1,0 +1,116 @@
+#include "examples/llm/request_lines.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <thread>
+
+#include "mki/utils/hash.h"
+#include "op_desc/json.h"
+
+namespace Llm {
+
+using namespace Mki;
+using namespace std::string_view_literals;
+
+void RequestLines::Digest::Add(std::string_view text)
+{
+    bytes += text.size();
+    for (const char byte : text) {
+        hash = HashWord(hash, static_cast<uint8_t>(byte));
+    }
+}
+
+// Nothing if no input has come, and an empty text at its end.
+Result<std::optional<std::string_view>> RequestLines::Poll(bool mayWait, uint64_t maxBytes)
+{
+    pollfd input = {.fd = STDIN_FILENO, .events = POLLIN, .revents = 0};
+    if (poll(&input, 1, mayWait ? -1 : 0) <= 0) {
+        return std::optional<std::string_view>();
+    }
+    const ssize_t count = read(STDIN_FILENO, block_.data(), std::min<uint64_t>(block_.size(), maxBytes));
+    if (count < 0) {
+        return InvalidArgument("cannot read standard input: ", std::generic_category().message(errno));
+    }
+    return std::optional(std::string_view(block_.data(), count));
+}
+
+// The launcher never closes the input of a rank that it gives none, so only one that has had some may wait for its end.
+Status RequestLines::CompareOwnInput(std::string_view shared)
+{
+    ofFirstRank_.Add(shared);
+    while (!isOpen_ || ofThisRank_.bytes < ofFirstRank_.bytes) {
+        const uint64_t wanted = isOpen_ ? ofFirstRank_.bytes - ofThisRank_.bytes : block_.size();
+        MKI_ASSIGN_OR_RETURN(const auto own, Poll(!isOpen_ && ofThisRank_.bytes != 0, wanted));
+        if (!own || own->empty() || ofThisRank_.bytes > ofFirstRank_.bytes) {
+            break;
+        }
+        ofThisRank_.Add(*own);
+    }
+    const bool isBehind = isOpen_ && ofThisRank_.bytes < ofFirstRank_.bytes;
+    return ofThisRank_.bytes == 0 || isBehind || ofThisRank_ == ofFirstRank_
+               ? Status()
+               : InvalidArgument("its standard input differs from that of rank 0. The ranks split one model, and serve "
+                                 "the same requests; to serve different ones, start the engines without mpiexec");
+}
+
+Status RequestLines::Read(bool isIdle, Take take)
+{
+    const bool isAlone = world_.Size() == 1;
+    std::optional<std::string_view> input;
+    if (world_.Rank() == 0) {
+        MKI_ASSIGN_OR_RETURN(input, Poll(isIdle && isAlone, block_.size()));
+    }
+    std::vector<std::string> all;
+    if (!isAlone) {
+        MKI_ASSIGN_OR_RETURN(all, world_.GatherText(input ? StrCat("+", *input) : ""));
+        input = all[0].empty() ? std::nullopt : std::optional(std::string_view(all[0]).substr(1));
+    }
+    if (!input) {
+        if (isIdle && !isAlone) { // all doze together, since a rank that waited inside MPI would spin
+            std::this_thread::sleep_for(std::chrono::milliseconds(5));
+        }
+        return {};
+    }
+    isOpen_ = !input->empty();
+    if (!isAlone) {
+        MKI_RETURN_IF_ERROR(world_.ShareFailure(world_.Rank() == 0 ? Status() : CompareOwnInput(*input)));
+    }
+    Split(*input, take);
+    if (!isOpen_) {
+        line_ += unit_;
+        EndLine(take);
+    }
+    return {};
+}
+
+void RequestLines::Split(std::string_view text, Take take)
+{
+    for (const char byte : text) {
+        unit_ += byte;
+        if (newline_.empty() && unit_.size() == 2) { // JSON starts with a byte-order mark or with ASCII
+            const bool isBigEndian = unit_ == "\xFE\xFF" || unit_[0] == '\0';
+            newline_ = isBigEndian ? "\0\n"sv : unit_ == "\xFF\xFE" || unit_[1] == '\0' ? "\n\0"sv : "\n"sv;
+        }
+        for (; !newline_.empty() && unit_.size() >= newline_.size(); unit_.erase(0, newline_.size())) {
+            if (unit_.starts_with(newline_)) {
+                EndLine(take);
+            } else if (line_.size() <= kMaxJsonBytes) { // one more is enough to have it refused
+                line_.append(unit_, 0, newline_.size());
+            }
+        }
+    }
+}
+
+void RequestLines::EndLine(Take take)
+{
+    ++lineNumber_;
+    if (line_.find_first_not_of(" \t\r\0\xEF\xBB\xBF\xFE\xFF"sv) != std::string::npos) { // or a byte-order mark
+        take(line_, lineNumber_);
+    }
+    line_.clear();
+}
+
+} // namespace Llm
