@@ -12,12 +12,12 @@ using namespace Mki;
 
 constexpr int64_t kNodes = 100;
 constexpr int64_t kColumns = 5;
-constexpr int64_t kMostTokens = 2;
-constexpr int64_t kElements = kMostTokens * kColumns;
+constexpr int64_t kMaxTokens = 2;
+constexpr int64_t kElements = kMaxTokens * kColumns;
 
 Program Chain()
 {
-    Program program("chain", {.max = kMostTokens});
+    Program program("chain", {.max = kMaxTokens});
     const Value step = program.Input("step", TENSOR_DTYPE_FLOAT, {kTokens, kColumns});
     Value sum = step;
     for (int64_t node = 0; node < kNodes; ++node) {
@@ -72,6 +72,6 @@ void Replay(benchmark::State &state, int64_t counts)
 
 BENCHMARK(KernelsAlone);
 BENCHMARK_CAPTURE(Replay, NewPointers, 1);
-BENCHMARK_CAPTURE(Replay, NewTokenCount, kMostTokens);
+BENCHMARK_CAPTURE(Replay, NewTokenCount, kMaxTokens);
 
 } // namespace

@@ -29,7 +29,7 @@ int64_t CountCpusOfMask(const std::string &mask)
 
 } // namespace
 
-std::optional<int64_t> ThirdCacheBytes(int32_t threads, const std::filesystem::path &root)
+std::optional<int64_t> L3Bytes(int32_t threads, const std::filesystem::path &root)
 {
     for (const char *index : {"index2", "index3"}) {
         const std::filesystem::path folder = root / "sys/devices/system/cpu/cpu0/cache" / index;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Internal: the size of the processor's third cache, as Linux describes it.
+// Internal: the size of the processor's L3 cache, as Linux describes it.
 
 #include <cstdint>
 #include <filesystem>
@@ -10,6 +10,6 @@ namespace Mki::Detail {
 
 /// What `threads` can count on: as many such caches as they fill with their CPUs. The C library gives the sum over a
 /// socket, which on AMD's processors is up to twelve times as much. /sys is looked for under `root`.
-std::optional<int64_t> ThirdCacheBytes(int32_t threads, const std::filesystem::path &root = "/");
+std::optional<int64_t> L3Bytes(int32_t threads, const std::filesystem::path &root = "/");
 
 } // namespace Mki::Detail

@@ -69,8 +69,7 @@ const Target &Target::Cpu()
         const int32_t workers = std::min(DefaultThreadCount(), kMaxWorkers);
         return Target{.workers = workers,
                       .localBytes = CacheBytes(_SC_LEVEL2_CACHE_SIZE, kMiB),
-                      .cacheBytes =
-                          Detail::ThirdCacheBytes(workers).value_or(CacheBytes(_SC_LEVEL3_CACHE_SIZE, 32 * kMiB))};
+                      .cacheBytes = Detail::L3Bytes(workers).value_or(CacheBytes(_SC_LEVEL3_CACHE_SIZE, 32 * kMiB))};
     });
 }
 

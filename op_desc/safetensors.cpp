@@ -159,7 +159,7 @@ public:
             return &known->second.index;
         }
         MKI_ASSIGN_OR_RETURN(Index index, ReadIndex(path));
-        if (entriesRead_ > kMostEntries) {
+        if (entriesRead_ > kMaxEntries) {
             *this = {};
         }
         entriesRead_ += index.size() + 1;
@@ -167,7 +167,7 @@ public:
     }
 
 private:
-    static constexpr size_t kMostEntries = size_t{1} << 18;
+    static constexpr size_t kMaxEntries = size_t{1} << 18;
 
     struct File {
         std::optional<FileStamp> stamp;

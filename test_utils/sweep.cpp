@@ -42,7 +42,7 @@ constexpr int64_t kAttempts = 240;
 // A kernel that refuses this often may be one for long rows, so from then on samples grow.
 constexpr int64_t kRefusalsBeforeGrowth = 80;
 constexpr int64_t kRefusalsPerDoubling = 8;
-constexpr int64_t kMostElements = int64_t{1} << 19;
+constexpr int64_t kMaxElements = int64_t{1} << 19;
 constexpr int64_t kLargeOnCpu = 40'000; // enough for three tasks
 constexpr int64_t kLargeOnGpu = 16'000;
 
@@ -125,7 +125,7 @@ private:
         case Size::EMPTY: return 0;
         case Size::SMALL: return 1 + Below(int64_t{8} << Below(7));
         case Size::MEDIUM: return 1100 + Below(int64_t{1024} << Below(3));
-        case Size::REAL: return kMostElements;
+        case Size::REAL: return kMaxElements;
         default: return Large() * (1 + Below(Growth()));
         }
     }
@@ -226,9 +226,9 @@ private:
                                    << (std::max<int64_t>(refusals - kRefusalsBeforeGrowth, 0) / kRefusalsPerDoubling);
             // The dtype or rank whose turn it is may be one that cannot be.
             const auto turn = static_cast<uint64_t>(result_.cases + (attempt / 6));
-            Result<Drawn> drawn = Attempt(scenario, {&row_, options_.target,
-                                                     std::min(DrawElements(scenario.size) * growth, kMostElements),
-                                                     turn, scenario.size == Size::REAL});
+            Result<Drawn> drawn =
+                Attempt(scenario, {&row_, options_.target, std::min(DrawElements(scenario.size) * growth, kMaxElements),
+                                   turn, scenario.size == Size::REAL});
             if (drawn.Ok()) {
                 return std::move(*drawn);
             }

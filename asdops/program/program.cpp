@@ -13,9 +13,9 @@ namespace Mki {
 struct CompiledProgram::State {
     static Result<std::unique_ptr<State>> Create(const Detail::Graph &graph, const ProgramOptions &options)
     {
-        constexpr size_t kMostGraphs = 4096;
-        if (options.maxGraphs > kMostGraphs) {
-            return InvalidArgument("maxGraphs is ", options.maxGraphs, ", above the limit of ", kMostGraphs);
+        constexpr size_t kMaxGraphs = 4096;
+        if (options.maxGraphs > kMaxGraphs) {
+            return InvalidArgument("maxGraphs is ", options.maxGraphs, ", above the limit of ", kMaxGraphs);
         }
         MKI_ASSIGN_OR_RETURN(Detail::Bindings bindings, Detail::Bindings::For(graph));
         MKI_ASSIGN_OR_RETURN(Detail::Schedule schedule, Detail::Schedule::Of(graph, options));

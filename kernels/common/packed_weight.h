@@ -19,11 +19,11 @@ template <int Bits> struct Code {
     /// The steps of the weight that has the largest magnitude in its group. Its sign goes into the scale, so that it
     /// can take the one value of 4 bits that has no opposite.
     static constexpr int kExtreme = Bits == 8 ? -127 : -8;
-    static constexpr int kMost = kZero - 1;
+    static constexpr int kMax = kZero - 1;
     /// No scale is nearer to zero, or it would have too few digits.
     static constexpr float kLeastScale = 0x1p-126F;
     /// Nor is any so large that a weight would overflow.
-    static constexpr float kMostScale = Bits == 8 ? 0x1.02p121F : 0x1.FEp124F;
+    static constexpr float kMaxScale = Bits == 8 ? 0x1.02p121F : 0x1.FEp124F;
 };
 
 template <class Held> inline constexpr bool kIsCode = std::is_same_v<Held, Code<8>> || std::is_same_v<Held, Code<4>>;

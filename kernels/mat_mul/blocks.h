@@ -11,7 +11,7 @@
 namespace AsdOps {
 
 /// A GPU block takes several blocks of the output where there are more than this.
-inline constexpr int64_t kMostGpuBlocks = int64_t{1} << 20;
+inline constexpr int64_t kMaxGpuBlocks = int64_t{1} << 20;
 
 /// A part of one product's output.
 struct OutputBlock {

@@ -11,7 +11,7 @@
 namespace Mki::Detail {
 namespace {
 
-constexpr int64_t kMostInlineIntegers = 256;
+constexpr int64_t kMaxInlineIntegers = 256;
 
 bool IsValid(const TensorDesc &desc) { return desc.IsPresent() && desc.Validate().Ok(); }
 
@@ -37,7 +37,7 @@ Tensor PageOf(Tensor cache, int64_t page)
 
 std::string NameOf(const Operation &operation, const LaunchParam &launch)
 {
-    constexpr size_t kMostNamed = 3;
+    constexpr size_t kMaxNamed = 3;
     const OperationSpec &spec = operation.GetSpec();
     std::string name(spec.name);
     for (const NamedValue &field : launch.GetParam().Values()) {
@@ -45,7 +45,7 @@ std::string NameOf(const Operation &operation, const LaunchParam &launch)
             name += " " + *text;
         }
     }
-    for (size_t i = 0; i < std::min(launch.GetInTensorCount(), kMostNamed); ++i) {
+    for (size_t i = 0; i < std::min(launch.GetInTensorCount(), kMaxNamed); ++i) {
         name += launch.HasInTensor(i) ? StrCat(" ", launch.GetInDesc(i).dtype, launch.GetInDesc(i).dims) : "";
     }
     return name;
@@ -197,7 +197,7 @@ void CapturedCall::AddInput(size_t index, bool keepsElements)
     if (!keepsElements) {
         spec.source = StandInFor(live, isPaged);
         described_.note = "Weights and activations are random. MKI_RECORD_DATA=1 records them.";
-    } else if (!isFloat && spec.desc.strides.empty() && live.Numel() <= kMostInlineIntegers) {
+    } else if (!isFloat && spec.desc.strides.empty() && live.Numel() <= kMaxInlineIntegers) {
         spec.offset = 0;
         if (const Result<std::vector<int64_t>> values = IntegersOf(index); values.Ok()) {
             spec.source = DataSource{{values->begin(), values->end()}};

@@ -21,7 +21,7 @@ namespace {
 
 using Call = CallRecorder::Call;
 
-constexpr int64_t kMostFiles = 10'000;
+constexpr int64_t kMaxFiles = 10'000;
 
 Capture UnlessPrivate(const RecordOptions &options, Capture wanted)
 {
@@ -151,7 +151,7 @@ Result<std::shared_ptr<CallRecorder>> CallRecorder::Open(RecordOptions options, 
 Status CallRecorder::Launch(const Call &call, LaunchFunction start)
 {
     const bool isPassedOver = options_.when == RecordWhen::CALL && call.number != options_.call;
-    if (isPassedOver || files_ > kMostFiles || AutoGen::GetOpByName(call.operation.GetName()) == nullptr) {
+    if (isPassedOver || files_ > kMaxFiles || AutoGen::GetOpByName(call.operation.GetName()) == nullptr) {
         return start();
     }
     return options_.when == RecordWhen::ALWAYS ? SaveIfNew(call, start) : SaveIfOffending(call, start);
@@ -255,8 +255,8 @@ void CallRecorder::FitToCap(CapturedCall &captured, bool spends)
 
 void CallRecorder::Save(CapturedCall &captured, const Call &call, const std::string &stem, const Status &error)
 {
-    if (++files_ > kMostFiles) {
-        WarnOnce(StrCat("the recording ends at its limit of ", kMostFiles, " cases"));
+    if (++files_ > kMaxFiles) {
+        WarnOnce(StrCat("the recording ends at its limit of ", kMaxFiles, " cases"));
     } else if (const Status status = captured.Save(options_.folder, stem, Describe(call, error)); !status.Ok()) {
         WarnOnce(StrCat("some calls could not be recorded in ", options_.folder.string()), status.Message());
     } else if (options_.when != RecordWhen::ALWAYS) {

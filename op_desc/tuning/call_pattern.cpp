@@ -58,8 +58,8 @@ std::vector<InputAxis> FindTokenAxes(const Operation &operation, const LaunchPar
         }
     };
     consider(candidates);
-    constexpr size_t kMostToChooseFrom = 8;
-    for (size_t subset = 1; candidates.size() <= kMostToChooseFrom && subset >> candidates.size() == 0; ++subset) {
+    constexpr size_t kMaxToChooseFrom = 8;
+    for (size_t subset = 1; candidates.size() <= kMaxToChooseFrom && subset >> candidates.size() == 0; ++subset) {
         std::vector<InputAxis> axes;
         for (size_t i = 0; i < candidates.size(); ++i) {
             if ((subset >> i & 1U) != 0) {

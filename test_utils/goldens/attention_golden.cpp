@@ -214,8 +214,8 @@ Result<Baseline> Sdpa(const GoldenContext &context)
         part.Within(y).copy_(plain());
         calls.push_back(AsBaseline(plain));
         // Grouping a long causal chunk would give up the skipping of what is masked.
-        constexpr int64_t kMostGroupedQueries = 128;
-        if (part.q.size(1) != part.k.size(1) && part.q.size(2) <= kMostGroupedQueries) {
+        constexpr int64_t kMaxGroupedQueries = 128;
+        if (part.q.size(1) != part.k.size(1) && part.q.size(2) <= kMaxGroupedQueries) {
             MKI_ASSIGN_OR_RETURN(calls.back(), Fastest({calls.back(), AsBaseline(ScaledDotProduct(part, true))}));
         }
     }

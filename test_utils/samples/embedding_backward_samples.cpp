@@ -11,9 +11,9 @@ Sample Draw(SampleSource &source)
     const TensorDType dtype = source.InputDtype(0);
     const Dims grad = source.Shape(source.Rank(1));
     const Dims indices(grad.begin(), grad.end() - 1);
-    constexpr int64_t kMostOutput = 50'000;
+    constexpr int64_t kMaxOutput = 50'000;
     AsdOps::OpParam::EmbeddingBackward param = {
-        .numWeights = source.Extent(std::min<int64_t>(kMostOutput / (grad.back() + 1), 600)),
+        .numWeights = source.Extent(std::min<int64_t>(kMaxOutput / (grad.back() + 1), 600)),
         .scaleGradByFreq = source.OneIn(3)};
     if (source.OneIn(3)) {
         param.paddingIdx = source.Integer(0, param.numWeights - 1);

@@ -11,17 +11,17 @@ namespace {
 // A tile of one sum costs an emulated GPU as much as a full one.
 void LimitTiles(Dims &extents)
 {
-    constexpr int64_t kMostProducts = 4;
-    constexpr int64_t kMostSide = 70;
-    constexpr int64_t kMostDepth = 300;
+    constexpr int64_t kMaxProducts = 4;
+    constexpr int64_t kMaxSide = 70;
+    constexpr int64_t kMaxDepth = 300;
     int64_t products = 1;
     for (int64_t &extent : std::span(extents.begin(), extents.size() - 3)) {
-        extent = std::min(extent, kMostProducts / products);
+        extent = std::min(extent, kMaxProducts / products);
         products *= std::max<int64_t>(extent, 1);
     }
-    extents.end()[-3] %= kMostSide + 1;
-    extents.end()[-2] %= kMostSide + 1;
-    extents.back() %= kMostDepth + 1;
+    extents.end()[-3] %= kMaxSide + 1;
+    extents.end()[-2] %= kMaxSide + 1;
+    extents.back() %= kMaxDepth + 1;
 }
 
 // The batch axes, then M, N and K, within what the family takes.

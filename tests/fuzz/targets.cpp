@@ -22,8 +22,8 @@ namespace Mki::Fuzz {
 namespace {
 
 // More elements or token counts would only take time.
-constexpr int64_t kMostElements = 4096;
-constexpr int64_t kMostTokenCounts = 64;
+constexpr int64_t kMaxElements = 4096;
+constexpr int64_t kMaxTokenCounts = 64;
 
 void Expect(bool holds, std::string_view promise, std::string_view detail = {})
 {
@@ -51,9 +51,8 @@ void Save(const char *path, std::string_view bytes)
 
 void MakeElements(const TensorSpec &spec)
 {
-    if (const Result<int64_t> count = CountStorage(spec); count.Ok() && *count <= kMostElements) {
-        const bool isSmall =
-            !spec.pack || (spec.desc.Numel() <= kMostElements && spec.pack->groupSize <= kMostElements);
+    if (const Result<int64_t> count = CountStorage(spec); count.Ok() && *count <= kMaxElements) {
+        const bool isSmall = !spec.pack || (spec.desc.Numel() <= kMaxElements && spec.pack->groupSize <= kMaxElements);
         const Result<OwnedTensor> made = isSmall ? Materialize(spec) : OwnedTensor();
         Expect(!made.Ok() || made->tensor.dataSize >= made->tensor.desc.ByteSize(), "a tensor lies in its storage");
     }
@@ -73,7 +72,7 @@ void UseCall(const Case &described)
 void UseProgram(const Case &described)
 {
     const TokenRange tokens = described.program->program.GetTokens();
-    if (tokens.max - tokens.min <= kMostTokenCounts) {
+    if (tokens.max - tokens.min <= kMaxTokenCounts) {
         (void)CasesOfNodes(described, Target::Cpu());
     }
 }

@@ -194,16 +194,16 @@ TEST_F(Quota, IsFoundInAContainerThatMountsItsOwnGroupInVersion1)
     EXPECT_EQ(With("proc/self/cgroup", "4:cpu,cpuacct:/docker/elsewhere"), 0);
 }
 
-class ThirdCache : public Quota {
+class L3 : public Quota {
 protected:
     int64_t MebibytesWith(const std::string &file, const char *text, int32_t threads)
     {
         With(("sys/devices/system/cpu/cpu0/cache/" + file).c_str(), text);
-        return Detail::ThirdCacheBytes(threads, folder_).value_or(0) >> 20;
+        return Detail::L3Bytes(threads, folder_).value_or(0) >> 20;
     }
 };
 
-TEST_F(ThirdCache, CountsOnceForEachGroupOfCpusThatTheThreadsFill)
+TEST_F(L3, CountsOnceForEachGroupOfCpusThatTheThreadsFill)
 {
     EXPECT_EQ(MebibytesWith("index3/size", "32768K", 2), 0);
     EXPECT_EQ(MebibytesWith("index3/shared_cpu_map", "000000ff,00000000,000000ff", 2), 0);

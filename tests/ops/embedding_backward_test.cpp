@@ -68,7 +68,7 @@ TEST(EmbeddingBackward, KeepsNaNAndInfinityInTheirOwnRows)
 
 TEST(EmbeddingBackward, ReportsABadIndexAndStillSumsTheRest)
 {
-    for (const int64_t bad : {int64_t{4}, int64_t{-1}, int64_t{1} << 32, kMostInt64, kLeastInt64}) {
+    for (const int64_t bad : {int64_t{4}, int64_t{-1}, int64_t{1} << 32, kMaxInt64, kLeastInt64}) {
         const Call call = {EmbeddingBackward{4, {}, true},
                            {Uniform(Desc(kF32, {4, 9}), 1, 2), Int64s({4}, {0, 3, bad, 0})}};
         EXPECT_TRUE(FindsBadData(call, OUT_OF_RANGE, StrCat("indices[2] is ", bad)));
@@ -97,7 +97,7 @@ TEST(EmbeddingBackward, RefusesBadParametersAndShapes)
     const HostTensor indices = Int64s({2}, {0});
     const EmbeddingBackward param = {4};
     EXPECT_TRUE(IsRefused({EmbeddingBackward{-1}, {grad, indices}}, INVALID_ARGUMENT, "numWeights"));
-    EXPECT_TRUE(IsRefused({EmbeddingBackward{kMostInt64}, {grad, indices}}, INVALID_ARGUMENT, "overflows"));
+    EXPECT_TRUE(IsRefused({EmbeddingBackward{kMaxInt64}, {grad, indices}}, INVALID_ARGUMENT, "overflows"));
     EXPECT_TRUE(IsRefused({EmbeddingBackward{4, 4}, {grad, indices}}, INVALID_ARGUMENT, "paddingIdx"));
     EXPECT_TRUE(IsRefused({EmbeddingBackward{4, -1}, {grad, indices}}, INVALID_ARGUMENT, "paddingIdx"));
     EXPECT_TRUE(IsRefused({param, {grad, Int64s({3}, {0})}}, INVALID_ARGUMENT, "[3]"));

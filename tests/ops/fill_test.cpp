@@ -18,7 +18,7 @@ TEST(Fill, KeepsItsValueAsExactlyAsTheDtypeCan)
     EXPECT_TRUE(Gives({Fill{0.1, {1}}}, {static_cast<double>(0.1F)}));
     EXPECT_TRUE(Gives({Fill{2049.000001, {1}, kF16}}, {2050}));
     EXPECT_TRUE(Gives({Fill{0.5, {1}, kBool}}, {1}));
-    for (const int64_t value : {kMostInt64 - 1, kLeastInt64, 0x4040000000000001}) {
+    for (const int64_t value : {kMaxInt64 - 1, kLeastInt64, 0x4040000000000001}) {
         for (const TensorDType dtype : {kI64, kF64, kF32, kBF16}) {
             EXPECT_TRUE(Passes({Fill{value, {3}, dtype}}));
         }
@@ -57,7 +57,7 @@ TEST(Fill, RefusesBadDimsAndInputs)
 {
     EXPECT_TRUE(IsRefused({Fill{0, {2, -1}}}, INVALID_ARGUMENT, "negative"));
     EXPECT_TRUE(IsRefused({Fill{0, Dims(kMaxRank + 1, 1)}}, INVALID_ARGUMENT, "rank"));
-    EXPECT_TRUE(IsRefused({Fill{0, {kMostInt64, 2}}}, INVALID_ARGUMENT, "overflows"));
+    EXPECT_TRUE(IsRefused({Fill{0, {kMaxInt64, 2}}}, INVALID_ARGUMENT, "overflows"));
     EXPECT_TRUE(IsRefused({Fill{0, {2}, static_cast<TensorDType>(200)}}, INVALID_ARGUMENT, "dtype"));
     EXPECT_TRUE(IsRefused({Fill{0, {2}}, {Values(kF32, {2}, {1})}}, INVALID_ARGUMENT, "[2]"));
     EXPECT_TRUE(IsRefused({Fill{0, {2}}, {Values(kF32, {0}, {})}}, INVALID_ARGUMENT, "[0]"));

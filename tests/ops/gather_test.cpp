@@ -43,7 +43,7 @@ TEST(Gather, TakesEmptyTensors)
 
 TEST(Gather, ReportsABadIndexAndStillGathersTheRest)
 {
-    for (const int64_t bad : {int64_t{8}, int64_t{-9}, int64_t{1} << 32, kMostInt64, kLeastInt64}) {
+    for (const int64_t bad : {int64_t{8}, int64_t{-9}, int64_t{1} << 32, kMaxInt64, kLeastInt64}) {
         for (const Gather param : {Gather{0, false}, Gather{0, true}, Gather{1, false}, Gather{1, true}}) {
             const Call call = {param, {Uniform(Desc(kF32, {8, 8}), 1, 2), Int64s({5}, {7, 0, 1, bad, 2})}};
             EXPECT_TRUE(FindsBadData(call, OUT_OF_RANGE, StrCat("indices[3] is ", bad)));

@@ -24,7 +24,7 @@ TEST(MaskedFill, HidesNaNAndWritesSpecialValues)
             EXPECT_TRUE(Passes(Masking(dtype, {40}, {40}, value)));
         }
     }
-    EXPECT_TRUE(Passes(Masking(kI64, {40}, {40}, kMostInt64 - 1)));
+    EXPECT_TRUE(Passes(Masking(kI64, {40}, {40}, kMaxInt64 - 1)));
 }
 
 TEST(MaskedFill, RefusesAValueThatItsDtypeCannotHold)

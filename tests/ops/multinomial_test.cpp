@@ -32,7 +32,7 @@ TEST(Multinomial, TakesASingleRowOrNone)
 TEST(Multinomial, CarriesItsOffsetIntoTheHighWordAndThenWraps)
 {
     EXPECT_TRUE(
-        Passes({Multinomial{8}, {Weights(kF32, {3, 999}), Int64s({3, 2}, {1, 0xFFFFFFFD, -1, -3, 2, kMostInt64})}}));
+        Passes({Multinomial{8}, {Weights(kF32, {3, 999}), Int64s({3, 2}, {1, 0xFFFFFFFD, -1, -3, 2, kMaxInt64})}}));
 }
 
 TEST(Multinomial, DrawsInProportionToTheWeights)

@@ -132,7 +132,7 @@ TEST(PagedAttention, FollowsThePageTableAndTheWindow)
 {
     EXPECT_TRUE(Gives(Means(), {101, 20, 1}));
     EXPECT_TRUE(Gives(Means({.window = 2}), {2, 20, 1}));
-    EXPECT_TRUE(Gives(Means({.window = kMostInt64}), {101, 20, 1}));
+    EXPECT_TRUE(Gives(Means({.window = kMaxInt64}), {101, 20, 1}));
     const HostTensor oneChunk = Int64s({4}, {0, 3, 3, 3});
     EXPECT_TRUE(Gives(With(Means({.window = 2}), kStarts, oneChunk), {200, 150.5, 2}));
     EXPECT_TRUE(Gives(With(Means({.causal = false}), kStarts, oneChunk), {101, 101, 101}));
@@ -204,7 +204,7 @@ TEST(PagedAttention, ReportsBadDataAndComputesTheOtherSequences)
     const auto finds = [](size_t input, const std::vector<int64_t> &values, std::string_view text) {
         return FindsBadData(With(Means(), input, Int64s(Means().inputs[input].desc.dims, values)), OUT_OF_RANGE, text);
     };
-    for (const int64_t bad : {int64_t{-1}, int64_t{5}, int64_t{1} << 32, kMostInt64, kLeastInt64}) {
+    for (const int64_t bad : {int64_t{-1}, int64_t{5}, int64_t{1} << 32, kMaxInt64, kLeastInt64}) {
         EXPECT_TRUE(finds(kTable, {2, bad, 1, 1, 0, 0}, StrCat("pageTable[0, 1] is ", bad, ", outside 0..2")));
         EXPECT_TRUE(finds(kLengths, {4, bad, 1}, StrCat("kvLengths[1] is ", bad, ", outside 1..4")));
         EXPECT_TRUE(finds(kStarts, {0, 1, 2, bad}, StrCat("queryStarts[3] is ", bad, ", outside 2..3")));

@@ -122,11 +122,11 @@ TEST(Slice, ClampsItsEndsAsOnnxDoes)
         return Call{Slice{{start}, {end}, {}, {step}}, {Values(kF32, {5}, {0, 1, 2, 3, 4})}};
     };
     EXPECT_TRUE(Gives(slicing(1, -1, 1), {1, 2, 3}));
-    EXPECT_TRUE(Gives(slicing(kLeastInt64, kMostInt64, 2), {0, 2, 4}));
-    EXPECT_TRUE(Gives(slicing(kMostInt64, kLeastInt64, -3), {4, 1}));
+    EXPECT_TRUE(Gives(slicing(kLeastInt64, kMaxInt64, 2), {0, 2, 4}));
+    EXPECT_TRUE(Gives(slicing(kMaxInt64, kLeastInt64, -3), {4, 1}));
     EXPECT_TRUE(Gives(slicing(3, 0, -1), {3, 2, 1}));
     EXPECT_TRUE(Gives(slicing(-9, -9, -1), {0}));
-    EXPECT_TRUE(Gives(slicing(2, 5, kMostInt64), {2}));
+    EXPECT_TRUE(Gives(slicing(2, 5, kMaxInt64), {2}));
     EXPECT_TRUE(Gives(slicing(2, 0, kLeastInt64), {2}));
     EXPECT_TRUE(Gives(slicing(3, 2, 1), {}));
     EXPECT_TRUE(Gives(slicing(2, -1, -1), {}));
@@ -137,7 +137,7 @@ TEST(StridedCopy, ReversesSkipsAndRepeatsRowsOfEveryWidth)
     for (const TensorDType dtype : Each(kOneOfEachWidth)) {
         for (const int64_t extent : {3, 17, 64, 131}) {
             ASSERT_TRUE(Passes(On(Slice{{-1}, {kLeastInt64}, {1}, {-1}}, dtype, {2, extent})));
-            ASSERT_TRUE(Passes(On(Slice{{0}, {kMostInt64}, {1}, {2}}, dtype, {2, 2 * extent - 1})));
+            ASSERT_TRUE(Passes(On(Slice{{0}, {kMaxInt64}, {1}, {2}}, dtype, {2, 2 * extent - 1})));
             ASSERT_TRUE(Passes(On(Expand{{extent}}, dtype, {3, 1})));
         }
     }
@@ -161,7 +161,7 @@ TEST(Expand, BroadcastsBothWaysOrSaysWhyNot)
     EXPECT_TRUE(Gives({Expand{{2, 1}}, {Values(kI8, {3}, {1, 2, 3})}}, {1, 2, 3, 1, 2, 3}));
     EXPECT_TRUE(IsRefused(On(Expand{{4}}, kF32, {3}), INVALID_ARGUMENT, "do not broadcast"));
     EXPECT_TRUE(IsRefused(On(Expand{{-1}}, kF32, {1}), INVALID_ARGUMENT, "negative"));
-    EXPECT_TRUE(IsRefused(On(Expand{{kMostInt64, 2}}, kF32, {1}), INVALID_ARGUMENT, "overflows"));
+    EXPECT_TRUE(IsRefused(On(Expand{{kMaxInt64, 2}}, kF32, {1}), INVALID_ARGUMENT, "overflows"));
     EXPECT_TRUE(IsRefused(On(Expand{Dims(kMaxRank + 1, 1)}, kF32, {1}), INVALID_ARGUMENT, "rank"));
 }
 
@@ -188,7 +188,7 @@ TEST(Parts, MustMakeUpTheWhole)
     EXPECT_TRUE(IsRefused({Concat{0}, huge}, INVALID_ARGUMENT, "overflow"));
     EXPECT_TRUE(IsRefused({Split{1, {1, 1}}, {x}}, INVALID_ARGUMENT, "add up to 2, but axis 1 of x has extent 3"));
     EXPECT_TRUE(IsRefused({Split{1, {4, -1}}, {x}}, INVALID_ARGUMENT, "sizes[1] is -1"));
-    EXPECT_TRUE(IsRefused({Split{1, {3, kMostInt64}}, {x}}, INVALID_ARGUMENT, "sizes[1]"));
+    EXPECT_TRUE(IsRefused({Split{1, {3, kMaxInt64}}, {x}}, INVALID_ARGUMENT, "sizes[1]"));
     EXPECT_TRUE(IsRefused({Split{}, {x}}, INVALID_ARGUMENT, "sizes is empty"));
 }
 

@@ -8,9 +8,9 @@ namespace {
 // It has a kernel that changes with the count, a pin, scratch, both fusions, and lists too long for inline storage.
 TEST(Program, AllocatesNothingAtAnyTokenCount)
 {
-    constexpr int64_t kMost = 200;
+    constexpr int64_t kMax = 200;
     constexpr int64_t kWidth = 90;
-    Program program("a name that no string holds inline", {.max = kMost});
+    Program program("a name that no string holds inline", {.max = kMax});
     const Value x = program.Input("x", kF32, {kTokens, kWidth});
     const Value w = program.Input("w", kF32, {kWidth, kWidth});
     const Value h = Ops::Silu(Ops::Mul(Ops::Norm(Ops::Add(Ops::MatMul(x, w), x)), x));
@@ -23,14 +23,14 @@ TEST(Program, AllocatesNothingAtAnyTokenCount)
                                      {Ops::Concat(parts, {1})}, {.pin = "ReluF32StridedKernel"})[0]);
     CompiledProgram compiled = *program.Compile();
 
-    const Floats in(2 * kMost * kWidth, 1);
+    const Floats in(2 * kMax * kWidth, 1);
     Floats out(in.size());
     ASSERT_TRUE(Succeeds(compiled.Bind("w", ViewOf(in, {kWidth, kWidth}))));
     const int32_t workers = Target::Cpu().workers;
     ParallelFor(nullptr, workers, workers, [](int64_t) {}); // OpenMP allocates its team once
     (void)IsObserved();                                     // and the environment is read once
-    for (int64_t step = 0; step < kMost; ++step) {
-        const int64_t tokens = 1 + step * 37 % kMost;
+    for (int64_t step = 0; step < kMax; ++step) {
+        const int64_t tokens = 1 + step * 37 % kMax;
         const auto run = [&] {
             return compiled.Run({{"x", ViewOf(std::span(in).subspan(step), {tokens, kWidth})},
                                  {"y", ViewOf(std::span(out).subspan(step), {tokens, kWidth})}});

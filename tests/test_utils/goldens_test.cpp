@@ -15,7 +15,7 @@ using namespace AsdOps::OpParam;
 
 constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 constexpr int64_t kLeast = std::numeric_limits<int64_t>::min();
-constexpr int64_t kMost = std::numeric_limits<int64_t>::max();
+constexpr int64_t kMax = std::numeric_limits<int64_t>::max();
 
 template <class T> HostTensor Of(const std::vector<T> &values, const Dims &dims = {-1})
 {
@@ -61,7 +61,7 @@ TEST(ElewiseGolden, Broadcasts)
 {
     ExpectGoldenAndBaseline(Elewise{Elewise::ELEWISE_SUB}, {Of<float>({10, 20}, {2, 1}), Of<float>({1, 2})},
                             Of<float>({9, 8, 19, 18}, {2, 2}));
-    ExpectGoldenAndBaseline(Elewise{Elewise::ELEWISE_LESS}, {Of<int64_t>({kMost - 1, kMost}), Of<int64_t>({kMost})},
+    ExpectGoldenAndBaseline(Elewise{Elewise::ELEWISE_LESS}, {Of<int64_t>({kMax - 1, kMax}), Of<int64_t>({kMax})},
                             Of<bool>({true, false}));
 }
 
@@ -78,7 +78,7 @@ TEST(ElewiseGolden, CastsToIntegersByTruncatingAndSaturating)
 {
     const HostTensor x = Of<double>({kNaN, -1.9, 255.9, 0x1p63, -1e300});
     ExpectGolden(CastTo(TENSOR_DTYPE_UINT8), {x}, Of<uint8_t>({0, 0, 255, 255, 0}));
-    ExpectGolden(CastTo(TENSOR_DTYPE_INT64), {x}, Of<int64_t>({0, -1, 255, kMost, kLeast}));
+    ExpectGolden(CastTo(TENSOR_DTYPE_INT64), {x}, Of<int64_t>({0, -1, 255, kMax, kLeast}));
     ExpectGoldenAndBaseline(CastTo(TENSOR_DTYPE_INT8), {Of<int32_t>({130, -257})}, Of<int8_t>({-126, -1}));
 }
 
@@ -95,7 +95,7 @@ TEST(ElewiseGolden, DividesIntegersWhereLibTorchCannot)
 
 TEST(FillGolden, TakesTheParameterExactlyOrTheInput)
 {
-    ExpectGoldenAndBaseline(Fill{kMost - 1, {2}, TENSOR_DTYPE_INT64}, {}, Of<int64_t>({kMost - 1, kMost - 1}));
+    ExpectGoldenAndBaseline(Fill{kMax - 1, {2}, TENSOR_DTYPE_INT64}, {}, Of<int64_t>({kMax - 1, kMax - 1}));
     ExpectGoldenAndBaseline(Fill{0, {}}, {}, Of<float>({0}, {}));
     ExpectGoldenAndBaseline(Fill{1, {2}}, {Of<int16_t>({7})}, Of<int16_t>({7, 7}));
 }

@@ -25,8 +25,8 @@ SVector<size_t> InputsFromMemory(std::string_view opName, const LaunchParam &lau
 
 int64_t CountCalls(const LaunchParam &call, const SVector<size_t> &rotated, int64_t bytesRead)
 {
-    constexpr int64_t kMostCalls = 256;
-    constexpr int64_t kMostBytes = int64_t{1} << 30;
+    constexpr int64_t kMaxCalls = 256;
+    constexpr int64_t kMaxBytes = int64_t{1} << 30;
     int64_t bytes = 0;
     for (const size_t input : rotated) {
         bytes += static_cast<int64_t>(call.GetInDesc(input).ByteSize());
@@ -35,7 +35,7 @@ int64_t CountCalls(const LaunchParam &call, const SVector<size_t> &rotated, int6
         return 1;
     }
     const int64_t wanted = 2 * call.GetTarget().cacheBytes / std::max<int64_t>(bytesRead, 1) + 1;
-    return wanted > kMostCalls ? 1 : std::clamp<int64_t>(kMostBytes / bytes, 1, wanted);
+    return wanted > kMaxCalls ? 1 : std::clamp<int64_t>(kMaxBytes / bytes, 1, wanted);
 }
 
 } // namespace

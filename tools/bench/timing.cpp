@@ -73,10 +73,10 @@ Batch Replaying(Stream &stream, int64_t period, std::function<Status()> work)
 
 Status CheckSeconds(double seconds)
 {
-    constexpr double kMost = 3600;
-    return seconds > 0 && seconds <= kMost
+    constexpr double kMax = 3600;
+    return seconds > 0 && seconds <= kMax
                ? Status()
-               : InvalidArgument("--seconds is ", seconds, ", needs more than 0 and at most ", kMost);
+               : InvalidArgument("--seconds is ", seconds, ", needs more than 0 and at most ", kMax);
 }
 
 Result<std::vector<Samples>> TimeInTurns(std::span<const Batch> rivals, double seconds, const Communicator *ranks)

@@ -47,13 +47,13 @@ IndexLayout LayoutOf(const TensorDesc &desc)
 
 void DescribePages(const LaunchParam &launch, AttentionProblem &problem)
 {
-    constexpr int64_t kMostKeys = int64_t{1} << 62; // leaves room to round a length up
+    constexpr int64_t kMaxKeys = int64_t{1} << 62; // leaves room to round a length up
     const TensorDesc &table = launch.GetInDesc(ATTENTION_PAGE_TABLE);
     problem.sequences = table.dims[0];
     problem.queries = launch.GetInDesc(ATTENTION_Q).dims[0];
     problem.pageSize = launch.GetInDesc(ATTENTION_K).dims[1];
-    if (__builtin_mul_overflow(table.dims[1], problem.pageSize, &problem.keys) || problem.keys > kMostKeys) {
-        problem.keys = kMostKeys;
+    if (__builtin_mul_overflow(table.dims[1], problem.pageSize, &problem.keys) || problem.keys > kMaxKeys) {
+        problem.keys = kMaxKeys;
     }
     problem.tableLayout = LayoutOf(table);
     problem.startsLayout = LayoutOf(launch.GetInDesc(ATTENTION_QUERY_STARTS));
@@ -135,8 +135,8 @@ Status CheckAttentionInputs(const LaunchParam &launch, std::string_view kName, s
     if (heads != 0 && (keyHeads == 0 || heads % keyHeads != 0)) {
         return InvalidArgument("q has ", heads, " heads, which is no multiple of the ", keyHeads, " of ", kName);
     }
-    if (const int64_t size = std::max(q.dims.back(), v.back()); size > kMostHeadSize) {
-        return Fail(ErrorCode::RESOURCE_EXHAUSTED, "a head has ", size, " elements, past the limit of ", kMostHeadSize);
+    if (const int64_t size = std::max(q.dims.back(), v.back()); size > kMaxHeadSize) {
+        return Fail(ErrorCode::RESOURCE_EXHAUSTED, "a head has ", size, " elements, past the limit of ", kMaxHeadSize);
     }
     return {};
 }

@@ -12,7 +12,7 @@
 
 namespace AsdOps {
 
-inline constexpr int64_t kMostHeadSize = 1024;
+inline constexpr int64_t kMaxHeadSize = 1024;
 
 /// The inputs of PagedAttention. Attention shares the first three, and has its mask next.
 enum AttentionInput : uint8_t {

@@ -43,9 +43,9 @@ int64_t SplittableRows(const Tiling &tiling)
 // Everything but the device's part. Once sequences have filled `partialBytes`, there is work enough without more.
 Status LayOutScratch(Tiling &tiling, int64_t partialBytes, int64_t splitRows = 0)
 {
-    constexpr int64_t kMostSequences = int64_t{1} << 40;
+    constexpr int64_t kMaxSequences = int64_t{1} << 40;
     const AttentionProblem &problem = tiling.problem;
-    if (problem.sequences > kMostSequences) {
+    if (problem.sequences > kMaxSequences) {
         return Fail(ErrorCode::RESOURCE_EXHAUSTED, "there are ", problem.sequences,
                     " sequences, past the limit of 2^40");
     }
@@ -97,7 +97,7 @@ Status TileForCpu(const Target &target, Tiling &tiling, KernelInfo &info)
     const int64_t rowBytes = (problem.headSize + problem.valueSize + AttentionTaskLayout::kBlockKeys) * kFloatBytes;
     const int64_t wanted =
         std::min(target.localBytes / 2 / rowBytes, tiling.tasks > 1 ? rows / tiling.tasks / 3 : rows);
-    const int64_t most = std::clamp<int64_t>(rows, 1, AttentionTaskLayout::kMostRows);
+    const int64_t most = std::clamp<int64_t>(rows, 1, AttentionTaskLayout::kMaxRows);
     tiling.tileRows = std::min(RoundUp(std::max(wanted, kLeastRows), kTileRows), most);
     tiling.task = LayOutTask(problem, tiling.tileRows);
     info.SetScratchBytes(tiling.deviceAt + kLineBytes + tiling.tasks * tiling.task.floats * kFloatBytes);

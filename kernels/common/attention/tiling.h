@@ -13,7 +13,7 @@ namespace AsdOps {
 struct AttentionTaskLayout {
     /// The keys of one step of the online softmax.
     static constexpr int64_t kBlockKeys = 64;
-    static constexpr int64_t kMostRows = 384;
+    static constexpr int64_t kMaxRows = 384;
     /// The most elements of a block's keys that are widened at a time.
     static constexpr int64_t kPanelDepth = 128;
 

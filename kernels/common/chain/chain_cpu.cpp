@@ -1,4 +1,4 @@
-// Takes a block that fits the first-level cache through every step, with the loops that the separate calls use.
+// Takes a block that fits the L1 cache through every step, with the loops that the separate calls use.
 #include <hwy/cache_control.h>
 
 #include <algorithm>

@@ -92,12 +92,12 @@ Status Communicator::ShareFailure(const Status &own) const
 
 Status Communicator::Verify(std::string_view description) const
 {
-    constexpr int64_t kMostListed = 4;
+    constexpr int64_t kMaxListed = 4;
     MKI_ASSIGN_OR_RETURN(const std::vector<std::string> texts, GatherText(description));
     std::string others;
     int64_t differing = 0;
     for (size_t rank = 1; rank < texts.size(); ++rank) {
-        if (texts[rank] != texts[0] && ++differing <= kMostListed) {
+        if (texts[rank] != texts[0] && ++differing <= kMaxListed) {
             others += StrCat("; rank ", rank, " has ", texts[rank]);
         }
     }
@@ -105,7 +105,7 @@ Status Communicator::Verify(std::string_view description) const
         return {};
     }
     return InvalidArgument("the ranks disagree: rank 0 has ", texts[0], others,
-                           differing > kMostListed ? StrCat("; and ", differing - kMostListed, " more differ") : "");
+                           differing > kMaxListed ? StrCat("; and ", differing - kMaxListed, " more differ") : "");
 }
 
 Status Communicator::Verify(const Operation &operation, const LaunchParam &launch) const

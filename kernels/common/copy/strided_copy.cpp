@@ -10,7 +10,7 @@ using namespace Mki;
 using enum CopyTiling::Operand;
 namespace {
 
-// A tile's source and destination fit the first-level cache together.
+// A tile's source and destination fit the L1 cache together.
 constexpr int64_t kTileBytes = 16 * 1024;
 constexpr int64_t kCacheLine = 64;
 

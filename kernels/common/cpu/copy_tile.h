@@ -21,7 +21,7 @@ struct Cells {
 };
 
 /// Has vector loops for runs, repeats, reversals, interleaving and transposition. It is meant for tiles that fit the
-/// first-level cache. Any alignment will do.
+/// L1 cache. Any alignment will do.
 void CopyCells(std::byte *to, const std::byte *from, const Cells &cells);
 
 /// The same for elements of `width` bytes, with strides in elements.

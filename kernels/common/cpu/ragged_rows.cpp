@@ -9,10 +9,10 @@
 namespace AsdOps {
 namespace {
 
-constexpr int64_t kMostStepBytes = 64;
-constexpr int64_t kBufferBytes = kMostStepBytes * kMostStepBytes; // as many ends as a step has elements
+constexpr int64_t kMaxStepBytes = 64;
+constexpr int64_t kBufferBytes = kMaxStepBytes * kMaxStepBytes; // as many ends as a step has elements
 
-using EndsBuffer = std::byte[kBufferBytes + kMostStepBytes];
+using EndsBuffer = std::byte[kBufferBytes + kMaxStepBytes];
 
 class RaggedRows {
 public:
@@ -74,7 +74,7 @@ private:
             std::byte *buffer = buffers_[i + 1];
             if (startsPlane || input.rowBytes != 0) { // or the buffer still holds it
                 // Stray bits could send the spare lanes down slow paths.
-                std::memset(buffer + count * width, 0, kMostStepBytes);
+                std::memset(buffer + count * width, 0, kMaxStepBytes);
                 const TileStrides strides = {input.rowBytes, input.repeats ? 0 : width};
                 Copy(buffer, {rest_ * width, width}, input.data + whole_ * strides.column, strides, rows, width);
             }
@@ -110,7 +110,7 @@ private:
 
 template <size_t Operands> [[gnu::noinline]] void RunWithBuffers(const PointwiseBlock &block, const SteppingLoop &loop)
 {
-    alignas(kMostStepBytes) EndsBuffer buffers[Operands];
+    alignas(kMaxStepBytes) EndsBuffer buffers[Operands];
     RaggedRows(block, loop, buffers).Run();
 }
 

@@ -39,7 +39,7 @@ public:
     {
     }
 
-    // Into the second-level cache, where lines that lie a power of two apart have room.
+    // Into the L2 cache, where lines that lie a power of two apart have room.
     HWY_INLINE void Fetch(int64_t bytes)
     {
         for (credit_ += isOn_ ? bytes : 0; credit_ > 0; credit_ -= kLineBytes) {

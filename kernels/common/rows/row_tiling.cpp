@@ -143,8 +143,8 @@ int64_t PiecesFor(const RowGeometry &rows, RowFamily family)
         const auto most = static_cast<int64_t>(std::sqrt(static_cast<double>(rows.length)) / 4);
         return std::max<int64_t>(std::min(kBusyThreads / rows.count, most), 1);
     }
-    constexpr int64_t kMostPieces = 512;
-    return std::min(CeilDiv(rows.length, BlockCapacity(rows.width)), kMostPieces);
+    constexpr int64_t kMaxPieces = 512;
+    return std::min(CeilDiv(rows.length, BlockCapacity(rows.width)), kMaxPieces);
 }
 
 bool IsWholePackets(const RowGeometry &rows)

@@ -92,7 +92,7 @@ template <class T> void SumFewTerms(const Tiling &tiling, const T *grad, Terms t
     }
 }
 
-// A strip of columns at a time, so that the totals stay in the first-level cache and each term is read as a run.
+// A strip of columns at a time, so that the totals stay in the L1 cache and each term is read as a run.
 template <class T> void SumManyTerms(const Tiling &tiling, const T *grad, Terms terms, T *out)
 {
     const hn::ScalableTag<double> d;

@@ -20,7 +20,7 @@ using Tiling = LinearDotsTilingData;
 constexpr int64_t kColumns = 8; // streams from memory
 constexpr int64_t kColumnsPerStep = 16 * kColumns;
 constexpr int64_t kBytesAhead = 512;
-constexpr int64_t kMostRows = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 3 : 1;
+constexpr int64_t kMaxRows = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 3 : 1;
 
 template <class T> struct Dots {
     const float *x = nullptr;
@@ -83,10 +83,10 @@ void AddUpColumns(const Tiling &tiling, const T *weight, const float *x, int64_t
         dots.weights[stream] = weight + (sums.firstColumn + column) * shape.weight.column;
     }
     for (int64_t row = 0; row < shape.rows;) {
-        const int64_t rows = std::min(shape.rows - row, kMostRows);
+        const int64_t rows = std::min(shape.rows - row, kMaxRows);
         dots.x = x + row * dots.xStride;
         dots.to = sums.values + row * sums.stride + first;
-        (rows == kMostRows ? AddUp<T, kMostRows> : rows == 2 ? AddUp<T, (kMostRows + 1) / 2> : AddUp<T, 1>)(dots);
+        (rows == kMaxRows ? AddUp<T, kMaxRows> : rows == 2 ? AddUp<T, (kMaxRows + 1) / 2> : AddUp<T, 1>)(dots);
         row += rows;
     }
 }

@@ -188,7 +188,7 @@ __device__ void StoreSquare(const Tiling &tiling, const LinearOperands &operands
 
 template <class X>
 __global__ void __launch_bounds__(Tiling::kTileThreads, 1)
-    AddUpSquares(const Tiling tiling, const LinearOperands operands, const TensorFormat format)
+    ManyRowsKernel(const Tiling tiling, const LinearOperands operands, const TensorFormat format)
 {
     __shared__ Stage<X> stage;
     const LinearShape &shape = tiling.shape;
@@ -225,7 +225,7 @@ Status LinearManyRowsOnCuda(const KernelArgs &args)
     const auto &tiling = args.Tiling<Tiling>();
     const auto operands = LinearOperands::Of(args);
     return WithElementType<kFloatDtypes>(operands.xDtype, [&]<class X>() {
-        return Launch(AddUpSquares<X>, tiling.launch, args, tiling, operands, args.launch.GetInDesc(1).format);
+        return Launch(ManyRowsKernel<X>, tiling.launch, args, tiling, operands, args.launch.GetInDesc(1).format);
     });
 }
 

@@ -81,7 +81,7 @@ template <class T> void TakeDots(const BlockView &view)
     constexpr int64_t kTermsPerLaneRun = kTermsPerRun * kFloatLanes; // each lane has a run of its own
     const OutputBlock &block = view.block;
     const int64_t depth = view.product.depth;
-    HWY_ALIGN float dots[Tiling::kMostRows * kGatheredColumns];
+    HWY_ALIGN float dots[Tiling::kMaxRows * kGatheredColumns];
     HWY_ALIGN float kept[2 * std::size(dots)];
     std::fill_n(dots, block.rows * kGatheredColumns, 0.0F);
     for (int64_t first = 0; first < block.columns; first += kGatheredColumns) {
@@ -142,7 +142,7 @@ template <class T> void ScaleAndAddRows(const BlockView &view, float *sums)
     const int64_t rowLength = view.product.columns;
     const bool hasGaps = view.product.right.row != rowLength;
     const int64_t termsWithRoom = hasGaps ? 0 : depth - CeilDiv(stride - block.columns, rowLength);
-    HWY_ALIGN float strip[Tiling::kMostRows * kStripStride];
+    HWY_ALIGN float strip[Tiling::kMaxRows * kStripStride];
     for (int64_t first = 0; first < depth; first += kTermsPerRun) {
         const int64_t terms = std::min(kTermsPerRun, depth - first);
         WidenMatrix(view.Left<T>().From(0, first), block.rows, terms, strip, kStripStride);

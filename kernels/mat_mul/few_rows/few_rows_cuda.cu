@@ -133,7 +133,7 @@ __device__ Sums<kRows * kPacket<T>> ScaledRowsOfThread(const MatrixProduct &prod
 }
 
 template <class T>
-__global__ void __launch_bounds__(Tiling::kMostThreads)
+__global__ void __launch_bounds__(Tiling::kMaxThreads)
     ScaleAndAddRows(const Tiling tiling, const ProductOperands operands)
 {
     constexpr int kColumns = Tiling::kThreadsAcross * kPacket<T>;

@@ -13,7 +13,7 @@ HWY_BEFORE_NAMESPACE();
 namespace AsdOps::HWY_NAMESPACE {
 namespace {
 
-constexpr int64_t kSide = MatMulSmallTilingData::kMostExtent;
+constexpr int64_t kSide = MatMulSmallTilingData::kMaxExtent;
 constexpr int64_t kRowsAtOnce = 4; // their chains of additions overlap
 static_assert(kSide % kFloatLanes == 0 && kSide % kRowsAtOnce == 0);
 

@@ -8,7 +8,7 @@ namespace {
 
 using Tiling = MatMulSmallTilingData;
 
-// The threads of a warp share a few matrices, which they therefore find in the first-level cache.
+// The threads of a warp share a few matrices, which they therefore find in the L1 cache.
 template <class T> __global__ void MultiplySmall(const Tiling tiling, const ProductOperands operands)
 {
     const MatrixProduct &product = tiling.product;

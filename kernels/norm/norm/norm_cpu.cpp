@@ -45,7 +45,7 @@ template <class Row, class T> HWY_INLINE Moments MeasureSquares(const Row &row, 
 template <class Row, class T> HWY_INLINE Floats UnitFor(const Row &row, const T *x, Floats epsilon)
 {
     const Floats size = hn::Max(row.Max([=](auto at) HWY_ATTR { return hn::Abs(at.Load(x)); }), hn::Sqrt(epsilon));
-    return Limit(hn::Div(Splat(kScaledSize), hn::And(size, hn::Inf(RowLanes()))), kLeastUnit, kMostUnit);
+    return Limit(hn::Div(Splat(kScaledSize), hn::And(size, hn::Inf(RowLanes()))), kLeastUnit, kMaxUnit);
 }
 
 struct Norm {
@@ -65,7 +65,7 @@ struct Norm {
         Floats epsilon = Splat(param.epsilon);
         Moments moments = isLayer ? Measure(row, x, isLayer, unit, centre) : MeasureSquares(row, x);
         const Floats size = isLayer ? moments.meanSquare : hn::Add(moments.meanSquare, epsilon);
-        const auto isExtreme = hn::Or(hn::Lt(size, Splat(kLeastMeanSquare)), hn::Gt(size, Splat(kMostMeanSquare)));
+        const auto isExtreme = hn::Or(hn::Lt(size, Splat(kLeastMeanSquare)), hn::Gt(size, Splat(kMaxMeanSquare)));
         if (Any(isExtreme)) [[unlikely]] {
             unit = hn::IfThenElse(isExtreme, UnitFor(row, x, epsilon), unit);
             // It must not vanish, or a constant row would give 0 / 0.
@@ -74,7 +74,7 @@ struct Norm {
         }
         for (int move = 0; isLayer && move < kCentreMoves; ++move) {
             const auto isOffCentre =
-                hn::Gt(hn::Mul(moments.mean, moments.mean), hn::Mul(moments.Variance(), Splat(kMostOffCentre)));
+                hn::Gt(hn::Mul(moments.mean, moments.mean), hn::Mul(moments.Variance(), Splat(kMaxOffCentre)));
             if (!Any(isOffCentre)) {
                 break;
             }

@@ -12,7 +12,7 @@ struct Moments {
     float meanSquare;
 
     __device__ float Variance() const { return fmaf(-mean, mean, meanSquare); }
-    __device__ bool IsOffCentre() const { return mean * mean > Variance() * kMostOffCentre; }
+    __device__ bool IsOffCentre() const { return mean * mean > Variance() * kMaxOffCentre; }
 };
 
 template <class Row> __device__ Moments Measure(Row &row, bool isLayer, float unit, float centre)
@@ -29,7 +29,7 @@ template <class Row> __device__ float UnitFor(Row &row, float epsilon)
 {
     const float size = fmaxf(row.Max([](float x) { return fabsf(x); }), sqrtf(epsilon));
     const float powerOfTwo = __uint_as_float(__float_as_uint(size) & __float_as_uint(INFINITY));
-    return fminf(fmaxf(kScaledSize / powerOfTwo, kLeastUnit), kMostUnit);
+    return fminf(fmaxf(kScaledSize / powerOfTwo, kLeastUnit), kMaxUnit);
 }
 
 template <class T, bool Held> __device__ auto LoadOr(const RowPlace<T, Held> &place, RowOperand operand, float absent)
@@ -50,7 +50,7 @@ struct Norm {
         float epsilon = param.epsilon;
         Moments moments = Measure(row, isLayer, unit, centre);
         const float size = moments.meanSquare + (isLayer ? 0 : epsilon);
-        if (const bool isExtreme = size < kLeastMeanSquare || size > kMostMeanSquare; row.Any(isExtreme)) {
+        if (const bool isExtreme = size < kLeastMeanSquare || size > kMaxMeanSquare; row.Any(isExtreme)) {
             const float fitting = UnitFor(row, epsilon);
             unit = isExtreme ? fitting : unit;
             // It must not vanish, or a constant row would give 0 / 0.

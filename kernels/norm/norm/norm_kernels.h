@@ -11,13 +11,13 @@ namespace AsdOps {
 /// Outside these, squares may have left float's range, and the row gets a unit. Epsilon can hide tiny squares,
 /// but not the digits that a tiny mean has lost.
 inline constexpr float kLeastMeanSquare = 0x1p-50F;
-inline constexpr float kMostMeanSquare = 0x1p100F;
+inline constexpr float kMaxMeanSquare = 0x1p100F;
 /// A unit is the power of two that brings the largest element near `kScaledSize`, within what float can hold.
 inline constexpr float kScaledSize = 0x1p24F;
 inline constexpr float kLeastUnit = 0x1p-103F;
-inline constexpr float kMostUnit = 0x1p126F;
+inline constexpr float kMaxUnit = 0x1p126F;
 /// E[x²] − E[x]² cancels when the squared mean is more than this part of the variance, so the centre moves there.
-inline constexpr float kMostOffCentre = 0.25F;
+inline constexpr float kMaxOffCentre = 0.25F;
 
 inline RowOperands NormOperands(const Mki::KernelArgs &args)
 {

@@ -81,7 +81,7 @@ private:
         }
         const FloatVector exact = hn::Div(extreme, hn::Set(kFloats, Held::kExtreme));
         const FloatVector size =
-            hn::Min(hn::Max(hn::Abs(exact), hn::Set(kFloats, Held::kLeastScale)), hn::Set(kFloats, Held::kMostScale));
+            hn::Min(hn::Max(hn::Abs(exact), hn::Set(kFloats, Held::kLeastScale)), hn::Set(kFloats, Held::kMaxScale));
         const FloatVector scale = hn::Add(hn::CopySign(size, exact), spoilt);
         return Detail::Widen<Mki::bf16_t, FloatLanes>(Detail::Narrow<Mki::bf16_t>(scale));
     }
@@ -90,7 +90,7 @@ private:
     {
         const FloatVector steps = hn::Div(weights, scale);
         const FloatVector known = hn::IfThenZeroElse(hn::IsNaN(steps), steps);
-        const FloatVector held = hn::Clamp(known, hn::Set(kFloats, Held::kExtreme), hn::Set(kFloats, Held::kMost));
+        const FloatVector held = hn::Clamp(known, hn::Set(kFloats, Held::kExtreme), hn::Set(kFloats, Held::kMax));
         return hn::Add(hn::BitCast(kWords, hn::NearestInt(held)), hn::Set(kWords, Held::kZero));
     }
 

@@ -9,7 +9,7 @@ namespace AsdOps {
 using namespace Mki;
 namespace {
 
-// Outputs are reduced a strip at a time, so that their partial results stay in the first-level cache. These are the
+// Outputs are reduced a strip at a time, so that their partial results stay in the L1 cache. These are the
 // bytes of a strip's lanes. Outputs with gaps take short strips, since their terms need room on the stack too.
 constexpr int64_t kLongStripBytes = 8192;
 constexpr int64_t kShortStripBytes = 2048;

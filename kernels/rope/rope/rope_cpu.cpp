@@ -32,7 +32,7 @@ struct Angles {
 constexpr int64_t kLanes = kLaneCount<hn::ScalableTag<float>>;
 
 template <bool PairsHalves, class T>
-HWY_INLINE void TurnPairs(const T *from, T *to, Angles angles, Steps steps, int64_t pair, int64_t count)
+HWY_INLINE void RotatePairs(const T *from, T *to, Angles angles, Steps steps, int64_t pair, int64_t count)
 {
     const hn::ScalableTag<float> d;
     const PairRuns runs = PairRuns::Of(PairsHalves, angles.pairs, pair, count, kLanes);
@@ -60,10 +60,10 @@ HWY_NOINLINE void TurnHeads(const Tiling &tiling, const RopeHeads &heads, const 
         const T *x = from + head * heads.fromStrides[1];
         T *y = to + head * heads.toStrides[1];
         for (int64_t pair = 0; pair < densePairs; pair += kLanes) {
-            TurnPairs<PairsHalves>(x, y, angles, {}, pair, kLanes);
+            RotatePairs<PairsHalves>(x, y, angles, {}, pair, kLanes);
         }
         for (int64_t pair = densePairs; pair < angles.pairs; pair += kLanes) {
-            TurnPairs<PairsHalves>(x, y, angles, steps, pair, std::min(kLanes, angles.pairs - pair));
+            RotatePairs<PairsHalves>(x, y, angles, steps, pair, std::min(kLanes, angles.pairs - pair));
         }
         for (int64_t at = 2 * angles.pairs; at < copied; ++at) {
             y[at * steps.to] = x[at * steps.from];

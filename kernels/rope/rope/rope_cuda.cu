@@ -29,8 +29,8 @@ template <class T> struct Spaced {
 };
 
 template <bool PairsHalves, class T>
-__device__ void TurnPairs(Spaced<const T> from, Spaced<T> to, Spaced<const float> cos, Spaced<const float> sin,
-                          int64_t pairs, int64_t pair)
+__device__ void RotatePairs(Spaced<const T> from, Spaced<T> to, Spaced<const float> cos, Spaced<const float> sin,
+                            int64_t pairs, int64_t pair)
 {
     constexpr int kWidth = kElements<T>;
     constexpr int kAngles = kElements<float>;
@@ -94,8 +94,9 @@ __global__ void TurnHeads(const __grid_constant__ Tiling tiling, const Tensors<T
             Report(record, tiling.positions.Error(kind, token, position));
         }
         for (int64_t pair = own; pair < pairs; pair += atOnce) {
-            TurnPairs<PairsHalves>(from, to, {tensors.cos + position * tiling.cosStrides[0], tiling.cosStrides[1]},
-                                   {tensors.sin + position * tiling.sinStrides[0], tiling.sinStrides[1]}, pairs, pair);
+            RotatePairs<PairsHalves>(from, to, {tensors.cos + position * tiling.cosStrides[0], tiling.cosStrides[1]},
+                                     {tensors.sin + position * tiling.sinStrides[0], tiling.sinStrides[1]}, pairs,
+                                     pair);
         }
         for (int64_t at = 2 * pairs + own; at < tiling.headSize && from.first != to.first; at += atOnce) {
             const auto count = static_cast<int>(min(kWidth, tiling.headSize - at));

@@ -64,7 +64,7 @@ std::vector<int64_t> SpecialIntegers()
         }
     }
     // Just past a tie of bfloat16 or float32, by less than a wider float keeps.
-    for (const int64_t value : {int64_t{0x40400001}, 0x4040000000000001, 0x4000004000000001, kMostInt64}) {
+    for (const int64_t value : {int64_t{0x40400001}, 0x4040000000000001, 0x4000004000000001, kMaxInt64}) {
         add(value);
     }
     return values;

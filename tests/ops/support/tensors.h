@@ -25,7 +25,7 @@ inline constexpr DtypeSet kOneOfEachWidth = {kU8, kF16, kF32, kI64};
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 inline constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 inline constexpr int64_t kLeastInt64 = std::numeric_limits<int64_t>::min();
-inline constexpr int64_t kMostInt64 = std::numeric_limits<int64_t>::max();
+inline constexpr int64_t kMaxInt64 = std::numeric_limits<int64_t>::max();
 
 /// Below, at and above the lengths of vectors and of unrolled loops over them.
 inline constexpr int64_t kAwkwardExtents[] = {1, 2, 3, 5, 8, 15, 16, 17, 33, 63, 64, 129, 263};

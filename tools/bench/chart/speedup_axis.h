@@ -44,8 +44,8 @@ public:
     /// At powers of two, of which 1 is always one.
     std::vector<Tick> Ticks() const
     {
-        constexpr int kMostSteps = 8;
-        const int step = (last_ - first_ + kMostSteps - 1) / kMostSteps;
+        constexpr int kMaxSteps = 8;
+        const int step = (last_ - first_ + kMaxSteps - 1) / kMaxSteps;
         std::vector<Tick> ticks;
         for (int power = first_ / step * step; power <= last_; power += step) {
             const std::string times = ToString(std::exp2(std::abs(power)));

@@ -14,7 +14,7 @@ namespace {
 using namespace AsdOps::OpParam;
 
 // The check of a call that ranks sorts all of it, which for the largest would take many seconds.
-constexpr int64_t kMostRanked = int64_t{1} << 21;
+constexpr int64_t kMaxRanked = int64_t{1} << 21;
 
 DrawnCall DrawReduce(ShapeSource &source, Reduce::ReduceType type)
 {
@@ -45,7 +45,7 @@ DrawnCall DrawCumsum(ShapeSource &source)
 DrawnCall DrawTopK(ShapeSource &source)
 {
     const size_t rank = source.OneOf<size_t>({1, 2, 2, 2, 3});
-    const TensorSpec x = source.View(source.Shape(rank, std::min(source.Elements(), kMostRanked)));
+    const TensorSpec x = source.View(source.Shape(rank, std::min(source.Elements(), kMaxRanked)));
     const int64_t axis = source.OneIn(2) ? std::ssize(x.desc.dims) - 1 : source.Axis(x.desc.dims);
     const int64_t extent = x.desc.dims[axis];
     const TopK param = {source.OneIn(6) ? extent : source.AtMost(extent, {1, 2, 5, 8, 50, 100, 1000}), axis,
@@ -57,7 +57,7 @@ DrawnCall DrawTopK(ShapeSource &source)
 // [rows, choices], where the choices are actions, classes or a vocabulary.
 Dims ShapeOfChoices(ShapeSource &source, int64_t mostRows)
 {
-    const int64_t elements = std::min(source.Elements(), kMostRanked);
+    const int64_t elements = std::min(source.Elements(), kMaxRanked);
     const int64_t choices = source.AtMost(elements, {4, 18, 65, 256, 1000, 8192, 32000, 50257, 128256, 151936});
     return {std::min(TimesIn(elements, choices), mostRows), choices};
 }

@@ -20,7 +20,7 @@ namespace {
 using Mki::kFloatDtypes;
 using Mki::VisitDtype;
 
-constexpr int64_t kMostRows = AttentionTaskLayout::kMostRows;
+constexpr int64_t kMaxRows = AttentionTaskLayout::kMaxRows;
 constexpr int64_t kPanelDepth = AttentionTaskLayout::kPanelDepth;
 
 // The rows of all the item's heads are its states: those of its first head, then those of the next.
@@ -42,7 +42,7 @@ public:
             WritePartials();
             return;
         }
-        SoftmaxTotal softmax[kMostRows];
+        SoftmaxTotal softmax[kMaxRows];
         if (item_.keys.end > firstKey + kSpanKeys) {
             AttendSpans(firstKey, softmax);
         } else {
@@ -176,7 +176,7 @@ private:
         const Panels panels = {task_.scratch + layout_.panelsAt, kPanelDepth};
         const int64_t firstState = head * item_.rows;
         const bool isDirect = HasFewRows() && call_.kStrides.element == 1 && call_.headSize % kSquareElements<T> == 0;
-        const int64_t depth = isDirect ? kMostHeadSize : kPanelDepth;
+        const int64_t depth = isDirect ? kMaxHeadSize : kPanelDepth;
         const int64_t width = isDirect ? kDirectVectors * kFloatLanes : kTileColumns;
         for (int64_t element = 0; element == 0 || element < call_.headSize; element += depth) {
             const auto view =
@@ -285,7 +285,7 @@ private:
         VisitDtype<kFloatDtypes>(call_.cacheDtype, [&]<class T>() HWY_ATTR { AddValues<T>(head); });
     }
 
-    HWY_ALIGN float decays_[kMostRows];
+    HWY_ALIGN float decays_[kMaxRows];
     const AttentionTask &task_;
     const AttentionCall &call_;
     const AttentionTaskLayout &layout_;
@@ -295,9 +295,9 @@ private:
     KeyBlock *block_ = &blocks_[0];
     KeyBlock *nextBlock_ = &blocks_[1];
     BlockPrefetcher prefetcher_;
-    KeyRange visible_[kMostRows];
-    int64_t maskOffsets_[kMostRows];
-    float maxima_[kMostRows];
+    KeyRange visible_[kMaxRows];
+    int64_t maskOffsets_[kMaxRows];
+    float maxima_[kMaxRows];
 };
 
 void AttendItem(const AttentionTask &task, const WorkItem &item) { ItemAttender(task, item).Attend(); }

@@ -31,7 +31,7 @@ public:
 
     void Aim(const AttentionCall &call, const WorkItem &item, const KeyBlock &block);
 
-    /// Into the second-level cache.
+    /// Into the L2 cache.
     [[gnu::always_inline]] void Step()
     {
         if (stepsLeft_ == 0) {

@@ -60,7 +60,7 @@ template <class T> struct CachedValues {
     }
     HWY_INLINE void Next()
     {
-        if constexpr (HWY_TARGET == HWY_AVX2) { // the second cache of such a core has lost part of the block by now
+        if constexpr (HWY_TARGET == HWY_AVX2) { // the L2 cache of such a core has lost part of the block by now
             constexpr int64_t kBytesAhead = 128;
             Prefetch<Cache::SECOND>(data + key->v, kBytesAhead);
         }

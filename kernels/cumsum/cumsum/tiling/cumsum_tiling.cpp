@@ -83,10 +83,10 @@ Verdict CheckSplitCumsum(const LaunchParam &launch)
         return Verdict::Accept();
     }
     // Splitting reads memory twice, which only idle threads pay for.
-    constexpr int64_t kMostLines = 16;
+    constexpr int64_t kMaxLines = 16;
     const int64_t lines = x.Numel() / length;
-    return lines <= kMostLines ? CheckInnerCumsum(launch)
-                               : Verdict::Refuse("there are {0} lines, needs {1} or fewer", lines, kMostLines);
+    return lines <= kMaxLines ? CheckInnerCumsum(launch)
+                              : Verdict::Refuse("there are {0} lines, needs {1} or fewer", lines, kMaxLines);
 }
 
 Status InnerCumsumTiling(const LaunchParam &launch, KernelInfo &info) { return Tile(launch, info, true, false); }

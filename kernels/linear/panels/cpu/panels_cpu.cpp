@@ -94,11 +94,11 @@ private:
                      .panelBytes = layout_.panelBytes,
                      .column = place.column,
                      .lastColumn = endColumn_ - 1,
-                     .soonWeights = toNextPanel + (nextChunk - chunk) * layout_.chunkBytes};
+                     .prefetchOffset = toNextPanel + (nextChunk - chunk) * layout_.chunkBytes};
         if (layout_.chunksPerGroup != 0) {
             const int64_t scales = PlaceOfScale(layout_, 0, chunk / chunksPerGroup);
             tile.scales = call_.operands.weight + scales;
-            tile.soonScales = toNextPanel + PlaceOfScale(layout_, 0, nextChunk / chunksPerGroup) - scales;
+            tile.scalePrefetchOffset = toNextPanel + PlaceOfScale(layout_, 0, nextChunk / chunksPerGroup) - scales;
             tile.chunksPerGroup = chunksPerGroup;
             tile.chunksOfFirstGroup = chunksPerGroup - chunk % chunksPerGroup;
         }
@@ -138,12 +138,12 @@ private:
         tile.sums = sums_;
         // Each strip fetches its share of the next tile's weights. All at once, they would stall the first one.
         const bool fetches = walk_.tile == CpuPanelWalk::kTall && call_.tiling.isPacked;
-        tile.soonStep = fetches ? CeilDiv(layout_.chunkBytes, CeilDiv(endRow - place.firstRow, tiles.rows)) : 0;
+        tile.prefetchStep = fetches ? CeilDiv(layout_.chunkBytes, CeilDiv(endRow - place.firstRow, tiles.rows)) : 0;
         for (int64_t row = place.firstRow; row < endRow; row += tiles.rows, kept += tiles.rows * keptPerRow) {
             const int64_t rows = call_.StripRows(row);
             tile.x = call_.Strip(place.run, row);
             tiles.multiply[rows / 2](tile);
-            tile.soonWeights += tile.soonStep * tile.chunks;
+            tile.prefetchOffset += tile.prefetchStep * tile.chunks;
             MergeRun(run, sums_, kept, rows * tiles.columns);
             if (run.isLast) {
                 const Sums sums = {sums_,        tiles.columns,
@@ -157,7 +157,7 @@ private:
         }
     }
 
-    HWY_ALIGN float sums_[CpuPanelWalk::kMostSums] = {};
+    HWY_ALIGN float sums_[CpuPanelWalk::kMaxSums] = {};
     const PanelCall &call_;
     const CpuPanelWalk &walk_;
     const PackedLayout &layout_;

@@ -46,7 +46,7 @@ template <class T> HWY_INLINE void Quantise(const RunOfX &run, int64_t first, in
         largest = hn::Max(largest, hn::BitCast(ints, hn::Abs(values[i])));
     }
     const auto magnitude = std::bit_cast<float>(hn::ReduceMax(ints, largest));
-    const float scale = std::max(magnitude * (1.0F / Code<8>::kMost), Code<8>::kLeastScale);
+    const float scale = std::max(magnitude * (1.0F / Code<8>::kMax), Code<8>::kLeastScale);
     const FloatVector inverse = hn::Set(d, 1 / scale);
     Ints total = hn::Zero(ints);
 #pragma GCC unroll 8
@@ -136,7 +136,7 @@ template <class Held> struct QuantisedTilesOf {
         }
     }
 
-    // The integers take all the registers, so the sums stay in the first cache.
+    // The integers take all the registers, so the sums stay in the L1 cache.
     template <int64_t Rows, int64_t Vectors> static void Multiply(const Tile &tile)
     {
         constexpr int64_t kScaleBytes = Mki::PackedLayout::kScaleBytes;
@@ -162,7 +162,7 @@ template <class Held> struct QuantisedTilesOf {
                 lookahead.AtLine(vectors, line);
                 AddLine<Rows>(x, quad, vectors, line, dots);
             }
-            decltype(lookahead)::template Fetch<Cache::SECOND>(scales, group + tile.soonScales);
+            decltype(lookahead)::template Fetch<Cache::SECOND>(scales, group + tile.scalePrefetchOffset);
             FloatVector ofWeights[Vectors];
 #pragma GCC unroll 8
             for (int64_t i = 0; i < Vectors; ++i) {

@@ -44,8 +44,8 @@ public:
     using Places = std::array<const std::byte *, Vectors>;
 
     explicit Lookahead(const Tile &tile)
-        : runBytes_(tile.chunks * Lines * kLineBytes), fetched_(tile.soonWeights), due_(fetched_), step_(tile.soonStep),
-          x_(tile.x)
+        : runBytes_(tile.chunks * Lines * kLineBytes), fetched_(tile.prefetchOffset), due_(fetched_),
+          step_(tile.prefetchStep), x_(tile.x)
     {
     }
 
@@ -107,7 +107,7 @@ template <class T> HWY_INLINE FloatVector LoadTerms(const RunOfX &run, int64_t t
 template <class Tiles, int64_t Rows, int64_t Vectors> constexpr TileSet MakeTileSet()
 {
     static_assert(CpuPanelWalk::kTall.rows % Rows == 0 && Tiles::kChunkBytesOfX <= CpuPanelWalk::kChunkBytesOfX);
-    static_assert(Rows * Vectors * kFloatLanes <= CpuPanelWalk::kMostSums);
+    static_assert(Rows * Vectors * kFloatLanes <= CpuPanelWalk::kMaxSums);
     TileSet set = {Rows, Vectors * kFloatLanes, Tiles::kChunk, Tiles::kChunkBytesOfX, &Tiles::LayOut};
     if constexpr (Vectors == 8) {
         set.multiply[0] = &Tiles::template Multiply<1, Vectors>;

@@ -33,11 +33,11 @@ struct Tile {
     int64_t column = 0;
     int64_t lastColumn = 0; ///< Vectors past the one that holds it repeat that one.
 
-    /// What the next tile reads, in bytes past what this one reads. With many rows, each chunk fetches `soonStep` bytes
-    /// from there.
-    int64_t soonWeights = 0;
-    int64_t soonStep = 0;
-    int64_t soonScales = 0;
+    /// What the next tile reads, in bytes past what this one reads. With many rows, each chunk fetches `prefetchStep`
+    /// bytes from there.
+    int64_t prefetchOffset = 0;
+    int64_t prefetchStep = 0;
+    int64_t scalePrefetchOffset = 0;
 
     float *sums = nullptr; ///< Receives the rows, with no gaps.
 };

@@ -10,7 +10,7 @@ using Tiling = LinearPanelsTilingData;
 using Walk = CpuPanelWalk;
 
 constexpr int64_t kFloatBytes = sizeof(float);
-constexpr int64_t kMostGpuBlocks = int64_t{1} << 20;
+constexpr int64_t kMaxGpuBlocks = int64_t{1} << 20;
 
 WorkSplit CutInto(int64_t items, int64_t tasks, int64_t multiple)
 {
@@ -26,7 +26,7 @@ bool ReadsFloat32(const Tiling &tiling)
 
 void CutIntoRuns(const Tiling &tiling, Walk &walk)
 {
-    // A tall tile's run stays in the first cache. A quantised chunk is added exactly, so it counts as one term.
+    // A tall tile's run stays in the L1 cache. A quantised chunk is added exactly, so it counts as one term.
     const PackedLayout &layout = tiling.layout;
     const int64_t ofFloats = kTermsPerRun / PackedLayout::kFloatChunk / (ReadsFloat32(tiling) ? 2 : 1);
     const int64_t most = layout.chunksPerGroup != 0 ? 32 : ofFloats;
@@ -45,7 +45,7 @@ int64_t ColumnUnit(const Tiling &tiling, const Walk &walk)
 // Each tile is a task with scratch of its own, so small ones are widened until there are few for each worker.
 bool TakeTile(const LaunchParam &launch, const Tiling &tiling, Walk &walk, KernelInfo &info)
 {
-    constexpr int64_t kMostTilesPerWorker = 16;
+    constexpr int64_t kMaxTilesPerWorker = 16;
     const Dims &dims = launch.GetOutDesc(0).dims;
     Dims tile = ClampTile(launch.GetTile(), dims);
     const size_t last = dims.size() - 1;
@@ -53,7 +53,7 @@ bool TakeTile(const LaunchParam &launch, const Tiling &tiling, Walk &walk, Kerne
         info.SetTileNote("its rows are not one axis of the output");
         return false;
     }
-    const int64_t most = kMostTilesPerWorker * launch.GetTarget().workers;
+    const int64_t most = kMaxTilesPerWorker * launch.GetTarget().workers;
     const auto cut = [](int64_t items, int64_t asked, int64_t mostTasks, int64_t multiple) {
         const int64_t itemsPerTask = RoundUp(std::max(asked, CeilDiv(items, mostTasks)), multiple);
         return WorkSplit{items, CeilDiv(items, itemsPerTask), itemsPerTask};
@@ -181,7 +181,7 @@ Status LinearFewRowsTiling(const LaunchParam &launch, KernelInfo &info)
         return TileForCpu(launch, tiling, info);
     }
     const auto sharedBytes = static_cast<int32_t>(tiling.shape.rows * Tiling::kStagedTerms * kFloatBytes);
-    tiling.launch = {std::min(tiling.layout.panels, kMostGpuBlocks), Tiling::kThreads, sharedBytes};
+    tiling.launch = {std::min(tiling.layout.panels, kMaxGpuBlocks), Tiling::kThreads, sharedBytes};
     return {};
 }
 
@@ -196,7 +196,7 @@ Status LinearManyRowsTiling(const LaunchParam &launch, KernelInfo &info)
     }
     const int64_t tiles =
         CeilDiv(tiling.shape.rows, Tiling::kGpuTile) * CeilDiv(tiling.shape.columns, Tiling::kGpuTile);
-    tiling.launch = {std::min(tiles, kMostGpuBlocks), Tiling::kTileThreads};
+    tiling.launch = {std::min(tiles, kMaxGpuBlocks), Tiling::kTileThreads};
     return {};
 }
 

@@ -23,7 +23,7 @@ struct CpuPanelWalk {
     static constexpr RegisterTile kWidest = {2, 128};
     static constexpr RegisterTile kWide = {6, 64};
     static constexpr RegisterTile kTall = {12, 64};
-    static constexpr int64_t kMostSums = 384; ///< Of a tile that is held in registers.
+    static constexpr int64_t kMaxSums = 384; ///< Of a tile that is held in registers.
     /// The most that a chunk of a row of x takes once it is laid out.
     static constexpr int64_t kChunkBytesOfX = 64;
 

@@ -35,8 +35,8 @@ void TileForCpu(const LaunchParam &launch, Tiling &tiling, KernelInfo &info)
         return;
     }
     // Long enough for the hardware to prefetch, and short enough for the sums to stay in cache.
-    constexpr int64_t kMostColumns = 2048;
-    tiling.split = BlockSplit::Of(launch, product, {rows, kWidestTileColumns}, {rows, kMostColumns}, info);
+    constexpr int64_t kMaxColumns = 2048;
+    tiling.split = BlockSplit::Of(launch, product, {rows, kWidestTileColumns}, {rows, kMaxColumns}, info);
     const int64_t sums = rows * tiling.split.grid.columns;
     tiling.split.ReserveScratch(info, (1 + KeptPerSum(product.depth)) * sums * kFloatBytes);
 }
@@ -48,15 +48,15 @@ void TileForGpu(int64_t width, Tiling &tiling)
         constexpr int32_t kWarps = 4;
         tiling.tile = {Tiling::kRowsAtOnce, 1};
         tiling.tiles = tiling.tile.Count(tiling.product);
-        tiling.launch = {std::min(CeilDiv(tiling.tiles, kWarps), kMostGpuBlocks), kWarps * kWarp};
+        tiling.launch = {std::min(CeilDiv(tiling.tiles, kWarps), kMaxGpuBlocks), kWarps * kWarp};
         return;
     }
     constexpr int64_t kLeastTermsPerThread = 8;
     const auto wanted = std::bit_ceil<uint64_t>(tiling.product.depth / kLeastTermsPerThread * Tiling::kThreadsAcross);
-    const int64_t threads = std::clamp<int64_t>(wanted, kWarp, Tiling::kMostThreads);
+    const int64_t threads = std::clamp<int64_t>(wanted, kWarp, Tiling::kMaxThreads);
     tiling.tile = {Tiling::kRowsAtOnce, Tiling::kThreadsAcross * kPacketBytes / width};
     tiling.tiles = tiling.tile.Count(tiling.product);
-    tiling.launch = {std::min(tiling.tiles, kMostGpuBlocks), static_cast<int32_t>(threads),
+    tiling.launch = {std::min(tiling.tiles, kMaxGpuBlocks), static_cast<int32_t>(threads),
                      static_cast<int32_t>(threads / kWarp * tiling.tile.rows * tiling.tile.columns * kFloatBytes)};
 }
 
@@ -65,9 +65,9 @@ void TileForGpu(int64_t width, Tiling &tiling)
 Verdict CheckMatMulFewRows(const LaunchParam &launch)
 {
     const MatrixProduct product = WithFewestRows(launch);
-    if (product.rows > Tiling::kMostRows) {
+    if (product.rows > Tiling::kMaxRows) {
         return Verdict::Refuse("the product has at least {0} rows and columns, needs at most {1} of either",
-                               product.rows, Tiling::kMostRows);
+                               product.rows, Tiling::kMaxRows);
     }
     if (product.depth == 0) {
         return Verdict::Refuse("the product has no terms");

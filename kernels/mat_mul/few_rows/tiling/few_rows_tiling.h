@@ -8,12 +8,12 @@ namespace AsdOps {
 /// With few rows, or few columns once the product is transposed, the time goes into reading the other factor. So that
 /// is read once, where it lies, in the order of its memory.
 struct MatMulFewRowsTilingData {
-    static constexpr int64_t kMostRows = 8;
+    static constexpr int64_t kMaxRows = 8;
     /// The rows that are multiplied together.
     static constexpr int kRowsAtOnce = 4;
     /// Without `takesDots`, this many GPU threads share a row of `right`, and the block's others take other rows.
     static constexpr int kThreadsAcross = 4;
-    static constexpr int kMostThreads = 256;
+    static constexpr int kMaxThreads = 256;
 
     MatrixProduct product = {};
     /// Whether the terms of a sum are neighbours in both factors. Otherwise the rows of `right` are scaled and added.

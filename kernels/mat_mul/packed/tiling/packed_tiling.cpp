@@ -17,10 +17,10 @@ void TileForCpu(const LaunchParam &launch, Tiling &tiling, KernelInfo &info)
     const int64_t run = std::clamp<int64_t>(tiling.product.depth, 1, kTermsPerRun);
     const int64_t fitting = launch.GetTarget().localBytes / 2 / (run * kFloatBytes);
     // Panels are packed again for each block of rows, which costs about as much as multiplying a few dozen.
-    constexpr int64_t kMostRows = 1536;
-    constexpr int64_t kMostColumns = 1024;
+    constexpr int64_t kMaxRows = 1536;
+    constexpr int64_t kMaxColumns = 1024;
     tiling.split = BlockSplit::Of(launch, tiling.product, {kTileRows, kWidestTileColumns},
-                                  {kMostRows, std::clamp(fitting, 2 * kWidestTileColumns, kMostColumns)}, info);
+                                  {kMaxRows, std::clamp(fitting, 2 * kWidestTileColumns, kMaxColumns)}, info);
     const BlockGrid &block = tiling.split.grid;
     tiling.panelFloats = run * block.columns;
     // A factor that has to be transposed is read in whole vectors and cache lines, which a single strip does not fill.
@@ -42,7 +42,7 @@ void TileForGpu(const Target &target, Tiling &tiling)
     const int side = isLarge ? Tiling::kLargeTile : Tiling::kSmallTile;
     tiling.tile = {side, side};
     tiling.tiles = tiling.tile.Count(product);
-    tiling.launch = {std::min(tiling.tiles, kMostGpuBlocks), Tiling::kThreads, SharedBytesOf(side)};
+    tiling.launch = {std::min(tiling.tiles, kMaxGpuBlocks), Tiling::kThreads, SharedBytesOf(side)};
 }
 
 } // namespace

@@ -12,8 +12,8 @@ Verdict CheckMatMulSmall(const LaunchParam &launch)
 {
     const MatrixProduct product = ProductOf(launch);
     const int64_t extent = std::max(product.columns, product.depth);
-    if (extent > MatMulSmallTilingData::kMostExtent) {
-        return Verdict::Refuse("b has an extent of {0}, needs at most {1}", extent, MatMulSmallTilingData::kMostExtent);
+    if (extent > MatMulSmallTilingData::kMaxExtent) {
+        return Verdict::Refuse("b has an extent of {0}, needs at most {1}", extent, MatMulSmallTilingData::kMaxExtent);
     }
     return Verdict::Accept();
 }
@@ -25,9 +25,9 @@ Status MatMulSmallTiling(const LaunchParam &launch, KernelInfo &info)
     const MatrixProduct &product = tiling.product;
     if (launch.GetTarget().IsCpu()) {
         constexpr int64_t kBytesPerVector = 16; // a short row takes as long as a whole vector
-        const int64_t rows = std::min(product.rows, MatMulSmallTilingData::kMostExtent);
+        const int64_t rows = std::min(product.rows, MatMulSmallTilingData::kMaxExtent);
         const auto bytes = static_cast<double>((rows + 2) * (product.depth + 4) * kBytesPerVector);
-        tiling.split = SplitWork(product.batch.Count() * CeilDiv(product.rows, MatMulSmallTilingData::kMostExtent),
+        tiling.split = SplitWork(product.batch.Count() * CeilDiv(product.rows, MatMulSmallTilingData::kMaxExtent),
                                  bytes, launch.GetTarget());
     } else {
         tiling.sums = product.batch.Count() * product.rows * product.columns;

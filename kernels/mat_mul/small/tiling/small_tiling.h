@@ -7,9 +7,9 @@
 namespace AsdOps {
 
 /// A right factor so small that cutting the product into tiles would cost more than multiplying. A CPU takes
-/// `kMostExtent` rows at a time, and a GPU thread one sum.
+/// `kMaxExtent` rows at a time, and a GPU thread one sum.
 struct MatMulSmallTilingData {
-    static constexpr int64_t kMostExtent = 16;
+    static constexpr int64_t kMaxExtent = 16;
 
     MatrixProduct product = {};
     WorkSplit split = {};

@@ -103,8 +103,8 @@ Status Tile(const LaunchParam &launch, KernelInfo &info, bool filters)
 Verdict CheckFilterTopK(const LaunchParam &launch)
 {
     const int64_t k = launch.GetParam<OpParam::TopK>().k;
-    if (constexpr int64_t kMostOnGpu = Tiling::kGpuStep / 2; !launch.GetTarget().IsCpu() && k > kMostOnGpu) {
-        return Verdict::Refuse("k is {0}, needs {1} or less", k, kMostOnGpu);
+    if (constexpr int64_t kMaxOnGpu = Tiling::kGpuStep / 2; !launch.GetTarget().IsCpu() && k > kMaxOnGpu) {
+        return Verdict::Refuse("k is {0}, needs {1} or less", k, kMaxOnGpu);
     }
     const int64_t length = launch.GetInDesc(0).dims[AxisOf(launch)];
     const int64_t least = std::max(kLeastElementsPerResult * k, kLeastFilteredLength);
