@@ -35,7 +35,7 @@ def environment_for(device: str) -> dict[str, str]:
     nvidia = importlib.util.find_spec("nvidia")
     homes = nvidia.submodule_search_locations or [] if nvidia else []
     wheels = [str(folder) for home in homes for folder in Path(home).glob("*/lib")]
-    libraries = ":".join(filter(None, [os.environ.get("LD_LIBRARY_PATH"), *wheels]))
+    libraries = ":".join(filter(None, [os.environ.get("LD_LIBRARY_PATH"), *wheels, "/usr/local/cuda/lib64"]))
     # Steps run side by side, so idle threads must not spin.
     return os.environ | {"LD_LIBRARY_PATH": libraries, "MKI_TEST_DEVICE": device, "OMP_WAIT_POLICY": "passive"}
 
