@@ -19,6 +19,7 @@ else()
   foreach(instruction_set avx512 avx2 sse2)
     mki_add_ops_run(${instruction_set} cpu MKI_CPU_ISA=${instruction_set})
   endforeach()
+  set_tests_properties(sweep_sse2 PROPERTIES LABELS full)
 endif()
 
 if(MKI_CUDA_HOST_RUNNER)
@@ -28,10 +29,12 @@ if(MKI_CUDA_HOST_RUNNER)
     set_property(TEST ops_test_cuda_${order} PROPERTY SKIP_RETURN_CODE)
     set_property(TEST sweep_cuda_${order} PROPERTY SKIP_REGULAR_EXPRESSION)
   endforeach()
-  set_tests_properties(sweep_cuda_backward PROPERTIES LABELS full)
+  add_test(NAME ops_test_cuda_frames COMMAND ops_test --gtest_brief=1)
+  set_tests_properties(ops_test_cuda_frames PROPERTIES ENVIRONMENT "MKI_TEST_DEVICE=cuda;MKI_HOST_RUNNER=forward")
+  set_tests_properties(sweep_cuda_backward ops_test_cuda_frames PROPERTIES LABELS full)
   # Watching the frames of functions that have returned more than doubles a run's time, so only the others do it.
-  set_property(TEST sweep_cpu sweep_cuda_forward ops_test_cuda_backward PROPERTY ENVIRONMENT_MODIFICATION
-               ASAN_OPTIONS=string_append::detect_stack_use_after_return=0)
+  set_property(TEST sweep_cpu sweep_cuda_forward ops_test_cuda_forward ops_test_cuda_backward
+               PROPERTY ENVIRONMENT_MODIFICATION ASAN_OPTIONS=string_append::detect_stack_use_after_return=0)
 else()
   mki_add_ops_run(cuda cuda)
 endif()

@@ -51,12 +51,13 @@ def kernel_names(cuobjdump):
 
 @pytest.fixture(scope="module")
 def listings(cuobjdump, kernel_names):
-    """The machine code of those kernels, for each architecture."""
+    """The machine code of those kernels for sm_90, and with `--full` for each architecture."""
+    only = () if "MKI_TEST_FULL" in os.environ else ("--gpu-architecture", "sm_90")
 
     def find(pattern, count):
         names = [name for name in kernel_names if re.search(pattern, name)]
         assert len(names) >= count, names
-        found = cuobjdump("--dump-sass", "--function", ",".join(names)).split("Function : ")[1:]
+        found = cuobjdump("--dump-sass", *only, "--function", ",".join(names)).split("Function : ")[1:]
         assert {listing.split()[0] for listing in found} == set(names)
         return found
 
