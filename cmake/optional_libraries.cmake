@@ -30,12 +30,12 @@ endfunction()
 mki_optional_library(ONEDNN TITLE oneDNN HEADER oneapi/dnnl/dnnl.h LIBRARY dnnl
                      SOURCE kernels/mat_mul/libraries/onednn.cpp)
 # Of all that have an mpi.h, only MPICH 4 and its relatives have this header.
-mki_optional_library(MPI TITLE MPICH HEADER mpi_proto.h LIBRARY mpich mpi SOURCE kernels/common/collective/mpi.cpp)
+mki_optional_library(MPI TITLE MPICH HEADER mpi_proto.h LIBRARY mpich mpi SOURCE mki/comm/mpi.cpp)
 if(MKI_WITH_CUDA AND NOT MKI_CUDA_HOST_RUNNER) # the libraries cannot run on an emulated GPU
   mki_optional_library(CUBLASLT TITLE cuBLASLt HEADER cublasLt.h LIBRARY cublasLt
-                       SOURCE kernels/common/gemm/cublaslt.cpp HINTS ${CUDAToolkit_TARGET_DIR} /usr/local/cuda)
+                       SOURCE kernels/shared/gemm/cublaslt.cpp HINTS ${CUDAToolkit_TARGET_DIR} /usr/local/cuda)
   mki_optional_library(NCCL TITLE NCCL HEADER nccl.h LIBRARY nccl
-                       SOURCE kernels/common/collective/nccl.cpp HINTS ${CUDAToolkit_TARGET_DIR} /usr/local/cuda)
+                       SOURCE mki/comm/nccl.cpp HINTS ${CUDAToolkit_TARGET_DIR} /usr/local/cuda)
 else()
   foreach(option MKI_CUBLASLT MKI_NCCL)
     if(${option} AND NOT ${option} STREQUAL AUTO)

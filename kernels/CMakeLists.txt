@@ -1,4 +1,4 @@
-# Every folder but common/ is an operation.
+# Every folder but common/ and shared/ is an operation.
 set(operations ${MKI_OPERATIONS})
 if(NOT operations)
   file(GLOB operations CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_operation.cpp)
@@ -6,7 +6,7 @@ if(NOT operations)
 endif()
 set(MKI_OPERATION_FOLDERS ${operations} PARENT_SCOPE)
 
-foreach(folder common ${operations})
+foreach(folder common shared ${operations})
   if(NOT IS_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
     message(FATAL_ERROR "MKI_OPERATIONS names ${folder}, which is no folder under kernels/")
   endif()

@@ -1,6 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/cuda/[^/]*$")
 target_sources(mki PRIVATE ${sources})
+list(FILTER sources EXCLUDE REGEX "/comm/")
 mki_join_sources(mki ${sources})
 if(MKI_WITH_CUDA)
   target_sources(mki PRIVATE cuda/graph.cpp cuda/runtime.cpp)

@@ -2,7 +2,7 @@
 
 #include "op_desc/json_cursor.h"
 
-#include "kernels/common/packed_weight.h"
+#include "kernels/shared/quant/packed_weight.h"
 
 namespace Mki {
 

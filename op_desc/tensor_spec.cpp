@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "asdops/context.h"
-#include "kernels/common/packed_weight.h"
+#include "kernels/shared/quant/packed_weight.h"
 #include "op_desc/files.h"
 #include "op_desc/random_data.h"
 #include "op_desc/tensor_file.h"

@@ -4,7 +4,7 @@
 
 #include "asdops/params/attention.h"
 #include "asdops/params/paged_attention.h"
-#include "kernels/common/attention/call.h"
+#include "kernels/shared/attention/call.h"
 
 namespace Mki::Test {
 

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "asdops/registry.h"
-#include "kernels/common/packed_weight.h"
+#include "kernels/shared/quant/packed_weight.h"
 #include "test_utils/case_memory.h"
 #include "test_utils/magnitudes.h"
 #include "test_utils/program_runner.h"

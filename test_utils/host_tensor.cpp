@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "kernels/common/packed_weight.h"
+#include "kernels/shared/quant/packed_weight.h"
 #include "test_utils/float_util.h"
 
 namespace Mki::Test {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/common/packed_weight.h"
+#include "kernels/shared/quant/packed_weight.h"
 #include "test_utils/call_layout.h"
 #include "test_utils/case_memory.h"
 #include "test_utils/compare.h"

@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "asdops/registry.h"
-#include "kernels/common/collective/collective.h"
+#include "kernels/shared/collective/collective.h"
 
 namespace Mki::Test {
 namespace {

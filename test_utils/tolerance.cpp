@@ -4,7 +4,7 @@
 #include "asdops/params/elewise.h"
 #include "asdops/params/reduce.h"
 #include "asdops/params/scatter_elements.h"
-#include "kernels/common/collective/collective.h"
+#include "kernels/shared/collective/collective.h"
 #include "test_utils/compare.h"
 #include "test_utils/float_util.h"
 

@@ -8,8 +8,8 @@
 
 #include "asdops/operation_list.h"
 #include "asdops/params/norm.h"
-#include "kernels/common/chain/chain.h"
-#include "kernels/common/pointwise/activation_functions.h"
+#include "kernels/shared/fusion/chain.h"
+#include "kernels/shared/pointwise/activation_functions.h"
 #include "mki/fork_guard.h"
 #include "mki/launch_observer.h"
 

@@ -1,5 +1,5 @@
 #include "kernels/activation/activation/activation_kernels.h"
-#include "kernels/common/pointwise/activation_functions.h"
+#include "kernels/shared/pointwise/activation_functions.h"
 #include "mki/operation.h"
 
 namespace AsdOps {

@@ -1,5 +1,5 @@
 #include "asdops/params/broadcast.h"
-#include "kernels/common/collective/collective.h"
+#include "kernels/shared/collective/collective.h"
 
 namespace AsdOps {
 using namespace Mki;

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <type_traits>
 
-#include "kernels/common/pointwise/functions.h"
+#include "kernels/common/functions.h"
 
 namespace AsdOps {
 

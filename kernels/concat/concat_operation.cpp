@@ -1,6 +1,6 @@
 #include "asdops/params/concat.h"
-#include "kernels/common/copy/parts.h"
 #include "kernels/common/shapes.h"
+#include "kernels/shared/copy/parts.h"
 #include "mki/operation.h"
 
 namespace AsdOps {

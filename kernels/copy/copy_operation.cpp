@@ -1,5 +1,5 @@
 #include "asdops/params/copy.h"
-#include "kernels/common/copy/strided_copy.h"
+#include "kernels/shared/copy/strided_copy.h"
 #include "mki/operation.h"
 
 namespace AsdOps {

@@ -1,6 +1,6 @@
-#include "kernels/common/pointwise/elewise_functions.h"
 #include "kernels/common/shapes.h"
 #include "kernels/elewise/elewise/elewise_kernels.h"
+#include "kernels/shared/pointwise/elewise_functions.h"
 #include "mki/operation.h"
 
 namespace AsdOps {

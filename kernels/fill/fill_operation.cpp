@@ -1,7 +1,7 @@
 // A fill is a pointwise copy of one repeated element, so it has no kernels of its own.
 #include "asdops/params/fill.h"
-#include "kernels/common/pointwise/pointwise.h"
 #include "kernels/common/shapes.h"
+#include "kernels/shared/pointwise/pointwise.h"
 #include "mki/operation.h"
 
 namespace AsdOps {

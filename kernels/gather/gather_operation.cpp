@@ -1,6 +1,6 @@
 #include "asdops/params/gather.h"
-#include "kernels/common/lookup/lookup.h"
 #include "kernels/common/shapes.h"
+#include "kernels/shared/lookup/lookup.h"
 #include "mki/operation.h"
 
 namespace AsdOps {

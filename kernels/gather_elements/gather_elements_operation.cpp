@@ -1,7 +1,7 @@
 #include "asdops/params/gather_elements.h"
-#include "kernels/common/lookup/lookup.h"
 #include "kernels/common/shapes.h"
 #include "kernels/common/strides.h"
+#include "kernels/shared/lookup/lookup.h"
 #include "mki/operation.h"
 
 namespace AsdOps {

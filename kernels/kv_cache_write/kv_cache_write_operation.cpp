@@ -1,7 +1,7 @@
 #include "asdops/params/kv_cache_write.h"
-#include "kernels/common/copy/strided_copy.h"
 #include "kernels/common/shapes.h"
 #include "kernels/kv_cache_write/kv_cache_write/kv_cache_write_kernels.h"
+#include "kernels/shared/copy/strided_copy.h"
 #include "mki/operation.h"
 
 namespace AsdOps {

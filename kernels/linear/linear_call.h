@@ -2,7 +2,7 @@
 
 // What all of Linear's families make of a call.
 
-#include "kernels/common/gemm/operands.h"
+#include "kernels/shared/gemm/operands.h"
 
 namespace AsdOps {
 

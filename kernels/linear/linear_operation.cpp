@@ -1,9 +1,9 @@
 #include "asdops/params/linear.h"
-#include "kernels/common/gemm/cublaslt.h"
 #include "kernels/common/shapes.h"
 #include "kernels/linear/dots/tiling/dots_tiling.h"
 #include "kernels/linear/linear_kernels.h"
 #include "kernels/linear/panels/tiling/panels_tiling.h"
+#include "kernels/shared/gemm/cublaslt.h"
 #include "mki/operation.h"
 
 namespace AsdOps {

@@ -1,7 +1,7 @@
 // A masked fill is a pointwise selection between a constant and x, so it has no kernels of its own.
 #include "asdops/params/masked_fill.h"
-#include "kernels/common/pointwise/pointwise.h"
 #include "kernels/common/shapes.h"
+#include "kernels/shared/pointwise/pointwise.h"
 #include "mki/operation.h"
 
 namespace AsdOps {

@@ -7,9 +7,9 @@
 #define MKI_BLOCK_VIEW_INL_H
 #endif
 
-#include "kernels/common/cpu/gemm-inl.h"
 #include "kernels/mat_mul/blocks.h"
 #include "kernels/mat_mul/operands.h"
+#include "kernels/shared/gemm/cpu/gemm-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace AsdOps::HWY_NAMESPACE {

@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/common/matrix_product.h"
 #include "kernels/common/work_split.h"
+#include "kernels/shared/gemm/matrix_product.h"
 
 namespace AsdOps {
 

@@ -1,5 +1,4 @@
 #include "asdops/params/mat_mul.h"
-#include "kernels/common/gemm/cublaslt.h"
 #include "kernels/common/shapes.h"
 #include "kernels/mat_mul/few_rows/tiling/few_rows_tiling.h"
 #include "kernels/mat_mul/libraries/onednn.h"
@@ -7,6 +6,7 @@
 #include "kernels/mat_mul/operands.h"
 #include "kernels/mat_mul/packed/tiling/packed_tiling.h"
 #include "kernels/mat_mul/small/tiling/small_tiling.h"
+#include "kernels/shared/gemm/cublaslt.h"
 #include "mki/operation.h"
 
 namespace AsdOps {

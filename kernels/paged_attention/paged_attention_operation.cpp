@@ -1,7 +1,7 @@
 #include "asdops/params/paged_attention.h"
-#include "kernels/common/attention/kernels.h"
-#include "kernels/common/attention/problem.h"
 #include "kernels/common/shapes.h"
+#include "kernels/shared/attention/kernels.h"
+#include "kernels/shared/attention/problem.h"
 #include "mki/operation.h"
 
 namespace AsdOps {

@@ -1,6 +1,6 @@
 #include "asdops/params/reduce_scatter.h"
-#include "kernels/common/collective/collective.h"
 #include "kernels/common/shapes.h"
+#include "kernels/shared/collective/collective.h"
 
 namespace AsdOps {
 using namespace Mki;

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <functional>
 
-#include "kernels/common/copy/strided_copy.h"
 #include "kernels/common/plan_state.h"
 #include "kernels/common/shapes.h"
 #include "kernels/scatter_elements/lanes/tiling/scatter_lanes_tiling.h"
 #include "kernels/scatter_elements/sorted/tiling/scatter_sorted_tiling.h"
+#include "kernels/shared/copy/strided_copy.h"
 #include "mki/operation.h"
 
 namespace AsdOps {

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "asdops/params/slice.h"
-#include "kernels/common/copy/strided_copy.h"
 #include "kernels/common/shapes.h"
+#include "kernels/shared/copy/strided_copy.h"
 #include "mki/operation.h"
 
 namespace AsdOps {

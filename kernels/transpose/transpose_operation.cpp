@@ -1,6 +1,6 @@
 #include "asdops/params/transpose.h"
-#include "kernels/common/copy/strided_copy.h"
 #include "kernels/common/shapes.h"
+#include "kernels/shared/copy/strided_copy.h"
 #include "mki/operation.h"
 
 namespace AsdOps {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/common/packed_weight.h"
+#include "kernels/shared/quant/packed_weight.h"
 
 namespace Mki::Detail {
 

@@ -1,5 +1,5 @@
 #include "asdops/params/elewise.h"
-#include "kernels/common/pointwise/elewise_functions.h"
+#include "kernels/shared/pointwise/elewise_functions.h"
 #include "test_utils/sample.h"
 
 namespace Mki::Test {

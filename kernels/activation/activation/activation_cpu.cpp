@@ -1,5 +1,5 @@
 #include "kernels/activation/activation/activation_kernels.h"
-#include "kernels/common/cpu/pointwise_loops.h"
+#include "kernels/shared/pointwise/cpu/pointwise_loops.h"
 
 namespace AsdOps {
 

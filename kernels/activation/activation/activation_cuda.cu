@@ -1,6 +1,6 @@
 #include "kernels/activation/activation/activation_kernels.h"
-#include "kernels/common/cuda/pointwise.cuh"
-#include "kernels/common/pointwise/activation_functions.h"
+#include "kernels/shared/pointwise/activation_functions.h"
+#include "kernels/shared/pointwise/cuda/pointwise.cuh"
 
 namespace AsdOps {
 using namespace Mki;

@@ -15,7 +15,7 @@
 #include <numbers>
 
 #include "kernels/common/cpu/lanes-inl.h"
-#include "kernels/common/pointwise/functions.h"
+#include "kernels/common/functions.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace AsdOps::HWY_NAMESPACE {

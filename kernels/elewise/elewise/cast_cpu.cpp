@@ -1,5 +1,5 @@
-#include "kernels/common/cpu/pointwise_loops.h"
 #include "kernels/elewise/elewise/elewise_kernels.h"
+#include "kernels/shared/pointwise/cpu/pointwise_loops.h"
 
 namespace AsdOps {
 

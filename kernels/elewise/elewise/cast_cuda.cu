@@ -1,6 +1,6 @@
-#include "kernels/common/cuda/pointwise.cuh"
-#include "kernels/common/pointwise/elewise_functions.h"
 #include "kernels/elewise/elewise/elewise_kernels.h"
+#include "kernels/shared/pointwise/cuda/pointwise.cuh"
+#include "kernels/shared/pointwise/elewise_functions.h"
 
 namespace AsdOps {
 using namespace Mki;

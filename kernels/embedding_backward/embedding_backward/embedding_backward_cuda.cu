@@ -2,7 +2,7 @@
 #include "kernels/common/cuda/element.cuh"
 #include "kernels/common/cuda/packet.cuh"
 #include "kernels/common/cuda/sort.cuh"
-#include "kernels/common/pointwise/functions.h"
+#include "kernels/common/functions.h"
 #include "kernels/embedding_backward/embedding_backward/embedding_backward_kernels.h"
 
 namespace AsdOps {

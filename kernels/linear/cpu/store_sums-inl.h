@@ -9,8 +9,8 @@
 
 #include <hwy/highway.h>
 
-#include "kernels/common/cpu/matrix-inl.h"
 #include "kernels/linear/linear_call.h"
+#include "kernels/shared/gemm/cpu/matrix-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace AsdOps::HWY_NAMESPACE {

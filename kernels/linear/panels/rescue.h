@@ -6,7 +6,7 @@
 #include <cmath>
 #include <limits>
 
-#include "kernels/common/packed_weight.h"
+#include "kernels/shared/quant/packed_weight.h"
 
 namespace AsdOps {
 

@@ -1,7 +1,7 @@
 #include "kernels/common/cuda/block_reduce.cuh"
-#include "kernels/common/gemm/cuda/finish.cuh"
 #include "kernels/mat_mul/few_rows/tiling/few_rows_tiling.h"
 #include "kernels/mat_mul/mat_mul_kernels.h"
+#include "kernels/shared/gemm/cuda/finish.cuh"
 
 namespace AsdOps {
 using namespace Mki;

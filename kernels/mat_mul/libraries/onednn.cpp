@@ -15,11 +15,11 @@ void AsdOps::AddOneDnnRows(std::vector<Mki::KernelRow> &) {}
 #include <memory>
 
 #include "kernels/common/cpu/bf16_instructions.h"
-#include "kernels/common/gemm/library_layout.h"
-#include "kernels/common/optional_library.h"
 #include "kernels/mat_mul/blocks.h"
 #include "kernels/mat_mul/operands.h"
+#include "kernels/shared/gemm/library_layout.h"
 #include "mki/fork_guard.h"
+#include "mki/internal/optional_library.h"
 #include "mki/serial_scope.h"
 
 namespace AsdOps {

@@ -1,6 +1,6 @@
-#include "kernels/common/gemm/cuda/finish.cuh"
 #include "kernels/mat_mul/mat_mul_kernels.h"
 #include "kernels/mat_mul/packed/tiling/packed_tiling.h"
+#include "kernels/shared/gemm/cuda/finish.cuh"
 
 namespace AsdOps {
 using namespace Mki;

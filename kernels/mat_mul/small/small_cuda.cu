@@ -1,6 +1,6 @@
-#include "kernels/common/gemm/cuda/finish.cuh"
 #include "kernels/mat_mul/mat_mul_kernels.h"
 #include "kernels/mat_mul/small/tiling/small_tiling.h"
+#include "kernels/shared/gemm/cuda/finish.cuh"
 
 namespace AsdOps {
 using namespace Mki;

@@ -6,7 +6,7 @@
 #define HWY_TARGET_INCLUDE "kernels/norm/norm/norm_cpu.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/common/cpu/rows-inl.h"
+#include "kernels/shared/rows/cpu/rows-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace AsdOps::HWY_NAMESPACE {

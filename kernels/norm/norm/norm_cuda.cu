@@ -1,7 +1,7 @@
 #include <cfloat>
 
-#include "kernels/common/cuda/rows.cuh"
 #include "kernels/norm/norm/norm_kernels.h"
+#include "kernels/shared/rows/cuda/rows.cuh"
 
 namespace AsdOps {
 namespace {

@@ -8,7 +8,7 @@
 #define HWY_TARGET_INCLUDE "kernels/pack_weight/pack_weight/pack_weight_cpu.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/common/cpu/matrix-inl.h"
+#include "kernels/shared/gemm/cpu/matrix-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace AsdOps::HWY_NAMESPACE {

@@ -2,7 +2,7 @@
 
 #include "kernels/common/cuda/element.cuh"
 #include "kernels/common/cuda/sort.cuh"
-#include "kernels/common/pointwise/functions.h"
+#include "kernels/common/functions.h"
 #include "kernels/scatter_elements/sorted/tiling/scatter_sorted_tiling.h"
 
 namespace AsdOps {

@@ -4,7 +4,7 @@
 #define HWY_TARGET_INCLUDE "kernels/softmax/softmax/softmax_cpu.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/common/cpu/rows-inl.h"
+#include "kernels/shared/rows/cpu/rows-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace AsdOps::HWY_NAMESPACE {

@@ -1,4 +1,4 @@
-#include "kernels/common/cuda/rows.cuh"
+#include "kernels/shared/rows/cuda/rows.cuh"
 #include "kernels/softmax/softmax/softmax_kernels.h"
 
 namespace AsdOps {

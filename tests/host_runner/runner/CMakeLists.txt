@@ -12,7 +12,7 @@ find_file(MKI_CUBLASLT_HEADER cublasLt.h HINTS ${CUDAToolkit_TARGET_DIR} /usr/lo
 if(MKI_CUBLASLT_HEADER)
   cmake_path(GET MKI_CUBLASLT_HEADER PARENT_PATH headers)
   target_sources(mki PRIVATE stand_in_cublaslt.cpp)
-  set_source_files_properties(stand_in_cublaslt.cpp ${PROJECT_SOURCE_DIR}/kernels/common/gemm/cublaslt.cpp
+  set_source_files_properties(stand_in_cublaslt.cpp ${PROJECT_SOURCE_DIR}/kernels/shared/gemm/cublaslt.cpp
                               TARGET_DIRECTORY mki PROPERTIES COMPILE_OPTIONS -idirafter${headers}
                               COMPILE_DEFINITIONS "MKI_WITH_CUBLASLT;MKI_CUBLASLT_FILE=\"$<TARGET_SONAME_FILE_NAME:mki>\"")
 endif()

@@ -1,6 +1,6 @@
 #include "kernels/activation/activation/tiling/activation_tiling.h"
 
-#include "kernels/common/pointwise/activation_functions.h"
+#include "kernels/shared/pointwise/activation_functions.h"
 
 namespace AsdOps {
 using namespace Mki;

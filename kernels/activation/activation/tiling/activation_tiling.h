@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/common/pointwise/pointwise.h"
+#include "kernels/shared/pointwise/pointwise.h"
 
 namespace AsdOps {
 

@@ -1,6 +1,6 @@
 #include "kernels/elewise/elewise/tiling/elewise_tiling.h"
 
-#include "kernels/common/pointwise/elewise_functions.h"
+#include "kernels/shared/pointwise/elewise_functions.h"
 
 namespace AsdOps {
 using namespace Mki;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "kernels/common/pointwise/pointwise.h"
 #include "kernels/common/value_check.h"
+#include "kernels/shared/pointwise/pointwise.h"
 
 namespace AsdOps {
 

@@ -9,8 +9,8 @@
 #define HWY_TARGET_INCLUDE "kernels/linear/panels/cpu/panels_cpu.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/common/cpu/long_sums-inl.h"
 #include "kernels/linear/cpu/store_sums-inl.h"
+#include "kernels/shared/gemm/cpu/long_sums-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace AsdOps::HWY_NAMESPACE {

@@ -12,9 +12,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "kernels/common/cpu/matrix-inl.h"
 #include "kernels/common/cpu/prefetch.h"
 #include "kernels/linear/panels/cpu/tiles.h"
+#include "kernels/shared/gemm/cpu/matrix-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace AsdOps::HWY_NAMESPACE {

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "kernels/common/launch_shape.h"
-#include "kernels/common/packed_weight.h"
 #include "kernels/common/work_split.h"
 #include "kernels/linear/linear_call.h"
+#include "kernels/shared/quant/packed_weight.h"
 
 namespace AsdOps {
 

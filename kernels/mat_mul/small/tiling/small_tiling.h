@@ -1,8 +1,8 @@
 #pragma once
 
 #include "kernels/common/launch_shape.h"
-#include "kernels/common/matrix_product.h"
 #include "kernels/common/work_split.h"
+#include "kernels/shared/gemm/matrix_product.h"
 
 namespace AsdOps {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/common/rows/rows.h"
+#include "kernels/shared/rows/rows.h"
 
 namespace AsdOps {
 

@@ -1,0 +1,338 @@
+// Decodes and prefills run the same arithmetic, with a key in each lane, which is what makes them agree in every bit.
+#include <algorithm>
+#include <utility>
+
+#include "kernels/shared/attention/cpu/driver.h"
+#include "kernels/shared/attention/cpu/key_block.h"
+#include "kernels/shared/attention/kernels.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/shared/attention/cpu/attention_cpu.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/shared/attention/cpu/products-inl.h"
+#include "kernels/shared/attention/cpu/row_steps-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace AsdOps::HWY_NAMESPACE {
+namespace {
+
+using Mki::kFloatDtypes;
+using Mki::VisitDtype;
+
+constexpr int64_t kMaxRows = AttentionTaskLayout::kMaxRows;
+constexpr int64_t kPanelDepth = AttentionTaskLayout::kPanelDepth;
+
+// The rows of all the item's heads are its states: those of its first head, then those of the next.
+class ItemAttender {
+public:
+    ItemAttender(const AttentionTask &task, const WorkItem &item)
+        : task_(task), call_(task.call), layout_(task.layout), item_(item), states_(item.heads * item.rows)
+    {
+    }
+
+    void Attend()
+    {
+        if (!item_.keys.IsEmpty()) {
+            Prepare();
+        }
+        const int64_t firstKey = item_.keys.begin & -kSpanKeys;
+        if (item_.IsSplit()) {
+            AttendSpan(firstKey);
+            WritePartials();
+            return;
+        }
+        SoftmaxTotal softmax[kMaxRows];
+        if (item_.keys.end > firstKey + kSpanKeys) {
+            AttendSpans(firstKey, softmax);
+        } else {
+            AttendSpan(firstKey);
+            for (int64_t state = 0; state < states_; ++state) {
+                softmax[state] = {maxima_[state], Weight(state)};
+            }
+        }
+        ForEachState(call_.yStrides, [&](int64_t state, int64_t, int64_t offset)
+                                         HWY_ATTR { WriteMeans(call_, Sums(state), softmax[state], offset); });
+    }
+
+private:
+    // Calls `visit(state, query, RowOffset)`. With short contexts, a division for each row would show.
+    template <class Visit> HWY_INLINE void ForEachState(const HeadStrides &strides, const Visit &visit) const
+    {
+        for (int64_t head = 0; head < item_.heads; ++head) {
+            int64_t offset = call_.RowOffset(strides, item_.work->sequence, item_.firstHead + head, item_.firstRow);
+            int64_t query = item_.firstRow / call_.group;
+            int64_t member = item_.firstRow % call_.group;
+            for (int64_t row = 0; row < item_.rows; ++row, offset += strides.head) {
+                visit(head * item_.rows + row, query, offset);
+                if (++member == call_.group) {
+                    offset += strides.position - std::exchange(member, 0) * strides.head;
+                    ++query;
+                }
+            }
+        }
+    }
+
+    float *Query(int64_t state) const { return task_.scratch + state * layout_.queryStride; }
+    float *Sums(int64_t state) const { return task_.scratch + layout_.sumsAt + state * layout_.sumStride; }
+    float *Weights(int64_t row) const { return task_.scratch + layout_.weightsAt + row * kBlockKeys; }
+    // A vector, whose lanes are added up when a span ends.
+    float *WeightSums(int64_t state) const { return task_.scratch + layout_.weightSumsAt + state * kFloatLanes; }
+    float Weight(int64_t state) const { return hn::ReduceSum(FloatLanes(), hn::Load(FloatLanes(), WeightSums(state))); }
+
+    void Prepare()
+    {
+        block_->Locate(call_, item_, item_.keys.begin & -kBlockKeys);
+        ForEachState(call_.maskStrides, [&](int64_t state, int64_t query, int64_t offset) {
+            visible_[state] = call_.VisibleToQuery(item_.work->sequence, query);
+            maskOffsets_[state] = offset;
+        });
+        VisitDtype<kFloatDtypes>(call_.queryDtype, [&]<class T>() HWY_ATTR {
+            ForEachState(call_.qStrides, [&](int64_t state, int64_t, int64_t offset)
+                                             HWY_ATTR { ReadQuery<T>(call_, offset, Query(state)); });
+        });
+    }
+
+    void WritePartials() const
+    {
+        for (int64_t state = 0; state < states_; ++state) {
+            float *partial =
+                task_.schedule.Partial(call_, *item_.work, item_.span, item_.firstHead + state / item_.rows,
+                                       item_.firstRow + state % item_.rows);
+            partial[PARTIAL_MAX] = maxima_[state];
+            partial[PARTIAL_WEIGHT] = Weight(state);
+            std::copy_n(Sums(state), call_.valueSize, partial + PARTIAL_SUMS);
+        }
+    }
+
+    void AttendSpans(int64_t firstKey, SoftmaxTotal *softmax)
+    {
+        auto *totals = reinterpret_cast<double *>(task_.scratch + layout_.totalsAt);
+        std::fill_n(softmax, states_, SoftmaxTotal::OfNothing());
+        for (int64_t key = firstKey; key < item_.keys.end; key += kSpanKeys) {
+            AttendSpan(key);
+            for (int64_t state = 0; state < states_; ++state) {
+                MergeSums(softmax[state].Add(maxima_[state], Weight(state)), key == firstKey,
+                          key + kSpanKeys >= item_.keys.end, Sums(state), totals + state * layout_.sumStride,
+                          call_.valueSize);
+            }
+        }
+    }
+
+    HWY_NOINLINE void AttendSpan(int64_t firstKey)
+    {
+        std::fill_n(maxima_, states_, kNoScore);
+        std::fill_n(Sums(0), states_ * layout_.sumStride, 0);
+        std::fill_n(WeightSums(0), states_ * kFloatLanes, 0);
+        for (; !item_.keys.IsEmpty() && block_->first < std::min(firstKey + kSpanKeys, item_.keys.end);
+             std::swap(block_, nextBlock_)) {
+            LookAhead();
+            for (int64_t head = 0; head < item_.heads; ++head) {
+                AttendBlock(head);
+            }
+        }
+    }
+
+    void LookAhead()
+    {
+        nextBlock_->Locate(call_, item_, block_->first + kBlockKeys);
+        if (!nextBlock_->used.IsEmpty() || !HasFewRows()) {
+            prefetcher_.Aim(call_, item_, *nextBlock_);
+            return;
+        }
+        // Few rows wait for memory, which must not stand idle between items.
+        const WorkItem next = task_.nextItem();
+        KeyBlock itsFirst;
+        itsFirst.Locate(call_, next, next.keys.begin & -kBlockKeys);
+        prefetcher_.Aim(call_, next, itsFirst);
+    }
+
+    // `count` elements of one of the item's heads, from `first` on.
+    template <class T>
+    HeadView<T> ViewOf(const void *data, const HeadStrides &strides, int64_t head, int64_t first, int64_t count) const
+    {
+        return {static_cast<const T *>(data) + (item_.firstHead + head) * strides.head + first * strides.element, count,
+                strides.element};
+    }
+
+    bool HasFewRows() const { return item_.rows <= 2 * kDirectRows; }
+
+    // Calls `visit(first row, rows, the block's keys that they see)` for the strips that see any.
+    template <class Visit> HWY_INLINE void ForEachStrip(const Visit &visit) const
+    {
+        const int64_t height = HasFewRows() ? kDirectRows : kTileRows;
+        for (int64_t row = 0; row < item_.rows; row += height) {
+            const int64_t rows = std::min(height, item_.rows - row);
+            const KeyRange seen = {visible_[row].begin, visible_[row + rows - 1].end};
+            if (const KeyRange keys = seen.Within(block_->first, kBlockKeys); !keys.IsEmpty()) {
+                visit(row, rows, keys);
+            }
+        }
+    }
+
+    // Leaves the scores of a block, and the rows' new maxima with how far the earlier ones are below them.
+    template <class T> HWY_NOINLINE void Score(int64_t head)
+    {
+        const Panels panels = {task_.scratch + layout_.panelsAt, kPanelDepth};
+        const int64_t firstState = head * item_.rows;
+        const bool isDirect = HasFewRows() && call_.kStrides.element == 1 && call_.headSize % kSquareElements<T> == 0;
+        const int64_t depth = isDirect ? kMaxHeadSize : kPanelDepth;
+        const int64_t width = isDirect ? kDirectVectors * kFloatLanes : kTileColumns;
+        for (int64_t element = 0; element == 0 || element < call_.headSize; element += depth) {
+            const auto view =
+                ViewOf<T>(call_.k, call_.kStrides, head, element, std::min(depth, call_.headSize - element));
+            if (!isDirect) {
+                PackKeys(view, *block_, panels, prefetcher_);
+            }
+            ForEachStrip([&](int64_t row, int64_t rows, KeyRange keys) HWY_ATTR {
+                Strip strip = {.left = Query(firstState + row) + element,
+                               .leftStride = layout_.queryStride,
+                               .rows = rows,
+                               .terms = view.size,
+                               .toStride = kBlockKeys,
+                               .continues = element != 0};
+                for (int64_t key = keys.begin & -(isDirect ? width : kFloatLanes), end = 0; key < keys.end; key = end) {
+                    end = std::min(keys.end, (key & -width) + width);
+                    strip.to = Weights(row) + key;
+                    if (isDirect) {
+                        MultiplyByKeys(strip, view.data, block_->offsets + key, prefetcher_);
+                    } else {
+                        MultiplyByPanel(strip, panels.At(0, key), end - key, prefetcher_);
+                    }
+                }
+                if (element + view.size == call_.headSize) {
+                    RaiseMaxima(firstState + row, row, rows);
+                }
+            });
+        }
+    }
+
+    HWY_NOINLINE void RaiseMaxima(int64_t firstState, int64_t firstRow, int64_t rows)
+    {
+        for (int64_t i = 0; i < rows; ++i) {
+            const int64_t state = firstState + i;
+            const KeyRange seen = visible_[state].Within(block_->first, kBlockKeys);
+            if (call_.softcap != 0 || call_.mask != nullptr) {
+                AdjustScores(Weights(firstRow + i), seen, state);
+            }
+            const float max = RaiseMax(Weights(firstRow + i), seen, maxima_[state]);
+            decays_[firstRow + i] = std::exchange(maxima_[state], max) - max;
+        }
+    }
+
+    HWY_NOINLINE void WeighRows(int64_t firstState, int64_t firstRow, int64_t rows)
+    {
+        for (int64_t i = 0; i < rows; ++i) {
+            Weigh(Weights(firstRow + i), maxima_[firstState + i], decays_[firstRow + i], WeightSums(firstState + i));
+        }
+    }
+
+    HWY_NOINLINE void AdjustScores(float *scores, KeyRange seen, int64_t state) const
+    {
+        if (call_.softcap != 0) {
+            CapScores(scores, seen, call_.softcap);
+        }
+        VisitDtype<Mki::DtypeSet{kFloatDtypes, Mki::TENSOR_DTYPE_BOOL}>(call_.maskDtype, [&]<class T>() HWY_ATTR {
+            const int64_t stride = call_.maskStrides.element;
+            const T *row = static_cast<const T *>(call_.mask) + maskOffsets_[state];
+            MaskScores(scores, seen.end, row + block_->first * stride, stride);
+        });
+    }
+
+    template <class T> HWY_NOINLINE void AddValues(int64_t head)
+    {
+        const Panels panels = {task_.scratch + layout_.panelsAt, kBlockKeys};
+        const int64_t firstState = head * item_.rows;
+        for (int64_t first = 0; first < call_.valueSize; first += kWidestTileColumns) {
+            const auto view =
+                ViewOf<T>(call_.v, call_.vStrides, head, first, std::min(kWidestTileColumns, call_.valueSize - first));
+            const int64_t directColumns = HasFewRows() ? view.Whole(kTileColumns) : 0;
+            bool isPacked = false;
+            ForEachStrip([&](int64_t row, int64_t rows, KeyRange keys) HWY_ATTR {
+                if (first == 0) {
+                    WeighRows(firstState + row, row, rows);
+                }
+                Strip strip = {.left = Weights(row) + keys.begin,
+                               .leftStride = kBlockKeys,
+                               .rows = rows,
+                               .terms = keys.end - keys.begin,
+                               .toStride = layout_.sumStride,
+                               .decays = decays_ + row};
+                for (int64_t column = 0; column < view.size; column += kTileColumns) {
+                    strip.to = Sums(firstState + row) + first + column;
+                    if (column < directColumns &&
+                        MultiplyByValues(strip, view.data + column, block_->offsets + keys.begin, prefetcher_)) {
+                        continue;
+                    }
+                    if (!std::exchange(isPacked, true)) {
+                        PackValues(view, *block_, panels, prefetcher_);
+                    }
+                    MultiplyByPanel(strip, panels.At(keys.begin, column), std::min(kTileColumns, view.size - column),
+                                    prefetcher_);
+                }
+            });
+        }
+    }
+
+    void AttendBlock(int64_t head)
+    {
+        const FloatLanes d;
+        std::fill_n(decays_, RoundUp(item_.rows, kFloatLanes), 0);
+        VisitDtype<kFloatDtypes>(call_.cacheDtype, [&]<class T>() HWY_ATTR { Score<T>(head); });
+        for (int64_t row = 0; row < item_.rows; row += kFloatLanes) {
+            hn::Store(ExpOrZero(hn::Load(d, decays_ + row), kLeastLogWeight), d, decays_ + row);
+        }
+        VisitDtype<kFloatDtypes>(call_.cacheDtype, [&]<class T>() HWY_ATTR { AddValues<T>(head); });
+    }
+
+    HWY_ALIGN float decays_[kMaxRows];
+    const AttentionTask &task_;
+    const AttentionCall &call_;
+    const AttentionTaskLayout &layout_;
+    const WorkItem &item_;
+    int64_t states_;
+    KeyBlock blocks_[2];
+    KeyBlock *block_ = &blocks_[0];
+    KeyBlock *nextBlock_ = &blocks_[1];
+    BlockPrefetcher prefetcher_;
+    KeyRange visible_[kMaxRows];
+    int64_t maskOffsets_[kMaxRows];
+    float maxima_[kMaxRows];
+};
+
+void AttendItem(const AttentionTask &task, const WorkItem &item) { ItemAttender(task, item).Attend(); }
+
+void MergeSpans(const AttentionTask &task, const SequenceWork &work, int64_t keyHead)
+{
+    const AttentionCall &call = task.call;
+    auto *totals = reinterpret_cast<double *>(task.scratch + task.layout.totalsAt);
+    float *sums = task.scratch + task.layout.sumsAt;
+    for (int64_t row = 0; row < call.Rows(work.sequence); ++row) {
+        auto softmax = SoftmaxTotal::OfNothing();
+        for (int64_t span = 0; span < work.spans; ++span) {
+            const float *partial = task.schedule.Partial(call, work, span, keyHead, row);
+            std::copy_n(partial + PARTIAL_SUMS, call.valueSize, sums);
+            MergeSums(softmax.Add(partial[PARTIAL_MAX], partial[PARTIAL_WEIGHT]), span == 0, span + 1 == work.spans,
+                      sums, totals, call.valueSize);
+        }
+        WriteMeans(call, sums, softmax, call.RowOffset(call.yStrides, work.sequence, keyHead, row));
+    }
+}
+
+} // namespace
+} // namespace AsdOps::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace AsdOps {
+
+HWY_EXPORT(AttendItem);
+HWY_EXPORT(MergeSpans);
+
+Mki::Status AttentionOnCpu(const Mki::KernelArgs &args)
+{
+    return RunAttention(args, {HWY_DYNAMIC_DISPATCH(AttendItem), HWY_DYNAMIC_DISPATCH(MergeSpans)});
+}
+
+} // namespace AsdOps
+#endif

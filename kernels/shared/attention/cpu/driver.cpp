@@ -1,0 +1,112 @@
+#include "kernels/shared/attention/cpu/driver.h"
+
+#include <algorithm>
+#include <atomic>
+#include <optional>
+#include <span>
+
+namespace AsdOps {
+using namespace Mki;
+namespace {
+
+// Returns the first error.
+DataError ReadSequences(const AttentionCall &call, std::span<SequenceWork> works)
+{
+    DataError first;
+    const auto report = [&first](const DataError &error) { first = first.kind != nullptr ? first : error; };
+    const int64_t goodStarts = call.CountGoodStarts(report);
+    for (int64_t index = 0; SequenceWork &work : works) {
+        work = {call.ReadSequence(index++, goodStarts, report)};
+        if (!call.CheckPages(work.sequence, 0, 1, report)) {
+            work.sequence.keys = 0;
+        }
+    }
+    return first;
+}
+
+double WorkOfOneHead(const AttentionProblem &problem, const Sequence &sequence)
+{
+    const KeyRange keys = problem.Visible(sequence);
+    return sequence.queries == 0 ? 0 : AttentionWork(problem, problem.Rows(sequence), keys.end - keys.begin);
+}
+
+// Heads that lie side by side are read in longer runs together, as far as that leaves items of at most `mostWork`.
+int64_t HeadsPerItem(const AttentionTilingData &tiling, const SequenceWork &work, double mostWork)
+{
+    constexpr int64_t kLongRunBytes = 2048; // two blocks of such keys and values fit a core's cache
+    const AttentionProblem &problem = tiling.problem;
+    if (work.sequence.queries == 0 || problem.keyHeads <= 1 || problem.kStrides.head != problem.headSize ||
+        problem.vStrides.head != problem.valueSize) {
+        return 1;
+    }
+    const int64_t headBytes = std::max(problem.headSize, problem.valueSize) * ElementSize(problem.cacheDtype);
+    const int64_t fitting = std::min(tiling.tileRows / problem.Rows(work.sequence), kLongRunBytes / headBytes);
+    const double affordable = mostWork * static_cast<double>(work.spans) / WorkOfOneHead(problem, work.sequence);
+    const auto most = static_cast<int64_t>(std::max(std::min(affordable, static_cast<double>(fitting)), 1.0));
+    return CeilDiv(problem.keyHeads, CeilDiv(problem.keyHeads, most));
+}
+
+} // namespace
+
+Status RunAttention(const KernelArgs &args, AttentionLoops loops)
+{
+    constexpr size_t kLineBytes = 64;
+    constexpr double kItemsPerTask = 3;
+    const auto &tiling = args.Tiling<AttentionTilingData>();
+    const Target &target = args.launch.GetTarget();
+    const auto call = AttentionCall::Of(tiling.problem, args.launch);
+    const auto schedule = AttentionSchedule::Of(args);
+    const std::span works(schedule.works, call.sequences + 1);
+    const DataError error = ReadSequences(call, works);
+
+    double allWork = 0;
+    for (const SequenceWork &work : works) {
+        allWork += WorkOfOneHead(call, work.sequence) * static_cast<double>(call.keyHeads);
+    }
+    const int64_t tasks = std::min(AttentionTasks(allWork, target), tiling.tasks);
+    const double mostWork = tasks == 1 ? allWork : allWork / static_cast<double>(tasks) / kItemsPerTask;
+    int64_t items = 0;
+    int64_t partials = 0;
+    for (SequenceWork &work : works) {
+        const int64_t wanted = tasks == 1 ? 0 : work.AskToSplit(tiling);
+        work.GrantPartials(tiling, partials, wanted);
+        partials += work.spans > 1 ? wanted : 0;
+        work.headsPerItem = HeadsPerItem(tiling, work, mostWork);
+        work.firstItem = items;
+        items += work.Items(call, tiling.tileRows);
+    }
+
+    // Items differ in length, so each task takes the next when it is free. No bit depends on which task that is.
+    auto *scratch = args.Scratch<std::byte>(tiling.deviceAt);
+    scratch += -reinterpret_cast<uintptr_t>(scratch) % kLineBytes;
+    const auto itemOf = [&](int64_t number) { return schedule.Item(call, tiling.tileRows, number); };
+    const auto shareOut = [&](int64_t count, int64_t takers, const auto &run) {
+        std::atomic<int64_t> next = takers;
+        args.ParallelFor(std::min(takers, count), [&](int64_t taker) {
+            std::optional<int64_t> reserved;
+            const auto reserve = [&] {
+                return *(reserved = reserved ? *reserved : next.fetch_add(1, std::memory_order_relaxed));
+            };
+            const auto nextItem = [&] { return reserve() < items ? itemOf(*reserved) : WorkItem(); };
+            const AttentionTask task = {call, tiling.task, schedule,
+                                        reinterpret_cast<float *>(scratch) + taker * tiling.task.floats, nextItem};
+            for (int64_t number = taker; number < count; number = reserve()) {
+                reserved.reset();
+                run(task, number);
+            }
+        });
+    };
+    shareOut(items, tasks, [&](const AttentionTask &task, int64_t number) { loops.attend(task, itemOf(number)); });
+    if (partials != 0) {
+        const auto bytes = static_cast<double>(partials * call.valueSize * sizeof(float));
+        shareOut(call.sequences * call.keyHeads, std::min(AttentionTasks(bytes, target), tasks),
+                 [&](const AttentionTask &task, int64_t number) {
+                     if (const SequenceWork &work = works[number / call.keyHeads]; work.spans > 1) {
+                         loops.merge(task, work, number % call.keyHeads);
+                     }
+                 });
+    }
+    return error.ToStatus();
+}
+
+} // namespace AsdOps

@@ -1,0 +1,140 @@
+// Widening a block of keys or values to float32. Keys are transposed, so that a vector has one element of many keys.
+
+#if defined(MKI_ATTENTION_PANELS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef MKI_ATTENTION_PANELS_INL_H
+#undef MKI_ATTENTION_PANELS_INL_H
+#else
+#define MKI_ATTENTION_PANELS_INL_H
+#endif
+
+#include <concepts>
+
+#include "kernels/common/cpu/pairs-inl.h"
+#include "kernels/shared/attention/cpu/key_block.h"
+#include "kernels/shared/gemm/cpu/gemm-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace AsdOps::HWY_NAMESPACE {
+
+/// A matrix of `depth` rows, cut into panels of `kTileColumns` columns that are each row-major with no gaps.
+struct Panels {
+    float *data;
+    int64_t depth;
+
+    float *At(int64_t row, int64_t column) const
+    {
+        return data + (column & -kTileColumns) * depth + row * kTileColumns + (column & (kTileColumns - 1));
+    }
+};
+
+/// One head of the keys or of the values.
+template <class T> struct HeadView {
+    const T *data;
+    int64_t size;
+    int64_t stride;
+
+    /// How many elements can be loaded `step` at a time.
+    int64_t Whole(int64_t step) const { return stride == 1 ? size & -step : 0; }
+};
+
+/// The elements of each key that are transposed together. bfloat16 goes in pairs, which halves the shuffles.
+template <class T>
+inline constexpr int64_t kSquareElements = std::same_as<T, Mki::bf16_t> ? 2 * kFloatLanes : kFloatLanes;
+
+/// Calls `visit(element, vectors)` for one square of each of some vectors of keys, in order.
+template <int64_t Vectors, class T, class Visit>
+HWY_INLINE void ForEachElementOfKeys(const T *from, const KeyOffsets *keys, BlockPrefetcher &prefetcher,
+                                     const Visit &visit)
+{
+    constexpr int64_t kPerLane = kSquareElements<T> / kFloatLanes;
+    constexpr int64_t kLanesPerFetch = BlockPrefetcher::kStepBytes / kSquareElements<T> / sizeof(T) / Vectors;
+    const FloatLanes d;
+    const hn::RebindToUnsigned<FloatLanes> du;
+    FloatVector squares[Vectors][kFloatLanes];
+#pragma GCC unroll 2
+    for (auto &square : squares) {
+#pragma GCC unroll 16
+        for (FloatVector &ofKey : square) {
+            const T *at = from + keys++->k;
+            if constexpr (kPerLane == 2) {
+                ofKey = hn::BitCast(d, hn::LoadU(hn::Repartition<uint16_t, FloatLanes>(), Detail::Stored(at)));
+            } else {
+                ofKey = LoadLanes(d, at);
+            }
+        }
+        Detail::TransposeSquare(square);
+    }
+#pragma GCC unroll 32
+    for (int64_t element = 0; element < kSquareElements<T>; ++element) {
+        if (element % (kLanesPerFetch * kPerLane) == 0) {
+            prefetcher.Step();
+        }
+        FloatVector vectors[Vectors];
+#pragma GCC unroll 2
+        for (int64_t i = 0; i < Vectors; ++i) {
+            const auto lanes = hn::BitCast(du, squares[i][element / kPerLane]);
+            vectors[i] = hn::BitCast(d, kPerLane == 1      ? lanes
+                                        : element % 2 == 0 ? hn::ShiftLeft<16>(lanes)
+                                                           : hn::And(lanes, hn::Set(du, 0xFFFF0000U)));
+        }
+        visit(element, vectors);
+    }
+}
+
+/// As `[element, key]`.
+template <class T>
+HWY_NOINLINE void PackKeys(HeadView<T> head, const KeyBlock &block, Panels panels, BlockPrefetcher &prefetcher)
+{
+    for (int64_t key = block.used.begin & -kFloatLanes; key < block.used.end; key += kFloatLanes) {
+        const KeyOffsets *keys = block.offsets + key;
+        int64_t element = 0;
+        for (; element < head.Whole(kSquareElements<T>); element += kSquareElements<T>) {
+            ForEachElementOfKeys<1>(head.data + element, keys, prefetcher,
+                                    [to = panels.At(element, key)](int64_t i, const FloatVector *ofKeys)
+                                        HWY_ATTR { hn::Store(*ofKeys, FloatLanes(), to + i * kTileColumns); });
+        }
+        for (; element < head.size; element += kFloatLanes) {
+            const int64_t count = std::min(kFloatLanes, head.size - element);
+            HWY_ALIGN float square[kFloatLanes * kFloatLanes];
+#pragma GCC unroll 1
+            for (int64_t i = 0; i < kFloatLanes; ++i) {
+                hn::Store(LoadLanes(FloatLanes(), head.data + keys[i].k + element * head.stride, count, head.stride),
+                          FloatLanes(), square + i * kFloatLanes);
+            }
+            Detail::StoreTransposed(square, count, panels.At(element, key), kTileColumns);
+        }
+    }
+}
+
+/// As `[key, element]`, filled up to whole vectors with zeros.
+template <class T>
+HWY_NOINLINE void PackValues(HeadView<T> head, const KeyBlock &block, Panels panels, BlockPrefetcher &prefetcher)
+{
+    const FloatLanes d;
+    const KeyRange used = block.used;
+    const int64_t whole = head.Whole(kTileColumns);
+    for (int64_t element = 0; element < whole; element += kTileColumns) {
+        float *to = panels.At(used.begin, element);
+        for (int64_t key = used.begin; key < used.end; ++key, to += kTileColumns) {
+            if (key % (BlockPrefetcher::kStepBytes / kTileColumns / sizeof(T)) == 0) {
+                prefetcher.Step();
+            }
+            const T *from = head.data + block.offsets[key].v + element;
+            for (int64_t i = 0; i < kTileColumns; i += kFloatLanes) {
+                hn::Store(LoadLanes(d, from + i), d, to + i);
+            }
+        }
+    }
+    for (int64_t element = whole; element < head.size; element += kFloatLanes) {
+        const int64_t count = std::min(kFloatLanes, head.size - element);
+        for (int64_t key = used.begin; key < used.end; ++key) {
+            const T *from = head.data + block.offsets[key].v + element * head.stride;
+            hn::Store(LoadLanes(d, from, count, head.stride), d, panels.At(key, element));
+        }
+    }
+}
+
+} // namespace AsdOps::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

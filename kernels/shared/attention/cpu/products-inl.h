@@ -1,0 +1,206 @@
+// Both products of attention have a strip of a few rows on the left. On the right is a block of keys or values: widened
+// into panels if many strips use it, and else read from the cache. Every sum is added in order in one lane, so its bits
+// depend on neither that choice, nor the number of rows, nor its place among them.
+
+#if defined(MKI_ATTENTION_PRODUCTS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef MKI_ATTENTION_PRODUCTS_INL_H
+#undef MKI_ATTENTION_PRODUCTS_INL_H
+#else
+#define MKI_ATTENTION_PRODUCTS_INL_H
+#endif
+
+#include <array>
+#include <utility>
+
+#include "kernels/shared/attention/cpu/panels-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace AsdOps::HWY_NAMESPACE {
+
+/// The most rows of a strip that reads the cache.
+inline constexpr int64_t kDirectRows = 4;
+/// Its vectors of keys. With one, each multiply-add would wait for the last, which only AVX-512's shuffles hide.
+inline constexpr int64_t kDirectVectors = HWY_TARGET <= HWY_AVX3 ? 1 : 2;
+
+/// `to = left × right`.
+struct Strip {
+    const float *left = nullptr;
+    int64_t leftStride = 0;
+    int64_t rows = 0;
+    int64_t terms = 0;
+    float *to = nullptr;
+    int64_t toStride = 0;
+    bool continues = false;        ///< Whether the sums start from `to`, as if it had the terms before these.
+    const float *decays = nullptr; ///< With one for each row, `to = to · decay + left × right`.
+};
+
+namespace Detail {
+
+struct PanelRows {
+    static constexpr bool kIsInPairs = false;
+    static constexpr int64_t kTermsPerFetch = 16;
+
+    const float *row;
+
+    HWY_INLINE FloatVector Load(int64_t vector) const { return hn::Load(FloatLanes(), row + vector * kFloatLanes); }
+    HWY_INLINE void Next() { row += kTileColumns; }
+};
+
+template <class T> struct CachedValues {
+    /// bfloat16 is cheapest to widen as the even and the odd elements of two vectors.
+    static constexpr bool kIsInPairs = std::same_as<T, Mki::bf16_t>;
+    static constexpr int64_t kTermsPerFetch = BlockPrefetcher::kStepBytes / kTileColumns / sizeof(T);
+
+    const T *data;
+    const KeyOffsets *key;
+
+    HWY_INLINE FloatVector Load(int64_t vector) const
+    {
+        return LoadOfTwo(FloatLanes(), data + key->v + (vector & -2) * kFloatLanes, vector % 2 != 0);
+    }
+    HWY_INLINE void Next()
+    {
+        if constexpr (HWY_TARGET == HWY_AVX2) { // the L2 cache of such a core has lost part of the block by now
+            constexpr int64_t kBytesAhead = 128;
+            Prefetch<Cache::SECOND>(data + key->v, kBytesAhead);
+        }
+        ++key;
+    }
+};
+
+// Calls `visit(sum, row, vector)`.
+template <int64_t Rows, int64_t Vectors, class Visit>
+HWY_INLINE void ForEachSum(FloatVector (&sums)[Rows][Vectors], const Visit &visit)
+{
+#pragma GCC unroll 24
+    for (int64_t i = 0; i < Rows * Vectors; ++i) {
+        visit(sums[i / Vectors][i % Vectors], i / Vectors, i % Vectors);
+    }
+}
+
+// With `decays`, it writes nothing and returns false if a value is not finite.
+template <int64_t Rows, int64_t Vectors, class Right>
+bool MultiplyStripOf(const Strip &strip, Right right, BlockPrefetcher &prefetcher)
+{
+    const FloatLanes d;
+    const auto placeOf = [to = strip.to, stride = strip.toStride](int64_t row, int64_t vector) {
+        return to + row * stride + vector * kFloatLanes;
+    };
+    FloatVector sums[Rows][Vectors];
+    if (strip.continues) {
+        ForEachSum(sums,
+                   [&](FloatVector &sum, int64_t row, int64_t i) HWY_ATTR { sum = hn::Load(d, placeOf(row, i)); });
+    } else {
+        ForEachSum(sums, [&](FloatVector &sum, int64_t, int64_t) HWY_ATTR { sum = hn::Zero(d); });
+    }
+    const int64_t leftStride = strip.leftStride;
+    for (const float *left = strip.left, *const end = left + strip.terms; left != end;) {
+        prefetcher.Step();
+        for (const float *stop = left + std::min(Right::kTermsPerFetch, end - left); left != stop;
+             ++left, right.Next()) {
+            ForEachSum(sums, [&](FloatVector &sum, int64_t row, int64_t i) HWY_ATTR {
+                sum = hn::MulAdd(hn::Set(d, left[row * leftStride]), right.Load(i), sum);
+            });
+        }
+    }
+    if constexpr (Right::kIsInPairs) {
+        ForEachSum(sums, [&](FloatVector &even, int64_t row, int64_t i) HWY_ATTR {
+            if (FloatVector &odd = sums[row][i | 1]; i % 2 == 0) {
+                odd = hn::InterleaveWholeUpper(d, std::exchange(even, hn::InterleaveWholeLower(d, even, odd)), odd);
+            }
+        });
+    }
+    if (const float *decays = strip.decays) {
+        // Such a value spoils its column in every row, so one row tells.
+        FloatVector firstRow = hn::Zero(d);
+        ForEachSum(sums, [&](FloatVector &sum, int64_t row, int64_t i) HWY_ATTR {
+            firstRow = row == 0 ? hn::Add(firstRow, sum) : firstRow;
+            sum = hn::MulAdd(hn::Load(d, placeOf(row, i)), hn::Set(d, decays[row]), sum);
+        });
+        if (!hn::AllTrue(d, hn::IsFinite(firstRow))) [[unlikely]] {
+            return false;
+        }
+    }
+    ForEachSum(sums, [&](FloatVector &sum, int64_t row, int64_t i) HWY_ATTR { hn::Store(sum, d, placeOf(row, i)); });
+    return true;
+}
+
+// The same additions, less those that are masked.
+HWY_NOINLINE inline void AddUnmaskedTerms(const Strip &strip, const float *panel, int64_t columns)
+{
+    const FloatLanes d;
+    for (int64_t row = 0; row < strip.rows; ++row) {
+        for (int64_t column = 0; column < columns; column += kFloatLanes) {
+            FloatVector sum = hn::Zero(d);
+            for (int64_t term = 0; term < strip.terms; ++term) {
+                if (const float weight = strip.left[row * strip.leftStride + term]; !IsMaskedWeight(weight)) {
+                    const FloatVector values = hn::Load(d, panel + term * kTileColumns + column);
+                    // An infinity stays one, however small its weight.
+                    const FloatVector weights = hn::IfThenElse(hn::IsInf(values), hn::Set(d, 1), hn::Set(d, weight));
+                    sum = hn::MulAdd(weights, values, sum);
+                }
+            }
+            float *to = strip.to + row * strip.toStride + column;
+            hn::Store(hn::MulAdd(hn::Load(d, to), hn::Set(d, strip.decays[row]), sum), d, to);
+        }
+    }
+}
+
+template <int64_t Rows, class T>
+void ScoreStripOf(const Strip &strip, const T *head, const KeyOffsets *keys, BlockPrefetcher &prefetcher)
+{
+    const FloatLanes d;
+    const int64_t leftStride = strip.leftStride;
+    FloatVector sums[Rows][kDirectVectors];
+    ForEachSum(sums, [&](FloatVector &sum, int64_t, int64_t) HWY_ATTR { sum = hn::Zero(d); });
+    for (int64_t first = 0; first < strip.terms; first += kSquareElements<T>) {
+        const float *left = strip.left + first;
+        ForEachElementOfKeys<kDirectVectors>(
+            head + first, keys, prefetcher, [&](int64_t element, const FloatVector *ofKeys) HWY_ATTR {
+                ForEachSum(sums, [&](FloatVector &sum, int64_t row, int64_t i) HWY_ATTR {
+                    sum = hn::MulAdd(hn::Set(d, left[row * leftStride + element]), ofKeys[i], sum);
+                });
+            });
+    }
+    ForEachSum(sums, [&](FloatVector &sum, int64_t row, int64_t i)
+                         HWY_ATTR { hn::Store(sum, d, strip.to + row * strip.toStride + i * kFloatLanes); });
+}
+
+} // namespace Detail
+
+/// For up to `kTileRows` rows and `kTileColumns` columns of a panel, filled up to whole vectors. With `decays`, a term
+/// that is masked is skipped, since it may be NaN.
+HWY_INLINE void MultiplyByPanel(const Strip &strip, const float *panel, int64_t columns, BlockPrefetcher &prefetcher)
+{
+    static constexpr auto kFunctions = []<int64_t... I>(std::integer_sequence<int64_t, I...>) {
+        return std::array{&Detail::MultiplyStripOf<I / kTileVectors + 1, I % kTileVectors + 1, Detail::PanelRows>...};
+    }(std::make_integer_sequence<int64_t, kTileRows * kTileVectors>());
+    if (!kFunctions[(strip.rows - 1) * kTileVectors + (columns - 1) / kFloatLanes](strip, {panel}, prefetcher)) {
+        Detail::AddUnmaskedTerms(strip, panel, columns);
+    }
+}
+
+/// For `kDirectVectors` vectors of keys, whose heads are whole squares with no gaps.
+template <class T>
+HWY_INLINE void MultiplyByKeys(const Strip &strip, const T *head, const KeyOffsets *keys, BlockPrefetcher &prefetcher)
+{
+    static constexpr auto kFunctions = []<int64_t... I>(std::integer_sequence<int64_t, I...>) {
+        return std::array{&Detail::ScoreStripOf<I + 1, T>...};
+    }(std::make_integer_sequence<int64_t, kDirectRows>());
+    kFunctions[strip.rows - 1](strip, head, keys, prefetcher);
+}
+
+/// For `kTileColumns` elements of the values, with no gaps. It gives up, and returns false, if one is not finite.
+template <class T>
+HWY_INLINE bool MultiplyByValues(const Strip &strip, const T *head, const KeyOffsets *keys, BlockPrefetcher &prefetcher)
+{
+    static constexpr auto kFunctions = []<int64_t... I>(std::integer_sequence<int64_t, I...>) {
+        return std::array{&Detail::MultiplyStripOf<I + 1, kTileVectors, Detail::CachedValues<T>>...};
+    }(std::make_integer_sequence<int64_t, kDirectRows>());
+    return kFunctions[strip.rows - 1](strip, {head, keys}, prefetcher);
+}
+
+} // namespace AsdOps::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,126 @@
+// All that attention does to a single row, around its two products.
+
+#if defined(MKI_ATTENTION_ROW_STEPS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef MKI_ATTENTION_ROW_STEPS_INL_H
+#undef MKI_ATTENTION_ROW_STEPS_INL_H
+#else
+#define MKI_ATTENTION_ROW_STEPS_INL_H
+#endif
+
+#include <algorithm>
+#include <concepts>
+
+#include "kernels/common/cpu/math-inl.h"
+#include "kernels/shared/attention/cpu/key_block.h"
+#include "kernels/shared/gemm/cpu/matrix-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace AsdOps::HWY_NAMESPACE {
+
+template <class T> void ReadQuery(const AttentionCall &call, int64_t offset, float *to)
+{
+    const FloatLanes d;
+    const int64_t stride = call.qStrides.element;
+    for (int64_t i = 0; i < call.headSize; i += kFloatLanes) {
+        const T *from = static_cast<const T *>(call.q) + offset + i * stride;
+        const FloatVector lanes = LoadLanes(d, from, std::min(kFloatLanes, call.headSize - i), stride);
+        hn::Store(hn::Mul(lanes, hn::Set(d, call.scale)), d, to + i);
+    }
+}
+
+/// `WeightedMean` of each sum.
+template <class T> void WriteMeansAs(const AttentionCall &call, const float *sums, float normaliser, int64_t offset)
+{
+    const FloatLanes d;
+    const int64_t stride = call.yStrides.element;
+    for (int64_t i = 0; i < call.valueSize; i += kFloatLanes) {
+        const FloatVector means = hn::Add(hn::Mul(hn::Load(d, sums + i), hn::Set(d, normaliser)), hn::Zero(d));
+        StoreLanes(means, static_cast<T *>(call.y) + offset + i * stride, std::min(kFloatLanes, call.valueSize - i),
+                   stride);
+    }
+}
+
+HWY_NOINLINE inline void WriteMeans(const AttentionCall &call, const float *sums, SoftmaxTotal total, int64_t offset)
+{
+    Mki::VisitDtype<Mki::kFloatDtypes>(
+        call.queryDtype, [&]<class T>() HWY_ATTR { WriteMeansAs<T>(call, sums, total.Normaliser(), offset); });
+}
+
+/// Takes a row's span into its totals. The last leaves them in `sums`, rounded.
+HWY_NOINLINE inline void MergeSums(MergeFactors factors, bool isFirst, bool isLast, float *sums, double *totals,
+                                   int64_t count)
+{
+    for (int64_t i = 0; i < count && isFirst; ++i) {
+        totals[i] = factors.Merge(0, sums[i]);
+    }
+    for (int64_t i = 0; i < count && !isFirst && !isLast; ++i) {
+        totals[i] = factors.Merge(totals[i], sums[i]);
+    }
+    for (int64_t i = 0; i < count && isLast; ++i) {
+        sums[i] = static_cast<float>(factors.Merge(totals[i], sums[i]));
+    }
+}
+
+HWY_NOINLINE inline void CapScores(float *scores, KeyRange keys, float cap)
+{
+    const FloatLanes d;
+    for (int64_t key = keys.begin & -kFloatLanes; key < keys.end; key += kFloatLanes) {
+        const FloatVector caps = hn::Set(d, cap);
+        hn::Store(hn::Mul(Tanh(hn::Div(hn::Load(d, scores + key), caps)), caps), d, scores + key);
+    }
+}
+
+template <class T> HWY_NOINLINE void MaskScores(float *scores, int64_t keys, const T *mask, int64_t stride)
+{
+    const FloatLanes d;
+    const FloatVector masked = hn::Set(d, kMaskedScore);
+    for (int64_t key = 0; key < keys; key += kFloatLanes) {
+        const FloatVector score = hn::Load(d, scores + key);
+        const auto entries = LoadLanes(d, mask + key * stride, std::min(kFloatLanes, keys - key), stride);
+        if constexpr (std::same_as<T, bool>) {
+            hn::Store(hn::IfThenElse(MaskOf(d, entries), score, masked), d, scores + key);
+        } else {
+            hn::Store(hn::IfThenElse(hn::Eq(entries, masked), masked, hn::Add(score, entries)), d, scores + key);
+        }
+    }
+}
+
+/// Hides the keys that a row does not see, and returns its maximum. A NaN may get lost here, but not in its own weight.
+HWY_INLINE float RaiseMax(float *scores, KeyRange seen, float earlierMax)
+{
+    const FloatLanes d;
+    FloatVector max = hn::Set(d, earlierMax);
+    for (int64_t key = 0; key < kBlockKeys; key += kFloatLanes) {
+        FloatVector score = hn::Load(d, scores + key);
+        if (seen.end - seen.begin != kBlockKeys) {
+            const FloatVector keys = hn::Iota(d, key);
+            const auto isSeen = hn::And(hn::Ge(keys, hn::Set(d, static_cast<float>(seen.begin))),
+                                        hn::Lt(keys, hn::Set(d, static_cast<float>(seen.end))));
+            score = hn::IfThenElse(isSeen, score, hn::Set(d, kMaskedScore));
+            hn::Store(score, d, scores + key);
+        }
+        max = hn::Max(max, score);
+    }
+    return hn::ReduceMax(d, max);
+}
+
+/// Turns a row's scores into weights.
+HWY_INLINE void Weigh(float *scores, float max, float decay, float *weightSums)
+{
+    const FloatLanes d;
+    FloatVector sum = hn::Mul(hn::Load(d, weightSums), hn::Set(d, decay));
+#pragma GCC unroll 4
+    for (int64_t key = 0; key < kBlockKeys; key += kFloatLanes) {
+        const FloatVector score = hn::Load(d, scores + key);
+        const FloatVector weights = ExpOrZero(hn::Sub(score, hn::Set(d, max)), kLeastLogWeight);
+        const auto isMasked = hn::Eq(score, hn::Set(d, kMaskedScore));
+        hn::Store(hn::IfThenElse(isMasked, hn::Set(d, kMaskedWeight), weights), d, scores + key);
+        sum = hn::Add(sum, weights);
+    }
+    hn::Store(sum, d, weightSums);
+}
+
+} // namespace AsdOps::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,144 @@
+// A call checks its sequences and numbers their items, attends, and merges the spans of those that were split.
+#include "kernels/shared/attention/cuda/few_rows.cuh"
+#include "kernels/shared/attention/kernels.h"
+
+namespace AsdOps {
+using namespace Mki;
+namespace {
+
+using Tiling = AttentionTilingData;
+
+// Each lane of a warp takes `count` numbers, from `next` on and in lane order. Returns the first of its own.
+__device__ int64_t TakeNumbers(int64_t count, int64_t &next)
+{
+    long long upToOwn = count;
+    for (unsigned distance = 1; distance < kWarpThreads; distance *= 2) {
+        const long long before = __shfl_up_sync(~0U, upToOwn, distance);
+        upToOwn += threadIdx.x >= distance ? before : 0;
+    }
+    const int64_t first = next + upToOwn - count;
+    next += __shfl_sync(~0U, upToOwn, kWarpThreads - 1);
+    return first;
+}
+
+// By one warp. It looks at the live lengths and not at the GPU, so the bits are repeatable.
+__device__ int64_t ChooseSpanKeys(const Tiling &tiling, const AttentionCall &call, int64_t goodStarts)
+{
+    constexpr int64_t kPlenty = kSpanKeys * kSpansThatFillAGpu;
+    int64_t keys = 0;
+    for (int64_t index = threadIdx.x; index < call.sequences && keys < kPlenty; index += kWarpThreads) {
+        const Sequence sequence = call.ReadSequence(index, goodStarts, [](const DataError &) {});
+        if (const KeyRange visible = call.Visible(sequence); call.Rows(sequence) <= tiling.splitRows) {
+            keys += min(visible.end - visible.begin, kPlenty);
+        }
+    }
+    keys = WarpReduce(keys, [](int64_t a, int64_t b) { return a + b; }) * min(call.keyHeads, kPlenty);
+    int64_t spanKeys = kSpanKeys;
+    while (spanKeys > kMinSpanKeys && keys < spanKeys * kSpansThatFillAGpu) {
+        spanKeys /= 2;
+    }
+    return spanKeys;
+}
+
+// By one warp.
+template <class Reporter>
+__device__ void NumberItems(const Tiling &tiling, const AttentionLaunch &launch, const Reporter &report)
+{
+    const AttentionCall &call = launch.call;
+    int64_t goodStarts = call.sequences + 1;
+    for (int64_t first = 0; call.isPaged && first < goodStarts; first += kWarpThreads) {
+        const int64_t index = first + threadIdx.x;
+        const unsigned bad = __ballot_sync(~0U, index < goodStarts && !call.CheckStart(index, report));
+        goodStarts = bad != 0 ? first + __ffs(static_cast<int>(bad)) - 1 : goodStarts;
+    }
+    int64_t partials = 0;
+    int64_t items = 0;
+    const bool mayShortenSpans = tiling.mayShortenSpans && tiling.partials != 0;
+    const int64_t spanKeys = mayShortenSpans ? ChooseSpanKeys(tiling, call, goodStarts) : kSpanKeys;
+    for (int64_t first = 0; first < call.sequences + 2; first += kWarpThreads) {
+        const int64_t index = first + threadIdx.x;
+        SequenceWork work = {index <= call.sequences ? call.ReadSequence(index, goodStarts, report) : Sequence()};
+        work.spanKeys = spanKeys;
+        if (tiling.partials != 0) {
+            const int64_t wanted = work.AskToSplit(tiling);
+            work.GrantPartials(tiling, TakeNumbers(wanted, partials), wanted);
+        }
+        work.firstItem = TakeNumbers(work.Items(call, tiling.tileRows), items);
+        if (index < call.sequences + 2) {
+            launch.schedule.works[index] = work;
+        }
+    }
+}
+
+// The first block numbers the items, while each of the others checks the pages of a sequence.
+__global__ void Schedule(const __grid_constant__ Tiling tiling, const __grid_constant__ AttentionLaunch launch,
+                         ErrorRecord *record)
+{
+    const AttentionCall &call = launch.call;
+    const auto report = [record](const DataError &error) { Report(record, error); };
+    if (blockIdx.x == 0) {
+        if (threadIdx.x < kWarpThreads) {
+            NumberItems(tiling, launch, report);
+        }
+        return;
+    }
+    const auto ignore = [](const DataError &) {};
+    for (int64_t index = blockIdx.x - 1; index < call.sequences; index += gridDim.x - 1) {
+        const bool hasQueries = call.CheckStart(index, ignore) && call.CheckStart(index + 1, ignore);
+        const Sequence sequence = call.ReadSequence(index, hasQueries ? index + 2 : 0, ignore);
+        const int isBad = __syncthreads_or(!call.CheckPages(sequence, threadIdx.x, blockDim.x, report));
+        if (threadIdx.x == 0) {
+            launch.hasBadPage[index] = isBad != 0 ? 1 : 0;
+        }
+    }
+}
+
+__global__ void __launch_bounds__(kAttentionThreads, 4) AttendFewRows(const __grid_constant__ AttentionLaunch launch)
+{
+    for (int64_t number = blockIdx.x; number < launch.schedule.Items(launch.call); number += gridDim.x) {
+        FewRowsAttender(launch, launch.Item(FewRowsMemory::kRows, number)).Attend();
+    }
+}
+
+// A block for each row that a split sequence can have, and a thread for each column.
+__global__ void MergeSpans(const __grid_constant__ AttentionLaunch launch, int64_t mostRows)
+{
+    const AttentionCall &call = launch.call;
+    const int64_t heads = call.sequences * call.keyHeads;
+    for (int64_t number = blockIdx.x; number < heads * mostRows; number += gridDim.x) {
+        const SequenceWork &work = launch.schedule.works[number % heads / call.keyHeads];
+        const int64_t keyHead = number % call.keyHeads;
+        const int64_t row = number / heads;
+        if (work.spans == 1 || row >= call.Rows(work.sequence)) {
+            continue;
+        }
+        for (int64_t column = threadIdx.x; column < call.valueSize; column += blockDim.x) {
+            auto softmax = SoftmaxTotal::OfNothing();
+            double total = 0;
+#pragma unroll 4
+            for (int64_t span = 0; span < work.spans; ++span) {
+                const float *partial = launch.schedule.Partial(call, work, span, keyHead, row);
+                total = softmax.Add(partial[PARTIAL_MAX], partial[PARTIAL_WEIGHT])
+                            .Merge(total, partial[PARTIAL_SUMS + column]);
+            }
+            WriteResult(call, call.RowOffset(call.yStrides, work.sequence, keyHead, row), column,
+                        WeightedMean(static_cast<float>(total), softmax.Normaliser()));
+        }
+    }
+}
+
+} // namespace
+
+Status AttentionOnCuda(const KernelArgs &args)
+{
+    const auto &tiling = args.Tiling<Tiling>();
+    const AttentionProblem &problem = tiling.problem;
+    const AttentionLaunch launch = {AttentionCall::Of(problem, args.launch), AttentionSchedule::Of(args),
+                                    args.Scratch<uint8_t>(tiling.deviceAt)};
+    MKI_RETURN_IF_ERROR(Launch(Schedule, tiling.schedule, args, tiling, launch, args.run.stream->GetErrorRecord()));
+    MKI_RETURN_IF_ERROR(tiling.usesTensorCores ? AttendOnTensorCores(args, launch)
+                                               : Launch(AttendFewRows, tiling.attend, args, launch));
+    return Launch(MergeSpans, tiling.merge, args, launch, std::min(tiling.splitRows, problem.queries * problem.group));
+}
+
+} // namespace AsdOps

@@ -1,0 +1,480 @@
+// Flash attention on tensor cores. A block takes up to 64 rows through their keys, and each warp has 16 of the rows:
+//
+//     load the queries into registers, and start fetching the first step of keys and values
+//     for each step:
+//         wait for it, meet at a barrier, and start fetching the next into the other stage
+//         scores = queries × keysᵀ; at an edge of what the rows see, mask them
+//         raise the rows' maxima, and let the sums so far decay by as much
+//         sums += exp(scores − maxima) × values
+//     write sums / weights, or leave both for the merge if the keys are split among blocks
+//
+// A decode has few rows, so most warps only fetch. It waits for memory all the same.
+#include <numbers>
+
+#include "kernels/common/cuda/async_copy.cuh"
+#include "kernels/common/cuda/mma.cuh"
+#include "kernels/shared/attention/cuda/few_rows.cuh"
+
+namespace AsdOps {
+using namespace Mki;
+namespace {
+
+// Out of line, so that it is compiled once and takes no registers from the products.
+[[gnu::noinline]] __device__ void AttendInFloat32(const AttentionLaunch *launch, int64_t number)
+{
+    WorkItem item = launch->Item(kTensorCoreRows, number);
+    const int64_t end = item.firstRow + item.rows;
+    for (; item.firstRow < end; item.firstRow += item.rows) {
+        item.rows = min(int64_t{FewRowsMemory::kRows}, end - item.firstRow);
+        FewRowsAttender(*launch, item).Attend();
+    }
+}
+
+// One instruction, where `exp2f` takes four to get subnormal results right.
+__device__ inline float Exp2OrZero(float x)
+{
+#ifdef __CUDACC__
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+#else
+    return x < -126 ? 0 : exp2f(x);
+#endif
+}
+
+// Moves rows that lie anywhere into a tile, with zeros where there is nothing to read. Eight threads share a row.
+template <class T, int Size> struct RowFetcher {
+    static constexpr int kPacket = kAsyncCopyBytes / sizeof(T);
+    static constexpr int kLine = SwizzledTile<T, Size>::kLine;
+    static constexpr int kRowsAtOnce = kAttentionThreads * kPacket / kLine;
+
+    __device__ static int OwnRow() { return static_cast<int>(threadIdx.x / (kLine / kPacket)); }
+    __device__ static int OwnColumn() { return static_cast<int>(threadIdx.x % (kLine / kPacket)) * kPacket; }
+
+    // `addressOf(row)` may be null.
+    template <class AddressOf>
+    __device__ static void Fetch(SwizzledTile<T, Size> tile, int rows, int64_t stride, int64_t size,
+                                 const AddressOf &addressOf)
+    {
+#pragma unroll 1
+        for (int row = OwnRow(); row < rows; row += kRowsAtOnce) {
+            const auto *from = static_cast<const T *>(addressOf(row));
+#pragma unroll 1
+            for (int column = OwnColumn(); column < Size; column += kLine) {
+                CopyPacketAsync(tile.At(row, column), from, column * stride, stride,
+                                from != nullptr ? size - column : 0);
+            }
+        }
+    }
+
+    // For row `firstRow + OwnRow()`, which exists.
+    __device__ static void FetchWhole(SwizzledTile<T, Size> tile, int firstRow, const void *row, int size)
+    {
+        T *to = tile.At(OwnRow(), OwnColumn()) + firstRow * Size;
+#pragma unroll
+        for (int line = 0; line < Size; line += kLine) {
+            CopyOrZeroAsync(to + line, static_cast<const T *>(row) + OwnColumn() + line, OwnColumn() + line < size);
+        }
+    }
+
+    __device__ static bool CanFetchWhole(const void *data, const HeadStrides &strides, int64_t size)
+    {
+        return strides.element == 1 && (strides.page | strides.position | strides.head | size) % kPacket == 0 &&
+               IsAlignedForAsyncCopy(data);
+    }
+};
+
+template <class T, int Size> class FlashAttender {
+public:
+    __device__ FlashAttender(const AttentionLaunch &launch, const WorkItem &item)
+        : launch_(launch), call_(launch.call), memory_(*DynamicShared<Memory>()), item_(memory_.item),
+          rows_(static_cast<int>(item.rows)), endKey_(static_cast<int>(item.keys.end))
+    {
+        if (threadIdx.x == 0) {
+            memory_.item = item;
+            memory_.sequence = item.work->sequence.index;
+            memory_.head = {static_cast<const T *>(call_.k) + item.firstHead * call_.kStrides.head,
+                            static_cast<const T *>(call_.v) + item.firstHead * call_.vStrides.head};
+        }
+        __syncthreads();
+    }
+
+    /// Writes nothing and returns false if a result is not finite: a product cannot skip the NaN of a masked value.
+    __device__ bool Attend()
+    {
+        Prepare();
+        const KeyRange interior = Interior();
+        const auto interiorBegin = static_cast<int>(interior.begin);
+        const auto interiorEnd = static_cast<int>(interior.end);
+        for (auto first = static_cast<int>(item_.keys.begin); first < endKey_; first += kKeys) {
+#pragma unroll 1
+            for (; first >= interiorBegin && first < interiorEnd; first += kKeys) {
+                Step<false>(first);
+            }
+            Step<true>(first);
+        }
+        if (__syncthreads_or(HasRows() && !AddUpWeights()) != 0) {
+            return false;
+        }
+        if (item_.IsSplit()) {
+            WritePartials();
+        } else {
+            WriteRows();
+        }
+        return true;
+    }
+
+private:
+    using Memory = TensorCoreMemory<Size>;
+    using Fetcher = RowFetcher<T, Size>;
+    using Tile = SwizzledTile<T, Size>;
+    static constexpr int kRows = kTensorCoreRows;
+    static constexpr int kKeys = Memory::kKeys;
+    static constexpr int kKeyTiles = kKeys / kMmaSide;
+    static constexpr int kHeadTiles = Size / kMmaSide;
+    static constexpr int kQuad = 4;
+    /// The widest heads leave no registers for their queries.
+    static constexpr bool kHoldsQueries = !Memory::kKeepsQueries;
+    /// A moderate positive scale keeps the order of the scores, so it waits and joins the factor of the exponent.
+    static constexpr float kMinScale = 0x1p-20F;
+    static constexpr float kMaxExponent = 0x1p20F;
+    /// Weights are scaled by a power of two that cancels in the mean, so that float16 holds small ones too.
+    static constexpr int kWeightExponent = std::same_as<T, fp16_t> ? 15 : 0;
+
+    __device__ static int WarpRow() { return static_cast<int>(threadIdx.x / kWarpThreads) * kMmaSide; }
+    __device__ static int RowOf(int half) { return WarpRow() + MmaSums::Row(2 * half); }
+    __device__ bool HasRows() const { return WarpRow() < rows_; }
+    __device__ Tile Keys(int stage) const { return {reinterpret_cast<T *>(memory_.stages[stage])}; }
+    __device__ Tile Values(int stage) const { return {Keys(stage).data + kKeys * Size}; }
+    __device__ Tile Queries() const { return Keys(Memory::kStageOfQueries); }
+    // Whether each score needs more than a mask at the edges.
+    __device__ bool IsAdjusted() const
+    {
+        return call_.softcap != 0 || call_.mask != nullptr || call_.scale < kMinScale || call_.scale > 1 / kMinScale;
+    }
+    __device__ float PendingScale() const { return IsAdjusted() ? 1 : call_.scale; }
+
+    // A lane's element `i` lies in column `ColumnOf(i) + LaneColumn()`. Adding the two for each would take registers.
+    __device__ static int LaneColumn() { return MmaSums::Column(0); }
+    __device__ static constexpr int ColumnOf(int i)
+    {
+        return i / MmaSums::kCount * kMmaSide + PlaceInSums(0, i % MmaSums::kCount).column;
+    }
+
+    // Calls `visit(element, ColumnOf it, which of the lane's two rows)` for each of its elements.
+    template <int Tiles, class Visit> __device__ static void ForEachElement(MmaSums (&tiles)[Tiles], const Visit &visit)
+    {
+#pragma unroll
+        for (int i = 0; i < Tiles * MmaSums::kCount; ++i) {
+            visit(tiles[i / MmaSums::kCount].values[i % MmaSums::kCount], ColumnOf(i), i / 2 % 2);
+        }
+    }
+
+    // Each thread finds one key of a step. This is `AttentionCall::Locate` with a division of 32 bits.
+    __device__ KeyAddresses LocateOwnKey(int first) const
+    {
+        const uint32_t key = first + threadIdx.x % kKeys;
+        if (static_cast<int>(key) >= endKey_) {
+            return {};
+        }
+        const uint32_t entry = call_.isPaged ? key / static_cast<uint32_t>(call_.pageSize) : 0;
+        const uint32_t slot = key - entry * static_cast<uint32_t>(call_.pageSize);
+        const int64_t sequence = memory_.sequence;
+        const int64_t page = call_.isPaged ? call_.tableLayout.Read(call_.pageTable, sequence, entry) : sequence;
+        const auto within = [&](const void *head, const HeadStrides &strides) {
+            return static_cast<const T *>(head) + (page * strides.page + slot * strides.position);
+        };
+        return {within(memory_.head.k, call_.kStrides), within(memory_.head.v, call_.vStrides)};
+    }
+
+    __device__ void KeepOwnKey(int stage, KeyAddresses addresses) const
+    {
+        if (threadIdx.x < kKeys) {
+            memory_.addresses[stage][threadIdx.x] = addresses;
+        }
+    }
+
+    __device__ void Fetch(int stage) const
+    {
+        const KeyAddresses *keys = memory_.addresses[stage];
+        Fetcher::Fetch(Keys(stage), kKeys, call_.kStrides.element, call_.headSize,
+                       [=](int key) { return keys[key].k; });
+        Fetcher::Fetch(Values(stage), kKeys, call_.vStrides.element, call_.valueSize,
+                       [=](int key) { return keys[key].v; });
+    }
+
+    __device__ void FetchWhole(int stage) const
+    {
+#pragma unroll
+        for (int first = 0; first < kKeys; first += Fetcher::kRowsAtOnce) {
+            const KeyAddresses key = memory_.addresses[stage][first + Fetcher::OwnRow()];
+            Fetcher::FetchWhole(Keys(stage), first, key.k, static_cast<int>(call_.headSize));
+            Fetcher::FetchWhole(Values(stage), first, key.v, static_cast<int>(call_.valueSize));
+        }
+    }
+
+    __device__ void Prepare()
+    {
+        const auto thread = static_cast<int>(threadIdx.x);
+        const auto firstKey = static_cast<int>(item_.keys.begin);
+        const KeyAddresses ofSteps[2] = {LocateOwnKey(firstKey), LocateOwnKey(firstKey + kKeys)};
+        KeepOwnKey(0, ofSteps[0]);
+        KeepOwnKey(1, ofSteps[1]);
+        if (thread < kRows) {
+            memory_.queryOffsets[thread] = RowOffset(call_, call_.qStrides, item_, thread);
+            memory_.maskOffsets[thread] = RowOffset(call_, call_.maskStrides, item_, thread);
+            memory_.visible[thread] = VisibleToRow(call_, item_, thread);
+        }
+        __syncthreads();
+        Fetcher::Fetch(
+            Queries(), (rows_ + kMmaSide - 1) & -kMmaSide, call_.qStrides.element, call_.headSize, [&](int row) {
+                return row < rows_ && call_.headSize != 0 ? static_cast<const T *>(call_.q) + memory_.queryOffsets[row]
+                                                          : nullptr;
+            });
+        Fetch(0);
+        CommitCopies();
+        WaitForCopies<0>();
+        __syncthreads();
+        if (kHoldsQueries && HasRows()) {
+#pragma unroll
+            for (int tile = 0; tile < std::ssize(queries_); ++tile) {
+                queries_[tile] = LoadMmaLeft(Queries().Square(WarpRow(), tile * kMmaSide));
+            }
+        }
+    }
+
+    // The first keys of the steps that every row sees whole, and that are followed by a whole one.
+    __device__ KeyRange Interior() const
+    {
+        if (IsAdjusted() || !Fetcher::CanFetchWhole(call_.k, call_.kStrides, call_.headSize) ||
+            !Fetcher::CanFetchWhole(call_.v, call_.vStrides, call_.valueSize)) {
+            return {0, 0};
+        }
+        return {memory_.visible[rows_ - 1].begin, min(memory_.visible[0].end, item_.keys.end - kKeys) - kKeys + 1};
+    }
+
+    template <bool IsEdge> __device__ void Step(int first)
+    {
+        const int stage = stage_;
+        stage_ ^= 1;
+        WaitForCopies<0>();
+        __syncthreads();
+        if constexpr (!IsEdge) {
+            FetchWhole(stage_);
+        } else if (first + kKeys < endKey_) {
+            Fetch(stage_);
+        }
+        CommitCopies();
+        const KeyAddresses afterNext = LocateOwnKey(first + 2 * kKeys); // the page table is read during the products
+        if (HasRows() && (!IsEdge || WarpSeesAny(first))) {
+            MmaSums scores[kKeyTiles];
+            Score(stage, scores);
+            if constexpr (IsEdge) {
+                Mask(first + LaneColumn(), scores);
+            }
+            Weigh<IsEdge>(scores);
+            AddValues(stage, scores);
+        }
+        KeepOwnKey(stage, afterNext);
+    }
+
+    __device__ bool WarpSeesAny(int first) const
+    {
+        const int lastRow = min(WarpRow() + kMmaSide, rows_) - 1;
+        return memory_.visible[lastRow].end > first && memory_.visible[WarpRow()].begin < first + kKeys;
+    }
+
+    __device__ void Score(int stage, MmaSums (&scores)[kKeyTiles]) const
+    {
+#pragma unroll(kHoldsQueries ? kHeadTiles : 4) // or the loads that run ahead would spill
+        for (int tile = 0; tile < kHeadTiles; ++tile) {
+            const MmaLeft<T> queries = kHoldsQueries ? queries_[kHoldsQueries ? tile : 0]
+                                                     : LoadMmaLeft(Queries().Square(WarpRow(), tile * kMmaSide));
+#pragma unroll
+            for (int key = 0; key < kKeys; key += kMmaSide) {
+                MmaAdd(queries, LoadMmaRightTransposed(Keys(stage).Square(key, tile * kMmaSide)),
+                       scores[key / kMmaSide]);
+            }
+        }
+    }
+
+    __device__ void Mask(int firstKey, MmaSums (&scores)[kKeyTiles]) const
+    {
+        int begins[2];
+        int ends[2];
+#pragma unroll
+        for (int half = 0; half < 2; ++half) {
+            const KeyRange seen = memory_.visible[RowOf(half)];
+            begins[half] = static_cast<int>(seen.begin) - firstKey;
+            ends[half] = static_cast<int>(seen.end) - firstKey;
+        }
+        const auto isSeen = [&](int key, int half) { return key >= begins[half] && key < ends[half]; };
+        ForEachElement(scores,
+                       [&](float &score, int key, int half) { score = isSeen(key, half) ? score : kMaskedScore; });
+        // The code for a softcap and a mask is long, so the tiles take turns in the first place.
+#pragma unroll 1
+        for (int first = 0; IsAdjusted() && first < kKeys; first += kMmaSide) {
+            MmaSums tile[1] = {scores[0]};
+            ForEachElement(tile, [&](float &score, int key, int half) {
+                if (isSeen(first + key, half)) {
+                    score = AdjustScore(call_, score * call_.scale, memory_.maskOffsets[RowOf(half)],
+                                        firstKey + first + key);
+                }
+            });
+#pragma unroll
+            for (int i = 0; i < kKeyTiles; ++i) {
+                scores[i] = i + 1 < kKeyTiles ? scores[i + 1] : tile[0];
+            }
+        }
+    }
+
+    // One step of the online softmax.
+    template <bool IsEdge> __device__ void Weigh(MmaSums (&scores)[kKeyTiles])
+    {
+        const float toExponent = PendingScale() * std::numbers::log2e_v<float>;
+        float maxima[2] = {maxima_[0], maxima_[1]};
+        float decays[2];
+        ForEachElement(scores, [&](float score, int, int half) { maxima[half] = fmaxf(maxima[half], score); });
+#pragma unroll
+        for (int half = 0; half < 2; ++half) {
+            float newMax = maxima[half];
+#pragma unroll
+            for (int distance = 1; distance < kQuad; distance *= 2) {
+                newMax = fmaxf(newMax, __shfl_xor_sync(~0U, newMax, distance));
+            }
+            decays[half] = Exp2OrZero((maxima_[half] - newMax) * toExponent);
+            maxima_[half] = newMax;
+            weightSums_[half] *= decays[half];
+        }
+        // Scaling the maxima first saves an instruction for each score, and holds for exponents up to `kMaxExponent`.
+        const float offsets[2] = {fmaf(-maxima_[0], toExponent, kWeightExponent),
+                                  fmaf(-maxima_[1], toExponent, kWeightExponent)};
+        ForEachElement(scores, [&](float &score, int, int half) {
+            score = Exp2OrZero(IsEdge ? fmaf(score - maxima_[half], toExponent, kWeightExponent)
+                                      : fmaf(score, toExponent, offsets[half]));
+            weightSums_[half] += score;
+        });
+        ForEachElement(sums_, [&](float &sum, int, int half) { sum *= decays[half]; });
+    }
+
+    __device__ void AddValues(int stage, const MmaSums (&weights)[kKeyTiles])
+    {
+#pragma unroll
+        for (int key = 0; key < kKeys; key += kMmaSide) {
+            const MmaLeft<T> rounded = RoundToMmaLeft<T>(weights[key / kMmaSide]);
+#pragma unroll
+            for (int column = 0; column < Size; column += kMmaSide) {
+                MmaAdd(rounded, LoadMmaRight(Values(stage).Square(key, column)), sums_[column / kMmaSide]);
+            }
+        }
+    }
+
+    // Gives each lane the whole weights of its rows, and says whether all that it holds is finite.
+    __device__ bool AddUpWeights()
+    {
+        bool isFinite = true;
+#pragma unroll
+        for (int half = 0; half < 2; ++half) {
+            weightSums_[half] = WarpReduce(weightSums_[half], [](float a, float b) { return a + b; }, kQuad);
+            maxima_[half] = maxima_[half] == kNoScore ? kNoScore : maxima_[half] * PendingScale();
+            const bool isInRange = IsAdjusted() || maxima_[half] == kNoScore || fabsf(maxima_[half]) < kMaxExponent;
+            isFinite = isFinite && isfinite(weightSums_[half]) && isInRange;
+        }
+        ForEachElement(sums_, [&](float sum, int, int) { isFinite = isFinite && isfinite(sum); });
+        return isFinite;
+    }
+
+    __device__ void WritePartials()
+    {
+        constexpr float kUnscale = 1.0F / (1 << kWeightExponent);
+        float *partials[2] = {};
+#pragma unroll
+        for (int half = 0; half < 2; ++half) {
+            if (RowOf(half) < rows_) {
+                partials[half] = launch_.Partial(item_, RowOf(half));
+                if (threadIdx.x % kQuad == 0) {
+                    partials[half][PARTIAL_MAX] = maxima_[half];
+                    partials[half][PARTIAL_WEIGHT] = weightSums_[half] * kUnscale;
+                }
+            }
+        }
+        const int columns = static_cast<int>(call_.valueSize) - LaneColumn();
+        ForEachElement(sums_, [&](float sum, int column, int half) {
+            if (partials[half] != nullptr && column < columns) {
+                (partials[half] + LaneColumn())[PARTIAL_SUMS + column] = sum * kUnscale;
+            }
+        });
+    }
+
+    // By way of shared memory, so that a thread stores 16 neighbouring bytes.
+    __device__ void WriteRows()
+    {
+        constexpr int kPacket = Fetcher::kPacket;
+        const float normalisers[2] = {SoftmaxTotal{maxima_[0], weightSums_[0]}.Normaliser(),
+                                      SoftmaxTotal{maxima_[1], weightSums_[1]}.Normaliser()};
+#pragma unroll
+        for (int i = 0; i < kHeadTiles * MmaSums::kCount; i += 2) {
+            const float *pair = &sums_[i / MmaSums::kCount].values[i % MmaSums::kCount];
+            const int half = i / 2 % 2;
+            *reinterpret_cast<uint32_t *>(Queries().At(RowOf(half), ColumnOf(i)) + LaneColumn()) =
+                NarrowPair<T>(WeightedMean(pair[0], normalisers[half]), WeightedMean(pair[1], normalisers[half]));
+        }
+        if (threadIdx.x < kRows) {
+            memory_.queryOffsets[threadIdx.x] = RowOffset(call_, call_.yStrides, item_, static_cast<int>(threadIdx.x));
+        }
+        __syncthreads();
+        const int64_t stride = call_.yStrides.element;
+        const auto size = static_cast<int>(call_.valueSize);
+#pragma unroll 1
+        for (int row = Fetcher::OwnRow(); row < rows_; row += Fetcher::kRowsAtOnce) {
+#pragma unroll 1
+            for (int column = Fetcher::OwnColumn(); column < size; column += Fetcher::kLine) {
+                T *to = static_cast<T *>(call_.y) + memory_.queryOffsets[row] + column * stride;
+                Packet<T, kPacket>::LoadAligned(Queries().At(row, column))
+                    .Store(to, stride, min(kPacket, size - column));
+            }
+        }
+    }
+
+    const AttentionLaunch &launch_;
+    const AttentionCall &call_;
+    Memory &memory_;
+    const WorkItem &item_;
+    int rows_;
+    int endKey_;
+    int stage_ = 0;
+    MmaLeft<T> queries_[kHoldsQueries ? kHeadTiles : 1] = {};
+    float maxima_[2] = {kNoScore, kNoScore};
+    float weightSums_[2] = {}; // of the lane's own keys
+    MmaSums sums_[kHeadTiles];
+};
+
+template <class T, int Size>
+__global__ void __launch_bounds__(kAttentionThreads, 1)
+    FlashAttentionKernel(const __grid_constant__ AttentionLaunch launch)
+{
+    // In a register, it would be spilled during the products.
+    __shared__ int64_t current;
+    for (int64_t number = blockIdx.x; number < launch.schedule.Items(launch.call); number = current + gridDim.x) {
+        const WorkItem item = launch.Item(kTensorCoreRows, number);
+        __syncthreads(); // the previous item is done with the memory
+        if (threadIdx.x == 0) {
+            current = number;
+        }
+        if (!FlashAttender<T, Size>(launch, item).Attend()) {
+            AttendInFloat32(&launch, current);
+        }
+    }
+}
+
+} // namespace
+
+Status AttendOnTensorCores(const KernelArgs &args, const AttentionLaunch &launch)
+{
+    const bool isFloat16 = launch.call.cacheDtype == TENSOR_DTYPE_FLOAT16;
+    const auto kernel = VisitTensorCoreHead(launch.call, [&]<int Size>() {
+        return isFloat16 ? FlashAttentionKernel<fp16_t, Size> : FlashAttentionKernel<bf16_t, Size>;
+    });
+    return Launch(kernel, args.Tiling<AttentionTilingData>().attend, args, launch);
+}
+
+} // namespace AsdOps

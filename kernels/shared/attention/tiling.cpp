@@ -1,0 +1,194 @@
+#include "kernels/shared/attention/tiling.h"
+
+#include <algorithm>
+
+#include "kernels/common/work_split.h"
+#include "kernels/shared/attention/schedule.h"
+#include "kernels/shared/attention/shared_memory.h"
+#include "kernels/shared/gemm/matrix_product.h"
+
+namespace AsdOps {
+using namespace Mki;
+namespace {
+
+using Tiling = AttentionTilingData;
+constexpr int64_t kLineBytes = 64;
+constexpr int64_t kFloatBytes = sizeof(float);
+constexpr int64_t kLineFloats = kLineBytes / kFloatBytes;
+
+// A decode always counts as few, however large its group.
+int64_t FewRows(const AttentionProblem &problem) { return std::max<int64_t>(problem.group, 16); }
+
+int64_t MostRows(const AttentionProblem &problem) { return problem.queries * problem.group; }
+int64_t RowsOfAllHeads(const AttentionProblem &problem)
+{
+    return (problem.isPaged ? 1 : problem.sequences) * problem.keyHeads * MostRows(problem);
+}
+
+// Capacities multiply to more than 64 bits can hold.
+int64_t LimitedProduct(int64_t a, int64_t b, int64_t most)
+{
+    return static_cast<int64_t>(std::min(static_cast<double>(a) * static_cast<double>(b), static_cast<double>(most)));
+}
+
+int64_t SplittableRows(const Tiling &tiling)
+{
+    const AttentionProblem &problem = tiling.problem;
+    if (!problem.isPaged && MostRows(problem) > tiling.splitRows) {
+        return 0;
+    }
+    return LimitedProduct(problem.sequences, problem.keyHeads * tiling.splitRows, RowsOfAllHeads(problem));
+}
+
+// Everything but the device's part. Once sequences have filled `partialBytes`, there is work enough without more.
+Status LayOutScratch(Tiling &tiling, int64_t partialBytes, int64_t splitRows = 0)
+{
+    constexpr int64_t kMaxSequences = int64_t{1} << 40;
+    const AttentionProblem &problem = tiling.problem;
+    if (problem.sequences > kMaxSequences) {
+        return Fail(ErrorCode::RESOURCE_EXHAUSTED, "there are ", problem.sequences,
+                    " sequences, past the limit of 2^40");
+    }
+    const int64_t bytesOfOne = (PARTIAL_SUMS + problem.valueSize) * kFloatBytes;
+    tiling.splitRows = std::max(splitRows, FewRows(problem));
+    const auto partialsFor = [&](int64_t spanKeys) {
+        const int64_t spans = CeilDiv(problem.keys, spanKeys);
+        return LimitedProduct(SplittableRows(tiling), spans > 1 ? spans : 0, partialBytes / bytesOfOne);
+    };
+    tiling.partials = partialsFor(kSpanKeys);
+    if (tiling.mayShortenSpans) {
+        // They are halved only while there are too few, and either end of a sequence may have a part of one.
+        const int64_t spans = 2 * (kSpansThatFillAGpu + LimitedProduct(problem.sequences, problem.keyHeads, INT32_MAX));
+        const int64_t rows = std::min(tiling.splitRows, MostRows(problem));
+        tiling.partials = std::max(tiling.partials, LimitedProduct(spans, rows, partialsFor(kMinSpanKeys)));
+    }
+    tiling.partialsAt = (problem.sequences + 2) * static_cast<int64_t>(sizeof(SequenceWork));
+    tiling.deviceAt = tiling.partialsAt + tiling.partials * bytesOfOne;
+    return {};
+}
+
+AttentionTaskLayout LayOutTask(const AttentionProblem &problem, int64_t rows)
+{
+    constexpr int64_t kBlockKeys = AttentionTaskLayout::kBlockKeys;
+    AttentionTaskLayout task = {.queryStride = RoundUp(problem.headSize, kLineFloats),
+                                .sumStride = RoundUp(problem.valueSize, kLineFloats)};
+    task.weightsAt = rows * task.queryStride;
+    task.weightSumsAt = task.weightsAt + rows * kBlockKeys;
+    task.sumsAt = task.weightSumsAt + rows * kLineFloats;
+    task.panelsAt = task.sumsAt + rows * task.sumStride;
+    task.totalsAt = task.panelsAt + kBlockKeys * AttentionTaskLayout::kPanelDepth;
+    task.floats = task.totalsAt + 2 * rows * task.sumStride;
+    return task;
+}
+
+Status TileForCpu(const Target &target, Tiling &tiling, KernelInfo &info)
+{
+    constexpr int64_t kPartialBytes = int64_t{16} << 20;
+    constexpr int64_t kLeastRows = 8 * kTileRows;
+    const AttentionProblem &problem = tiling.problem;
+    const int64_t rows = RowsOfAllHeads(problem);
+    tiling.tasks = AttentionTasks(AttentionWork(problem, 1, problem.keys) * static_cast<double>(rows), target);
+    // Spans are also shared out for a chunk whose tiles alone would leave half of the tasks idle.
+    const int64_t heads = std::max<int64_t>(LimitedProduct(problem.sequences, problem.keyHeads, tiling.tasks), 1);
+    const int64_t splitRows = tiling.tasks / 2 / heads * kLeastRows;
+    MKI_RETURN_IF_ERROR(LayOutScratch(tiling, tiling.tasks > 1 ? kPartialBytes : 0, splitRows));
+
+    // Keys are widened again for each tile, so it has as many rows as leave work for all and stay in a core's cache.
+    const int64_t rowBytes = (problem.headSize + problem.valueSize + AttentionTaskLayout::kBlockKeys) * kFloatBytes;
+    const int64_t wanted =
+        std::min(target.localBytes / 2 / rowBytes, tiling.tasks > 1 ? rows / tiling.tasks / 3 : rows);
+    const int64_t most = std::clamp<int64_t>(rows, 1, AttentionTaskLayout::kMaxRows);
+    tiling.tileRows = std::min(RoundUp(std::max(wanted, kLeastRows), kTileRows), most);
+    tiling.task = LayOutTask(problem, tiling.tileRows);
+    info.SetScratchBytes(tiling.deviceAt + kLineBytes + tiling.tasks * tiling.task.floats * kFloatBytes);
+    return {};
+}
+
+int64_t TensorCoreBytes(const AttentionProblem &problem)
+{
+    return VisitTensorCoreHead(problem, []<int Size>() { return int64_t{sizeof(TensorCoreMemory<Size>)}; });
+}
+
+Status TileForGpu(const Target &target, Tiling &tiling, KernelInfo &info)
+{
+    constexpr int64_t kPartialBytes = int64_t{64} << 20;
+    const AttentionProblem &problem = tiling.problem;
+    // The tensor cores leave an item that is not finite to the float32 code.
+    const int64_t shared = std::max(FewRowsMemory::Bytes(problem.headSize, problem.valueSize),
+                                    tiling.usesTensorCores ? TensorCoreBytes(problem) : 0);
+    if (shared > target.localBytes) {
+        return Fail(ErrorCode::RESOURCE_EXHAUSTED, "heads of ", problem.headSize, " and ", problem.valueSize, " need ",
+                    shared, " bytes of shared memory, and a block has ", target.localBytes);
+    }
+    MKI_RETURN_IF_ERROR(LayOutScratch(tiling, kPartialBytes));
+    tiling.tileRows = tiling.usesTensorCores ? kTensorCoreRows : FewRowsMemory::kRows;
+    info.SetScratchBytes(tiling.deviceAt + problem.sequences + 1);
+
+    // Blocks loop over the items, so a grid need only be about right.
+    const int64_t mostBlocks = int64_t{32} * target.workers;
+    const auto shapeOf = [&](int64_t blocks, int64_t bytes = 0) {
+        return LaunchShape{std::min(blocks, mostBlocks), kAttentionThreads, static_cast<int32_t>(bytes)};
+    };
+    const int64_t rows = RowsOfAllHeads(problem);
+    const int64_t tiles =
+        rows == 0 ? 0 : std::min(rows, rows / tiling.tileRows + (problem.sequences + 1) * problem.keyHeads);
+    const int64_t splitTiles = tiling.partials / std::min(problem.group, tiling.tileRows);
+    tiling.schedule = shapeOf(problem.isPaged ? 1 + problem.sequences : 1);
+    tiling.attend = shapeOf(std::max(tiles, splitTiles), shared);
+    tiling.merge = shapeOf(tiling.partials == 0 ? 0 : SplittableRows(tiling));
+    return {};
+}
+
+Status Tile(const LaunchParam &launch, bool usesTensorCores, KernelInfo &info)
+{
+    auto &tiling = info.NewTiling<Tiling>();
+    tiling.problem = AttentionProblem::Of(launch);
+    const Target &target = launch.GetTarget();
+    tiling.usesTensorCores = usesTensorCores;
+    tiling.mayShortenSpans = !target.IsCpu() && !launch.GetRequired().Include(Promise::BATCH_INVARIANT);
+    return target.IsCpu() ? TileForCpu(target, tiling, info) : TileForGpu(target, tiling, info);
+}
+
+} // namespace
+
+double AttentionWork(const AttentionProblem &problem, int64_t rows, int64_t keys)
+{
+    constexpr double kMultiplyAddsPerByte = 2;
+    const auto bytes = static_cast<double>(ElementSize(problem.cacheDtype));
+    // One more key stands for reading and writing the rows.
+    return static_cast<double>(keys + 1) * static_cast<double>(problem.headSize + problem.valueSize) *
+           (bytes + static_cast<double>(rows) / kMultiplyAddsPerByte);
+}
+
+int64_t AttentionTasks(double work, const Target &target)
+{
+    constexpr int64_t kCrumbs = int64_t{1} << 30; // so many that the cost alone decides
+    return SplitWork(kCrumbs, work / kCrumbs, target).tasks;
+}
+
+Status AttentionTiling(const LaunchParam &launch, KernelInfo &info) { return Tile(launch, false, info); }
+
+Verdict CheckAttentionOnTensorCores(const LaunchParam &launch)
+{
+    constexpr int32_t kLeastCapability = 80;
+    constexpr int64_t kMaxKeys = int64_t{1} << 30; // the kernel counts them in 32 bits
+    if (const int32_t capability = launch.GetTarget().computeCapability; capability < kLeastCapability) {
+        return Verdict::Refuse("the GPU is sm_{0}, needs sm_{1} or later", capability, kLeastCapability);
+    }
+    const AttentionProblem problem = AttentionProblem::Of(launch);
+    if (const int64_t size = std::max(problem.headSize, problem.valueSize); size > kMaxTensorCoreHead) {
+        return Verdict::Refuse("a head has {0} elements, needs at most {1}", size, kMaxTensorCoreHead);
+    }
+    if (problem.keys > kMaxKeys) {
+        return Verdict::Refuse("a sequence has room for {0} keys, needs at most {1}", problem.keys, kMaxKeys);
+    }
+    if (const int64_t bytes = TensorCoreBytes(problem); bytes > launch.GetTarget().localBytes) {
+        return Verdict::Refuse("needs {0} bytes of shared memory, and a block has {1}", bytes,
+                               launch.GetTarget().localBytes);
+    }
+    return Verdict::Accept();
+}
+
+Status AttentionOnTensorCoresTiling(const LaunchParam &launch, KernelInfo &info) { return Tile(launch, true, info); }
+
+} // namespace AsdOps

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/common/launch_shape.h"
+#include "kernels/shared/attention/problem.h"
+#include "kernels/shared/attention/spans.h"
+#include "mki/kernel_table.h"
+
+namespace AsdOps {
+
+/// The scratch of a CPU task. Rows are `queryStride` or `sumStride` apart, and the rest are offsets in floats.
+struct AttentionTaskLayout {
+    /// The keys of one step of the online softmax.
+    static constexpr int64_t kBlockKeys = 64;
+    static constexpr int64_t kMaxRows = 384;
+    /// The most elements of a block's keys that are widened at a time.
+    static constexpr int64_t kPanelDepth = 128;
+
+    int64_t queryStride = 0;
+    int64_t sumStride = 0;
+    int64_t weightsAt = 0;
+    int64_t weightSumsAt = 0;
+    int64_t sumsAt = 0;
+    int64_t panelsAt = 0;
+    int64_t totalsAt = 0;
+    int64_t floats = 0;
+};
+MKI_FIELDS(AttentionTaskLayout, queryStride, sumStride, weightsAt, weightSumsAt, sumsAt, panelsAt, totalsAt, floats);
+
+/// Tiling sees only capacities, so it fixes sizes and bounds, and the kernel shares out the live sequences at launch.
+/// The scratch has a `SequenceWork` for each sequence and two more, then the partial results, then the device's part.
+struct AttentionTilingData {
+    AttentionProblem problem = {};
+    int64_t tileRows = 0;  ///< The most rows of a work item.
+    int64_t splitRows = 0; ///< A sequence with no more rows than this gives each span to an item of its own...
+    int64_t partials = 0;  ///< ...until the scratch holds this many partial results.
+    int64_t partialsAt = 0;
+    int64_t deviceAt = 0;
+
+    /// The device's part has the scratch of each task.
+    int64_t tasks = 0;
+    AttentionTaskLayout task = {};
+
+    /// The device's part has a flag for each sequence with a bad page.
+    bool usesTensorCores = false;
+    bool mayShortenSpans = false;
+    LaunchShape schedule = {};
+    LaunchShape attend = {};
+    LaunchShape merge = {};
+};
+MKI_FIELDS(AttentionTilingData, problem, tileRows, splitRows, partials, partialsAt, deviceAt, tasks, task,
+           usesTensorCores, mayShortenSpans, schedule, attend, merge);
+
+/// As `SplitWork` counts: the bytes that a core could move while it takes that many rows over that many keys.
+double AttentionWork(const AttentionProblem &problem, int64_t rows, int64_t keys);
+int64_t AttentionTasks(double work, const Mki::Target &target);
+
+Mki::Status AttentionTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
+Mki::Verdict CheckAttentionOnTensorCores(const Mki::LaunchParam &launch);
+Mki::Status AttentionOnTensorCoresTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
+
+} // namespace AsdOps

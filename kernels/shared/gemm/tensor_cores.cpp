@@ -1,0 +1,82 @@
+#include "kernels/shared/gemm/tensor_cores.h"
+
+#include <algorithm>
+
+namespace AsdOps {
+using namespace Mki;
+namespace {
+
+using Tiling = TensorCoreGemmTilingData;
+
+int32_t SharedBytesOf(GemmVariant variant) { return variant.stages * Tiling::StageBytes(variant.tileRows); }
+
+// The cuts depend on the shape and not on the GPU, so that the sums are repeatable.
+int64_t StepsPerSplit(int64_t tiles, int64_t steps)
+{
+    constexpr int64_t kTilesThatFill = 144; // the multiprocessors of the largest GPUs
+    constexpr int64_t kWantedBlocks = 2 * 132;
+    constexpr int64_t kMaxSplits = 32;
+    constexpr int64_t kMinSteps = 2;
+    const int64_t splits = tiles >= kTilesThatFill ? 1 : std::clamp<int64_t>(kWantedBlocks / tiles, 2, kMaxSplits);
+    return std::max(CeilDiv(steps, splits), kMinSteps);
+}
+
+} // namespace
+
+Verdict CheckTensorCoreGemm(const LaunchParam &launch, const MatrixProduct &product, GemmVariant variant)
+{
+    constexpr int32_t kMinCapability = 80;
+    const Target &target = launch.GetTarget();
+    if (const Verdict verdict = CheckFloatFactors(launch); !verdict.Accepted()) {
+        return verdict;
+    }
+    if (target.computeCapability < kMinCapability) {
+        return Verdict::Refuse("the GPU is sm_{0}, needs sm_{1} or later", target.computeCapability, kMinCapability);
+    }
+    if (variant.tileRows < Tiling::kTallestTile && product.rows > variant.tileRows) {
+        return Verdict::Refuse("the product has {0} rows, needs at most {1}", product.rows, variant.tileRows);
+    }
+    if (SharedBytesOf(variant) > target.localBytes) {
+        return Verdict::Refuse("needs {0} bytes of shared memory, and a block has {1}", SharedBytesOf(variant),
+                               target.localBytes);
+    }
+    // Other strides are slow. They can change with the number of rows, so a row that must keep its bits bears that.
+    const bool isQuick = product.left.column == 1 && (product.right.row == 1 || product.right.column == 1);
+    if (!isQuick && product.depth != 0 && !launch.GetRequired().Include(Promise::BATCH_INVARIANT)) {
+        return Verdict::Refuse("needs the left factor to be contiguous along K, and the right one along K or N");
+    }
+    return Verdict::Accept();
+}
+
+Status TensorCoreGemmTiling(const LaunchParam &launch, const MatrixProduct &product, GemmVariant variant,
+                            KernelInfo &info)
+{
+    constexpr int64_t kMaxBlocks = int64_t{1} << 20;
+    constexpr int32_t kAddingThreads = 128;
+    auto &tiling = info.NewTiling<Tiling>();
+    tiling.product = product;
+    tiling.variant = variant;
+    tiling.tilesDown = CeilDiv(product.rows, variant.tileRows);
+    tiling.tilesAcross = CeilDiv(product.columns, Tiling::kTileColumns);
+    tiling.matrices = product.batch.Count();
+    const int64_t tiles = tiling.matrices * tiling.tilesDown * tiling.tilesAcross;
+    if (tiles == 0) {
+        return {};
+    }
+    const int64_t steps = std::max<int64_t>(CeilDiv(product.depth, Tiling::kStepTerms), 1);
+    const bool maySplit = !launch.GetRequired().Include(Promise::BATCH_INVARIANT);
+    const int64_t stepsPerSplit = maySplit ? StepsPerSplit(tiles, steps) : steps;
+    tiling.termsPerSplit = stepsPerSplit * Tiling::kStepTerms;
+    tiling.splits = CeilDiv(steps, stepsPerSplit);
+    tiling.launch = {std::min(tiles * tiling.splits, kMaxBlocks), Tiling::Threads(variant.tileRows),
+                     SharedBytesOf(variant)};
+    if (tiling.splits > 1) {
+        tiling.partialStride = RoundUp(product.columns, Tiling::kPacket);
+        const int64_t sums = tiling.matrices * product.rows * tiling.partialStride;
+        tiling.addSplits = {CeilDiv(sums / Tiling::kPacket, kAddingThreads), kAddingThreads};
+        info.SetScratchBytes(tiling.splits * sums * sizeof(float));
+    }
+    return {};
+}
+
+} // namespace AsdOps
