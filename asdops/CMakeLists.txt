@@ -13,12 +13,12 @@ foreach(folder ${MKI_OPERATION_FOLDERS})
   string(APPEND declarations "Mki::OperationSpec ${name}Operation();\n")
   string(APPEND calls "    specs.push_back(${name}Operation());\n")
 endforeach()
-configure_file(operation_list.cpp.in operation_list.cpp @ONLY)
+configure_file(internal/operation_list.cpp.in operation_list.cpp @ONLY)
 
 set_source_files_properties(plugin.cpp TARGET_DIRECTORY mki
                             PROPERTIES COMPILE_DEFINITIONS MKI_VERSION="${PROJECT_VERSION}")
 target_link_libraries(mki PRIVATE ${CMAKE_DL_LIBS})
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp program/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp internal/*.cpp program/*.cpp)
 target_sources(mki PRIVATE ${sources} ${CMAKE_CURRENT_BINARY_DIR}/operation_list.cpp)
 mki_join_sources(mki ${sources})

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "asdops/plan_cache.h"
-#include "mki/cuda/runtime.h"
-#include "mki/launch_observer.h"
+#include "asdops/internal/plan_cache.h"
+#include "mki/internal/launch_observer.h"
+#include "mki/runtime/cuda/runtime.h"
 
 namespace Mki {
 

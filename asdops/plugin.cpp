@@ -8,9 +8,9 @@
 #include <mutex>
 #include <ranges>
 
+#include "asdops/internal/registry_update.h"
 #include "asdops/registry.h"
-#include "asdops/registry_update.h"
-#include "mki/fork_guard.h"
+#include "mki/internal/fork_guard.h"
 #include "mki/version.h"
 
 namespace Mki {

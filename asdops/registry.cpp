@@ -9,10 +9,10 @@
 #include <string>
 #include <vector>
 
-#include "asdops/operation_list.h"
-#include "asdops/registry_update.h"
+#include "asdops/internal/operation_list.h"
+#include "asdops/internal/registry_update.h"
 #include "kernels/common/cpu/instruction_set.h"
-#include "mki/fork_guard.h"
+#include "mki/internal/fork_guard.h"
 
 namespace Mki {
 namespace {

@@ -4,13 +4,13 @@ target_sources(mki PRIVATE ${sources})
 list(FILTER sources EXCLUDE REGEX "/comm/")
 mki_join_sources(mki ${sources})
 if(MKI_WITH_CUDA)
-  target_sources(mki PRIVATE cuda/graph.cpp cuda/runtime.cpp)
+  target_sources(mki PRIVATE runtime/cuda/graph.cpp runtime/cuda/runtime.cpp)
   target_compile_definitions(mki PUBLIC $<BUILD_INTERFACE:MKI_WITH_CUDA>)
   mki_use_cuda_runtime(mki)
 else()
-  target_sources(mki PRIVATE cuda/no_runtime.cpp)
+  target_sources(mki PRIVATE runtime/cuda/no_runtime.cpp)
 endif()
-set_source_files_properties(version.cpp TARGET_DIRECTORY mki
+set_source_files_properties(core/version.cpp TARGET_DIRECTORY mki
                             PROPERTIES COMPILE_DEFINITIONS MKI_VERSION="${PROJECT_VERSION}")
 target_link_libraries(mki PRIVATE $<BUILD_INTERFACE:spdlog::spdlog> OpenMP::OpenMP_CXX)
 # Calls inside the library skip the procedure linkage table; they are a large part of a small launch.

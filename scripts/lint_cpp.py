@@ -113,7 +113,7 @@ def tidy(job: Job, further_flags: list[str]) -> bool:
 def tidy_changed(sources: list[Path], build: Path, stamps: Path) -> bool:
     built = compile_flags(build)
     # Examples and the stand-in for the CUDA runtime are in no build, or in another.
-    usual = {".cpp": built[ROOT / "mki/status.cpp"], ".cu": built[ROOT / "tests/host_runner/launch_test.cu"]}
+    usual = {".cpp": built[ROOT / "mki/core/status.cpp"], ".cu": built[ROOT / "tests/host_runner/launch_test.cu"]}
     stamps.mkdir(parents=True, exist_ok=True)
     flagged = [(source, built.get(source, usual[source.suffix])) for source in sources]
     stamped = [Job(source, flags, [stamps / stamp_name(source, flags)]) for source, flags in flagged]

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "mki/overlap.h"
+#include "mki/internal/overlap.h"
 
 namespace Mki::Test {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "mki/overlap.h"
+#include "mki/internal/overlap.h"
 
 namespace Mki::Test {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "op_desc/operation_json.h"
+#include "op_desc/json/operation_json.h"
 #include "op_desc/param_json.h"
 #include "tools/printable.h"
 #include "tools/report.h"

@@ -1,7 +1,7 @@
 #include <iostream>
 
 #include "asdops/registry.h"
-#include "op_desc/operation_json.h"
+#include "op_desc/json/operation_json.h"
 #include "tools/commands.h"
 #include "tools/printable.h"
 #include "tools/report.h"

@@ -4,7 +4,7 @@
 #include <iostream>
 #include <map>
 
-#include "op_desc/operation_json.h"
+#include "op_desc/json/operation_json.h"
 #include "tools/printable.h"
 #include "tools/table.h"
 

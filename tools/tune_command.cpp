@@ -2,7 +2,7 @@
 #include <iostream>
 
 #include "op_desc/files.h"
-#include "op_desc/operation_json.h"
+#include "op_desc/json/operation_json.h"
 #include "tools/bench/timing.h"
 #include "tools/commands.h"
 #include "tools/printable.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "mki/overlap.h"
+#include "mki/internal/overlap.h"
 
 namespace Mki::Detail {
 namespace {

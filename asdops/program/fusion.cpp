@@ -6,12 +6,12 @@
 #include <optional>
 #include <set>
 
-#include "asdops/operation_list.h"
+#include "asdops/internal/operation_list.h"
 #include "asdops/params/norm.h"
 #include "kernels/shared/fusion/chain.h"
 #include "kernels/shared/pointwise/activation_functions.h"
-#include "mki/fork_guard.h"
-#include "mki/launch_observer.h"
+#include "mki/internal/fork_guard.h"
+#include "mki/internal/launch_observer.h"
 
 namespace Mki::Detail {
 namespace {

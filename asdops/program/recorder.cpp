@@ -5,7 +5,7 @@
 
 #include "asdops/registry.h"
 #include "asdops/tile_shape.h"
-#include "mki/overlap.h"
+#include "mki/internal/overlap.h"
 
 namespace Mki::Detail {
 namespace {

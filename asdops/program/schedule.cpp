@@ -4,7 +4,7 @@
 #include <map>
 
 #include "asdops/program/fusion.h"
-#include "mki/packed_layout.h"
+#include "mki/formats/packed_layout.h"
 
 namespace Mki::Detail {
 namespace {

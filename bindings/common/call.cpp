@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "asdops/registry.h"
-#include "op_desc/operation_json.h"
+#include "op_desc/json/operation_json.h"
 
 namespace Mki::Bindings {
 namespace {

@@ -5,7 +5,7 @@
 #include <limits>
 #include <utility>
 
-#include "mki/packed_layout.h"
+#include "mki/formats/packed_layout.h"
 
 namespace Mki::Bindings {
 namespace {

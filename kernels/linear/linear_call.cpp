@@ -1,6 +1,6 @@
 #include "kernels/linear/linear_call.h"
 
-#include "mki/packed_layout.h"
+#include "mki/formats/packed_layout.h"
 
 namespace AsdOps {
 using namespace Mki;

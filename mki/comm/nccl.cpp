@@ -7,8 +7,8 @@
 #include <cstring>
 #include <thread>
 
-#include "mki/cuda/runtime.h"
 #include "mki/internal/optional_library.h"
+#include "mki/runtime/cuda/runtime.h"
 #endif
 
 namespace AsdOps {

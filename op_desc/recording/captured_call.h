@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "op_desc/case.h"
-#include "op_desc/paged_inputs.h"
+#include "op_desc/cases/paged_inputs.h"
 #include "op_desc/recording/elements.h"
 
 namespace Mki::Detail {

@@ -5,7 +5,7 @@
 
 #include "kernels/common/cpu/copy_tile.h"
 #include "kernels/common/layout.h"
-#include "mki/cuda/runtime.h"
+#include "mki/runtime/cuda/runtime.h"
 
 namespace Mki::Detail {
 namespace {

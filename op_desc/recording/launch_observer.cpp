@@ -1,11 +1,11 @@
 // The process's recorder and tracer, and the hooks that reach them.
-#include "mki/launch_observer.h"
+#include "mki/internal/launch_observer.h"
 
 #include <pthread.h>
 
 #include <cstdlib>
 
-#include "mki/fork_guard.h"
+#include "mki/internal/fork_guard.h"
 #include "mki/operation.h"
 #include "mki/utils/log/log.h"
 #include "op_desc/recording/options.h"

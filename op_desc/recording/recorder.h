@@ -8,8 +8,8 @@
 #include <string>
 #include <unordered_set>
 
-#include "mki/fork_guard.h"
-#include "mki/launch_observer.h"
+#include "mki/internal/fork_guard.h"
+#include "mki/internal/launch_observer.h"
 #include "op_desc/recording.h"
 
 namespace Mki::Detail {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "op_desc/paged_inputs.h"
+#include "op_desc/cases/paged_inputs.h"
 #include "op_desc/param_json.h"
 #include "op_desc/tuning.h"
 

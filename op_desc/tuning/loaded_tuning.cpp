@@ -8,8 +8,8 @@
 #include <unordered_map>
 
 #include "asdops/registry.h"
-#include "mki/fork_guard.h"
-#include "mki/tuning_hook.h"
+#include "mki/internal/fork_guard.h"
+#include "mki/internal/tuning_hook.h"
 #include "mki/utils/log/log.h"
 #include "op_desc/param_json.h"
 #include "op_desc/tuning.h"

@@ -4,7 +4,7 @@
 
 #include "mki/version.h"
 #include "op_desc/files.h"
-#include "op_desc/json_cursor.h"
+#include "op_desc/json/json_cursor.h"
 #include "op_desc/param_json.h"
 #include "op_desc/tuning.h"
 

@@ -4,7 +4,7 @@
 #include <set>
 #include <vector>
 
-#include "mki/overlap.h"
+#include "mki/internal/overlap.h"
 #include "tests/core/expect.h"
 
 namespace Mki {

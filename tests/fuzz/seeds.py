@@ -131,7 +131,7 @@ def files_beside() -> dict[str, bytes]:
 
 def dictionary() -> str:
     """The words in the readers' sources, and numbers at the edges of the integer types."""
-    sources = [*ROOT.glob("op_desc/**/*.cpp"), *ROOT.glob("examples/llm/*.cpp"), ROOT / "mki/dtype.cpp"]
+    sources = [*ROOT.glob("op_desc/**/*.cpp"), *ROOT.glob("examples/llm/*.cpp"), ROOT / "mki/formats/dtype.cpp"]
     words = {word for path in sources for word in re.findall(r'"(\w{2,32})"', path.read_text(encoding="utf-8"))}
     words |= {str(2**power + step) for power in (31, 32, 60, 63, 64) for step in (-1, 0)} | {"True", "False"}
     return "".join(f'"{word}"\n' for word in sorted(words))

@@ -4,7 +4,7 @@
 #include <cstdlib>
 
 #include "asdops/params/params.h"
-#include "mki/cuda/check.cuh"
+#include "mki/runtime/cuda/check.cuh"
 #include "op_desc/files.h"
 #include "op_desc/recording.h"
 #include "tests/core/row_cases.h"

@@ -1,4 +1,4 @@
-// How mki/cuda/runtime.cpp answers machines that the host runner pretends to be.
+// How mki/runtime/cuda/runtime.cpp answers machines that the host runner pretends to be.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -8,10 +8,10 @@
 
 #include "asdops/context.h"
 #include "asdops/params/fill.h"
-#include "mki/cuda/runtime.h"
 #include "mki/cuda_graph.h"
 #include "mki/current_device.h"
 #include "mki/memory.h"
+#include "mki/runtime/cuda/runtime.h"
 #include "mki/stream.h"
 #include "tests/core/expect.h"
 #include "tests/host_runner/runner/devices.h"

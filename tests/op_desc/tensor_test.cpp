@@ -7,8 +7,8 @@
 #include <thread>
 
 #include "op_desc/case.h"
-#include "op_desc/file_stamp.h"
 #include "op_desc/files.h"
+#include "op_desc/io/file_stamp.h"
 #include "op_desc/tensor_file.h"
 
 namespace Mki {

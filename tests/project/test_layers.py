@@ -66,14 +66,14 @@ def test_every_include_keeps_the_rules():
         for path in cpp_files()
         for name, header in includes(path).items()
     ]
-    assert (PurePath("mki/status.cpp"), "mki/status.h", PurePath("mki/status.h")) in lines
+    assert (PurePath("mki/core/status.cpp"), "mki/status.h", PurePath("mki/status.h")) in lines
     assert [f"{line[0]} includes {line[1]}: {fault(*line)}" for line in lines if fault(*line)] == []
 
 
 @pytest.mark.parametrize(
     ("path", "name", "expected"),
     [
-        ("mki/kernel.cpp", "asdops/context.h", "a later layer"),
+        ("mki/core/kernel.cpp", "asdops/context.h", "a later layer"),
         ("kernels/common/layout.h", "kernels/gather/gather.h", "a later layer"),
         ("kernels/fill/fill.cpp", "kernels/gather/gather.h", "another operation"),
     ],

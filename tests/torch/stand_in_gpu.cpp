@@ -16,8 +16,8 @@
 #include "asdops/params/multinomial.h"
 #include "bindings/torch/operators.h"
 #include "bindings/torch/run.h"
-#include "mki/cuda/runtime.h"
 #include "mki/memory.h"
+#include "mki/runtime/cuda/runtime.h"
 
 namespace Mki {
 namespace {

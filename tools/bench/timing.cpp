@@ -6,8 +6,8 @@
 #include <memory>
 
 #include "kernels/common/extents.h"
-#include "mki/cuda/runtime.h"
 #include "mki/cuda_graph.h"
+#include "mki/runtime/cuda/runtime.h"
 #include "test_utils/ranks.h"
 
 namespace Mki::Tools {

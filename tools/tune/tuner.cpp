@@ -6,7 +6,7 @@
 
 #include "asdops/registry.h"
 #include "kernels/common/extents.h"
-#include "mki/tuning_hook.h"
+#include "mki/internal/tuning_hook.h"
 #include "op_desc/program_case.h"
 #include "test_utils/case_runner.h"
 #include "test_utils/ranks.h"

@@ -8,9 +8,9 @@
 #include <type_traits>
 
 #include "kernels/common/launch_shape.h"
-#include "mki/cuda/check.cuh"
 #include "mki/data_error.h"
 #include "mki/kernel_table.h"
+#include "mki/runtime/cuda/check.cuh"
 
 // Each library has a CUDA runtime of its own, which knows only that library's kernels. The loader must not let one
 // library launch through another's copy of these functions.

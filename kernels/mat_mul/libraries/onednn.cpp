@@ -18,9 +18,9 @@ void AsdOps::AddOneDnnRows(std::vector<Mki::KernelRow> &) {}
 #include "kernels/mat_mul/blocks.h"
 #include "kernels/mat_mul/operands.h"
 #include "kernels/shared/gemm/library_layout.h"
-#include "mki/fork_guard.h"
+#include "mki/internal/fork_guard.h"
 #include "mki/internal/optional_library.h"
-#include "mki/serial_scope.h"
+#include "mki/internal/serial_scope.h"
 
 namespace AsdOps {
 using namespace Mki;

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "kernels/shared/collective/collective.h"
-#include "mki/cuda/runtime.h"
+#include "mki/runtime/cuda/runtime.h"
 
 namespace AsdOps {
 using namespace Mki;

@@ -7,7 +7,7 @@
 #include "kernels/shared/pointwise/activation_functions.h"
 #include "kernels/shared/pointwise/elewise_functions.h"
 #include "kernels/shared/pointwise/pointwise.h"
-#include "mki/fork_guard.h"
+#include "mki/internal/fork_guard.h"
 
 namespace AsdOps {
 using namespace Mki;

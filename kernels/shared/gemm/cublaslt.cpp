@@ -23,8 +23,8 @@ std::optional<Mki::Status> LaunchCublasLt(const Mki::KernelArgs &) { return std:
 
 #include "kernels/common/plan_state.h"
 #include "kernels/shared/gemm/library_layout.h"
-#include "mki/cuda/runtime.h"
 #include "mki/internal/optional_library.h"
+#include "mki/runtime/cuda/runtime.h"
 #include "mki/utils/log/log.h"
 
 #ifndef MKI_CUBLASLT_FILE

@@ -1,13 +1,13 @@
 #pragma once
 
-// Where each number of a packed weight lies, and what a quantised one means. mki/packed_layout.h has the sizes.
+// Where each number of a packed weight lies, and what a quantised one means. mki/formats/packed_layout.h has the sizes.
 
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
 
 #include "asdops/params/pack_weight.h"
-#include "mki/packed_layout.h"
+#include "mki/formats/packed_layout.h"
 #include "mki/utils/host_device.h"
 
 namespace AsdOps {

@@ -1,5 +1,5 @@
-// The part of the CUDA runtime that the library calls, so that mki/cuda/runtime.cpp runs as it is. All work is done
-// before a call returns. There is a driver only while MKI_HOST_RUNNER is `forward` or `backward`.
+// The part of the CUDA runtime that the library calls, so that mki/runtime/cuda/runtime.cpp runs as it is. All work is
+// done before a call returns. There is a driver only while MKI_HOST_RUNNER is `forward` or `backward`.
 #include "tests/host_runner/runner/runtime_api.h"
 
 #include <algorithm>
