@@ -1,5 +1,5 @@
 # The harness links neither LibTorch nor GoogleTest, so that the mki command starts quickly and builds without them.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS harness/*.cpp conformance/*.cpp)
 file(GLOB samples CONFIGURE_DEPENDS samples/*.cpp)
 add_library(mki_samples OBJECT ${samples})
 mki_configure_target(mki_samples UNSANITIZED)

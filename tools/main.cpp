@@ -11,8 +11,8 @@
 #include "mki/version.h"
 #include "op_desc/tuning.h"
 #include "test_utils/sweep.h"
-#include "tools/commands.h"
-#include "tools/printable.h"
+#include "tools/commands/commands.h"
+#include "tools/output/printable.h"
 
 namespace Mki::Tools {
 namespace {

@@ -5,7 +5,7 @@
 #include "asdops/params/broadcast.h"
 #include "asdops/params/reduce_scatter.h"
 #include "test_utils/goldens/aten.h"
-#include "test_utils/ranks.h"
+#include "test_utils/harness/ranks.h"
 
 namespace Mki::Test {
 namespace {

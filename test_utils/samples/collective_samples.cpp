@@ -2,7 +2,7 @@
 #include "asdops/params/all_gather.h"
 #include "asdops/params/broadcast.h"
 #include "asdops/params/reduce_scatter.h"
-#include "test_utils/ranks.h"
+#include "test_utils/harness/ranks.h"
 #include "test_utils/sample.h"
 
 namespace Mki::Test {

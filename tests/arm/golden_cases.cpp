@@ -14,7 +14,7 @@
 #include "asdops/registry.h"
 #include "op_desc/files.h"
 #include "op_desc/tensor_file.h"
-#include "test_utils/comparison_observer.h"
+#include "test_utils/harness/comparison_observer.h"
 #include "test_utils/reference.h"
 #include "test_utils/sweep.h"
 

@@ -8,8 +8,8 @@
 #include "tools/bench/streaming.h"
 #include "tools/bench/target_rule.h"
 #include "tools/bench/timing.h"
-#include "tools/printable.h"
-#include "tools/table.h"
+#include "tools/output/printable.h"
+#include "tools/output/table.h"
 #include "tools/tune/gain.h"
 
 namespace Mki::Tools {

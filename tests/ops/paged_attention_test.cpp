@@ -3,7 +3,7 @@
 #include <span>
 
 #include "asdops/params/paged_attention.h"
-#include "test_utils/attention_demand.h"
+#include "test_utils/harness/attention_demand.h"
 #include "tests/ops/support/common_rules.h"
 
 namespace Mki::Test {

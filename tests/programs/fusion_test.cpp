@@ -3,7 +3,7 @@
 #include <random>
 
 #include "test_utils/compare.h"
-#include "test_utils/program_runner.h"
+#include "test_utils/harness/program_runner.h"
 #include "tests/programs/support.h"
 
 namespace Mki {

@@ -3,7 +3,7 @@
 #include "asdops/params/linear.h"
 #include "asdops/params/mat_mul.h"
 #include "kernels/common/cpu/bf16_instructions.h"
-#include "test_utils/attention_demand.h"
+#include "test_utils/harness/attention_demand.h"
 
 // Also compiled for the AVX-512 that has dot products, as Linear is.
 #define MKI_EXTRA_TARGET (HWY_AVX3_DL | HWY_AVX3_ZEN4)

@@ -6,7 +6,7 @@
 #include <iterator>
 
 #include "kernels/common/cpu/instruction_set.h"
-#include "tools/printable.h"
+#include "tools/output/printable.h"
 
 namespace Mki::Tools {
 

@@ -9,7 +9,7 @@
 
 #include "tools/bench/measure.h"
 #include "tools/bench/target_rule.h"
-#include "tools/report.h"
+#include "tools/output/report.h"
 
 namespace Mki::Tools {
 

@@ -8,7 +8,7 @@
 #include "mki/threads.h"
 #include "tools/bench/rotation.h"
 #include "tools/bench/streaming.h"
-#include "tools/printable.h"
+#include "tools/output/printable.h"
 
 namespace Mki::Tools {
 namespace {

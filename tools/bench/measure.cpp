@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "asdops/context.h"
-#include "test_utils/ranks.h"
+#include "test_utils/harness/ranks.h"
 #include "tools/bench/limit.h"
 #include "tools/bench/rotation.h"
 

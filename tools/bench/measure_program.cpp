@@ -1,5 +1,5 @@
 #include "asdops/context.h"
-#include "test_utils/program_runner.h"
+#include "test_utils/harness/program_runner.h"
 #include "test_utils/reference.h"
 #include "tools/bench/measure.h"
 #include "tools/bench/timing.h"

@@ -8,7 +8,7 @@
 #include "kernels/common/extents.h"
 #include "mki/cuda_graph.h"
 #include "mki/runtime/cuda/runtime.h"
-#include "test_utils/ranks.h"
+#include "test_utils/harness/ranks.h"
 
 namespace Mki::Tools {
 namespace {

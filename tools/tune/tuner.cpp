@@ -9,7 +9,7 @@
 #include "mki/internal/tuning_hook.h"
 #include "op_desc/program_case.h"
 #include "test_utils/case_runner.h"
-#include "test_utils/ranks.h"
+#include "test_utils/harness/ranks.h"
 #include "tools/bench/rotation.h"
 
 namespace Mki::Tools {

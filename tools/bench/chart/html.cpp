@@ -1,7 +1,7 @@
 #include "tools/bench/chart/chart.h"
 #include "tools/bench/chart/palette.h"
 #include "tools/bench/chart/speedup_axis.h"
-#include "tools/printable.h"
+#include "tools/output/printable.h"
 
 namespace Mki::Tools {
 namespace {

@@ -6,7 +6,7 @@
 #include "asdops/params/sample.h"
 #include "asdops/params/top_k.h"
 #include "tools/bench/sweep/workloads.h"
-#include "tools/printable.h"
+#include "tools/output/printable.h"
 
 namespace Mki::Tools {
 namespace {

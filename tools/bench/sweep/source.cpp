@@ -4,7 +4,7 @@
 #include <bit>
 #include <functional>
 
-#include "tools/printable.h"
+#include "tools/output/printable.h"
 
 namespace Mki::Tools {
 
