@@ -1,6 +1,6 @@
 #pragma once
 
-// Kernels and operations from outside the library. docs/plugins.md is the tutorial.
+// Kernels and operations from outside the library. docs/extend/plugins.md is the tutorial.
 
 #include <filesystem>
 #include <string>

@@ -1,6 +1,6 @@
 #pragma once
 
-// Records calls into a graph, which is compiled once and run many times. docs/programs.md is the manual.
+// Records calls into a graph, which is compiled once and run many times. docs/use/programs.md is the manual.
 
 #include <cstddef>
 #include <cstdint>

@@ -1,6 +1,6 @@
 #pragma once
 
-// One description of a call, for tests, selection queries and benchmarks. docs/case-format.md has the file format.
+// One description of a call, for tests, selection queries and benchmarks. docs/use/case-format.md has the file format.
 
 #include <cstddef>
 #include <cstdint>

@@ -1,6 +1,6 @@
 #pragma once
 
-// A case that is a whole program. docs/programs.md has the file format.
+// A case that is a whole program. docs/use/programs.md has the file format.
 
 #include <cstdint>
 #include <string>

@@ -1,7 +1,7 @@
 #pragma once
 
-// Writing the process's calls as case files, and as a timeline. docs/recording.md describes both, and the environment
-// variables that do the same.
+// Writing the process's calls as case files, and as a timeline. docs/use/recording.md describes both, and the
+// environment variables that do the same.
 
 #include <cstdint>
 #include <filesystem>

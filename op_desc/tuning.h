@@ -1,6 +1,7 @@
 #pragma once
 
-// Tuning files: the kernels and tiles that `mki tune` found quicker than the default. docs/tuning.md has the format.
+// Tuning files: the kernels and tiles that `mki tune` found quicker than the default. docs/use/tuning.md has the
+// format.
 
 #include <cstdint>
 #include <filesystem>

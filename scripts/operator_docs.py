@@ -1,4 +1,4 @@
-"""Writes docs/operators.md from `mki ops --json` and the doc comments of the parameter headers."""
+"""Writes docs/use/operators.md from `mki ops --json` and the doc comments of the parameter headers."""
 
 import argparse
 import itertools
@@ -12,7 +12,7 @@ from source_tree import ROOT
 
 JsonObject = dict[str, Any]
 
-PAGE = ROOT / "docs/operators.md"
+PAGE = ROOT / "docs/use/operators.md"
 MOST_KERNELS_NAMED = 4
 INTRODUCTION = """\
 <!-- Generated from params/include/asdops/params/ by: ./dev build && ./dev exec python scripts/operator_docs.py -->

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+PAGES = (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")))
 CPP_SUFFIXES = (".h", ".cpp", ".cuh", ".cu")
 INCLUDE_FOLDERS = (ROOT, ROOT / "params/include", ROOT / "test_utils/compat")
 # Highway takes the name of a file to include again from a macro.

@@ -1,7 +1,7 @@
 #pragma once
 
 // The conformance sweep. It pins one kernel row, draws calls from the operation's sample generator, makes them as
-// awkward as the row's promises allow, and runs each as a case. docs/testing.md lists what it covers.
+// awkward as the row's promises allow, and runs each as a case. docs/extend/testing.md lists what it covers.
 
 #include <cstdint>
 #include <functional>

@@ -1,4 +1,4 @@
-/* mki for C11, and for any language that calls C. docs/c-api.md is the manual.
+/* mki for C11, and for any language that calls C. docs/use/c-api.md is the manual.
  *
  * Describe a call, plan it once for its tensors' shapes, and run the plan on a context as often as you like.
  * A function that fails returns a status other than MKI_OK, leaves no handle, and sets the text of MkiGetLastError. */

@@ -1,6 +1,6 @@
 #pragma once
 
-// Internal: the hooks behind recording and tracing, which op_desc/ implements. docs/recording.md describes both.
+// Internal: the hooks behind recording and tracing, which op_desc/ implements. docs/use/recording.md describes both.
 
 #include <atomic>
 #include <string_view>

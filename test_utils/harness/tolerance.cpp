@@ -1,4 +1,4 @@
-// The default tolerances. docs/testing.md gives the reasons.
+// The default tolerances. docs/extend/testing.md gives the reasons.
 #include <algorithm>
 
 #include "asdops/params/elewise.h"

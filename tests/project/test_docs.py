@@ -38,7 +38,7 @@ def test_every_link_to_a_heading_leads_to_one():
 
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text(encoding="utf-8").partition("## Documentation")[2]
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme] == []
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page, "python")], ids=lambda page: page.name)
@@ -64,7 +64,7 @@ def test_cpp_that_is_no_whole_program_is_quoted_from_the_file_that_it_names():
 
 def test_the_json_examples_are_accepted(build, run, tmp_path):
     for page in ("case-format", "programs", "tuning"):
-        (block,) = blocks_of(ROOT / f"docs/{page}.md", "json")
+        (block,) = blocks_of(ROOT / f"docs/use/{page}.md", "json")
         (tmp_path / f"{page}.json").write_text(block, encoding="utf-8")
     report = run(build / "bin/mki", "run", "--tuning", "tuning.json", "case-format.json", "programs.json", cwd=tmp_path)
     assert report.splitlines()[-1] == "2 cases: 2 pass"

@@ -21,7 +21,7 @@ class Difference:
     message: str
 
 
-# docs/testing.md has a row for each.
+# docs/extend/testing.md has a row for each.
 DIFFERENCES = (
     Difference(r"^cast(like)?_(.*_)?to_(FLOAT[48]|U?INT[24])", ValueError, "outDtype has no value"),
     Difference(r"^cast(like)?_(.*_)?(FLOAT[48]|U?INT[24])\w*_to_|^equal_string", BufferError, "DLPack only supports"),
