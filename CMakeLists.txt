@@ -8,7 +8,7 @@ option(MKI_CUDA_HOST_RUNNER "For tests only: compile CUDA kernels for the host, 
 set(MKI_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 option(MKI_WERROR "Treat warnings as errors" OFF)
 option(MKI_ONE_INSTRUCTION_SET "Compile CPU kernels for the compiler's own target alone" OFF)
-set(MKI_INSTRUCTION_SET_FLAGS "" CACHE STRING "With MKI_ONE_INSTRUCTION_SET, the compiler flags that choose it")
+set(MKI_INSTRUCTION_SET_FLAGS "" CACHE STRING "Compiler flags for the least instruction set that CPU kernels run on")
 option(MKI_BUILD_TOOLS "Build the mki command and the test harness" ${PROJECT_IS_TOP_LEVEL})
 option(MKI_BUILD_C_API "Build the C API" ${PROJECT_IS_TOP_LEVEL})
 option(MKI_BUILD_PYTHON "Build the Python package, if nanobind is found" ${PROJECT_IS_TOP_LEVEL})
@@ -34,11 +34,15 @@ include(cmake/settings.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/cuda.cmake)
 include(cmake/python.cmake)
+include(cmake/sources.cmake)
+include(cmake/public_headers.cmake)
 
-# libmki. Each layer adds its own sources.
+# libmki. Each layer adds its own parts.
 add_library(mki SHARED)
 add_library(mki::mki ALIAS mki)
 mki_configure_target(mki)
+mki_hide_internals(mki)
+mki_publish_headers(mki ${MKI_PUBLIC_HEADERS} ${MKI_PLUGIN_HEADERS})
 # Only the C API has a stable binary interface, so the other libraries are loaded by their whole version.
 set_target_properties(mki PROPERTIES VERSION ${PROJECT_VERSION})
 target_compile_features(mki PUBLIC cxx_std_20)
@@ -46,7 +50,7 @@ target_include_directories(mki PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/params/include>
   $<INSTALL_INTERFACE:${MKI_INSTALL_INCLUDEDIR}>)
-foreach(layer mki kernels asdops op_desc)
+foreach(layer mki params kernels asdops op_desc)
   add_subdirectory(${layer})
 endforeach()
 include(cmake/optional_libraries.cmake)

@@ -1,4 +1,4 @@
-# kernels/masked_fill/ defines MaskedFillOperation().
+# kernels/masked_fill/ defines AsdOps::MaskedFillOp::MaskedFillOperation().
 set(declarations "")
 set(calls "")
 foreach(folder ${MKI_OPERATION_FOLDERS})
@@ -10,15 +10,12 @@ foreach(folder ${MKI_OPERATION_FOLDERS})
     string(TOUPPER ${initial} initial)
     string(APPEND name ${initial}${rest})
   endforeach()
-  string(APPEND declarations "Mki::OperationSpec ${name}Operation();\n")
-  string(APPEND calls "    specs.push_back(${name}Operation());\n")
+  string(APPEND declarations "namespace ${name}Op { Mki::OperationSpec ${name}Operation(); }\n")
+  string(APPEND calls "    specs.push_back(${name}Op::${name}Operation());\n")
 endforeach()
 configure_file(internal/operation_list.cpp.in operation_list.cpp @ONLY)
 
-set_source_files_properties(plugin.cpp TARGET_DIRECTORY mki
-                            PROPERTIES COMPILE_DEFINITIONS MKI_VERSION="${PROJECT_VERSION}")
-target_link_libraries(mki PRIVATE ${CMAKE_DL_LIBS})
-
-file(GLOB sources CONFIGURE_DEPENDS *.cpp internal/*.cpp program/*.cpp)
-target_sources(mki PRIVATE ${sources} ${CMAKE_CURRENT_BINARY_DIR}/operation_list.cpp)
-mki_join_sources(mki ${sources})
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+mki_add_part(mki_asdops ${sources})
+target_sources(mki_asdops PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/operation_list.cpp)
+target_compile_definitions(mki_asdops PRIVATE MKI_VERSION="${PROJECT_VERSION}")

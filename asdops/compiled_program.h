@@ -12,6 +12,7 @@
 #include <string_view>
 #include <vector>
 
+#include "mki/export.h"
 #include "mki/operation.h"
 
 namespace Mki {
@@ -35,7 +36,7 @@ struct ProgramOptions {
 enum class TensorRole : uint8_t { INPUT, STATE, OUTPUT, INTERMEDIATE };
 
 /// In lower case.
-std::string ToString(TensorRole role);
+MKI_API std::string ToString(TensorRole role);
 
 /// A compiled program at one token count.
 struct ProgramExplanation {
@@ -71,7 +72,7 @@ struct ProgramExplanation {
 };
 
 /// A Graphviz drawing of the nodes and of the tensors between them.
-std::string ToDot(const ProgramExplanation &program);
+MKI_API std::string ToDot(const ProgramExplanation &program);
 
 struct Binding {
     std::string_view name;
@@ -79,7 +80,7 @@ struct Binding {
 };
 
 /// A program with its plans, arena and scratch. It serves one thread and one stream.
-class CompiledProgram {
+class MKI_API CompiledProgram {
 public:
     CompiledProgram(CompiledProgram &&) noexcept;
     CompiledProgram &operator=(CompiledProgram &&) noexcept;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "asdops/internal/plan_cache.h"
-#include "mki/internal/launch_observer.h"
+#include "mki/internal/hooks.h"
 #include "mki/runtime/cuda/runtime.h"
 
 namespace Mki {

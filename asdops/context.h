@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "asdops/registry.h"
+#include "mki/export.h"
 #include "mki/operation.h"
 
 namespace Mki {
@@ -34,7 +35,7 @@ struct PlanCacheStats {
 ///
 ///     Mki::Context context;
 ///     Mki::Status status = context.Run("ElewiseOperation", param, {a, b}, {y});
-class Context {
+class MKI_API Context {
 public:
     explicit Context(const ContextOptions &options = {});
     Context(Context &&) noexcept;

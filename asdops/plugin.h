@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "mki/export.h"
 #include "mki/operation.h"
 
 namespace Mki {
@@ -28,13 +29,13 @@ struct Plugin {
 ///
 /// From then on, calls by name select afresh in every `Context`. An `Operation` never changes: one that was looked up
 /// before stays valid, with its old rows and their `Kernel`s, so look it up again to see the new ones.
-Status RegisterPlugin(const Plugin &plugin);
+MKI_API Status RegisterPlugin(const Plugin &plugin);
 
 /// Loads a shared library that has `MKI_EXPORT_PLUGIN`, and registers it. It stays loaded unless it is refused.
-Status LoadPlugin(const std::filesystem::path &file);
+MKI_API Status LoadPlugin(const std::filesystem::path &file);
 
 /// What a loaded plug-in exports under that name, or null. The last one loaded comes first.
-void *FindPluginSymbol(const std::string &name);
+MKI_API void *FindPluginSymbol(const std::string &name);
 
 } // namespace Mki
 

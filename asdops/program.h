@@ -11,6 +11,7 @@
 
 #include "asdops/compiled_program.h"
 #include "asdops/program_value.h"
+#include "mki/export.h"
 
 namespace Mki {
 
@@ -40,7 +41,7 @@ struct NodeOptions {
 ///     const Value x = program.Input("x", TENSOR_DTYPE_FLOAT, {kTokens, 64});
 ///     program.Output("y", Ops::Mul(x, program.Input("w", TENSOR_DTYPE_FLOAT, {64})));
 ///     Result<CompiledProgram> compiled = program.Compile();
-class Program {
+class MKI_API Program {
 public:
     explicit Program(std::string name = "", TokenRange tokens = {});
     Program(Program &&) noexcept;

@@ -8,48 +8,49 @@
 
 #include "asdops/params/params.h"
 #include "asdops/program.h"
+#include "mki/export.h"
 
 namespace Mki::Ops {
 
 namespace Param = AsdOps::OpParam;
 
-Value Elewise(Param::Elewise::ElewiseType type, const Value &a, const Value &b = {}, const Value &c = {});
+MKI_API Value Elewise(Param::Elewise::ElewiseType type, const Value &a, const Value &b = {}, const Value &c = {});
 inline Value Add(const Value &a, const Value &b) { return Elewise(Param::Elewise::ELEWISE_ADD, a, b); }
 inline Value Sub(const Value &a, const Value &b) { return Elewise(Param::Elewise::ELEWISE_SUB, a, b); }
 inline Value Mul(const Value &a, const Value &b) { return Elewise(Param::Elewise::ELEWISE_MUL, a, b); }
 inline Value Div(const Value &a, const Value &b) { return Elewise(Param::Elewise::ELEWISE_DIV, a, b); }
-Value Cast(const Value &x, TensorDType dtype);
+MKI_API Value Cast(const Value &x, TensorDType dtype);
 
-Value Activation(Param::Activation::ActivationType type, const Value &x);
+MKI_API Value Activation(Param::Activation::ActivationType type, const Value &x);
 inline Value Relu(const Value &x) { return Activation(Param::Activation::ACTIVATION_RELU, x); }
 inline Value Silu(const Value &x) { return Activation(Param::Activation::ACTIVATION_SILU, x); }
 inline Value Gelu(const Value &x) { return Activation(Param::Activation::ACTIVATION_GELU, x); }
 inline Value SwiGlu(const Value &x) { return Activation(Param::Activation::ACTIVATION_SWIGLU, x); }
 
 /// To add a residual, write `Norm(Add(x, residual), …)`: compiling fuses the two.
-Value Norm(const Value &x, const Value &weight = {}, const Value &bias = {}, const Param::Norm &param = {});
-Value Softmax(const Value &x, const Param::Softmax &param = {});
-Value Reduce(const Value &x, const Param::Reduce &param);
+MKI_API Value Norm(const Value &x, const Value &weight = {}, const Value &bias = {}, const Param::Norm &param = {});
+MKI_API Value Softmax(const Value &x, const Param::Softmax &param = {});
+MKI_API Value Reduce(const Value &x, const Param::Reduce &param);
 
-Value Gather(const Value &x, const Value &indices, const Param::Gather &param = {});
-Value Concat(const std::vector<Value> &parts, const Param::Concat &param = {});
+MKI_API Value Gather(const Value &x, const Value &indices, const Param::Gather &param = {});
+MKI_API Value Concat(const std::vector<Value> &parts, const Param::Concat &param = {});
 /// A row-major copy.
-Value Copy(const Value &x);
+MKI_API Value Copy(const Value &x);
 /// Overwrites a state, or a view of one.
-void CopyInto(const Value &state, const Value &x);
+MKI_API void CopyInto(const Value &state, const Value &x);
 
-Value MatMul(const Value &a, const Value &b, const Value &bias = {}, const Param::MatMul &param = {});
-Value Linear(const Value &x, const Value &weight, const Value &bias = {}, const Param::Linear &param = {});
+MKI_API Value MatMul(const Value &a, const Value &b, const Value &bias = {}, const Param::MatMul &param = {});
+MKI_API Value Linear(const Value &x, const Value &weight, const Value &bias = {}, const Param::Linear &param = {});
 
 /// q and k, turned.
-std::pair<Value, Value> Rope(const Value &q, const Value &k, const Value &cos, const Value &sin, const Value &positions,
-                             const Param::Rope &param);
+MKI_API std::pair<Value, Value> Rope(const Value &q, const Value &k, const Value &cos, const Value &sin,
+                                     const Value &positions, const Param::Rope &param);
 /// The caches are states, and are written in place.
-void KvCacheWrite(const Value &k, const Value &v, const Value &kCache, const Value &vCache, const Value &slots);
-Value PagedAttention(const Value &q, const Value &kCache, const Value &vCache, const Value &pageTable,
-                     const Value &queryStarts, const Value &kvLengths, const Param::PagedAttention &param = {});
-Value Attention(const Value &q, const Value &k, const Value &v, const Value &mask = {},
-                const Param::Attention &param = {});
+MKI_API void KvCacheWrite(const Value &k, const Value &v, const Value &kCache, const Value &vCache, const Value &slots);
+MKI_API Value PagedAttention(const Value &q, const Value &kCache, const Value &vCache, const Value &pageTable,
+                             const Value &queryStarts, const Value &kvLengths, const Param::PagedAttention &param = {});
+MKI_API Value Attention(const Value &q, const Value &k, const Value &v, const Value &mask = {},
+                        const Param::Attention &param = {});
 
 /// The optional inputs of `Sample`.
 struct SampleSettings {
@@ -59,6 +60,6 @@ struct SampleSettings {
     Value minP = {};
     Value rng = {};
 };
-Value Sample(const Value &logits, const SampleSettings &settings = {}, const Param::Sample &param = {});
+MKI_API Value Sample(const Value &logits, const SampleSettings &settings = {}, const Param::Sample &param = {});
 
 } // namespace Mki::Ops

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "mki/export.h"
 #include "mki/tensor.h"
 
 namespace Mki {
@@ -37,17 +38,17 @@ inline constexpr Extent kTokens = {0, 1};
 
 using ProgramDims = SVector<Extent>;
 
-ProgramDims ToProgramDims(const Dims &dims);
-Dims DimsAt(const ProgramDims &dims, int64_t tokens);
+MKI_API ProgramDims ToProgramDims(const Dims &dims);
+MKI_API Dims DimsAt(const ProgramDims &dims, int64_t tokens);
 
 /// As `64`, `tokens` or `2*tokens+1`.
-std::string ToString(const Extent &extent);
+MKI_API std::string ToString(const Extent &extent);
 /// As `[tokens, 64]`.
-std::string ToString(const ProgramDims &dims);
+MKI_API std::string ToString(const ProgramDims &dims);
 
 /// Names a tensor of a `Program`, which must outlive it. It is cheap to copy. The default is absent, and so is every
 /// value that a program gives after an error.
-class Value {
+class MKI_API Value {
 public:
     Value() = default;
 

@@ -2,13 +2,14 @@
 
 #include <utility>
 
+#include "mki/export.h"
 #include "mki/tensor.h"
 
 namespace Mki {
 
 /// The tile that a thread's recordings ask for. A `Program` reads it as it records each node, and applies it if the
 /// node's first output has the tile's rank. Running a program, or calling an operation, never reads it.
-class TileShape {
+class MKI_API TileShape {
 public:
     /// The calling thread's.
     static TileShape &Current();

@@ -3,9 +3,8 @@
 include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/mki)
-install(TARGETS mki EXPORT mki)
-install(DIRECTORY mki kernels asdops op_desc params/include/ DESTINATION ${MKI_INSTALL_INCLUDEDIR}
-        FILES_MATCHING PATTERN *.h PATTERN *.cuh)
+install(TARGETS mki EXPORT mki FILE_SET HEADERS DESTINATION ${MKI_INSTALL_INCLUDEDIR}
+        FILE_SET params DESTINATION ${MKI_INSTALL_INCLUDEDIR})
 install(EXPORT mki NAMESPACE mki:: FILE mki-targets.cmake DESTINATION ${package_dir})
 if(PROJECT_IS_TOP_LEVEL)
   install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DATADIR}/mki PATTERN __pycache__ EXCLUDE)

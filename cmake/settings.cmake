@@ -61,26 +61,20 @@ function(mki_configure_target target)
                                            "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")
 endfunction()
 
-# Compiles these sources of the target as one for each folder, where parsing their headers is most of their time. Names
-# that are private to a source must then differ within its folder.
-function(mki_join_sources target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  foreach(source ${ARGN})
-    cmake_path(ABSOLUTE_PATH source)
-    cmake_path(GET source PARENT_PATH folder)
-    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
-    string(MAKE_C_IDENTIFIER ${folder} group)
-    set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${group})
-  endforeach()
+# For a target with no hot loop, which takes longer to optimise than to run. Sanitizers choose their own level.
+function(mki_optimise_less target level)
+  if(NOT CMAKE_BUILD_TYPE STREQUAL Debug AND NOT MKI_SANITIZE)
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O${level}>)
+  endif()
 endfunction()
 
 # Links Highway, with the same instruction sets in every target.
 function(mki_use_highway target)
   target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:hwy::hwy>)
+  separate_arguments(flags NATIVE_COMMAND "${MKI_INSTRUCTION_SET_FLAGS}")
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
   if(MKI_ONE_INSTRUCTION_SET)
     target_compile_definitions(${target} PRIVATE HWY_COMPILE_ONLY_STATIC)
-    separate_arguments(flags NATIVE_COMMAND "${MKI_INSTRUCTION_SET_FLAGS}")
-    target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
   else()
     # Each target costs compile time. This leaves AVX-512, AVX2 and the baseline on x86, and NEON on Arm.
     set(unused HWY_AVX10_2 HWY_AVX3_SPR HWY_AVX3_ZEN4 HWY_AVX3_DL HWY_SSE4 HWY_SSSE3

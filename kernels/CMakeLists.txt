@@ -1,4 +1,35 @@
-# Every folder but common/ and shared/ is an operation.
+# common/ has the primitives, shared/ a folder for each topic, and every other folder is an operation. Topics and
+# operations say in their own CMakeLists.txt which topics they use, and only those are compiled.
+
+# Makes the sources that match the patterns an object library.
+function(mki_kernel_library name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
+  mki_add_part(${name} ${sources})
+  mki_use_highway(${name})
+endfunction()
+
+function(mki_use_topics)
+  foreach(topic ${ARGN})
+    if(NOT TARGET mki_topic_${topic})
+      add_subdirectory(${PROJECT_SOURCE_DIR}/kernels/shared/${topic} ${PROJECT_BINARY_DIR}/kernels/shared/${topic})
+    endif()
+  endforeach()
+endfunction()
+
+# mki_topic([USES topic...])
+function(mki_topic)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "" USES)
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME topic)
+  mki_kernel_library(mki_topic_${topic} *.cpp *.cu)
+  mki_use_topics(${arg_USES})
+endfunction()
+
+# mki_operation([USES topic...])
+function(mki_operation)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "" USES)
+  mki_use_topics(${arg_USES})
+endfunction()
+
 set(operations ${MKI_OPERATIONS})
 if(NOT operations)
   file(GLOB operations CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_operation.cpp)
@@ -6,18 +37,21 @@ if(NOT operations)
 endif()
 set(MKI_OPERATION_FOLDERS ${operations} PARENT_SCOPE)
 
-foreach(folder common shared ${operations})
-  if(NOT IS_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
-    message(FATAL_ERROR "MKI_OPERATIONS names ${folder}, which is no folder under kernels/")
+mki_kernel_library(mki_primitives common/*.cpp common/*.cu)
+set(patterns "")
+foreach(folder ${operations})
+  if(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/${folder}_operation.cpp)
+    message(FATAL_ERROR "MKI_OPERATIONS names ${folder}, which is no operation's folder under kernels/")
   endif()
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  target_sources(mki PRIVATE ${sources})
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cu)
-  mki_add_cuda_sources(mki ${sources})
+  add_subdirectory(${folder})
+  list(APPEND patterns ${folder}/*.cpp ${folder}/*.cu)
 endforeach()
-file(GLOB sources CONFIGURE_DEPENDS common/*.cpp)
-mki_join_sources(mki ${sources})
-mki_use_highway(mki)
+# All operations are one library, since each has a namespace of its own and their small sources can be joined.
+mki_kernel_library(mki_operations ${patterns})
+
+mki_use_topics(quant) # case files and recordings hold packed weights
+mki_use_topics(fusion) # programs merge their pointwise nodes
+target_link_libraries(mki PRIVATE $<BUILD_INTERFACE:hwy::hwy>)
 if("top_k" IN_LIST operations)
   target_link_libraries(mki PRIVATE $<BUILD_INTERFACE:hwy::hwy_contrib>) # for its sort
 endif()

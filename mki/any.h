@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "mki/export.h"
 #include "mki/fields.h"
 
 namespace Mki {
@@ -15,7 +16,7 @@ namespace Mki {
 inline constexpr size_t kMaxParamBytes = 384;
 
 /// A parameter struct with its type erased.
-struct ParamType {
+struct MKI_API ParamType {
     std::string_view name;
     uint64_t id; ///< From its names and size, because each shared library has its own copy of this object.
     std::span<const FieldInfo> (*fields)();
@@ -23,6 +24,8 @@ struct ParamType {
     void (*destroy)(void *object);
     bool (*equal)(const void *a, const void *b);
     uint64_t (*hash)(uint64_t hash, const void *object);
+    /// The name of the first enum field whose value is no enumerator; empty if there is none.
+    std::string_view (*findBadEnum)(const void *object);
 };
 
 template <HasFields T>
@@ -45,10 +48,11 @@ inline constexpr ParamType kParamTypeOf = {
     .equal = [](const void *a,
                 const void *b) { return SameBits(*static_cast<const T *>(a), *static_cast<const T *>(b)); },
     .hash = [](uint64_t hash, const void *object) { return HashBits(hash, *static_cast<const T *>(object)); },
+    .findBadEnum = [](const void *object) { return Detail::FindBadEnum(*static_cast<const T *>(object)); },
 };
 
 /// Holds the parameter struct of any operation, inline.
-class Any {
+class MKI_API Any {
 public:
     Any() {} // NOLINT(modernize-use-equals-default): `Any{}` must not zero the storage
     /// A struct of that type with its defaults.
@@ -70,6 +74,9 @@ public:
     template <HasFields T> const T *GetIf() const { return Holds(kParamTypeOf<T>) ? &Get<T>() : nullptr; }
     /// Unchecked: for shape, tiling and kernel functions, which the operation calls with the right type only.
     template <HasFields T> const T &Get() const { return *std::launder(reinterpret_cast<const T *>(storage_)); }
+
+    /// Refuses an enum field whose value is no enumerator.
+    Status Validate() const;
 
     /// Every field, in order.
     std::vector<NamedValue> Values() const;

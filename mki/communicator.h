@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "mki/export.h"
 #include "mki/status.h"
 #include "mki/target.h"
 #include "mki/utils/function_ref.h"
@@ -22,7 +23,7 @@ class Transport;
 ///
 /// Every rank makes the same collective calls in the same order, from one thread at a time. `World`, `FinishWorld`,
 /// `GatherText`, `ShareFailure` and `Verify` are collective too.
-class Communicator {
+class MKI_API Communicator {
 public:
     /// All the ranks that `mpiexec` started, or this process alone if it did not. It starts MPI unless the host has,
     /// and on a GPU it starts NCCL too. The result is kept until `FinishWorld`.
@@ -71,11 +72,11 @@ private:
 /// Runs the whole of a program that `mpiexec` may have started: it joins the world, discards the standard output of
 /// all ranks but the first, and finishes the world if `work` succeeds. Otherwise the program should print the status,
 /// which names a rank other than 0, and exit with a failure.
-Status RunAsRank(FunctionRef<Status()> work);
+MKI_API Status RunAsRank(FunctionRef<Status()> work);
 
 /// The two ends of `RunAsRank`, for a program that learns only later whether it needs other ranks. It calls
 /// `FinishAsRank` with its outcome in either case.
-Status JoinAsRank();
-Status FinishAsRank(const Status &outcome);
+MKI_API Status JoinAsRank();
+MKI_API Status FinishAsRank(const Status &outcome);
 
 } // namespace Mki

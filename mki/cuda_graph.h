@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "mki/export.h"
 #include "mki/status.h"
 #include "mki/stream.h"
 #include "mki/utils/function_ref.h"
@@ -15,7 +16,7 @@ namespace Mki {
 ///     Mki::CudaGraph graph;
 ///     MKI_RETURN_IF_ERROR(graph.Capture(stream, [&] { return context.Run("CopyOperation", param, {x}, {y}); }));
 ///     MKI_RETURN_IF_ERROR(graph.Launch());
-class CudaGraph {
+class MKI_API CudaGraph {
 public:
     /// False on the CPU, on CUDA's legacy default stream, and on a stream that is being captured already.
     static bool CanCapture(const Stream &stream);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mki/export.h"
 #include "mki/status.h"
 #include "mki/target.h"
 
@@ -9,6 +10,6 @@ namespace Mki {
 ///
 /// No call needs this: each selects its device, and then selects the thread's own again. But selecting a GPU starts a
 /// context on it, so a thread that works on another GPU and never calls this also takes memory on GPU 0.
-Status SetCurrentDevice(const Device &device);
+MKI_API Status SetCurrentDevice(const Device &device);
 
 } // namespace Mki

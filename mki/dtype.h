@@ -3,7 +3,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <initializer_list>
 #include <span>
 #include <string>
 #include <string_view>
@@ -11,37 +10,25 @@
 #include <type_traits>
 
 #include "mki/enums.h"
-#include "mki/utils/fp16/fp16_t.h"
+#include "mki/export.h"
+#include "mki/formats/dtype_info.h"
+#include "mki/utils/enum_set.h"
 
 namespace Mki {
 
-enum TensorDType : uint8_t {
-    TENSOR_DTYPE_UNDEFINED,
-    TENSOR_DTYPE_FLOAT,
-    TENSOR_DTYPE_FLOAT16,
-    TENSOR_DTYPE_BF16,
-    TENSOR_DTYPE_DOUBLE,
-    TENSOR_DTYPE_INT8,
-    TENSOR_DTYPE_UINT8,
-    TENSOR_DTYPE_INT16,
-    TENSOR_DTYPE_INT32,
-    TENSOR_DTYPE_INT64,
-    TENSOR_DTYPE_BOOL,
-};
-
 /// `float32` and its like, with aliases such as `f32`. This makes `ToString(dtype)` work.
-std::span<const Enumerator> MkiEnumerators(TensorDType);
+MKI_API std::span<const Enumerator> MkiEnumerators(TensorDType);
 
-inline constexpr std::array kDtypes = {
-    TENSOR_DTYPE_FLOAT, TENSOR_DTYPE_FLOAT16, TENSOR_DTYPE_BF16,  TENSOR_DTYPE_DOUBLE, TENSOR_DTYPE_INT8,
-    TENSOR_DTYPE_UINT8, TENSOR_DTYPE_INT16,   TENSOR_DTYPE_INT32, TENSOR_DTYPE_INT64,  TENSOR_DTYPE_BOOL,
-};
+inline constexpr auto kDtypes = [] {
+    std::array<TensorDType, kDtypeInfos.size() - 1> dtypes = {};
+    for (size_t i = 0; i < dtypes.size(); ++i) {
+        dtypes[i] = kDtypeInfos[i + 1].dtype;
+    }
+    return dtypes;
+}();
 
 /// The C++ type of one element.
-template <TensorDType Dtype>
-using ElementOf =
-    std::tuple_element_t<Dtype - 1,
-                         std::tuple<float, fp16_t, bf16_t, double, int8_t, uint8_t, int16_t, int32_t, int64_t, bool>>;
+template <TensorDType Dtype> using ElementOf = std::tuple_element_t<Dtype - 1, ElementTypes>;
 
 /// The dtype whose elements are `T`.
 template <class T, size_t I = 0> constexpr TensorDType DtypeOf()
@@ -54,40 +41,35 @@ template <class T, size_t I = 0> constexpr TensorDType DtypeOf()
 }
 
 /// Bytes per element; 0 for what is no dtype.
-constexpr int64_t ElementSize(TensorDType dtype)
-{
-    constexpr std::array<int8_t, kDtypes.size() + 1> kSizes = {0, 4, 2, 2, 8, 1, 1, 2, 4, 8, 1};
-    return dtype < kSizes.size() ? kSizes[dtype] : 0;
-}
+constexpr int64_t ElementSize(TensorDType dtype) { return InfoOf(dtype).bytes; }
 
 /// The part of a kernel's name that gives its dtype, as `F16` in `MulF16Kernel`.
-std::string_view KernelSuffix(TensorDType dtype);
+constexpr std::string_view KernelSuffix(TensorDType dtype) { return InfoOf(dtype).kernelSuffix; }
 
-/// A set of dtypes. It is a structural type, so that it can choose template instantiations.
-struct DtypeSet {
-    uint32_t bits = 0;
-
-    constexpr DtypeSet() = default;
-    constexpr DtypeSet(TensorDType dtype) : bits(1U << dtype) {}
-    constexpr DtypeSet(std::initializer_list<DtypeSet> parts)
-    {
-        for (const DtypeSet part : parts) {
-            bits |= part.bits;
-        }
-    }
-
-    constexpr bool Contains(TensorDType dtype) const { return dtype < 32 && ((bits >> dtype) & 1U) != 0; }
-};
+using DtypeSet = EnumSet<TensorDType>;
 
 inline constexpr DtypeSet kFloatDtypes = {TENSOR_DTYPE_FLOAT, TENSOR_DTYPE_FLOAT16, TENSOR_DTYPE_BF16};
 inline constexpr DtypeSet kRealDtypes = {kFloatDtypes, TENSOR_DTYPE_DOUBLE};
 inline constexpr DtypeSet kIndexDtypes = {TENSOR_DTYPE_INT32, TENSOR_DTYPE_INT64};
 inline constexpr DtypeSet kArithmeticDtypes = {kRealDtypes, kIndexDtypes};
-inline constexpr DtypeSet kAllDtypes = {kArithmeticDtypes, TENSOR_DTYPE_INT8, TENSOR_DTYPE_UINT8, TENSOR_DTYPE_INT16,
-                                        TENSOR_DTYPE_BOOL};
+
+namespace Detail {
+constexpr DtypeSet DtypesWhere(bool isStorageOnly)
+{
+    DtypeSet dtypes;
+    for (const TensorDType dtype : kDtypes) {
+        dtypes = InfoOf(dtype).isStorageOnly == isStorageOnly ? DtypeSet{dtypes, dtype} : dtypes;
+    }
+    return dtypes;
+}
+} // namespace Detail
+
+inline constexpr DtypeSet kStorageOnlyDtypes = Detail::DtypesWhere(true);
+inline constexpr DtypeSet kComputeDtypes = Detail::DtypesWhere(false);
+inline constexpr DtypeSet kAllDtypes = {kComputeDtypes, kStorageOnlyDtypes};
 
 /// As `int32 or int64`.
-std::string ToString(DtypeSet dtypes);
+MKI_API std::string ToString(DtypeSet dtypes);
 
 /// Calls `visit.operator()<T>()` with the element type of `dtype`, if `Set` holds it, and says whether it did.
 template <DtypeSet Set = kAllDtypes, size_t I = 0, class Visit>

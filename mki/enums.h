@@ -6,6 +6,7 @@
 #include <string_view>
 #include <type_traits>
 
+#include "mki/export.h"
 #include "mki/utils/for_each.h"
 
 namespace Mki {
@@ -21,11 +22,11 @@ template <class E>
 concept NamedEnum = std::is_enum_v<E> && requires(E value) { MkiEnumerators(value); };
 
 /// Finds `name` in any letter case, with or without its prefix: `mul` is `ELEWISE_MUL`. Null if there is none.
-const Enumerator *FindEnumerator(std::span<const Enumerator> enumerators, std::string_view name);
+MKI_API const Enumerator *FindEnumerator(std::span<const Enumerator> enumerators, std::string_view name);
 /// `; did you mean "X"?` for a name that `FindEnumerator` did not find.
-std::string SuggestEnumerator(std::span<const Enumerator> enumerators, std::string_view name);
+MKI_API std::string SuggestEnumerator(std::span<const Enumerator> enumerators, std::string_view name);
 /// Empty if `value` is no enumerator.
-std::string_view EnumeratorName(std::span<const Enumerator> enumerators, int64_t value);
+MKI_API std::string_view EnumeratorName(std::span<const Enumerator> enumerators, int64_t value);
 
 /// The enumerator's name, or its number if it has none.
 template <NamedEnum E> std::string ToString(E value)

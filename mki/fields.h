@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "mki/enums.h"
+#include "mki/export.h"
 #include "mki/scalar.h"
 #include "mki/tensor.h"
 #include "mki/utils/for_each.h"
@@ -28,7 +29,7 @@ namespace Mki {
 using FieldValue = std::variant<std::monostate, bool, int64_t, double, std::string, Dims>;
 
 /// As JSON would spell it.
-std::string Spell(const FieldValue &value);
+MKI_API std::string Spell(const FieldValue &value);
 
 struct NamedValue {
     std::string name;
@@ -39,7 +40,7 @@ enum class FieldKind : uint8_t { BOOL, INTEGER, FLOAT, SCALAR, ENUM, INTEGER_LIS
 MKI_ENUM(FieldKind, BOOL, INTEGER, FLOAT, SCALAR, ENUM, INTEGER_LIST);
 
 /// One member of a parameter struct, with its type erased.
-struct FieldInfo {
+struct MKI_API FieldInfo {
     std::string_view name = {};
     FieldKind kind = FieldKind::BOOL;
     bool isOptional = false;
@@ -136,6 +137,26 @@ template <class Struct, size_t I> FieldInfo DescribeField()
         static_cast<Struct *>(object)->*kField.member = FromFieldValue<T>(value);
     };
     return info;
+}
+
+template <class T> bool IsBadEnum([[maybe_unused]] const T &value)
+{
+    if constexpr (kIsOptional<T>) {
+        return value && IsBadEnum(*value);
+    } else if constexpr (NamedEnum<T>) {
+        return EnumeratorName(MkiEnumerators(value), static_cast<int64_t>(value)).empty();
+    } else {
+        return false;
+    }
+}
+
+template <HasFields T> std::string_view FindBadEnum(const T &object)
+{
+    std::string_view name;
+    std::apply(
+        [&](auto... field) { ((name = name.empty() && IsBadEnum(object.*field.member) ? field.name : name), ...); },
+        kFieldsOf<T>);
+    return name;
 }
 
 } // namespace Detail

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 
+#include "mki/export.h"
 #include "mki/kernel_table.h"
 
 namespace Mki {
@@ -15,7 +16,7 @@ class Schedule;
 
 /// One row of an operation's kernel table and, after `Init`, its plan for one call.
 /// A planned kernel is immutable, so threads may share it, each with its own scratch.
-class Kernel {
+class MKI_API Kernel {
 public:
     Kernel(const Operation &operation, const KernelRow &row) : operation_(&operation), row_(&row) {}
 

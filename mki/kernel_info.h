@@ -8,13 +8,14 @@
 #include <utility>
 #include <vector>
 
+#include "mki/export.h"
 #include "mki/fields.h"
 #include "mki/utils/SVector/SVector.h"
 
 namespace Mki {
 
 /// What a tiling function decides: the host tiling buffer, and the scratch that a launch needs.
-class KernelInfo {
+class MKI_API KernelInfo {
 public:
     /// A larger tiling makes planning allocate.
     static constexpr size_t kInlineTilingBytes = 1280;

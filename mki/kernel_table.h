@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "mki/export.h"
 #include "mki/kernel_info.h"
 #include "mki/launch_param.h"
 #include "mki/promises.h"
@@ -37,7 +38,7 @@ private:
 };
 
 /// All that a kernel function gets. Shapes, buffers, scratch and overlap have been checked.
-struct KernelArgs {
+struct MKI_API KernelArgs {
     const LaunchParam &launch;
     const KernelInfo &info;
     const RunInfo &run;
@@ -77,13 +78,23 @@ struct KernelFamily {
     Status (*prepare)(const LaunchParam &, KernelInfo &) = nullptr;
 };
 
-/// The dtypes that a row takes. Tensors past the end of a list, and absent ones, are not looked at.
+/// The family whose tiling function fills a `TilingData`.
+template <HasFields TilingData>
+constexpr KernelFamily Family(std::string_view name, Verdict (*check)(const LaunchParam &),
+                              Status (*tiling)(const LaunchParam &, KernelInfo &), Promises promises,
+                              Status (*prepare)(const LaunchParam &, KernelInfo &) = nullptr)
+{
+    return {name, check, tiling, sizeof(TilingData), promises, prepare};
+}
+
+/// The dtypes and formats that a row takes. Tensors past the end of a list, and absent ones, are not looked at.
 struct Signature {
     static constexpr int64_t kAnyVariant = -1;
 
     SVector<DtypeSet, 4> inputs = {};
     SVector<DtypeSet, 2> outputs = {};
-    int64_t variant = kAnyVariant; ///< The value of `OperationSpec::variantField` that the row computes.
+    int64_t variant = kAnyVariant;           ///< The value of `OperationSpec::variantField` that the row computes.
+    FormatSet formats = kUnquantisedFormats; ///< Of the input that may be packed.
 };
 
 struct KernelRow {

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "mki/any.h"
+#include "mki/export.h"
 #include "mki/promises.h"
 #include "mki/target.h"
 #include "mki/tensor.h"
@@ -13,7 +14,7 @@
 namespace Mki {
 
 /// One call: its parameter struct, tensors, target and wishes. Planning reads all but the tensors' memory.
-class LaunchParam {
+class MKI_API LaunchParam {
 public:
     using InTensors = SVector<Tensor, 6>;
     using OutTensors = SVector<Tensor, 2>;

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <memory>
 
+#include "mki/export.h"
 #include "mki/status.h"
 #include "mki/target.h"
 
@@ -11,7 +12,7 @@ namespace Mki {
 class Stream;
 
 /// Owned memory on a device, uninitialised and aligned for any vector access.
-class Buffer {
+class MKI_API Buffer {
 public:
     static constexpr size_t kAlignment = 64;
 
@@ -33,6 +34,6 @@ private:
 };
 
 /// Copies between host memory and the stream's device, or within either, in stream order.
-Status CopyMemory(void *to, const void *from, size_t bytes, Stream &stream);
+MKI_API Status CopyMemory(void *to, const void *from, size_t bytes, Stream &stream);
 
 } // namespace Mki

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "mki/export.h"
 #include "mki/kernel.h"
 #include "mki/kernel_table.h"
 
@@ -32,13 +33,16 @@ struct InputSpec {
     bool isIndex = false;
 };
 
+struct PagedCache;
+
 /// What an operation's author writes.
 struct OperationSpec {
     std::string_view name;
     const ParamType *param = nullptr;
     std::vector<InputSpec> inputs = {};
     bool repeatsLastInput = false; ///< Any number of further inputs may follow.
-    /// Validates the call and appends its outputs. The parameter type, the arity and each descriptor are known good.
+    /// Validates the call and appends its outputs. The parameter's type and enums, the arity and each descriptor are
+    /// known good.
     Status (*inferShape)(const LaunchParam &, Shapes &) = nullptr;
     /// The enum parameter that picks among functions, such as `elewiseType`, and how to read it. Optional.
     std::string_view variantField = {};
@@ -49,12 +53,14 @@ struct OperationSpec {
     std::vector<KernelRow> kernels = {};
     /// The operation exists to change those inputs of `inPlace`, so a binding writes them unless it is given outputs.
     bool updatesInPlace = false;
+    /// Lets a recording keep only the pages that a call uses. It lives as long as the operation.
+    const PagedCache *pagedCache = nullptr;
 };
 
 enum class DecidedBy : uint8_t { PIN, TUNING, ORDER };
 
 /// `pin`, `tuning` or `order`.
-std::string ToString(DecidedBy decidedBy);
+MKI_API std::string ToString(DecidedBy decidedBy);
 
 struct Candidate {
     const KernelRow *row = nullptr;
@@ -79,7 +85,7 @@ struct Explanation {
 struct TunedChoice;
 
 /// Infers shapes and selects kernels. It never changes, so any number of threads may use it.
-class Operation {
+class MKI_API Operation {
 public:
     /// `pins` stand in for the pin of a call that has none: the first of them that accepts the call is chosen.
     explicit Operation(OperationSpec spec, std::vector<std::string> pins = {});

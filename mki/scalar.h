@@ -7,12 +7,13 @@
 #include <variant>
 
 #include "mki/dtype.h"
+#include "mki/export.h"
 #include "mki/status.h"
 
 namespace Mki {
 
 /// A number that keeps every int64 and every double exactly. `true` is 1.
-class Scalar {
+class MKI_API Scalar {
 public:
     constexpr Scalar() = default;
     constexpr Scalar(double value) : value_(value) {}
@@ -35,6 +36,6 @@ private:
     std::variant<int64_t, double> value_;
 };
 
-std::string ToString(const Scalar &scalar);
+MKI_API std::string ToString(const Scalar &scalar);
 
 } // namespace Mki

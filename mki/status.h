@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "mki/enums.h"
+#include "mki/export.h"
 #include "mki/utils/text.h"
 
 namespace Mki {
@@ -25,7 +26,7 @@ MKI_ENUM(ErrorCode, OK, INVALID_ARGUMENT, OUT_OF_RANGE, UNSUPPORTED, NOT_FOUND, 
          CHECK_FAILED);
 
 /// Success, or an error code with a message that names the cause. Success costs no allocation.
-class [[nodiscard]] Status {
+class [[nodiscard]] MKI_API Status {
 public:
     Status() = default;
     static Status OkStatus() { return {}; }

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "mki/data_error.h"
+#include "mki/export.h"
 #include "mki/memory.h"
 #include "mki/status.h"
 #include "mki/target.h"
@@ -12,7 +13,7 @@ namespace Mki {
 /// An ordered queue of launches on one device, with the record in which its GPU kernels report errors in tensor data.
 /// CPU launches finish before they return, so the default stream, the CPU's, has nothing to do.
 /// A stream must outlive its work, and any CUDA graph that was captured from it.
-class Stream {
+class MKI_API Stream {
 public:
     Stream() = default;
     /// A new stream. On CUDA it does not wait for the legacy default stream.

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "mki/export.h"
 #include "mki/status.h"
 
 namespace Mki {
@@ -11,10 +12,10 @@ namespace Mki {
 enum class DeviceKind : uint8_t { CPU, CUDA };
 
 /// `cpu` or `cuda`.
-std::string ToString(DeviceKind kind);
+MKI_API std::string ToString(DeviceKind kind);
 
 /// Where memory lives and kernels run.
-struct Device {
+struct MKI_API Device {
     DeviceKind kind = DeviceKind::CPU;
     int32_t ordinal = 0;
 
@@ -26,10 +27,10 @@ struct Device {
 };
 
 /// `cpu` or `cuda:N`.
-std::string ToString(const Device &device);
+MKI_API std::string ToString(const Device &device);
 
 /// A device, and all that tiling may know about it. It is plain data, so it can describe a device that is not here.
-struct Target {
+struct MKI_API Target {
     static constexpr int32_t kMaxWorkers = 4096;
 
     Device device = {};

@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "mki/dtype.h"
+#include "mki/export.h"
+#include "mki/formats/format_info.h"
 #include "mki/status.h"
 #include "mki/utils/SVector/SVector.h"
 
@@ -17,14 +19,6 @@ inline constexpr size_t kMaxRank = 8;
 /// Extents, strides or axes.
 using Dims = SVector<int64_t>;
 
-/// How elements lie in memory. PackWeight makes the packed formats for Linear, in a layout that is not for storing.
-enum TensorFormat : uint8_t {
-    TENSOR_FORMAT_ND,
-    TENSOR_FORMAT_PACKED,      ///< The same numbers, rearranged.
-    TENSOR_FORMAT_PACKED_INT8, ///< Quantised. The dtype is still that of the original.
-    TENSOR_FORMAT_PACKED_INT4,
-};
-
 /// Where the numbers of a packed format lie, and the version of that arrangement. PackWeight chooses it for the call's
 /// target. A layout that changes gets a new value, so a weight of another device or version is refused, not misread.
 enum class WeightLayout : uint8_t {
@@ -33,10 +27,10 @@ enum class WeightLayout : uint8_t {
 };
 
 /// As `panels, version 1`.
-std::string ToString(WeightLayout layout);
+MKI_API std::string ToString(WeightLayout layout);
 
 /// What planning knows about a tensor. A default descriptor stands for an absent optional tensor.
-struct TensorDesc {
+struct MKI_API TensorDesc {
     TensorDType dtype = TENSOR_DTYPE_UNDEFINED;
     TensorFormat format = TENSOR_FORMAT_ND;
     Dims dims = {};
@@ -50,7 +44,7 @@ struct TensorDesc {
 
     bool IsPresent() const { return dtype != TENSOR_DTYPE_UNDEFINED; }
     bool IsPacked() const { return format != TENSOR_FORMAT_ND; }
-    bool IsQuantised() const { return format == TENSOR_FORMAT_PACKED_INT8 || format == TENSOR_FORMAT_PACKED_INT4; }
+    bool IsQuantised() const { return InfoOf(format).codeBits != 0; }
     size_t Rank() const { return dims.size(); }
     int64_t Numel() const;
     /// `strides`, or the row-major ones where that is empty.
@@ -59,19 +53,31 @@ struct TensorDesc {
     /// The storage from the first element to the end of the last, or all that a packed format takes.
     size_t ByteSize() const;
 
+    /// The bytes from the first element to slice `index` of an axis. Of a packed tensor, only experts are slices.
+    int64_t ByteOffset(size_t axis, int64_t index) const;
+
     friend bool operator==(const TensorDesc &, const TensorDesc &) = default;
 };
 
 /// As `float32[2, 3]`, with the strides or the packing if it has any.
-std::string ToString(const TensorDesc &desc);
+MKI_API std::string ToString(const TensorDesc &desc);
 
 /// A view of memory that the caller owns, on the device of the call's `Target`.
-struct Tensor {
+struct MKI_API Tensor {
     TensorDesc desc = {};
     void *data = nullptr; ///< The first element.
     size_t dataSize = 0;  ///< The bytes that may be touched from `data` on. A launch checks that they suffice.
 
     int64_t Numel() const { return desc.Numel(); }
+
+    // Views of the same memory, named as in PyTorch. Like `at`, they throw `std::out_of_range` for an axis or a slice
+    // that does not exist. A packed weight can be cut only between its experts.
+
+    /// `count` slices of an axis, from `start` on.
+    Tensor Narrow(size_t axis, int64_t start, int64_t count) const;
+    /// One slice, without that axis.
+    Tensor Select(size_t axis, int64_t index) const;
+    Tensor Transpose(size_t first, size_t second) const;
 };
 
 /// Views a vector, array or span as a tensor. Kernels never write to inputs, so those may be const.

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "mki/export.h"
 #include "mki/utils/function_ref.h"
 
 namespace Mki {
@@ -17,15 +18,15 @@ public:
 };
 
 /// OpenMP's thread count, which respects `OMP_NUM_THREADS` and the CPU affinity.
-int32_t DefaultThreadCount();
+MKI_API int32_t DefaultThreadCount();
 
 /// Runs the tasks on `executor`, or on up to `workers` OpenMP threads if that is null. A single task stays on the
 /// calling thread, and so does all work in the child of a `fork`. The team is smaller if the system has fewer threads.
-void ParallelFor(Executor *executor, int32_t workers, int64_t tasks, TaskFunction run);
+MKI_API void ParallelFor(Executor *executor, int32_t workers, int64_t tasks, TaskFunction run);
 
 /// For the first line of `main`. GNU's OpenMP lets idle threads spin for milliseconds, so that processes which share
 /// cores stall each other, and it reads its settings only while it is loaded. Unless the user has set them, this
 /// starts the program anew with `GOMP_SPINCOUNT`. With another runtime it does nothing.
-void RestartWithShortSpins(char **argv);
+MKI_API void RestartWithShortSpins(char **argv);
 
 } // namespace Mki

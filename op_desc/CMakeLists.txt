@@ -1,4 +1,4 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-target_sources(mki PRIVATE ${sources})
-mki_join_sources(mki ${sources})
-target_link_libraries(mki PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+mki_add_part(mki_op_desc ${sources})
+target_link_libraries(mki_op_desc PRIVATE nlohmann_json::nlohmann_json)
+mki_optimise_less(mki_op_desc 2)

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "mki/export.h"
 #include "mki/launch_param.h"
 #include "op_desc/json.h"
 #include "op_desc/tensor_spec.h"
@@ -21,7 +22,7 @@ namespace Mki {
 inline constexpr int64_t kCaseFormatVersion = 1;
 
 /// The axes along which a call is a batch of independent rows.
-struct BatchAxes {
+struct MKI_API BatchAxes {
     std::vector<std::optional<size_t>> inputs = {}; ///< None for an input that all rows share. Empty for no batch.
     size_t output = 0;                              ///< Of every output.
 
@@ -31,7 +32,7 @@ struct BatchAxes {
 
 struct ProgramCase;
 
-struct Case {
+struct MKI_API Case {
     std::string name = {};
     std::string note = {};
     std::string opName = {};
@@ -67,20 +68,20 @@ enum class CaseUse : uint8_t { RUN, PLAN };
 
 /// Reads one case or a list of them. `path` names the text in errors, and tensor files are relative to its folder.
 /// A call that the library would refuse is no error here.
-Result<std::vector<Case>> ParseCases(std::string_view text, const std::filesystem::path &path = "text",
-                                     CaseUse use = CaseUse::RUN);
+MKI_API Result<std::vector<Case>> ParseCases(std::string_view text, const std::filesystem::path &path = "text",
+                                             CaseUse use = CaseUse::RUN);
 /// The file itself, or every .json file in a folder and below it but for tuning files, in the order of their names.
-Result<std::vector<std::filesystem::path>> ListCaseFiles(const std::filesystem::path &path);
+MKI_API Result<std::vector<std::filesystem::path>> ListCaseFiles(const std::filesystem::path &path);
 /// Reads all of those.
-Result<std::vector<Case>> ReadCases(const std::filesystem::path &path, CaseUse use = CaseUse::RUN);
+MKI_API Result<std::vector<Case>> ReadCases(const std::filesystem::path &path, CaseUse use = CaseUse::RUN);
 
 /// `ParseCases` reads the `ToString` of this back to the same case.
-Json ToJson(const Case &described);
+MKI_API Json ToJson(const Case &described);
 
 /// The call with its outputs inferred, and no memory. On a CPU, the case's `threads` replaces the target's.
-Result<LaunchParam> DescribeCall(const Case &described, const Target &target = Target::Cpu());
+MKI_API Result<LaunchParam> DescribeCall(const Case &described, const Target &target = Target::Cpu());
 
 /// The inputs, in host memory.
-Result<std::vector<OwnedTensor>> MaterializeInputs(const Case &described);
+MKI_API Result<std::vector<OwnedTensor>> MaterializeInputs(const Case &described);
 
 } // namespace Mki

@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "mki/export.h"
 #include "mki/status.h"
 
 namespace Mki {
@@ -22,7 +23,7 @@ concept JsonLeaf = std::is_arithmetic_v<T> || std::is_convertible_v<T, std::stri
 
 struct JsonMember;
 
-struct Json {
+struct MKI_API Json {
     using Array = std::vector<Json>;
     using Object = std::vector<JsonMember>; ///< In the order written.
 
@@ -75,9 +76,9 @@ template <class Range> Json JsonArrayOf(const Range &range)
 }
 
 /// Strict JSON in UTF-8, with whatever fits kept on one line. Non-finite numbers become "nan", "inf" and "-inf".
-std::string ToString(const Json &json);
+MKI_API std::string ToString(const Json &json);
 
-class JsonDocument {
+class MKI_API JsonDocument {
 public:
     /// Reads JSON as people save it: UTF-8 or UTF-16, a byte-order mark, comments and trailing commas. A repeated key
     /// is an error. `name` stands for the text in messages.

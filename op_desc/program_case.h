@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "asdops/program.h"
+#include "mki/export.h"
 #include "op_desc/case.h"
 
 namespace Mki {
@@ -25,14 +26,14 @@ struct ProgramCase {
 // These take a case that is a program.
 
 /// On a CPU, the case's `threads` replaces the target's.
-ProgramOptions OptionsOf(const Case &described, const Target &target);
-Result<ProgramExplanation> ExplainProgram(const Case &described, const Target &target);
+MKI_API ProgramOptions OptionsOf(const Case &described, const Target &target);
+MKI_API Result<ProgramExplanation> ExplainProgram(const Case &described, const Target &target);
 
 /// The `{output, input}` pairs of a node that are the same view.
-std::vector<std::pair<size_t, size_t>> InPlacePairs(const ProgramExplanation::Node &node);
+MKI_API std::vector<std::pair<size_t, size_t>> InPlacePairs(const ProgramExplanation::Node &node);
 
 /// Each compiled node as a single call, but for fused chains, which have only one kernel. Where a node reads what
 /// another has made, floats are random and other elements are 0.
-Result<std::vector<Case>> CasesOfNodes(const Case &described, const Target &target);
+MKI_API Result<std::vector<Case>> CasesOfNodes(const Case &described, const Target &target);
 
 } // namespace Mki

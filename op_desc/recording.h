@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "mki/export.h"
 #include "mki/status.h"
 
 namespace Mki {
@@ -29,15 +30,15 @@ struct RecordOptions {
 };
 
 /// Replaces any earlier recording, that of `MKI_RECORD` included. It creates the folder, for its owner alone.
-Status StartRecording(const RecordOptions &options);
-void StopRecording();
+MKI_API Status StartRecording(const RecordOptions &options);
+MKI_API void StopRecording();
 
 /// Ends any earlier tracing, that of `MKI_TRACE` included. It adds to a file that holds a trace, and refuses another.
-Status StartTracing(const std::filesystem::path &file);
+MKI_API Status StartTracing(const std::filesystem::path &file);
 /// Writes what is still buffered, as the end of the process also does.
-void StopTracing();
+MKI_API void StopTracing();
 
 /// Neither sees the launches that a CUDA graph replays, so a host with graphs of its own does without them meanwhile.
-bool IsRecordingOrTracing();
+MKI_API bool IsRecordingOrTracing();
 
 } // namespace Mki

@@ -10,6 +10,7 @@
 #include <string>
 #include <string_view>
 
+#include "mki/export.h"
 #include "mki/tensor.h"
 #include "op_desc/files.h"
 
@@ -24,25 +25,25 @@ struct StoredTensor {
 };
 
 /// Reads the header of a NumPy file, of version 1 to 3.
-Result<StoredTensor> FindInNpy(const std::filesystem::path &path);
+MKI_API Result<StoredTensor> FindInNpy(const std::filesystem::path &path);
 /// Reads the header. `key` may be empty if the file has one tensor.
-Result<StoredTensor> FindInSafetensors(const std::filesystem::path &path, std::string_view key);
+MKI_API Result<StoredTensor> FindInSafetensors(const std::filesystem::path &path, std::string_view key);
 /// Reads the header, and gives every tensor by its name.
-Result<std::map<std::string, StoredTensor>> ListSafetensors(const std::filesystem::path &path);
+MKI_API Result<std::map<std::string, StoredTensor>> ListSafetensors(const std::filesystem::path &path);
 /// Takes the whole file for a row of little-endian elements.
-Result<StoredTensor> FindInBin(const std::filesystem::path &path, TensorDType dtype);
+MKI_API Result<StoredTensor> FindInBin(const std::filesystem::path &path, TensorDType dtype);
 /// Chooses among those three by the file's extension. `dtype` matters for .bin alone.
-Result<StoredTensor> FindInFile(const std::filesystem::path &path, std::string_view key, TensorDType dtype);
+MKI_API Result<StoredTensor> FindInFile(const std::filesystem::path &path, std::string_view key, TensorDType dtype);
 
 /// Reads the elements, row-major and in this machine's byte order, into the `desc.ByteSize()` bytes at `to`.
-Status ReadElements(const StoredTensor &stored, std::byte *to);
+MKI_API Status ReadElements(const StoredTensor &stored, std::byte *to);
 
 struct NamedTensor {
     std::string name;
     Tensor tensor; ///< In host memory, with any strides.
 };
 
-Status WriteSafetensors(const std::filesystem::path &path, std::span<const NamedTensor> tensors,
-                        Readers readers = Readers::BY_UMASK);
+MKI_API Status WriteSafetensors(const std::filesystem::path &path, std::span<const NamedTensor> tensors,
+                                Readers readers = Readers::BY_UMASK);
 
 } // namespace Mki

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "asdops/params/pack_weight.h"
+#include "mki/export.h"
 #include "mki/memory.h"
 #include "mki/scalar.h"
 #include "mki/tensor.h"
@@ -44,7 +45,7 @@ struct FileSource {
 /// Without a source, floats are random in [-1, 1].
 using TensorSource = std::variant<std::monostate, DataSource, FillSource, RandomSource, FileSource>;
 
-struct TensorSpec {
+struct MKI_API TensorSpec {
     TensorDesc desc = {}; ///< The default stands for an absent optional input.
     TensorSource source = {};
     int64_t offset = 0;                                   ///< Of the first element in the storage.
@@ -65,14 +66,14 @@ struct OwnedTensor {
 };
 
 /// The bits of `value` as an element of `dtype`, in the low bytes. Floats round; an integer must be exact.
-Result<uint64_t> ElementBits(const Scalar &value, TensorDType dtype);
+MKI_API Result<uint64_t> ElementBits(const Scalar &value, TensorDType dtype);
 
 /// Checks the descriptor and that the source fits it, and counts the elements of the storage.
 /// Of a file it reads the header alone.
-Result<int64_t> CountStorage(const TensorSpec &spec);
+MKI_API Result<int64_t> CountStorage(const TensorSpec &spec);
 
 /// Allocates the storage, sets it and packs it. Random elements depend on `seed`, `stream` and their index, on every
 /// machine.
-Result<OwnedTensor> Materialize(const TensorSpec &spec, uint64_t seed = 0, uint64_t stream = 0);
+MKI_API Result<OwnedTensor> Materialize(const TensorSpec &spec, uint64_t seed = 0, uint64_t stream = 0);
 
 } // namespace Mki

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "mki/export.h"
 #include "mki/operation.h"
 #include "op_desc/json.h"
 
@@ -18,12 +19,12 @@ inline constexpr int64_t kTuningFormatVersion = 1;
 
 /// Makes the file's records decide every plan from now on, in the whole process, in place of any earlier ones and of
 /// `MKI_TUNING`. Contexts plan their calls again. If it fails, nothing has changed.
-Status LoadTuning(const std::filesystem::path &path);
+MKI_API Status LoadTuning(const std::filesystem::path &path);
 /// From now on no records decide, not even those of `MKI_TUNING`.
-void ClearTuning();
+MKI_API void ClearTuning();
 
 /// What a timing holds for.
-struct Hardware {
+struct MKI_API Hardware {
     DeviceKind device = DeviceKind::CPU;
     std::string processor = {}; ///< This and the instruction set are a CPU's.
     std::string instructionSet = {};
@@ -34,10 +35,10 @@ struct Hardware {
     friend bool operator==(const Hardware &, const Hardware &) = default;
 };
 
-std::string ToString(const Hardware &hardware);
+MKI_API std::string ToString(const Hardware &hardware);
 
 /// The calls that a record covers.
-struct CallPattern {
+struct MKI_API CallPattern {
     static constexpr int64_t kTokens = -1;    ///< An extent that is the token count.
     static constexpr int64_t kAnyExtent = -2; ///< One that does not matter.
 
@@ -72,8 +73,8 @@ struct MachineTuning {
 /// All that a file holds, whether or not this machine and this version have a use for it.
 using Tuning = std::vector<MachineTuning>;
 
-Result<Tuning> ReadTuning(const std::filesystem::path &path);
+MKI_API Result<Tuning> ReadTuning(const std::filesystem::path &path);
 /// Replaces the file in one step.
-Status WriteTuning(const std::filesystem::path &path, const Tuning &tuning);
+MKI_API Status WriteTuning(const std::filesystem::path &path, const Tuning &tuning);
 
 } // namespace Mki

@@ -1,12 +1,23 @@
 # Sourced by ./dev: the configurations, each in its own folder under build/.
 
+# Prints the flags of the best instruction set that kernels are written for and this processor has.
+flags_of_this_processor() {
+  if grep -qw avx512vl /proc/cpuinfo; then
+    echo -march=skylake-avx512 -mtune=generic
+  elif grep -qw avx2 /proc/cpuinfo; then
+    echo -march=haswell -maes -mtune=generic
+  fi
+}
+
 # Prints the CMake options of a configuration, one a line.
 options_of() {
   echo -DMKI_WERROR=ON
   case $1 in
     release) printf '%s\n' -DMKI_CUDA=ON -DMKI_ONEDNN=ON -DCMAKE_REQUIRE_FIND_PACKAGE_{Torch,GTest}=ON ;;
-    # It has the flags of release, so the compiler cache serves either from the other.
-    quick) printf '%s\n' -DMKI_ONEDNN=ON -DMKI_{CUDA,BUILD_TESTS,BUILD_C_API,BUILD_PYTHON}=OFF ;;
+    quick) # for this machine alone, so without the instruction sets below its own
+      printf '%s\n' -DMKI_ONEDNN=ON -DMKI_{CUDA,BUILD_TESTS,BUILD_C_API,BUILD_PYTHON}=OFF
+      echo "-DMKI_INSTRUCTION_SET_FLAGS=$(flags_of_this_processor)"
+      ;;
     cpu) printf '%s\n' -DMKI_CUDA=OFF -DMKI_ONEDNN=OFF -DMKI_MPI=OFF ;;
     sanitized)
       printf '%s\n' -DMKI_CUDA_HOST_RUNNER=ON -DMKI_SANITIZE=address,undefined -DMKI_ONE_INSTRUCTION_SET=ON

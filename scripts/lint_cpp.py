@@ -37,7 +37,7 @@ class Job(NamedTuple):
 
 def members_of(source: Path) -> list[Path]:
     """The sources that the build compiles as this one, if it has joined any."""
-    return [Path(name) for name in includes(source)] if source.parent.name == "Unity" else []
+    return [ROOT / name for name in includes(source)] if source.parent.name == "joined" else []
 
 
 def compile_flags(build: Path) -> dict[Path, list[str]]:

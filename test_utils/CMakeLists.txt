@@ -1,20 +1,27 @@
 # The harness links neither LibTorch nor GoogleTest, so that the mki command starts quickly and builds without them.
 file(GLOB sources CONFIGURE_DEPENDS harness/*.cpp conformance/*.cpp)
-file(GLOB samples CONFIGURE_DEPENDS samples/*.cpp)
-add_library(mki_samples OBJECT ${samples})
+list(TRANSFORM MKI_OPERATION_FOLDERS REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/ops/\\0/*.cpp" OUTPUT_VARIABLE patterns)
+file(GLOB goldens CONFIGURE_DEPENDS ${patterns})
+set(samples ${goldens}) # with the profiles
+list(FILTER goldens INCLUDE REGEX "/golden\\.cpp$")
+list(FILTER samples EXCLUDE REGEX "/golden\\.cpp$")
+add_library(mki_samples OBJECT)
+mki_add_sources(mki_samples AT_ONCE 40 ${samples})
+mki_hide_internals(mki_samples)
 mki_configure_target(mki_samples UNSANITIZED)
 target_compile_options(mki_samples PRIVATE -O0) # they take longer to optimise than to run
 target_link_libraries(mki_samples PRIVATE mki)
-add_library(mki_test_utils SHARED ${sources} $<TARGET_OBJECTS:mki_samples>)
+add_library(mki_test_utils SHARED $<TARGET_OBJECTS:mki_samples>)
 add_library(mki::test_utils ALIAS mki_test_utils)
 mki_configure_target(mki_test_utils)
-mki_join_sources(mki_test_utils ${sources})
+mki_hide_internals(mki_test_utils)
+mki_add_sources(mki_test_utils ${sources})
+mki_optimise_less(mki_test_utils 2)
+mki_publish_headers(mki_test_utils ${MKI_TEST_UTILS_HEADERS})
 set_target_properties(mki_test_utils PROPERTIES EXPORT_NAME test_utils
                       VERSION ${PROJECT_VERSION})
 target_link_libraries(mki_test_utils PUBLIC mki PRIVATE ${CMAKE_DL_LIBS})
-install(TARGETS mki_test_utils EXPORT mki)
-install(DIRECTORY ./ DESTINATION ${MKI_INSTALL_INCLUDEDIR}/test_utils FILES_MATCHING PATTERN *.h
-        PATTERN goldens EXCLUDE PATTERN samples EXCLUDE)
+install(TARGETS mki_test_utils EXPORT mki FILE_SET HEADERS DESTINATION ${MKI_INSTALL_INCLUDEDIR})
 
 if(Torch_FOUND)
   add_subdirectory(goldens)

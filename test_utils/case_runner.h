@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "mki/export.h"
 #include "op_desc/case.h"
 #include "test_utils/guarded_run.h"
 
@@ -21,7 +22,7 @@ enum class CaseStatus : uint8_t {
 };
 
 /// In lower case, as in reports.
-std::string ToString(CaseStatus status);
+MKI_API std::string ToString(CaseStatus status);
 
 enum class CheckAgainst : uint8_t {
     EXPECTED, ///< The case's `outTensors`, else the golden.
@@ -46,19 +47,19 @@ struct LoadedCase {
     std::vector<OwnedTensor> inputs = {}; ///< What `call` points into.
 };
 
-Result<LoadedCase> LoadCase(const Case &described, const Target &target = Target::Cpu());
+MKI_API Result<LoadedCase> LoadCase(const Case &described, const Target &target = Target::Cpu());
 
 /// A call that planning refuses gets no memory, so a case may describe tensors that no machine could hold.
-CaseResult RunCase(const Case &described, const Target &target = Target::Cpu(),
-                   CheckAgainst against = CheckAgainst::EXPECTED);
-CaseResult RunCase(const Case &described, const LoadedCase &loaded, CheckAgainst against);
+MKI_API CaseResult RunCase(const Case &described, const Target &target = Target::Cpu(),
+                           CheckAgainst against = CheckAgainst::EXPECTED);
+MKI_API CaseResult RunCase(const Case &described, const LoadedCase &loaded, CheckAgainst against);
 
 /// A golden starts from what a packed input stands for, so that has to be right too.
-Status CheckPacking(const Case &described, std::span<const OwnedTensor> inputs);
+MKI_API Status CheckPacking(const Case &described, std::span<const OwnedTensor> inputs);
 
 /// The result of a case whose outputs were checked, with that outcome.
-CaseResult JudgeCheck(const Status &check);
+MKI_API CaseResult JudgeCheck(const Status &check);
 /// The result of a case whose call ended in the error `refusal`.
-CaseResult JudgeRefusal(const Case &described, const Status &refusal);
+MKI_API CaseResult JudgeRefusal(const Case &described, const Status &refusal);
 
 } // namespace Mki::Test

@@ -1,6 +1,6 @@
 #pragma once
 
-// The limits of the float dtypes: float32, float16, bfloat16 and float64.
+// The limits of the float dtypes.
 
 #include <algorithm>
 #include <cmath>
@@ -17,6 +17,8 @@ struct FloatFormat {
 constexpr FloatFormat FormatOf(TensorDType dtype)
 {
     switch (dtype) {
+    case TENSOR_DTYPE_FLOAT8_E4M3: return {3, 7};
+    case TENSOR_DTYPE_FLOAT8_E5M2: return {2, 15};
     case TENSOR_DTYPE_FLOAT16: return {10, 15};
     case TENSOR_DTYPE_BF16: return {7, 127};
     case TENSOR_DTYPE_FLOAT: return {23, 127};
@@ -31,6 +33,11 @@ inline double Ulp(TensorDType dtype, double value)
     return std::ldexp(1.0, std::max(std::ilogb(value), 1 - format.maxExponent) - format.fractionBits);
 }
 
-inline double LargestFinite(TensorDType dtype) { return std::ldexp(2 - Ulp(dtype, 1), FormatOf(dtype).maxExponent); }
+inline double LargestFinite(TensorDType dtype)
+{
+    // E4M3 has numbers where the others have their infinities.
+    return dtype == TENSOR_DTYPE_FLOAT8_E4M3 ? fp8_e4m3_t::kCeiling
+                                             : std::ldexp(2 - Ulp(dtype, 1), FormatOf(dtype).maxExponent);
+}
 
 } // namespace Mki::Test

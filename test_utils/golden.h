@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 
+#include "mki/export.h"
 #include "mki/operation.h"
 #include "test_utils/compare.h"
 
@@ -15,7 +16,7 @@ struct UtOpDesc {
 };
 
 /// A call that has run, with all its tensors in host memory.
-struct GoldenContext {
+struct MKI_API GoldenContext {
     UtOpDesc opDesc = {};
     SVector<Tensor> hostInTensors = {}; ///< As they were before the call, also if it worked in place.
     SVector<Tensor> hostOutTensors = {};

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "mki/export.h"
 #include "mki/operation.h"
 #include "test_utils/host_tensor.h"
 
@@ -34,10 +35,10 @@ struct GuardedResult {
 /// The kernel gets copies of the inputs with the same misalignment, so the caller's never change, even in place.
 /// Outputs and scratch start as poison, which is NaN in every float dtype. The inputs, the gaps of strided outputs and
 /// guard regions around everything must come back unchanged.
-GuardedResult RunGuarded(const Operation &operation, const LaunchParam &call, const OutputLayout &layout = {});
+MKI_API GuardedResult RunGuarded(const Operation &operation, const LaunchParam &call, const OutputLayout &layout = {});
 
 /// A planned call with its tensors and scratch on the target, to be launched many times.
-class ResidentCall {
+class MKI_API ResidentCall {
 public:
     /// Takes what `RunGuarded` does. On the CPU it borrows the inputs, except those that are written in place.
     static Result<ResidentCall> Prepare(const Operation &operation, const LaunchParam &call,

@@ -5,6 +5,7 @@
 #include <random>
 #include <span>
 
+#include "mki/export.h"
 #include "mki/memory.h"
 #include "mki/tensor.h"
 #include "op_desc/host_copy.h"
@@ -12,7 +13,7 @@
 namespace Mki::Test {
 
 /// A tensor in host memory that keeps its storage alive. Copies share the storage.
-struct HostTensor : Tensor {
+struct MKI_API HostTensor : Tensor {
     std::shared_ptr<const Buffer> storage = {};
 
     /// Uninitialised, and `offset` elements past an aligned address. An absent descriptor gives an absent tensor.
@@ -26,18 +27,18 @@ template <class T> std::span<T> StorageOf(const Tensor &tensor)
 }
 
 /// Refuses a bad descriptor, and a null or short buffer.
-Status CheckReadable(const Tensor &tensor);
+MKI_API Status CheckReadable(const Tensor &tensor);
 
 /// The same elements in row-major order with no gaps. A tensor that is laid out so already is borrowed, not copied.
-Result<HostTensor> RowMajor(const Tensor &tensor);
+MKI_API Result<HostTensor> RowMajor(const Tensor &tensor);
 
 /// What PackWeight's output stands for, as float32. Any other tensor is borrowed.
-Result<HostTensor> Unpacked(const Tensor &tensor);
+MKI_API Result<HostTensor> Unpacked(const Tensor &tensor);
 
 /// Sets the storage of a float tensor to uniform numbers from `low` to `high`, clamped to what its dtype holds.
 /// The same generator gives the same numbers on every platform.
-void FillUniform(const Tensor &tensor, double low, double high, std::mt19937_64 &generator);
+MKI_API void FillUniform(const Tensor &tensor, double low, double high, std::mt19937_64 &generator);
 /// The same with whole numbers, both ends included, for a tensor of any dtype.
-void FillUniformIntegers(const Tensor &tensor, int64_t low, int64_t high, std::mt19937_64 &generator);
+MKI_API void FillUniformIntegers(const Tensor &tensor, int64_t low, int64_t high, std::mt19937_64 &generator);
 
 } // namespace Mki::Test

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "asdops/registry.h"
+#include "mki/export.h"
 #include "test_utils/golden.h"
 #include "test_utils/guarded_run.h"
 
@@ -16,7 +17,7 @@ namespace Mki::Test {
 ///     MkiOpTest test;
 ///     test.FloatRand(-250, 250);
 ///     Status status = test.Run({"ElewiseOperation", param}, {descOfA, descOfB});
-class MkiOpTest {
+class MKI_API MkiOpTest {
 public:
     /// The range of random floats. The default is −1 to 1.
     MkiOpTest &FloatRand(double low, double high) { return Set(floatRange_, {low, high}); }

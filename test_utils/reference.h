@@ -7,51 +7,42 @@
 #include <functional>
 #include <string>
 
+#include "mki/export.h"
 #include "test_utils/golden.h"
 #include "test_utils/guarded_run.h"
 
 namespace Mki::Test {
 
-/// The least memory that a call must move.
-struct Traffic {
-    int64_t bytesRead = 0;
-    int64_t bytesWritten = 0;
-};
-
 /// Computes the outputs once, into the memory that it was made for.
 using Baseline = std::function<Status()>;
 
-/// All that tests and benchmarks know about one operation. Its functions get valid calls only, and may throw.
+/// The right answer to an operation's calls, and the fastest other way to it. Its functions get valid calls only, and
+/// may throw.
 struct Reference {
     std::string opName = {};
     Status (*golden)(const GoldenContext &) = nullptr;
     Result<Baseline> (*baseline)(const GoldenContext &) = nullptr; ///< Optional.
-    /// Optional: corrects the default count, which is each distinct element of each tensor once.
-    void (*adjustTraffic)(const GoldenContext &, Traffic &) = nullptr;
 };
 
 /// Adds the reference of a new operation, or replaces a built-in one.
-void RegisterReference(Reference reference);
+MKI_API void RegisterReference(Reference reference);
 
 /// Loads the module, or says why it cannot be loaded.
-Status LoadGoldens();
+MKI_API Status LoadGoldens();
 
 /// A call and the outputs that `RunGuarded` gave for it.
-GoldenContext ContextOfRun(const Operation &operation, const LaunchParam &call, const GuardedResult &result);
+MKI_API GoldenContext ContextOfRun(const Operation &operation, const LaunchParam &call, const GuardedResult &result);
 
 /// Checks the outputs, and the error in tensor data or its absence. A difference is CHECK_FAILED.
-Status CheckAgainstGolden(const GoldenContext &context);
+MKI_API Status CheckAgainstGolden(const GoldenContext &context);
 
 /// LibTorch's fastest way to the same outputs, in the context's own memory. It has run once when it is returned.
 /// LibTorch has one thread count for the process, so the last baseline made decides it.
-Result<Baseline> MakeBaseline(const GoldenContext &context, int32_t threads);
-
-/// It reads the inputs: Gather needs only the slices that its indices name.
-Result<Traffic> CountTraffic(const GoldenContext &context);
+MKI_API Result<Baseline> MakeBaseline(const GoldenContext &context, int32_t threads);
 
 } // namespace Mki::Test
 
 /// `MKI_EXPORT_REFERENCE(GatherOperation, .golden = …, .baseline = …)`: the fields of an operation's `Reference`.
 /// It stands in the goldens module or in a plug-in, where the names of `Mki::Test` are visible.
 #define MKI_EXPORT_REFERENCE(name, ...)                                                                                \
-    extern "C" void MkiReferenceOf##name(Reference &reference) { reference = {.opName = #name, __VA_ARGS__}; }
+    extern "C" MKI_API void MkiReferenceOf##name(Reference &reference) { reference = {.opName = #name, __VA_ARGS__}; }

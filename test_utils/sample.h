@@ -1,7 +1,7 @@
 #pragma once
 
 // What an operation tells the conformance sweep: how to draw one valid call. The sweep adds strides, misalignment,
-// in-place use, special values and thread counts by itself. test_utils/samples/ has one generator for each operation.
+// in-place use, special values and thread counts by itself. test_utils/ops/<op>/samples.cpp has each generator.
 
 #include <cstddef>
 #include <cstdint>
@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "mki/export.h"
 #include "mki/kernel_table.h"
 #include "op_desc/case.h"
 
@@ -22,16 +23,16 @@ struct SampleInput {
 };
 
 /// Floats in [−4, 4] and small integers. The specials are NaN, infinities, zeros, and the ends of an integer dtype.
-SampleInput AnyValues(TensorDType dtype, const Dims &dims);
+MKI_API SampleInput AnyValues(TensorDType dtype, const Dims &dims);
 /// The same with the largest and the smallest floats too, for operations in which nothing accumulates.
-SampleInput ExtremeValues(TensorDType dtype, const Dims &dims);
+MKI_API SampleInput ExtremeValues(TensorDType dtype, const Dims &dims);
 /// Uniform, with both ends for integers, and no specials.
-SampleInput ValuesBetween(TensorDType dtype, const Dims &dims, Scalar low, Scalar high);
+MKI_API SampleInput ValuesBetween(TensorDType dtype, const Dims &dims, Scalar low, Scalar high);
 /// Indices into an axis. The specials lie outside it, so the sample needs a `dataError`.
-SampleInput IndicesInto(TensorDType dtype, const Dims &dims, int64_t extent, bool mayBeNegative = false);
+MKI_API SampleInput IndicesInto(TensorDType dtype, const Dims &dims, int64_t extent, bool mayBeNegative = false);
 
 /// One call, with row-major tensors. One that is invalid, or that the row refuses, is just drawn again.
-struct Sample {
+struct MKI_API Sample {
     Any param = {};
     std::vector<SampleInput> inputs = {};
     /// Needed to test the promise `batchInvariant`.
@@ -46,7 +47,7 @@ struct Sample {
 };
 
 /// Seeded choices for one sample. Dtypes and ranks are dealt in turn, so that a few samples cover them all.
-class SampleSource {
+class MKI_API SampleSource {
 public:
     struct Request {
         const KernelRow *row = nullptr;
@@ -107,15 +108,12 @@ private:
 using SampleGenerator = Sample (*)(SampleSource &);
 
 /// Adds or replaces the generator of an operation, or of one kernel, by its full name.
-void RegisterSamples(std::string_view name, SampleGenerator generator);
+MKI_API void RegisterSamples(std::string_view name, SampleGenerator generator);
 /// The registered generator, else the exported one, else null.
-SampleGenerator FindSamples(std::string_view name);
+MKI_API SampleGenerator FindSamples(std::string_view name);
 
 } // namespace Mki::Test
 
 /// `MKI_EXPORT_SAMPLES(GatherOperation, Draw)`. With a kernel's name, the generator serves that row alone.
 #define MKI_EXPORT_SAMPLES(name, generator)                                                                            \
-    extern "C" [[gnu::visibility("default")]] void MkiSamplesOf##name(::Mki::Test::SampleGenerator &exported)          \
-    {                                                                                                                  \
-        exported = generator;                                                                                          \
-    }
+    extern "C" MKI_API void MkiSamplesOf##name(::Mki::Test::SampleGenerator &exported) { exported = generator; }

@@ -7,6 +7,7 @@
 #include <functional>
 #include <optional>
 
+#include "mki/export.h"
 #include "test_utils/case_runner.h"
 
 namespace Mki::Test {
@@ -33,6 +34,6 @@ struct SweepResult {
 };
 
 /// Stops at the first failure. The cases depend on the options and the row, and on no other row's result.
-SweepResult SweepRow(const Operation &operation, const KernelRow &row, const SweepOptions &options = {});
+MKI_API SweepResult SweepRow(const Operation &operation, const KernelRow &row, const SweepOptions &options = {});
 
 } // namespace Mki::Test

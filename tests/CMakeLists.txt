@@ -2,7 +2,8 @@
 # libraries that it calls; SANITIZED has them watch its own sources too, for tests of code in headers.
 function(mki_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "NO_REGISTER;SANITIZED" "" "SOURCES;LIBRARIES")
-  add_executable(${name} ${arg_SOURCES})
+  add_executable(${name})
+  mki_add_sources(${name} ${arg_SOURCES})
   if(arg_SANITIZED)
     mki_configure_target(${name})
   else()

@@ -1,6 +1,6 @@
 #include "asdops/internal/plan_cache.h"
 
-#include "mki/internal/tuning_hook.h"
+#include "mki/internal/hooks.h"
 
 namespace Mki {
 

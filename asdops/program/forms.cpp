@@ -55,7 +55,7 @@ Status Narrow(const TensorDesc &from, size_t axis, int64_t start, Placement &vie
     }
     view.desc.strides = from.Strides();
     if (view.desc.Numel() != 0) {
-        view.byteOffset += start * view.desc.strides[axis] * ElementSize(from.dtype);
+        view.byteOffset += from.ByteOffset(axis, start);
     }
     return {};
 }

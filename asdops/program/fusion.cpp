@@ -11,12 +11,12 @@
 #include "kernels/shared/fusion/chain.h"
 #include "kernels/shared/pointwise/activation_functions.h"
 #include "mki/internal/fork_guard.h"
-#include "mki/internal/launch_observer.h"
+#include "mki/internal/hooks.h"
 
 namespace Mki::Detail {
 namespace {
 
-using AsdOps::ChainStep;
+using AsdOps::Fusion::ChainStep;
 using AsdOps::OpParam::Activation;
 using AsdOps::OpParam::Elewise;
 using Node = Graph::Node;
@@ -50,12 +50,12 @@ std::optional<ChainStep> StepOf(const Node &node)
     step.to = node.call.GetOutDesc(0).dtype;
     const bool isMixed = node.call.HasInTensor(1) && node.call.GetInDesc(1).dtype != step.from;
     const bool fits = !isMixed && kFloatDtypes.Contains(step.from) && kFloatDtypes.Contains(step.to) &&
-                      !AsdOps::kActivationTraits[step.activation].isGated;
+                      !AsdOps::Pointwise::kActivationTraits[step.activation].isGated;
     return fits ? std::optional(step) : std::nullopt;
 }
 
 struct OpenChain {
-    AsdOps::Chain param = {};
+    AsdOps::Fusion::Chain param = {};
     std::vector<size_t> inputs = {};
     std::vector<std::string> names = {};
 
@@ -75,7 +75,7 @@ struct OpenChain {
         step.second = node.call.HasInTensor(1) ? operandOf(node.values[1]) : ChainStep::kNone;
         param.steps.push_back(std::bit_cast<int64_t>(step));
         names.push_back(node.name);
-        return param.steps.size() <= AsdOps::kMaxChainSteps && inputs.size() <= AsdOps::kMaxChainInputs;
+        return param.steps.size() <= AsdOps::Fusion::kMaxChainSteps && inputs.size() <= AsdOps::Fusion::kMaxChainInputs;
     }
 };
 
@@ -115,7 +115,7 @@ public:
         for (const auto &[number, chain] : chains) {
             if (chain.names.size() > 1) {
                 Node &node = graph_.nodes[number];
-                node = Merged(node, AsdOps::ChainOperation(), chain.param, chain.inputs, {node.values.back()});
+                node = Merged(node, AsdOps::Fusion::ChainOperation(), chain.param, chain.inputs, {node.values.back()});
                 node.fused = chain.names;
             }
         }

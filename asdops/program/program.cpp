@@ -6,7 +6,7 @@
 #include "asdops/program/graph_cache.h"
 #include "asdops/program/recorder.h"
 #include "mki/communicator.h"
-#include "mki/internal/launch_observer.h"
+#include "mki/internal/hooks.h"
 
 namespace Mki {
 

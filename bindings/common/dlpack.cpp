@@ -11,22 +11,16 @@ namespace Mki::Bindings {
 namespace {
 
 // An opaque dtype has the layout, the format and our dtype in its `bits`, and the group size in its `lanes`.
-constexpr int kLayoutShift = 6;
-constexpr int kFormatShift = 4;
+constexpr int kLayoutShift = 7;
+constexpr int kFormatShift = 2;
 constexpr int32_t kGroupUnit = PackedLayout::kQuantisedChunk;
-static_assert(TENSOR_DTYPE_BOOL < (1 << kFormatShift));
-static_assert(TENSOR_FORMAT_PACKED_INT4 < (1 << (kLayoutShift - kFormatShift)));
+static_assert(kFloatDtypes.bits < (1 << (1 << kFormatShift)));
+static_assert(kFormatInfos.size() <= (1 << (kLayoutShift - kFormatShift)));
 static_assert(PackedLayout::kMaxGroupSize / kGroupUnit <= std::numeric_limits<uint16_t>::max());
 
 constexpr DLDataType PlainType(TensorDType dtype)
 {
-    const auto bits = static_cast<uint8_t>(8 * ElementSize(dtype));
-    switch (dtype) {
-    case TENSOR_DTYPE_BF16: return {kDLBfloat, bits, 1};
-    case TENSOR_DTYPE_UINT8: return {kDLUInt, bits, 1};
-    case TENSOR_DTYPE_BOOL: return {kDLBool, bits, 1};
-    default: return kRealDtypes.Contains(dtype) ? DLDataType{kDLFloat, bits, 1} : DLDataType{kDLInt, bits, 1};
-    }
+    return {InfoOf(dtype).dlpackCode, static_cast<uint8_t>(8 * ElementSize(dtype)), 1};
 }
 
 std::string NameOf(DLDataType type)

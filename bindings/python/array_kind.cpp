@@ -76,12 +76,13 @@ ArrayView ViewOfNumpy(nb::handle array)
     try {
         return ViewByProtocol(array, Library::NUMPY, nb::none());
     } catch (const nb::python_error &) {
-        const nb::object bits = helpers.bfloat16Bits(array);
-        if (bits.is_none()) {
+        const nb::object dtype = array.attr("dtype");
+        const auto *info = std::ranges::find(kDtypeInfos, nb::cast<std::string>(dtype.attr("name")), &DtypeInfo::name);
+        if (info == kDtypeInfos.end() || !nb::cast<bool>(dtype.attr("isnative"))) {
             throw;
         }
-        ArrayView view = ViewByProtocol(bits, Library::NUMPY, nb::none());
-        view.tensor.dtype.code = kDLBfloat;
+        ArrayView view = ViewByProtocol(helpers.rawBits(array), Library::NUMPY, nb::none());
+        view.tensor.dtype.code = info->dlpackCode;
         return view;
     }
 }

@@ -9,7 +9,7 @@ namespace Mki::Python {
 /// The Python objects that calls use: the functions of `mki._libraries`, which knows the ways of NumPy and PyTorch, and
 /// constants. They are never released, since static destructors run after the interpreter has gone.
 struct Helpers {
-    nb::handle libraryOf, toBuiltin, newNumpyArray, bfloat16Bits, isTorchGradEnabled, noteTorchWrite, adopt;
+    nb::handle libraryOf, toBuiltin, newNumpyArray, rawBits, isTorchGradEnabled, noteTorchWrite, adopt;
     nb::handle checkTorchModes, followTorchThreads, torchName, storageOffsetName;
     nb::handle requiresGradName, isNegName, dlpackName, dlpackKeywords, dlpackVersion;
 
@@ -21,7 +21,7 @@ struct Helpers {
         libraryOf = function("library_of");
         toBuiltin = function("to_builtin");
         newNumpyArray = function("new_numpy_array");
-        bfloat16Bits = function("bfloat16_bits");
+        rawBits = function("raw_bits");
         isTorchGradEnabled = function("is_torch_grad_enabled");
         noteTorchWrite = function("note_torch_write");
         adopt = function("adopt");

@@ -10,7 +10,6 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "bindings/torch/aten_dtypes.h"
 #include "bindings/torch/replay.h"
 
 namespace Mki::Torch::Detail {
@@ -110,7 +109,8 @@ bool TryReplay(const Replay &replay, c10::ArrayRef<const at::Tensor *> tensors, 
     }
     c10::SmallVector<at::Tensor, 2> results;
     for (const Replay::Output &output : replay.outputs) {
-        results.emplace_back(at::detail::empty_strided_cpu(output.sizes, output.strides, kAtenDtypes[output.dtype]));
+        results.emplace_back(at::detail::empty_strided_cpu(output.sizes, output.strides,
+                                                           static_cast<c10::ScalarType>(output.scalarType)));
         memory.push_back(results.back().mutable_data_ptr());
     }
     const bool isInPlace = results.empty();

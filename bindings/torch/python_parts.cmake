@@ -9,7 +9,7 @@ if(NOT MKI_WITH_PYTHON)
 endif()
 
 # The package compiles these itself, against the user's PyTorch.
-set(sources aten_dtypes.h intercept.cpp replay.h)
+set(sources intercept.cpp replay.h)
 set(folder torch/sources/bindings/torch)
 file(MAKE_DIRECTORY ${MKI_PYTHON_PACKAGE}/${folder})
 foreach(name ${sources})

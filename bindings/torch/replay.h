@@ -12,7 +12,7 @@ namespace Mki::Torch::Detail {
 class Replay {
 public:
     struct Output {
-        uint8_t dtype = 0; ///< A `TensorDType`.
+        int8_t scalarType = 0; ///< A `c10::ScalarType`.
         std::vector<int64_t> sizes;
         std::vector<int64_t> strides;
     };

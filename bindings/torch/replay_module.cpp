@@ -94,8 +94,8 @@ public:
             arguments_.push_back(Describe(view).desc);
         }
         for (const nanobind::handle view : results) {
-            outputs.push_back(
-                {nanobind::cast<uint8_t>(view[0]), nanobind::cast<Numbers>(view[1]), nanobind::cast<Numbers>(view[2])});
+            outputs.push_back({InfoOf(static_cast<TensorDType>(nanobind::cast<uint8_t>(view[0]))).torchCode,
+                               nanobind::cast<Numbers>(view[1]), nanobind::cast<Numbers>(view[2])});
         }
     }
 
@@ -195,6 +195,11 @@ struct Handle {
 NB_MODULE(_replay, module) // NOLINT(performance-unnecessary-value-param)
 {
     nanobind::set_leak_warnings(false); // PyTorch's dispatcher keeps the Python kernels, and their replays, to the end
+    const nanobind::dict dtypes;
+    for (const Mki::TensorDType dtype : Mki::kComputeDtypes) {
+        dtypes[Mki::ToString(dtype).c_str()] = static_cast<int>(dtype);
+    }
+    module.attr("DTYPES") = dtypes;
     module.def("infer", &Infer);
     nanobind::class_<Handle>(module, "Replay")
         .def(nanobind::init<nanobind::handle, nanobind::handle, nanobind::handle, size_t, int32_t>())

@@ -13,12 +13,9 @@
 #include <unordered_map>
 
 #include "asdops/context.h"
-#include "bindings/torch/aten_dtypes.h"
 
 namespace Mki::Torch {
 namespace {
-
-static_assert(Detail::kAtenDtypes.size() == kDtypes.size() + 1);
 
 std::atomic<uint64_t> launchCount = 0;
 
@@ -108,8 +105,8 @@ struct Packing : c10::BackendMeta {
 
 TensorDType FindDtype(at::ScalarType dtype)
 {
-    const auto *found = std::ranges::find(Detail::kAtenDtypes, dtype);
-    return static_cast<TensorDType>(found != Detail::kAtenDtypes.end() ? found - Detail::kAtenDtypes.begin() : 0);
+    const auto *found = std::ranges::find(kDtypeInfos, static_cast<int8_t>(dtype), &DtypeInfo::torchCode);
+    return found != kDtypeInfos.end() ? found->dtype : TENSOR_DTYPE_UNDEFINED;
 }
 
 TensorDesc Describe(const at::Tensor &tensor)
@@ -134,7 +131,8 @@ at::Tensor Allocate(const TensorDesc &desc, at::Device device)
 {
     const at::TensorOptions options(device);
     if (!desc.IsPacked()) {
-        return at::empty({desc.dims.data(), desc.dims.size()}, options.dtype(Detail::kAtenDtypes[desc.dtype]));
+        return at::empty({desc.dims.data(), desc.dims.size()},
+                         options.dtype(static_cast<at::ScalarType>(InfoOf(desc.dtype).torchCode)));
     }
     at::Tensor bytes = at::empty({static_cast<int64_t>(desc.ByteSize())}, options.dtype(at::kByte));
     bytes.unsafeGetTensorImpl()->set_backend_meta(c10::make_intrusive<Packing>(desc));

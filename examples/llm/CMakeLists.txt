@@ -2,9 +2,10 @@
 set(sources batch.cpp checkpoint.cpp commands.cpp config.cpp engine.cpp generate.cpp head_balance.cpp
             json_fields.cpp memory.cpp memory_check.cpp model.cpp ranks.cpp request_lines.cpp request_reader.cpp
             weights.cpp)
-add_library(mki_llm_engine STATIC ${sources})
-mki_join_sources(mki_llm_engine ${sources})
+add_library(mki_llm_engine STATIC)
+mki_add_sources(mki_llm_engine ${sources})
 mki_configure_target(mki_llm_engine)
+mki_optimise_less(mki_llm_engine 1)
 target_link_libraries(mki_llm_engine PUBLIC mki)
 
 add_executable(mki_llm main.cpp)

@@ -215,7 +215,7 @@ Status Engine::KeepLogits(int64_t row)
     if (kept < 0) {
         return {};
     }
-    const Tensor logits = Narrow(model_->GetLogits(), 0, row, 1);
+    const Tensor logits = model_->GetLogits().Narrow(0, row, 1);
     MKI_RETURN_IF_ERROR(
         CopyMemory(&request.logits[kept * logits.Numel()], logits.data, logits.desc.ByteSize(), stream_));
     return stream_.Synchronize();

@@ -26,30 +26,11 @@ Result<Tensor> Arena::Allocate(const TensorDesc &desc)
 
 TensorDesc Desc(TensorDType dtype, const Dims &dims) { return {.dtype = dtype, .dims = dims}; }
 
-Tensor Narrow(Tensor tensor, size_t axis, int64_t start, int64_t count)
-{
-    const Dims strides = tensor.desc.Strides();
-    const int64_t skipped = tensor.Numel() == 0 ? 0 : start * strides[axis] * ElementSize(tensor.desc.dtype);
-    if (axis != 0) {
-        tensor.desc.strides = strides;
-    }
-    tensor.desc.dims[axis] = count;
-    return {tensor.desc, static_cast<std::byte *>(tensor.data) + skipped, tensor.dataSize - skipped};
-}
-
 Tensor SplitHeads(Tensor rows, int64_t headSize)
 {
     rows.desc.strides = {rows.desc.Strides()[0], headSize, 1};
     rows.desc.dims = {rows.desc.dims[0], rows.desc.dims[1] / headSize, headSize};
     return rows;
-}
-
-Tensor SwapAxes(Tensor tensor, size_t a, size_t b)
-{
-    tensor.desc.strides = tensor.desc.Strides();
-    std::swap(tensor.desc.dims[a], tensor.desc.dims[b]);
-    std::swap(tensor.desc.strides[a], tensor.desc.strides[b]);
-    return tensor;
 }
 
 } // namespace Llm

@@ -31,11 +31,8 @@ private:
 
 Mki::TensorDesc Desc(Mki::TensorDType dtype, const Mki::Dims &dims);
 
-/// `count` slices along an axis, from `start` on.
-Mki::Tensor Narrow(Mki::Tensor tensor, size_t axis, int64_t start, int64_t count);
-inline Mki::Tensor FirstRows(const Mki::Tensor &tensor, int64_t count) { return Narrow(tensor, 0, 0, count); }
+inline Mki::Tensor FirstRows(const Mki::Tensor &tensor, int64_t count) { return tensor.Narrow(0, 0, count); }
 /// Views [T, heads · headSize] as [T, heads, headSize].
 Mki::Tensor SplitHeads(Mki::Tensor rows, int64_t headSize);
-Mki::Tensor SwapAxes(Mki::Tensor tensor, size_t a, size_t b);
 
 } // namespace Llm

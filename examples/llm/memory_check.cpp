@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "asdops/registry.h"
 #include "mki/host_memory.h"
 
 namespace Llm {
@@ -14,7 +15,13 @@ using AsdOps::OpParam::PackWeight;
 double BytesOfAWeight(TensorDType stored, const WeightOptions &options)
 {
     if (options.packing.format != PackWeight::PACK_NATIVE) {
-        return options.packing.format == PackWeight::PACK_INT4 ? 0.5 : 1;
+        constexpr int64_t kSide = 1 << 14;
+        LaunchParam packing;
+        packing.SetParam(options.packing);
+        packing.AddInTensor({{TENSOR_DTYPE_FLOAT, TENSOR_FORMAT_ND, {kSide, kSide}}});
+        if (AutoGen::GetOpByName("PackWeight")->InferShape(packing).Ok()) { // loading reports a bad group size
+            return static_cast<double>(packing.GetOutDesc(0).ByteSize()) / (kSide * kSide);
+        }
     }
     return static_cast<double>(std::min(ElementSize(stored), ElementSize(options.activations)));
 }

@@ -68,7 +68,7 @@ Status Model::Embed(Context &context, const Batch &batch) const
     const Tensor x = FirstRows(x_, tokens);
     if (arena_.GetDevice().IsCpu()) {
         for (int64_t token = 0; token < tokens; ++token) {
-            auto *row = static_cast<std::byte *>(Narrow(embedded, 0, token, 1).data);
+            auto *row = static_cast<std::byte *>(embedded.Narrow(0, token, 1).data);
             MKI_RETURN_IF_ERROR(weights_.embeddingRows.Read(weights_.checkpoint, batch.ids.host[token], row));
         }
     } else {
@@ -91,9 +91,9 @@ Status Model::Attend(Context &context, const Batch &batch, int64_t index) const
     const auto [tokens, sequences, outputs] = batch.size;
     const Tensor qkv = FirstRows(qkv_, tokens);
     const Tensor heads = SplitHeads(qkv, config_.headSize);
-    const Tensor q = Narrow(heads, 1, 0, config_.heads);
-    const Tensor k = Narrow(heads, 1, config_.heads, config_.keyHeads);
-    const Tensor v = Narrow(heads, 1, config_.heads + config_.keyHeads, config_.keyHeads);
+    const Tensor q = heads.Narrow(1, 0, config_.heads);
+    const Tensor k = heads.Narrow(1, config_.heads, config_.keyHeads);
+    const Tensor v = heads.Narrow(1, config_.heads + config_.keyHeads, config_.keyHeads);
 
     MKI_RETURN_IF_ERROR(Linear(context, FirstRows(x_, tokens), layer.qkv, qkv));
     if (config_.hasQkNorm) {
@@ -140,11 +140,11 @@ Status Model::Predict(Context &context, const Batch &batch) const
     int64_t start = 0;
     for (const Affine &part : weights_.head) {
         const int64_t width = part.weight.desc.dims[0];
-        MKI_RETURN_IF_ERROR(Linear(context, rows(x_), part, Narrow(own, 1, start, width)));
+        MKI_RETURN_IF_ERROR(Linear(context, rows(x_), part, own.Narrow(1, start, width)));
         start += width;
     }
     if (weights_.headCentre.weight.desc.IsPresent()) {
-        const Tensor filled = Narrow(own, 1, 0, start);
+        const Tensor filled = own.Narrow(1, 0, start);
         MKI_RETURN_IF_ERROR(Linear(context, rows(x_), weights_.headCentre, rows(logitShift_)));
         MKI_RETURN_IF_ERROR(
             context.Run("Elewise", Op::Elewise{Op::Elewise::ELEWISE_ADD}, {filled, rows(logitShift_)}, {filled}));
@@ -177,7 +177,7 @@ Result<Model> Model::Create(ModelConfig config, Weights weights, TensorDType dty
         for (Tensor *half : {&layer.keys, &layer.values}) {
             const Result<Tensor> stored = model.arena_.Allocate(pages);
             MKI_RETURN_IF_ERROR(stored.GetStatus().At("the KV cache"));
-            *half = SwapAxes(*stored, 1, 2);
+            *half = stored->Transpose(1, 2);
         }
     }
     if (stream.GetDevice().IsCpu()) { // none of it has been touched, so each part was checked as if it were alone
@@ -213,7 +213,7 @@ Status Model::AllocateActivations(TensorDType dtype, const StepSize &capacity)
         const Dims dims = {capacity.outputs, share.ranks * share.vocabularyPart};
         MKI_ASSIGN_OR_RETURN(joinedLogits_, arena_.Allocate(Desc(TENSOR_DTYPE_FLOAT, dims)));
     }
-    logits_ = Narrow(joinedLogits_, 1, 0, config_.vocabulary);
+    logits_ = joinedLogits_.Narrow(1, 0, config_.vocabulary);
     return {};
 }
 

@@ -278,8 +278,8 @@ private:
         int64_t start = 0;
         for (const Stored &stored : parts) {
             MKI_ASSIGN_OR_RETURN(const Tensor aligned, Read(stored));
-            const Tensor part = isTransposed ? SwapAxes(aligned, 0, 1) : aligned;
-            MKI_RETURN_IF_ERROR(Convert(context_, part, Narrow(whole, 0, start, part.desc.dims[0])));
+            const Tensor part = isTransposed ? aligned.Transpose(0, 1) : aligned;
+            MKI_RETURN_IF_ERROR(Convert(context_, part, whole.Narrow(0, start, part.desc.dims[0])));
             start += part.desc.dims[0];
         }
         return {};

@@ -38,8 +38,8 @@ Status TileFlat(const LaunchParam &launch, KernelInfo &info)
 }
 
 constexpr Promises kPromises = {kOwnPromises, Promise::IN_PLACE, Promise::BATCH_INVARIANT};
-constexpr KernelFamily kByScalar = {"byScalar", CheckScalarFactor, TileFlat, sizeof(FlatTiling), kPromises};
-constexpr KernelFamily kFlat = {"flat", CheckFlat, TileFlat, sizeof(FlatTiling), kPromises};
+constexpr KernelFamily kByScalar = Family<FlatTiling>("byScalar", CheckScalarFactor, TileFlat, kPromises);
+constexpr KernelFamily kFlat = Family<FlatTiling>("flat", CheckFlat, TileFlat, kPromises);
 
 KernelRow MulByScalarRow()
 {

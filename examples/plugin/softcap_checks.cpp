@@ -1,5 +1,6 @@
-// What `mki run`, `bench` and `check` need to know about a new operation: the right answer, and how to draw a call.
+// What `mki run`, `bench` and `check` need to know about a new operation: the right answer, its accuracy and its calls.
 #include "kernels.h"
+#include "test_utils/profile.h"
 #include "test_utils/reference.h"
 #include "test_utils/sample.h"
 
@@ -27,9 +28,18 @@ Sample Draw(SampleSource &source)
     return sample.BatchOnFirstAxis();
 }
 
+DrawnCall DrawWorkload(ShapeSource &source)
+{
+    const TensorSpec x = source.Dense(source.Shape());
+    return {Softcap{30}, {x}, Describe(x)};
+}
+
+std::vector<Workload> Workloads() { return {{"", TENSOR_DTYPE_FLOAT, 3, DrawWorkload}}; }
+
 } // namespace
 
 MKI_EXPORT_REFERENCE(SoftcapOperation, .golden = &Golden)
 MKI_EXPORT_SAMPLES(SoftcapOperation, Draw)
+MKI_EXPORT_PROFILE(SoftcapOperation, .accuracy = Always<Accuracy::APPROXIMATE>, .workloads = Workloads)
 
 } // namespace Example

@@ -2,7 +2,7 @@
 #include "kernels/shared/pointwise/activation_functions.h"
 #include "mki/operation.h"
 
-namespace AsdOps {
+namespace AsdOps::ActivationOp {
 using namespace Mki;
 using OpParam::Activation;
 namespace {
@@ -10,10 +10,10 @@ namespace {
 Status InferShape(const LaunchParam &launch, Shapes &shapes)
 {
     const Activation::ActivationType type = launch.GetParam<Activation>().activationType;
-    if (type >= kActivationTraits.size() || !kActivationTraits[type].exists) {
+    if (!kActivationTraits[type].exists) {
         return InvalidArgument("activationType is ", type, ", needs a function such as ACTIVATION_SILU");
     }
-    const TensorDesc &x = launch.GetInDesc(0);
+    const TensorDesc &x = launch.GetInDesc(X);
     shapes.push_back({x.dtype, x.dims});
     if (kActivationTraits[type].isGated) {
         if (x.Rank() == 0 || x.dims.back() % 2 != 0) {
@@ -28,12 +28,10 @@ std::vector<KernelRow> Rows()
 {
     std::vector<KernelRow> rows;
     ForEachActivation([&](auto, Activation::ActivationType type, std::string_view name) {
-        for (const TensorDType dtype : kDtypes) {
-            if (kFloatDtypes.Contains(dtype)) {
-                PointwiseFamilies<ActivationPlanner>::AddRows(rows, StrCat(name, KernelSuffix(dtype)),
-                                                              {.inputs = {dtype}, .variant = type}, ActivationOnCpu,
-                                                              MKI_CUDA_KERNEL(ActivationOnCuda));
-            }
+        for (const TensorDType dtype : kFloatDtypes) {
+            PointwiseFamilies<ActivationPlanner>::AddRows(rows, StrCat(name, KernelSuffix(dtype)),
+                                                          {.inputs = {dtype}, .variant = type}, ActivationOnCpu,
+                                                          MKI_CUDA_KERNEL(ActivationOnCuda));
         }
     });
     return rows;
@@ -53,4 +51,4 @@ OperationSpec ActivationOperation()
             .kernels = Rows()};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::ActivationOp

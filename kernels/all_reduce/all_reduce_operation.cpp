@@ -1,7 +1,8 @@
 #include "asdops/params/all_reduce.h"
 #include "kernels/shared/collective/collective.h"
 
-namespace AsdOps {
+namespace AsdOps::AllReduceOp {
+using namespace Collective;
 using namespace Mki;
 
 OperationSpec AllReduceOperation()
@@ -14,4 +15,4 @@ OperationSpec AllReduceOperation()
             .kernels = CombiningKernels("AllReduce")};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::AllReduceOp

@@ -4,7 +4,8 @@
 #include "kernels/shared/attention/problem.h"
 #include "mki/operation.h"
 
-namespace AsdOps {
+namespace AsdOps::AttentionOp {
+using namespace Attention;
 using namespace Mki;
 namespace {
 
@@ -39,4 +40,4 @@ OperationSpec AttentionOperation()
             .kernels = AttentionRows("Attention")};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::AttentionOp

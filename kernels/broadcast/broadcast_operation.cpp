@@ -1,7 +1,8 @@
 #include "asdops/params/broadcast.h"
 #include "kernels/shared/collective/collective.h"
 
-namespace AsdOps {
+namespace AsdOps::BroadcastOp {
+using namespace Collective;
 using namespace Mki;
 
 OperationSpec BroadcastOperation()
@@ -14,4 +15,4 @@ OperationSpec BroadcastOperation()
             .kernels = MovingKernels("Broadcast")};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::BroadcastOp

@@ -12,10 +12,10 @@
 
 namespace AsdOps {
 
-/// What an element is widened to when it is loaded: float for the 16-bit floats, and 0 or 1 for bool.
+/// What an element is widened to when it is loaded: float for the narrower floats, and 0 or 1 for bool.
 template <class T>
-using ComputeOf =
-    std::conditional_t<Mki::Is16BitFloat<T>, float, std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>>;
+using ComputeOf = std::conditional_t<Mki::Is16BitFloat<T> || Mki::Is8BitFloat<T>, float,
+                                     std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>>;
 
 /// The unsigned integer as wide as `T`, for code that only moves it.
 template <class T>

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <span>
 
+#include "kernels/common/hardware.h"
+#include "mki/export.h"
 #include "mki/tensor.h"
 #include "mki/utils/host_device.h"
 
@@ -12,7 +14,7 @@ namespace AsdOps {
 /// One number for each axis. Unlike `Dims` it is plain bytes, so a tiling can hold it and a GPU can read it.
 /// Entries past the size read as 0.
 // NOLINTBEGIN(readability-identifier-naming): spelled like the standard containers
-class Extents {
+class MKI_API Extents {
 public:
     Extents() = default;
     explicit Extents(std::span<const int64_t> values)

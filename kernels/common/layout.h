@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "kernels/common/extents.h"
+#include "mki/export.h"
 #include "mki/fields.h"
 #include "mki/utils/function_ref.h"
 
@@ -16,7 +17,7 @@ inline constexpr size_t kMaxOperands = 4;
 using Offsets = std::array<int64_t, kMaxOperands>;
 
 /// Several tensors walked together over one set of axes. The last axis makes the columns, the one before it the rows.
-struct Layout {
+struct MKI_API Layout {
     Extents dims = {};
     /// Of each operand, in elements: 0 where it is broadcast, and empty if it is unused. Operand 0 is the output.
     std::array<Extents, kMaxOperands> strides = {};
@@ -40,19 +41,19 @@ struct Layout {
 MKI_FIELDS(Layout, dims, strides, tile);
 
 /// The strides of `desc` once it is broadcast to `rank` axes.
-Extents BroadcastStrides(const Mki::TensorDesc &desc, size_t rank);
+MKI_API Extents BroadcastStrides(const Mki::TensorDesc &desc, size_t rank);
 
 /// `tile`, cut down to `dims` where it exceeds them. It is empty if `tile` is.
-Mki::Dims ClampTile(const Mki::Dims &tile, const Mki::Dims &dims);
+MKI_API Mki::Dims ClampTile(const Mki::Dims &tile, const Mki::Dims &dims);
 
 using BlockVisitor = Mki::FunctionRef<void(const Offsets &first, int64_t rows, int64_t columns)>;
 
 /// Visits elements `begin` to `end` - 1 of the walk, in blocks of whole rows and at most two parts of a row. In a
 /// layout with a tile those numbers count tiles, and no block leaves its tile.
-void ForEachBlock(const Layout &layout, int64_t begin, int64_t end, BlockVisitor visit);
+MKI_API void ForEachBlock(const Layout &layout, int64_t begin, int64_t end, BlockVisitor visit);
 
 /// Finds the elements of one tensor by their row-major position.
-struct FlatView {
+struct MKI_API FlatView {
     Extents dims = {};
     Extents strides = {};
 

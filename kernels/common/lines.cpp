@@ -69,14 +69,4 @@ Pieces Pieces::Of(int64_t total, int64_t leastLength, int64_t most)
     return {.count = count, .length = units / count * kUnit, .longer = units % count, .total = total};
 }
 
-Status DeclareScratch(KernelInfo &info, int64_t items, int64_t bytesPerItem)
-{
-    int64_t bytes = 0;
-    if (__builtin_mul_overflow(items, bytesPerItem, &bytes)) {
-        return Fail(ErrorCode::RESOURCE_EXHAUSTED, "scratch for ", items, " times ", bytesPerItem, " bytes overflows");
-    }
-    info.SetScratchBytes(static_cast<size_t>(bytes));
-    return {};
-}
-
 } // namespace AsdOps

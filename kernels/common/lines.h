@@ -70,7 +70,4 @@ struct Pieces {
 };
 MKI_FIELDS(Pieces, count, length, longer, total);
 
-/// Declares scratch for `items` things of `bytesPerItem`, or says that no memory could hold them.
-Mki::Status DeclareScratch(Mki::KernelInfo &info, int64_t items, int64_t bytesPerItem);
-
 } // namespace AsdOps

@@ -11,10 +11,9 @@ constexpr int32_t kBlock = 256;
 
 PacketWalk WalkOverTiles(const Layout &layout, int64_t packetElements, const Target &target)
 {
-    constexpr int64_t kWarp = 32;
     PacketWalk walk = {.packetsPerRow = CeilDiv(layout.tile.back(), packetElements), .packetElements = packetElements};
     const int64_t packets = Layout{layout.tile}.Count() / layout.tile.back() * walk.packetsPerRow;
-    const int64_t block = std::min<int64_t>(RoundUp(packets, kWarp), kBlock);
+    const int64_t block = std::min<int64_t>(RoundUp(packets, kWarpThreads), kBlock);
     walk.packetsPerTile = RoundUp(packets, block);
     walk.packets = layout.Steps() * walk.packetsPerTile;
     walk.launch = {GridFor(walk.packets / block * kBlock, target).grid, static_cast<int32_t>(block)};

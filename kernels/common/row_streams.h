@@ -6,12 +6,13 @@
 #include <cstdint>
 
 #include "kernels/common/philox.h"
+#include "mki/export.h"
 #include "mki/fields.h"
 #include "mki/kernel_table.h"
 
 namespace AsdOps {
 
-struct RowStreams {
+struct MKI_API RowStreams {
     int64_t seed = 0;
     int64_t rngRowStride = 0;
     int64_t rngStride = 0;
@@ -31,7 +32,7 @@ struct RowStreams {
 MKI_FIELDS(RowStreams, seed, rngRowStride, rngStride);
 
 /// INVALID_ARGUMENT unless that input is absent, or has a seed and an offset for each row.
-Mki::Status ExpectRng(const Mki::LaunchParam &launch, size_t rngInput, int64_t rows);
+MKI_API Mki::Status ExpectRng(const Mki::LaunchParam &launch, size_t rngInput, int64_t rows);
 
 /// The check of a sampler's family. Without `rng`, a row's stream follows from its place in the batch.
 template <size_t RngInput> Mki::Verdict CheckRowStreams(const Mki::LaunchParam &launch)

@@ -16,8 +16,8 @@ struct Teams {
 
     static Teams For(int64_t items, int64_t wantedSize, const Mki::Target &target)
     {
-        constexpr int64_t kWarp = 32;
-        const auto size = static_cast<int32_t>(std::bit_ceil<uint64_t>(std::clamp<int64_t>(wantedSize, 1, kWarp)));
+        const auto size =
+            static_cast<int32_t>(std::bit_ceil<uint64_t>(std::clamp<int64_t>(wantedSize, 1, kWarpThreads)));
         return {GridFor(items * size, target), items, size};
     }
 };

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "kernels/common/layout.h"
+#include "mki/export.h"
 #include "mki/fields.h"
 #include "mki/kernel_table.h"
 
@@ -21,22 +22,23 @@ MKI_FIELDS(WorkSplit, items, tasks, itemsPerTask);
 
 /// As many tasks as pay for themselves, and at most one for each worker. `bytesPerItem` is the memory that an item
 /// moves, or as much as could be moved in the time that it takes. Runs are a multiple of `multiple`.
-WorkSplit SplitWork(int64_t items, double bytesPerItem, const Mki::Target &target, int64_t multiple = 1);
+MKI_API WorkSplit SplitWork(int64_t items, double bytesPerItem, const Mki::Target &target, int64_t multiple = 1);
 
 /// Shares `tiles` that the caller asked for among all workers, whether or not that pays.
-WorkSplit SplitTiles(int64_t tiles, const Mki::Target &target);
+MKI_API WorkSplit SplitTiles(int64_t tiles, const Mki::Target &target);
 
 /// Shares the steps of a walk for `ForEachBlock`: its tiles if it has any, and else its elements.
-WorkSplit SplitWalk(const Layout &layout, double bytesPerElement, const Mki::Target &target, int64_t multiple = 1);
+MKI_API WorkSplit SplitWalk(const Layout &layout, double bytesPerElement, const Mki::Target &target,
+                            int64_t multiple = 1);
 
 /// The call's tile, for a walk over output 0. It is empty where a GPU could not number the tiles' packets in 32 bits.
-Mki::Dims TileOfWalk(const Mki::LaunchParam &launch);
+MKI_API Mki::Dims TileOfWalk(const Mki::LaunchParam &launch);
 /// For a tiling function that follows `TileOfWalk` as it is.
-void ReportTile(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
+MKI_API void ReportTile(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
 
 /// Whether a call that moves this much should write past the cache. Its output would be evicted before it is read,
 /// and an ordinary store first fetches the line that it replaces.
-bool ShouldStream(double trafficBytes, const Mki::Target &target);
+MKI_API bool ShouldStream(double trafficBytes, const Mki::Target &target);
 
 /// Calls `run(begin, end)` for each task's items.
 template <class Run> void ForEachRange(const Mki::KernelArgs &args, const WorkSplit &split, const Run &run)

@@ -3,7 +3,8 @@
 #include "kernels/shared/copy/parts.h"
 #include "mki/operation.h"
 
-namespace AsdOps {
+namespace AsdOps::ConcatOp {
+using namespace Copy;
 using namespace Mki;
 namespace {
 
@@ -44,4 +45,4 @@ OperationSpec ConcatOperation()
             .kernels = {PartsKernel<OpParam::Concat>("ConcatKernel")}};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::ConcatOp

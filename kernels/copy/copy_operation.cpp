@@ -2,17 +2,20 @@
 #include "kernels/shared/copy/strided_copy.h"
 #include "mki/operation.h"
 
-namespace AsdOps {
+namespace AsdOps::CopyOp {
+using namespace Copy;
 using namespace Mki;
 namespace {
 
+enum Input : uint8_t { X };
+
 Status InferShape(const LaunchParam &launch, Shapes &shapes)
 {
-    shapes.push_back({launch.GetInDesc(0).dtype, launch.GetInDesc(0).dims});
+    shapes.push_back({launch.GetInDesc(X).dtype, launch.GetInDesc(X).dims});
     return {};
 }
 
-CopyView Describe(const LaunchParam &launch) { return CopyView::Between(launch.GetOutDesc(0), launch.GetInDesc(0)); }
+CopyView Describe(const LaunchParam &launch) { return CopyView::Between(launch.GetOutDesc(0), launch.GetInDesc(X)); }
 
 } // namespace
 
@@ -25,4 +28,4 @@ OperationSpec CopyOperation()
             .kernels = CopyKernels<Describe>("Copy")};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::CopyOp

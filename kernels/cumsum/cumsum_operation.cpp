@@ -5,23 +5,23 @@
 #include "kernels/cumsum/cumsum/cumsum_kernels.h"
 #include "mki/operation.h"
 
-namespace AsdOps {
+namespace AsdOps::CumsumOp {
 using namespace Mki;
 namespace {
 
 Status InferShape(const LaunchParam &launch, Shapes &shapes)
 {
-    const TensorDesc &x = launch.GetInDesc(0);
+    const TensorDesc &x = launch.GetInDesc(X);
     MKI_RETURN_IF_ERROR(ResolveAxis(launch.GetParam<OpParam::Cumsum>().axis, x.Rank()).GetStatus());
     shapes.push_back({x.dtype, x.dims});
     return {};
 }
 
 constexpr Promises kPromises = {kOwnPromises, Promise::BATCH_INVARIANT};
-constexpr KernelFamily kSplit = {"split", CheckSplitCumsum, SplitCumsumTiling, sizeof(CumsumTilingData), kPromises};
-constexpr KernelFamily kInner = {"inner", CheckInnerCumsum, InnerCumsumTiling, sizeof(CumsumTilingData), kPromises};
-constexpr KernelFamily kOuter = {
-    "outer", nullptr, OuterCumsumTiling, sizeof(CumsumTilingData), {kPromises, Promise::STRIDED}};
+constexpr KernelFamily kSplit = Family<CumsumTilingData>("split", CheckSplitCumsum, SplitCumsumTiling, kPromises);
+constexpr KernelFamily kInner = Family<CumsumTilingData>("inner", CheckInnerCumsum, InnerCumsumTiling, kPromises);
+constexpr KernelFamily kOuter =
+    Family<CumsumTilingData>("outer", nullptr, OuterCumsumTiling, {kPromises, Promise::STRIDED});
 
 } // namespace
 
@@ -31,10 +31,7 @@ OperationSpec CumsumOperation()
                           .param = &kParamTypeOf<OpParam::Cumsum>,
                           .inputs = {{"x"}},
                           .inferShape = InferShape};
-    for (const TensorDType dtype : kDtypes) {
-        if (!kArithmeticDtypes.Contains(dtype)) {
-            continue;
-        }
+    for (const TensorDType dtype : kArithmeticDtypes) {
         for (const auto &[family, suffix] : {std::pair{&kSplit, "Split"}, {&kInner, ""}, {&kOuter, "Outer"}}) {
             spec.kernels.push_back({StrCat("Cumsum", KernelSuffix(dtype), suffix, "Kernel"),
                                     family,
@@ -46,4 +43,4 @@ OperationSpec CumsumOperation()
     return spec;
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::CumsumOp

@@ -3,7 +3,7 @@
 #include "kernels/shared/pointwise/elewise_functions.h"
 #include "mki/operation.h"
 
-namespace AsdOps {
+namespace AsdOps::ElewiseOp {
 using namespace Mki;
 using OpParam::Elewise;
 namespace {
@@ -33,13 +33,13 @@ Result<TensorDType> InferDtype(const LaunchParam &launch, const Elewise &param, 
         return param.outDtype;
     }
     if (param.elewiseType == Elewise::ELEWISE_WHERE) {
-        MKI_RETURN_IF_ERROR(ExpectDtype(launch, 0, "condition", TENSOR_DTYPE_BOOL));
+        MKI_RETURN_IF_ERROR(ExpectDtype(launch, A, "condition", TENSOR_DTYPE_BOOL));
     }
     const size_t last = traits.arity - 1;
     TensorDType dtype = launch.GetInDesc(last).dtype;
-    const bool isScalarFirst = last == 1 && IsScalarBeside16Bits(launch.GetInDesc(0), launch.GetInDesc(1));
-    if (last == 1 && IsScalarBeside16Bits(launch.GetInDesc(1), launch.GetInDesc(0))) {
-        dtype = launch.GetInDesc(0).dtype;
+    const bool isScalarFirst = last == 1 && IsScalarBeside16Bits(launch.GetInDesc(A), launch.GetInDesc(B));
+    if (last == 1 && IsScalarBeside16Bits(launch.GetInDesc(B), launch.GetInDesc(A))) {
+        dtype = launch.GetInDesc(A).dtype;
     } else if (last > 0 && launch.GetInDesc(last - 1).dtype != dtype && !isScalarFirst) {
         return InvalidArgument("input ", last - 1, " is ", launch.GetInDesc(last - 1).dtype, " and input ", last,
                                " is ", dtype, "; cast one of them");
@@ -54,13 +54,13 @@ Result<TensorDType> InferDtype(const LaunchParam &launch, const Elewise &param, 
 Status InferShape(const LaunchParam &launch, Shapes &shapes)
 {
     const auto &param = launch.GetParam<Elewise>();
-    if (param.elewiseType >= kElewiseTraits.size() || kElewiseTraits[param.elewiseType].arity == 0) {
+    if (kElewiseTraits[param.elewiseType].arity == 0) {
         return InvalidArgument("elewiseType is ", param.elewiseType, ", needs a function such as ELEWISE_ADD");
     }
     const ElewiseTraits &traits = kElewiseTraits[param.elewiseType];
     MKI_RETURN_IF_ERROR(CheckArity(launch, param.elewiseType, traits.arity));
     MKI_ASSIGN_OR_RETURN(const TensorDType dtype, InferDtype(launch, param, traits));
-    shapes.push_back({dtype, launch.GetInDesc(0).dims});
+    shapes.push_back({dtype, launch.GetInDesc(A).dims});
     for (size_t i = 1; i < traits.arity; ++i) {
         MKI_RETURN_IF_ERROR(BroadcastInto(shapes[0].dims, launch.GetInDesc(i).dims));
     }
@@ -88,16 +88,15 @@ std::vector<KernelRow> Rows()
     std::vector<KernelRow> rows;
     const auto add = [&rows](Elewise::ElewiseType type, std::string_view name, DtypeSet dtypes, KernelFunction cpu,
                              KernelFunction cuda) {
-        for (const TensorDType dtype : kDtypes) {
+        for (const TensorDType dtype : dtypes) {
             Signature signature = {.inputs = {dtype, dtype, dtype}, .variant = type};
-            if (type == Elewise::ELEWISE_WHERE) {
-                signature.inputs[0] = TENSOR_DTYPE_BOOL;
-            }
             signature.inputs.resize(kElewiseTraits[type].arity);
-            if (dtypes.Contains(dtype)) {
-                PointwiseFamilies<ElewisePlanner>::AddRows(rows, StrCat(name, KernelSuffix(dtype)), signature, cpu,
-                                                           cuda);
+            if (type == Elewise::ELEWISE_WHERE) {
+                signature.inputs[A] = TENSOR_DTYPE_BOOL;
+            } else if (type == Elewise::ELEWISE_CAST) {
+                signature.outputs = {CastResults(dtype)};
             }
+            PointwiseFamilies<ElewisePlanner>::AddRows(rows, StrCat(name, KernelSuffix(dtype)), signature, cpu, cuda);
         }
     };
     ForEachElewiseFunction([&]<class F, DtypeSet Dtypes>(ElewiseFunction<F, Dtypes> function) {
@@ -125,4 +124,4 @@ OperationSpec ElewiseOperation()
             .kernels = Rows()};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::ElewiseOp

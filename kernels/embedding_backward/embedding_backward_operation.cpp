@@ -5,16 +5,16 @@
 #include "kernels/embedding_backward/embedding_backward/embedding_backward_kernels.h"
 #include "mki/operation.h"
 
-namespace AsdOps {
+namespace AsdOps::EmbeddingBackwardOp {
 using namespace Mki;
 namespace {
 
 Status InferShape(const LaunchParam &launch, Shapes &shapes)
 {
     const auto &param = launch.GetParam<OpParam::EmbeddingBackward>();
-    const TensorDesc &grad = launch.GetInDesc(0);
-    const TensorDesc &indices = launch.GetInDesc(1);
-    MKI_RETURN_IF_ERROR(ExpectDtype(launch, 1, "indices", kIndexDtypes));
+    const TensorDesc &grad = launch.GetInDesc(GRAD);
+    const TensorDesc &indices = launch.GetInDesc(INDICES);
+    MKI_RETURN_IF_ERROR(ExpectDtype(launch, INDICES, "indices", kIndexDtypes));
     if (grad.Rank() != indices.Rank() + 1 || !std::equal(indices.dims.begin(), indices.dims.end(), grad.dims.begin())) {
         return InvalidArgument("grad has dims ", grad.dims, ", needs those of indices, ", indices.dims,
                                ", and one more");
@@ -30,8 +30,8 @@ Status InferShape(const LaunchParam &launch, Shapes &shapes)
     return {};
 }
 
-constexpr KernelFamily kSorted = {
-    "sorted", nullptr, EmbeddingBackwardTiling, sizeof(EmbeddingBackwardTilingData), {kOwnPromises, Promise::STRIDED}};
+constexpr KernelFamily kSorted =
+    Family<EmbeddingBackwardTilingData>("sorted", nullptr, EmbeddingBackwardTiling, {kOwnPromises, Promise::STRIDED});
 
 } // namespace
 
@@ -41,16 +41,14 @@ OperationSpec EmbeddingBackwardOperation()
                           .param = &kParamTypeOf<OpParam::EmbeddingBackward>,
                           .inputs = {{"grad"}, {.name = "indices", .isIndex = true}},
                           .inferShape = InferShape};
-    for (const TensorDType dtype : kDtypes) {
-        if (kRealDtypes.Contains(dtype)) {
-            spec.kernels.push_back({StrCat("EmbeddingBackward", KernelSuffix(dtype), "Kernel"),
-                                    &kSorted,
-                                    {.inputs = {dtype}},
-                                    EmbeddingBackwardOnCpu,
-                                    MKI_CUDA_KERNEL(EmbeddingBackwardOnCuda)});
-        }
+    for (const TensorDType dtype : kRealDtypes) {
+        spec.kernels.push_back({StrCat("EmbeddingBackward", KernelSuffix(dtype), "Kernel"),
+                                &kSorted,
+                                {.inputs = {dtype}},
+                                EmbeddingBackwardOnCpu,
+                                MKI_CUDA_KERNEL(EmbeddingBackwardOnCuda)});
     }
     return spec;
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::EmbeddingBackwardOp

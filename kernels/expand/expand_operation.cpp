@@ -5,13 +5,16 @@
 #include "kernels/shared/copy/strided_copy.h"
 #include "mki/operation.h"
 
-namespace AsdOps {
+namespace AsdOps::ExpandOp {
+using namespace Copy;
 using namespace Mki;
 namespace {
 
+enum Input : uint8_t { X };
+
 Status InferShape(const LaunchParam &launch, Shapes &shapes)
 {
-    const TensorDesc &x = launch.GetInDesc(0);
+    const TensorDesc &x = launch.GetInDesc(X);
     const Dims &dims = launch.GetParam<OpParam::Expand>().dims;
     if (std::ranges::any_of(dims, [](int64_t extent) { return extent < 0; })) {
         return InvalidArgument("dims ", dims, " have a negative extent; 1 keeps the extent of x");
@@ -20,7 +23,7 @@ Status InferShape(const LaunchParam &launch, Shapes &shapes)
     return BroadcastInto(shapes[0].dims, dims);
 }
 
-CopyView Describe(const LaunchParam &launch) { return CopyView::Between(launch.GetOutDesc(0), launch.GetInDesc(0)); }
+CopyView Describe(const LaunchParam &launch) { return CopyView::Between(launch.GetOutDesc(0), launch.GetInDesc(X)); }
 
 } // namespace
 
@@ -33,4 +36,4 @@ OperationSpec ExpandOperation()
             .kernels = CopyKernels<Describe>("Expand")};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::ExpandOp

@@ -4,21 +4,24 @@
 #include "kernels/shared/pointwise/pointwise.h"
 #include "mki/operation.h"
 
-namespace AsdOps {
+namespace AsdOps::FillOp {
+using namespace Pointwise;
 using namespace Mki;
 namespace {
+
+enum Input : uint8_t { VALUE };
 
 Status InferShape(const LaunchParam &launch, Shapes &shapes)
 {
     const auto &param = launch.GetParam<OpParam::Fill>();
-    const TensorDType implied = launch.HasInTensor(0) ? launch.GetInDesc(0).dtype : TENSOR_DTYPE_FLOAT;
+    const TensorDType implied = launch.HasInTensor(VALUE) ? launch.GetInDesc(VALUE).dtype : TENSOR_DTYPE_FLOAT;
     const TensorDesc y = {.dtype = param.dtype != TENSOR_DTYPE_UNDEFINED ? param.dtype : implied, .dims = param.dims};
     MKI_RETURN_IF_ERROR(y.Validate());
-    MKI_RETURN_IF_ERROR(ExpectDtype(launch, 0, "value", y.dtype));
-    if (!launch.HasInTensor(0)) {
+    MKI_RETURN_IF_ERROR(ExpectDtype(launch, VALUE, "value", y.dtype));
+    if (!launch.HasInTensor(VALUE)) {
         MKI_RETURN_IF_ERROR(param.value.ToBits(y.dtype).GetStatus().At("value"));
-    } else if (launch.GetInDesc(0).Numel() != 1) {
-        return InvalidArgument("input 0 (value) is ", launch.GetInDesc(0), ", needs one element");
+    } else if (launch.GetInDesc(VALUE).Numel() != 1) {
+        return InvalidArgument("input 0 (value) is ", launch.GetInDesc(VALUE), ", needs one element");
     }
     shapes.push_back({y.dtype, y.dims});
     return {};
@@ -32,7 +35,7 @@ struct Planner {
     static Status Tile(const LaunchParam &launch, PointwiseFamily family, Tiling &tiling)
     {
         TilePointwise(Describe(launch), family, launch.GetTarget(), tiling);
-        if (!launch.HasInTensor(0)) {
+        if (!launch.HasInTensor(VALUE)) {
             MKI_ASSIGN_OR_RETURN(tiling.constant,
                                  launch.GetParam<OpParam::Fill>().value.ToBits(launch.GetOutDesc(0).dtype));
         }
@@ -42,7 +45,7 @@ struct Planner {
 
 template <PointwiseKernel Copy> Status Fill(const KernelArgs &args)
 {
-    return Copy(args, args.Tiling<PointwiseTiling>(), {args.Out(0), {args.In(0)}});
+    return Copy(args, args.Tiling<PointwiseTiling>(), {args.Out(0), {args.In(VALUE)}});
 }
 
 } // namespace
@@ -57,4 +60,4 @@ OperationSpec FillOperation()
     return spec;
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::FillOp

@@ -3,15 +3,18 @@
 #include "kernels/shared/lookup/lookup.h"
 #include "mki/operation.h"
 
-namespace AsdOps {
+namespace AsdOps::GatherOp {
+using namespace Lookup;
 using namespace Mki;
 namespace {
 
+enum Input : uint8_t { X, INDICES };
+
 Status InferShape(const LaunchParam &launch, Shapes &shapes)
 {
-    const TensorDesc &x = launch.GetInDesc(0);
-    const TensorDesc &indices = launch.GetInDesc(1);
-    MKI_RETURN_IF_ERROR(ExpectDtype(launch, 1, "indices", kIndexDtypes));
+    const TensorDesc &x = launch.GetInDesc(X);
+    const TensorDesc &indices = launch.GetInDesc(INDICES);
+    MKI_RETURN_IF_ERROR(ExpectDtype(launch, INDICES, "indices", kIndexDtypes));
     MKI_ASSIGN_OR_RETURN(const size_t axis, ResolveAxis(launch.GetParam<OpParam::Gather>().axis, x.Rank()));
     Dims dims(x.dims.begin(), x.dims.begin() + axis);
     for (const int64_t extent : indices.dims) {
@@ -27,11 +30,10 @@ Status InferShape(const LaunchParam &launch, Shapes &shapes)
 // x stands still on the axes that come from the indices, and they on all others.
 LookupCall Describe(const LaunchParam &launch)
 {
-    using enum LookupCall::Operand;
     const auto &param = launch.GetParam<OpParam::Gather>();
     const TensorDesc &y = launch.GetOutDesc(0);
-    const TensorDesc &indices = launch.GetInDesc(1);
-    const Dims ofX = launch.GetInDesc(0).Strides();
+    const TensorDesc &indices = launch.GetInDesc(INDICES);
+    const Dims ofX = launch.GetInDesc(X).Strides();
     const Dims ofIndices = indices.Strides();
     const Dims ofPosition = TensorDesc{.dims = indices.dims}.Strides();
     const size_t first = *ResolveAxis(param.axis, ofX.size());
@@ -40,9 +42,9 @@ LookupCall Describe(const LaunchParam &launch)
     Layout layout = {.dims = Extents(y.dims), .strides = {Extents(y.Strides())}};
     for (size_t axis = 0; axis < y.Rank(); ++axis) {
         const bool isOfIndices = axis >= first && axis < last;
-        layout.strides[X].push_back(isOfIndices ? 0 : ofX[axis < first ? axis : axis + 1 - indices.Rank()]);
-        layout.strides[INDICES].push_back(isOfIndices ? ofIndices[axis - first] : 0);
-        layout.strides[POSITION].push_back(isOfIndices ? ofPosition[axis - first] : 0);
+        layout.strides[LookupCall::X].push_back(isOfIndices ? 0 : ofX[axis < first ? axis : axis + 1 - indices.Rank()]);
+        layout.strides[LookupCall::INDICES].push_back(isOfIndices ? ofIndices[axis - first] : 0);
+        layout.strides[LookupCall::POSITION].push_back(isOfIndices ? ofPosition[axis - first] : 0);
     }
     return {layout, first, param.wrapNegative};
 }
@@ -61,4 +63,4 @@ OperationSpec GatherOperation()
             .kernels = LookupKernels<Describe, kBadIndex>::Rows("Gather")};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::GatherOp

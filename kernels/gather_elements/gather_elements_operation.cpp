@@ -4,14 +4,17 @@
 #include "kernels/shared/lookup/lookup.h"
 #include "mki/operation.h"
 
-namespace AsdOps {
+namespace AsdOps::GatherElementsOp {
+using namespace Lookup;
 using namespace Mki;
 namespace {
+
+enum Input : uint8_t { X, INDICES };
 
 Status InferShape(const LaunchParam &launch, Shapes &shapes)
 {
     MKI_RETURN_IF_ERROR(ResolveElementIndices(launch, launch.GetParam<OpParam::GatherElements>().axis).GetStatus());
-    shapes.push_back({launch.GetInDesc(0).dtype, launch.GetInDesc(1).dims});
+    shapes.push_back({launch.GetInDesc(X).dtype, launch.GetInDesc(INDICES).dims});
     return {};
 }
 
@@ -21,8 +24,8 @@ LookupCall Describe(const LaunchParam &launch)
     const TensorDesc &y = launch.GetOutDesc(0);
     const Extents dims(y.dims);
     const size_t axis = *ResolveAxis(param.axis, y.Rank());
-    const Extents ofIndices = BroadcastStrides(launch.GetInDesc(1), y.Rank());
-    Extents ofX = BroadcastStrides(launch.GetInDesc(0), y.Rank());
+    const Extents ofIndices = BroadcastStrides(launch.GetInDesc(INDICES), y.Rank());
+    Extents ofX = BroadcastStrides(launch.GetInDesc(X), y.Rank());
     ofX[axis] = 0;
     return {{dims, {BroadcastStrides(y, y.Rank()), ofX, ofIndices, PositionStrides(dims, ofIndices)}},
             axis,
@@ -43,4 +46,4 @@ OperationSpec GatherElementsOperation()
             .kernels = LookupKernels<Describe, kBadIndex>::Rows("GatherElements")};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::GatherElementsOp

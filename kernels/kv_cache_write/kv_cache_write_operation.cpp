@@ -3,10 +3,11 @@
 #include "kernels/kv_cache_write/kv_cache_write/kv_cache_write_kernels.h"
 #include "kernels/shared/copy/strided_copy.h"
 #include "mki/operation.h"
+#include "mki/paged_cache.h"
 
-namespace AsdOps {
+namespace AsdOps::KvCacheWriteOp {
+using namespace Copy;
 using namespace Mki;
-using enum KvCacheWriteTilingData::Input;
 namespace {
 
 Status CheckDims(const LaunchParam &launch)
@@ -53,11 +54,24 @@ template <CopyKernel Copy, KernelFunction Write> Status CopyAndWrite(const Kerne
     return Write(args);
 }
 
-constexpr KernelFamily kWrite = {"kv_cache_write",
-                                 nullptr,
-                                 KvCacheWriteTiling,
-                                 sizeof(KvCacheWriteTilingData),
-                                 {kOwnPromises, Promise::STRIDED, Promise::IN_PLACE, Promise::BATCH_INVARIANT}};
+constexpr KernelFamily kWrite =
+    Family<KvCacheWriteTilingData>("kv_cache_write", nullptr, KvCacheWriteTiling,
+                                   {kOwnPromises, Promise::STRIDED, Promise::IN_PLACE, Promise::BATCH_INVARIANT});
+
+Result<PageSelection> SelectWritten(const LaunchParam &launch, IntegerReader read)
+{
+    const Dims &cache = launch.GetInDesc(K_CACHE).dims;
+    const int64_t pageSize = std::max<int64_t>(cache[1], 1);
+    PageSelection selection;
+    MKI_ASSIGN_OR_RETURN(selection.addresses, read(SLOTS));
+    PageRenumbering renumber(cache[0], selection.pages);
+    for (int64_t &slot : selection.addresses) {
+        slot = slot < 0 ? slot : renumber(slot / pageSize) * pageSize + slot % pageSize;
+    }
+    return selection;
+}
+
+constexpr PagedCache kPaging = {{K_CACHE, V_CACHE}, SLOTS, true, SelectWritten};
 
 } // namespace
 
@@ -73,7 +87,8 @@ OperationSpec KvCacheWriteOperation()
                          {},
                          CopyAndWrite<CopyViewOnCpu, WriteSlotsOnCpu>,
                          MKI_CUDA_KERNEL((CopyAndWrite<CopyViewOnCuda, WriteSlotsOnCuda>))}},
-            .updatesInPlace = true};
+            .updatesInPlace = true,
+            .pagedCache = &kPaging};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::KvCacheWriteOp

@@ -2,12 +2,12 @@
 
 #include "mki/formats/packed_layout.h"
 
-namespace AsdOps {
+namespace AsdOps::LinearOp {
 using namespace Mki;
 
 int64_t LinearShape::RowsOf(const LaunchParam &launch)
 {
-    const Dims &dims = launch.GetInDesc(0).dims;
+    const Dims &dims = launch.GetInDesc(X).dims;
     int64_t rows = 1;
     for (size_t axis = 0; axis + 1 < dims.size(); ++axis) {
         rows *= dims[axis];
@@ -17,8 +17,8 @@ int64_t LinearShape::RowsOf(const LaunchParam &launch)
 
 LinearShape LinearShape::Of(const LaunchParam &launch)
 {
-    const TensorDesc &x = launch.GetInDesc(0);
-    const TensorDesc &weight = launch.GetInDesc(1);
+    const TensorDesc &x = launch.GetInDesc(X);
+    const TensorDesc &weight = launch.GetInDesc(WEIGHT);
     const TensorDesc &y = launch.GetOutDesc(0);
     const auto innermost = [](const TensorDesc &desc) {
         return desc.strides.empty() || desc.dims.back() == 1 ? 1 : desc.strides.back();
@@ -31,7 +31,7 @@ LinearShape LinearShape::Of(const LaunchParam &launch)
             .yRows = FlatView::Of(y, 0, y.Rank() - 1),
             .xStride = innermost(x),
             .yStride = innermost(y),
-            .biasStride = launch.HasInTensor(2) ? innermost(launch.GetInDesc(2)) : 0,
+            .biasStride = launch.HasInTensor(BIAS) ? innermost(launch.GetInDesc(BIAS)) : 0,
             .weight = {innermost(weight), weight.strides.empty() ? rowOfWeight : weight.strides[0]}};
 }
 
@@ -54,7 +54,7 @@ MatrixProduct LinearProductOf(const LaunchParam &launch)
     if (shape.depth != 0) { // otherwise they have no memory to point into
         product.left = {0, shape.xStride};
         product.right = shape.weight;
-        product.batch.strides[MatrixProduct::kLeft] = stridesOfRows(launch.GetInDesc(0));
+        product.batch.strides[MatrixProduct::kLeft] = stridesOfRows(launch.GetInDesc(X));
     }
     return product.Simplified();
 }
@@ -62,21 +62,14 @@ MatrixProduct LinearProductOf(const LaunchParam &launch)
 LinearOperands LinearOperands::Of(const KernelArgs &args)
 {
     const LaunchParam &launch = args.launch;
-    return {.x = args.In(0),
-            .weight = args.In(1),
-            .bias = args.In(2),
+    return {.x = args.In(X),
+            .weight = args.In(WEIGHT),
+            .bias = args.In(BIAS),
             .y = args.Out(0),
-            .xDtype = launch.GetInDesc(0).dtype,
-            .weightDtype = launch.GetInDesc(1).dtype,
-            .biasDtype = launch.HasInTensor(2) ? launch.GetInDesc(2).dtype : TENSOR_DTYPE_UNDEFINED,
+            .xDtype = launch.GetInDesc(X).dtype,
+            .weightDtype = launch.GetInDesc(WEIGHT).dtype,
+            .biasDtype = launch.HasInTensor(BIAS) ? launch.GetInDesc(BIAS).dtype : TENSOR_DTYPE_UNDEFINED,
             .yDtype = launch.GetOutDesc(0).dtype};
 }
 
-std::byte *LineAlignedScratch(const KernelArgs &args)
-{
-    constexpr uintptr_t kLineBytes = 64;
-    return args.Scratch<std::byte>(
-        static_cast<int64_t>(-reinterpret_cast<uintptr_t>(args.run.scratch.data()) % kLineBytes));
-}
-
-} // namespace AsdOps
+} // namespace AsdOps::LinearOp

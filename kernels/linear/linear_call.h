@@ -2,9 +2,13 @@
 
 // What all of Linear's families make of a call.
 
+#include "kernels/common/scratch.h"
 #include "kernels/shared/gemm/operands.h"
 
-namespace AsdOps {
+namespace AsdOps::LinearOp {
+using namespace Gemm;
+
+enum Input : uint8_t { X, WEIGHT, BIAS };
 
 /// `y [rows, columns] = x [rows, depth] × weight [depth, columns] + bias`. Strides are in elements.
 struct LinearShape {
@@ -42,8 +46,4 @@ struct LinearOperands {
     static LinearOperands Of(const Mki::KernelArgs &args);
 };
 
-/// Scratch is only promised to start at a multiple of 16 bytes. This much more lets it start at a cache line.
-inline constexpr int64_t kScratchSlack = 48;
-std::byte *LineAlignedScratch(const Mki::KernelArgs &args);
-
-} // namespace AsdOps
+} // namespace AsdOps::LinearOp

@@ -2,7 +2,7 @@
 
 #include "mki/kernel_table.h"
 
-namespace AsdOps {
+namespace AsdOps::LinearOp {
 
 Mki::Status LinearDotsOnCpu(const Mki::KernelArgs &args);
 Mki::Status LinearDotsOnCuda(const Mki::KernelArgs &args);
@@ -11,4 +11,4 @@ Mki::Status LinearPanelsOnCpu(const Mki::KernelArgs &args);
 Mki::Status LinearFewRowsOnCuda(const Mki::KernelArgs &args);
 Mki::Status LinearManyRowsOnCuda(const Mki::KernelArgs &args);
 
-} // namespace AsdOps
+} // namespace AsdOps::LinearOp

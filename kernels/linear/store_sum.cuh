@@ -5,7 +5,7 @@
 #include "kernels/common/cuda/any_float.cuh"
 #include "kernels/linear/linear_call.h"
 
-namespace AsdOps {
+namespace AsdOps::LinearOp {
 
 /// Adds the bias, and rounds the sum into y if that has such an element.
 __device__ inline void StoreSum(const LinearShape &shape, const LinearOperands &operands, int64_t row, int64_t column,
@@ -21,4 +21,4 @@ __device__ inline void StoreSum(const LinearShape &shape, const LinearOperands &
     VisitFloatDtype(operands.yDtype, [&]<class T>() { static_cast<T *>(operands.y)[offset] = Narrow<T>(sum); });
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::LinearOp

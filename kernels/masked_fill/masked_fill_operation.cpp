@@ -4,20 +4,23 @@
 #include "kernels/shared/pointwise/pointwise.h"
 #include "mki/operation.h"
 
-namespace AsdOps {
+namespace AsdOps::MaskedFillOp {
+using namespace Pointwise;
 using namespace Mki;
 namespace {
 
+enum Input : uint8_t { X, MASK };
+
 Result<uint64_t> ValueBits(const LaunchParam &launch)
 {
-    return launch.GetParam<OpParam::MaskedFill>().value.ToBits(launch.GetInDesc(0).dtype);
+    return launch.GetParam<OpParam::MaskedFill>().value.ToBits(launch.GetInDesc(X).dtype);
 }
 
 Status InferShape(const LaunchParam &launch, Shapes &shapes)
 {
-    const TensorDesc &x = launch.GetInDesc(0);
-    const TensorDesc &mask = launch.GetInDesc(1);
-    MKI_RETURN_IF_ERROR(ExpectDtype(launch, 1, "mask", TENSOR_DTYPE_BOOL));
+    const TensorDesc &x = launch.GetInDesc(X);
+    const TensorDesc &mask = launch.GetInDesc(MASK);
+    MKI_RETURN_IF_ERROR(ExpectDtype(launch, MASK, "mask", TENSOR_DTYPE_BOOL));
     if (!BroadcastsTo(mask.dims, x.dims)) {
         return InvalidArgument("the mask's dims ", mask.dims, " do not broadcast to x's ", x.dims);
     }
@@ -30,7 +33,7 @@ struct Planner {
 
     static PointwiseCall Describe(const LaunchParam &launch)
     {
-        return PointwiseCall::Broadcasting(launch, {&launch.GetInDesc(1), nullptr, &launch.GetInDesc(0)});
+        return PointwiseCall::Broadcasting(launch, {&launch.GetInDesc(MASK), nullptr, &launch.GetInDesc(X)});
     }
 
     static Status Tile(const LaunchParam &launch, PointwiseFamily family, Tiling &tiling)
@@ -43,7 +46,7 @@ struct Planner {
 
 template <PointwiseKernel Select> Status MaskedFill(const KernelArgs &args)
 {
-    return Select(args, args.Tiling<PointwiseTiling>(), {args.Out(0), {args.In(1), nullptr, args.In(0)}});
+    return Select(args, args.Tiling<PointwiseTiling>(), {args.Out(0), {args.In(MASK), nullptr, args.In(X)}});
 }
 
 } // namespace
@@ -60,4 +63,4 @@ OperationSpec MaskedFillOperation()
     return spec;
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::MaskedFillOp

@@ -12,7 +12,9 @@
 #include "kernels/shared/gemm/cpu/gemm-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::MatMulOp::HWY_NAMESPACE {
+using namespace AsdOps::HWY_NAMESPACE;
+using namespace Gemm::HWY_NAMESPACE;
 
 /// Rows and columns count from the block's corner.
 struct BlockView {
@@ -75,7 +77,7 @@ private:
     }
 };
 
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::MatMulOp::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

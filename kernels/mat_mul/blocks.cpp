@@ -1,13 +1,13 @@
 #include "kernels/mat_mul/blocks.h"
+#include "kernels/common/scratch.h"
+#include "kernels/mat_mul/operands.h"
 
 #include <algorithm>
 #include <optional>
 
-namespace AsdOps {
+namespace AsdOps::MatMulOp {
 using namespace Mki;
 namespace {
-
-constexpr int64_t kLineBytes = 64;
 
 std::optional<BlockGrid> TakeTile(const LaunchParam &launch, const MatrixProduct &product, BlockGrid unit,
                                   BlockGrid limit, KernelInfo &info)
@@ -16,7 +16,7 @@ std::optional<BlockGrid> TakeTile(const LaunchParam &launch, const MatrixProduct
     const Dims &dims = launch.GetOutDesc(0).dims;
     const size_t rowAxis = dims.size() - (product.isTransposed ? 1 : 2);
     const size_t columnAxis = dims.size() - (product.isTransposed ? 2 : 1);
-    if (std::min(launch.GetInDesc(0).Rank(), launch.GetInDesc(1).Rank()) < 2 || dims[rowAxis] != product.rows ||
+    if (std::min(launch.GetInDesc(A).Rank(), launch.GetInDesc(B).Rank()) < 2 || dims[rowAxis] != product.rows ||
         dims[columnAxis] != product.columns) {
         info.SetTileNote("its rows and columns are not the output's last two axes");
         return std::nullopt;
@@ -60,7 +60,7 @@ double BytesOfWork(const LaunchParam &launch, const MatrixProduct &product)
     const auto count = [](int64_t rows, int64_t columns) { return static_cast<double>(rows * columns); };
     const double elements = count(product.rows, product.depth) + count(product.depth, product.columns) +
                             count(product.rows, product.columns);
-    const auto width = static_cast<double>(ElementSize(launch.GetInDesc(0).dtype));
+    const auto width = static_cast<double>(ElementSize(launch.GetInDesc(A).dtype));
     return static_cast<double>(product.batch.Count()) * (elements * width + kBytesPerProduct) +
            product.MultiplyAdds() / kMultiplyAddsPerByte;
 }
@@ -98,24 +98,24 @@ BlockSplit BlockSplit::Of(const LaunchParam &launch, const MatrixProduct &produc
     return {grid, SplitWork(blocks, bytes / static_cast<double>(blocks), launch.GetTarget())};
 }
 
-void BlockSplit::ReserveScratch(KernelInfo &info, int64_t bytesPerTask)
+Status BlockSplit::ReserveScratch(KernelInfo &info, int64_t bytesPerTask)
 {
-    scratchPerTask = RoundUp(bytesPerTask, kLineBytes);
-    const int64_t bytes = scratchPerTask * blocks.tasks;
-    info.SetScratchBytes(bytes == 0 ? 0 : bytes + kLineBytes);
+    scratchPerTask = RoundUp(bytesPerTask, kCacheLineBytes);
+    ScratchLayout scratch;
+    scratch.Add(blocks.tasks, scratchPerTask);
+    return scratch.Declare(info);
 }
 
 void BlockSplit::ForEachBlock(const KernelArgs &args, const MatrixProduct &product,
                               FunctionRef<void(const OutputBlock &, std::byte *)> run) const
 {
-    const auto toLine = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(args.run.scratch.data()) % kLineBytes);
     ForEachRange(args, blocks, [&](int64_t begin, int64_t end) {
         const int64_t task = begin / blocks.itemsPerTask;
-        std::byte *scratch = scratchPerTask == 0 ? nullptr : args.Scratch<std::byte>(toLine + task * scratchPerTask);
+        std::byte *scratch = ScratchPart(args, task * scratchPerTask);
         for (int64_t index = begin; index < end; ++index) {
             run(grid.Block(product, index), scratch);
         }
     });
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::MatMulOp

@@ -8,7 +8,8 @@
 #include "kernels/common/work_split.h"
 #include "kernels/shared/gemm/matrix_product.h"
 
-namespace AsdOps {
+namespace AsdOps::MatMulOp {
+using namespace Gemm;
 
 /// A GPU block takes several blocks of the output where there are more than this.
 inline constexpr int64_t kMaxGpuBlocks = int64_t{1} << 20;
@@ -59,7 +60,7 @@ struct BlockSplit {
     static BlockSplit Of(const Mki::LaunchParam &launch, const MatrixProduct &product, BlockGrid unit, BlockGrid limit,
                          Mki::KernelInfo &info);
 
-    void ReserveScratch(Mki::KernelInfo &info, int64_t bytesPerTask);
+    Mki::Status ReserveScratch(Mki::KernelInfo &info, int64_t bytesPerTask);
 
     /// Calls `run(block, scratch)` for each block. A task's scratch starts on a cache line.
     void ForEachBlock(const Mki::KernelArgs &args, const MatrixProduct &product,
@@ -67,4 +68,4 @@ struct BlockSplit {
 };
 MKI_FIELDS(BlockSplit, grid, blocks, scratchPerTask);
 
-} // namespace AsdOps
+} // namespace AsdOps::MatMulOp

@@ -2,7 +2,7 @@
 
 #include "mki/kernel_table.h"
 
-namespace AsdOps {
+namespace AsdOps::MatMulOp {
 
 Mki::Status MatMulSmallOnCpu(const Mki::KernelArgs &args);
 Mki::Status MatMulSmallOnCuda(const Mki::KernelArgs &args);
@@ -11,4 +11,4 @@ Mki::Status MatMulFewRowsOnCuda(const Mki::KernelArgs &args);
 Mki::Status MatMulPackedOnCpu(const Mki::KernelArgs &args);
 Mki::Status MatMulPackedOnCuda(const Mki::KernelArgs &args);
 
-} // namespace AsdOps
+} // namespace AsdOps::MatMulOp

@@ -9,7 +9,7 @@
 #include "kernels/shared/gemm/cublaslt.h"
 #include "mki/operation.h"
 
-namespace AsdOps {
+namespace AsdOps::MatMulOp {
 using namespace Mki;
 namespace {
 
@@ -34,32 +34,29 @@ Result<Dims> ProductDims(const OpParam::MatMul &param, const Dims &a, const Dims
 Status InferShape(const LaunchParam &launch, Shapes &shapes)
 {
     const auto &param = launch.GetParam<OpParam::MatMul>();
-    const TensorDesc &a = launch.GetInDesc(0);
+    const TensorDesc &a = launch.GetInDesc(A);
     const bool hasOutDtype = param.outDtype != TENSOR_DTYPE_UNDEFINED;
     if (hasOutDtype && !kFloatDtypes.Contains(param.outDtype)) {
         return InvalidArgument("outDtype is ", param.outDtype, ", needs ", kFloatDtypes);
     }
     const TensorDType outDtype = hasOutDtype ? param.outDtype : a.dtype;
-    MKI_RETURN_IF_ERROR(ExpectDtype(launch, 1, "b", a.dtype));
-    MKI_RETURN_IF_ERROR(ExpectDtype(launch, kBiasInput, "bias", {a.dtype, outDtype}));
-    MKI_ASSIGN_OR_RETURN(const Dims dims, ProductDims(param, a.dims, launch.GetInDesc(1).dims));
-    if (launch.HasInTensor(kBiasInput) && !BroadcastsTo(launch.GetInDesc(kBiasInput).dims, dims)) {
-        return InvalidArgument("bias has dims ", launch.GetInDesc(kBiasInput).dims,
+    MKI_RETURN_IF_ERROR(ExpectDtype(launch, B, "b", a.dtype));
+    MKI_RETURN_IF_ERROR(ExpectDtype(launch, BIAS, "bias", {a.dtype, outDtype}));
+    MKI_ASSIGN_OR_RETURN(const Dims dims, ProductDims(param, a.dims, launch.GetInDesc(B).dims));
+    if (launch.HasInTensor(BIAS) && !BroadcastsTo(launch.GetInDesc(BIAS).dims, dims)) {
+        return InvalidArgument("bias has dims ", launch.GetInDesc(BIAS).dims,
                                ", which do not broadcast to those of the product, ", dims);
     }
     shapes.push_back({outDtype, dims});
     return {};
 }
 
-constexpr KernelFamily kSmall = {
-    "small", CheckMatMulSmall, MatMulSmallTiling, sizeof(MatMulSmallTilingData), {kOwnPromises, Promise::STRIDED}};
-constexpr KernelFamily kFewRows = {"fewRows", CheckMatMulFewRows, MatMulFewRowsTiling, sizeof(MatMulFewRowsTilingData),
-                                   kOwnPromises};
-constexpr KernelFamily kPacked = {"packed",
-                                  nullptr,
-                                  MatMulPackedTiling,
-                                  sizeof(MatMulPackedTilingData),
-                                  {kOwnPromises, Promise::STRIDED, Promise::BATCH_INVARIANT}};
+constexpr KernelFamily kSmall =
+    Family<MatMulSmallTilingData>("small", CheckMatMulSmall, MatMulSmallTiling, {kOwnPromises, Promise::STRIDED});
+constexpr KernelFamily kFewRows =
+    Family<MatMulFewRowsTilingData>("fewRows", CheckMatMulFewRows, MatMulFewRowsTiling, kOwnPromises);
+constexpr KernelFamily kPacked = Family<MatMulPackedTilingData>(
+    "packed", nullptr, MatMulPackedTiling, {kOwnPromises, Promise::STRIDED, Promise::BATCH_INVARIANT});
 
 } // namespace
 
@@ -69,7 +66,7 @@ OperationSpec MatMulOperation()
                           .param = &kParamTypeOf<OpParam::MatMul>,
                           .inputs = {{"a"}, {"b"}, {"bias", true}},
                           .inferShape = InferShape};
-    for (const TensorDType dtype : {TENSOR_DTYPE_FLOAT, TENSOR_DTYPE_FLOAT16, TENSOR_DTYPE_BF16}) {
+    for (const TensorDType dtype : kFloatDtypes) {
         const auto add = [&](const char *kind, const KernelFamily &family, KernelFunction cpu, KernelFunction cuda) {
             spec.kernels.push_back(
                 {StrCat("MatMul", KernelSuffix(dtype), kind, "Kernel"), &family, {.inputs = {dtype}}, cpu, cuda});
@@ -86,4 +83,4 @@ OperationSpec MatMulOperation()
     return spec;
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::MatMulOp

@@ -2,13 +2,13 @@
 
 #include "asdops/params/mat_mul.h"
 
-namespace AsdOps {
+namespace AsdOps::MatMulOp {
 using namespace Mki;
 
 MatrixProduct ProductOf(const LaunchParam &launch)
 {
     const auto &param = launch.GetParam<OpParam::MatMul>();
-    const TensorDesc &a = launch.GetInDesc(0);
+    const TensorDesc &a = launch.GetInDesc(A);
     const TensorDesc &y = launch.GetOutDesc(0);
     const size_t rank = y.Rank();
     MatrixProduct product = {.rows = y.dims[rank - 2],
@@ -24,12 +24,12 @@ MatrixProduct ProductOf(const LaunchParam &launch)
     product.out = place(MatrixProduct::kOut, y, false);
     if (product.depth != 0) { // otherwise they have no memory to point into
         product.left = place(MatrixProduct::kLeft, a, param.transposeA);
-        product.right = place(MatrixProduct::kRight, launch.GetInDesc(1), param.transposeB);
+        product.right = place(MatrixProduct::kRight, launch.GetInDesc(B), param.transposeB);
     }
-    if (launch.HasInTensor(kBiasInput)) {
-        product.bias = place(MatrixProduct::kBias, launch.GetInDesc(kBiasInput), false);
+    if (launch.HasInTensor(BIAS)) {
+        product.bias = place(MatrixProduct::kBias, launch.GetInDesc(BIAS), false);
     }
     return product.Simplified();
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::MatMulOp

@@ -4,9 +4,12 @@
 
 #include "kernels/shared/gemm/operands.h"
 
-namespace AsdOps {
+namespace AsdOps::MatMulOp {
+using namespace Gemm;
+
+enum Input : uint8_t { A, B, BIAS };
 
 /// Simplified, and never transposed.
 MatrixProduct ProductOf(const Mki::LaunchParam &launch);
 
-} // namespace AsdOps
+} // namespace AsdOps::MatMulOp

@@ -2,14 +2,14 @@
 #include "kernels/multinomial/multinomial/multinomial_kernels.h"
 #include "mki/operation.h"
 
-namespace AsdOps {
+namespace AsdOps::MultinomialOp {
 using namespace Mki;
 namespace {
 
 Status InferShape(const LaunchParam &launch, Shapes &shapes)
 {
     const auto &param = launch.GetParam<OpParam::Multinomial>();
-    const TensorDesc &weights = launch.GetInDesc(0);
+    const TensorDesc &weights = launch.GetInDesc(MultinomialTilingData::WEIGHTS);
     if ((weights.Rank() != 1 && weights.Rank() != 2) || weights.dims.back() == 0) {
         return InvalidArgument("weights have dims ", weights.dims, ", need [V] or [B, V] with V above 0");
     }
@@ -20,17 +20,15 @@ Status InferShape(const LaunchParam &launch, Shapes &shapes)
         return InvalidArgument("numSamples is ", param.numSamples, " without replacement, but a row has only ",
                                weights.dims.back(), " weights");
     }
-    MKI_RETURN_IF_ERROR(ExpectRng(launch, 1, weights.Rank() == 2 ? weights.dims[0] : 1));
+    MKI_RETURN_IF_ERROR(ExpectRng(launch, MultinomialTilingData::RNG, weights.Rank() == 2 ? weights.dims[0] : 1));
     shapes.push_back({TENSOR_DTYPE_INT64, weights.dims});
     shapes[0].dims.back() = param.numSamples;
     return {};
 }
 
-constexpr KernelFamily kMultinomial = {"multinomial",
-                                       CheckRowStreams<1>,
-                                       MultinomialTiling,
-                                       sizeof(MultinomialTilingData),
-                                       {kOwnPromises, Promise::STRIDED, Promise::BATCH_INVARIANT}};
+constexpr KernelFamily kMultinomial =
+    Family<MultinomialTilingData>("multinomial", CheckRowStreams<MultinomialTilingData::RNG>, MultinomialTiling,
+                                  {kOwnPromises, Promise::STRIDED, Promise::BATCH_INVARIANT});
 
 } // namespace
 
@@ -47,4 +45,4 @@ OperationSpec MultinomialOperation()
                          MKI_CUDA_KERNEL(MultinomialOnCuda)}}};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::MultinomialOp

@@ -4,20 +4,13 @@
 #include "kernels/norm/norm/norm_kernels.h"
 #include "mki/operation.h"
 
-namespace AsdOps {
+namespace AsdOps::NormOp {
 using namespace Mki;
 using OpParam::Norm;
 namespace {
 
-constexpr size_t kWeight = 1;
-constexpr size_t kBias = 2;
-constexpr size_t kResidual = 3;
-
 Status CheckParam(const Norm &param, bool hasWeight)
 {
-    if (param.normType != Norm::RMS_NORM && param.normType != Norm::LAYER_NORM) {
-        return InvalidArgument("normType is ", param.normType, ", needs RMS_NORM or LAYER_NORM");
-    }
     if (!std::isfinite(param.epsilon) || param.epsilon < 0) {
         return InvalidArgument("epsilon is ", param.epsilon, ", needs a finite number of 0 or more");
     }
@@ -33,18 +26,18 @@ Status CheckParam(const Norm &param, bool hasWeight)
 Status InferShape(const LaunchParam &launch, Shapes &shapes)
 {
     const auto &param = launch.GetParam<Norm>();
-    const TensorDesc &x = launch.GetInDesc(0);
-    MKI_RETURN_IF_ERROR(CheckParam(param, launch.HasInTensor(kWeight)));
+    const TensorDesc &x = launch.GetInDesc(X);
+    MKI_RETURN_IF_ERROR(CheckParam(param, launch.HasInTensor(WEIGHT)));
     const Result<size_t> axis = ResolveRowAxis(param.beginAxis, x.Rank());
     if (!axis.Ok()) {
         return axis.GetStatus().At("beginAxis");
     }
     const Dims row(x.dims.begin() + *axis, x.dims.end());
-    MKI_RETURN_IF_ERROR(ExpectTensor(launch, kWeight, "weight", x.dtype, row, "those of x from beginAxis on"));
-    MKI_RETURN_IF_ERROR(ExpectTensor(launch, kBias, "bias", x.dtype, row, "those of x from beginAxis on"));
-    MKI_RETURN_IF_ERROR(ExpectTensor(launch, kResidual, "residual", x.dtype, x.dims, "those of x"));
+    MKI_RETURN_IF_ERROR(ExpectTensor(launch, WEIGHT, "weight", x.dtype, row, "those of x from beginAxis on"));
+    MKI_RETURN_IF_ERROR(ExpectTensor(launch, BIAS, "bias", x.dtype, row, "those of x from beginAxis on"));
+    MKI_RETURN_IF_ERROR(ExpectTensor(launch, RESIDUAL, "residual", x.dtype, x.dims, "those of x"));
     shapes.push_back({x.dtype, x.dims});
-    if (launch.HasInTensor(kResidual)) {
+    if (launch.HasInTensor(RESIDUAL)) {
         shapes.push_back({x.dtype, x.dims});
     }
     return {};
@@ -68,8 +61,8 @@ OperationSpec NormOperation()
             .inferShape = InferShape,
             .variantField = "normType",
             .variantOf = [](const Any &param) -> int64_t { return param.Get<Norm>().normType; },
-            .inPlace = {{0, 0}, {0, kResidual}, {1, 0}, {1, kResidual}},
+            .inPlace = {{0, X}, {0, RESIDUAL}, {1, X}, {1, RESIDUAL}},
             .kernels = Rows()};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::NormOp

@@ -4,7 +4,7 @@
 #include "kernels/pack_weight/pack_weight/tiling/pack_weight_tiling.h"
 #include "mki/operation.h"
 
-namespace AsdOps {
+namespace AsdOps::PackWeightOp {
 using namespace Mki;
 namespace {
 
@@ -13,13 +13,10 @@ using OpParam::PackWeight;
 Status InferShape(const LaunchParam &launch, Shapes &shapes)
 {
     const auto &param = launch.GetParam<PackWeight>();
-    const TensorDesc &weight = launch.GetInDesc(0);
-    MKI_RETURN_IF_ERROR(ExpectDtype(launch, 0, "weight", kFloatDtypes));
-    if (weight.Rank() != 2) {
-        return InvalidArgument("weight has dims ", weight.dims, ", needs [N, K]");
-    }
-    if (param.format > PackWeight::PACK_INT4) {
-        return InvalidArgument("format is ", param.format, ", needs PACK_NATIVE, PACK_INT8 or PACK_INT4");
+    const TensorDesc &weight = launch.GetInDesc(WEIGHT);
+    MKI_RETURN_IF_ERROR(ExpectDtype(launch, WEIGHT, "weight", kFloatDtypes));
+    if (weight.Rank() != 2 && weight.Rank() != 3) {
+        return InvalidArgument("weight has dims ", weight.dims, ", needs [N, K] or [E, N, K]");
     }
     const TensorDesc packed = PackedDesc(weight, param);
     MKI_RETURN_IF_ERROR(packed.Validate());
@@ -28,8 +25,8 @@ Status InferShape(const LaunchParam &launch, Shapes &shapes)
     return {};
 }
 
-constexpr KernelFamily kPackWeight = {
-    "packWeight", nullptr, PackWeightTiling, sizeof(PackWeightTilingData), {kOwnPromises, Promise::STRIDED}};
+constexpr KernelFamily kPackWeight =
+    Family<PackWeightTilingData>("packWeight", nullptr, PackWeightTiling, {kOwnPromises, Promise::STRIDED});
 
 } // namespace
 
@@ -39,7 +36,7 @@ OperationSpec PackWeightOperation()
                           .param = &kParamTypeOf<PackWeight>,
                           .inputs = {{"weight"}},
                           .inferShape = InferShape};
-    for (const TensorDType dtype : {TENSOR_DTYPE_FLOAT, TENSOR_DTYPE_FLOAT16, TENSOR_DTYPE_BF16}) {
+    for (const TensorDType dtype : kFloatDtypes) {
         spec.kernels.push_back({StrCat("PackWeight", KernelSuffix(dtype), "Kernel"),
                                 &kPackWeight,
                                 {.inputs = {dtype}},
@@ -49,4 +46,4 @@ OperationSpec PackWeightOperation()
     return spec;
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::PackWeightOp

@@ -3,8 +3,10 @@
 #include "kernels/shared/attention/kernels.h"
 #include "kernels/shared/attention/problem.h"
 #include "mki/operation.h"
+#include "mki/paged_cache.h"
 
-namespace AsdOps {
+namespace AsdOps::PagedAttentionOp {
+using namespace Attention;
 using namespace Mki;
 namespace {
 
@@ -42,6 +44,33 @@ Status InferShape(const LaunchParam &launch, Shapes &shapes)
     return {};
 }
 
+Result<PageSelection> SelectAttended(const LaunchParam &launch, IntegerReader read)
+{
+    const auto &param = launch.GetParam<OpParam::PagedAttention>();
+    const int64_t tokens = launch.GetInDesc(ATTENTION_Q).dims[0];
+    const int64_t pageSize = std::max<int64_t>(launch.GetInDesc(ATTENTION_K).dims[1], 1);
+    const int64_t tableWidth = launch.GetInDesc(ATTENTION_PAGE_TABLE).dims[1];
+    MKI_ASSIGN_OR_RETURN(const std::vector<int64_t> table, read(ATTENTION_PAGE_TABLE));
+    MKI_ASSIGN_OR_RETURN(const std::vector<int64_t> queryStarts, read(ATTENTION_QUERY_STARTS));
+    MKI_ASSIGN_OR_RETURN(const std::vector<int64_t> kvLengths, read(ATTENTION_KV_LENGTHS));
+
+    PageSelection selection = {.addresses = std::vector<int64_t>(table.size())};
+    PageRenumbering renumber(launch.GetInDesc(ATTENTION_K).dims[0], selection.pages);
+    for (int64_t sequence = 0; sequence < std::ssize(kvLengths); ++sequence) {
+        const int64_t queries = std::clamp<int64_t>(queryStarts[sequence + 1], 0, tokens) -
+                                std::clamp<int64_t>(queryStarts[sequence], 0, tokens);
+        const int64_t keys = queries > 0 ? std::clamp<int64_t>(kvLengths[sequence], 0, tableWidth * pageSize) : 0;
+        const int64_t seenByFirstQuery = std::max<int64_t>(param.causal ? keys - queries + 1 : keys, 0);
+        const int64_t firstKey = param.window != 0 ? std::max<int64_t>(seenByFirstQuery - param.window, 0) : 0;
+        for (int64_t entry = firstKey / pageSize; entry * pageSize < keys; ++entry) {
+            selection.addresses[sequence * tableWidth + entry] = renumber(table[sequence * tableWidth + entry]);
+        }
+    }
+    return selection;
+}
+
+constexpr PagedCache kCache = {{ATTENTION_K, ATTENTION_V}, ATTENTION_PAGE_TABLE, false, SelectAttended};
+
 } // namespace
 
 OperationSpec PagedAttentionOperation()
@@ -55,7 +84,8 @@ OperationSpec PagedAttentionOperation()
                        {.name = "queryStarts", .isIndex = true},
                        {.name = "kvLengths", .isIndex = true}},
             .inferShape = InferShape,
-            .kernels = AttentionRows("PagedAttention")};
+            .kernels = AttentionRows("PagedAttention"),
+            .pagedCache = &kCache};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::PagedAttentionOp

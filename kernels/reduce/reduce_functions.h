@@ -7,7 +7,7 @@
 
 #include "asdops/params/reduce.h"
 
-namespace AsdOps {
+namespace AsdOps::ReduceOp {
 
 /// Each device has one functor for each of these.
 enum class ReducerKind : uint8_t { SUM, MAX, ARGMAX };
@@ -37,4 +37,4 @@ inline const ReduceFunction *FindReduceFunction(OpParam::Reduce::ReduceType type
     return found != kReduceFunctions.end() ? found : nullptr;
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::ReduceOp

@@ -3,7 +3,7 @@
 #include "kernels/reduce/reduce/reduce_kernels.h"
 #include "mki/operation.h"
 
-namespace AsdOps {
+namespace AsdOps::ReduceOp {
 using namespace Mki;
 using OpParam::Reduce;
 namespace {
@@ -11,7 +11,7 @@ namespace {
 Status InferShape(const LaunchParam &launch, Shapes &shapes)
 {
     const auto &param = launch.GetParam<Reduce>();
-    const TensorDesc &x = launch.GetInDesc(0);
+    const TensorDesc &x = launch.GetInDesc(X);
     const ReduceFunction *function = FindReduceFunction(param.reduceType);
     if (function == nullptr) {
         return InvalidArgument("reduceType is ", param.reduceType, ", needs a function such as REDUCE_SUM");
@@ -37,10 +37,10 @@ Status InferShape(const LaunchParam &launch, Shapes &shapes)
 }
 
 constexpr Promises kPromises = {kOwnPromises, Promise::BATCH_INVARIANT};
-constexpr KernelFamily kSplit = {"split", CheckSplitReduce, SplitReduceTiling, sizeof(ReduceTilingData), kPromises};
-constexpr KernelFamily kInner = {"inner", CheckInnerReduce, InnerReduceTiling, sizeof(ReduceTilingData), kPromises};
-constexpr KernelFamily kOuter = {
-    "outer", nullptr, OuterReduceTiling, sizeof(ReduceTilingData), {kPromises, Promise::STRIDED}};
+constexpr KernelFamily kSplit = Family<ReduceTilingData>("split", CheckSplitReduce, SplitReduceTiling, kPromises);
+constexpr KernelFamily kInner = Family<ReduceTilingData>("inner", CheckInnerReduce, InnerReduceTiling, kPromises);
+constexpr KernelFamily kOuter =
+    Family<ReduceTilingData>("outer", nullptr, OuterReduceTiling, {kPromises, Promise::STRIDED});
 
 } // namespace
 
@@ -69,4 +69,4 @@ OperationSpec ReduceOperation()
     return spec;
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::ReduceOp

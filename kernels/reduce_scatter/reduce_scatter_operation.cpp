@@ -2,15 +2,18 @@
 #include "kernels/common/shapes.h"
 #include "kernels/shared/collective/collective.h"
 
-namespace AsdOps {
+namespace AsdOps::ReduceScatterOp {
+using namespace Collective;
 using namespace Mki;
 namespace {
+
+enum Input : uint8_t { X };
 
 Status InferShape(const LaunchParam &launch, Shapes &shapes)
 {
     MKI_RETURN_IF_ERROR(CheckCollective(launch));
     const auto &param = launch.GetParam<OpParam::ReduceScatter>();
-    const TensorDesc &x = launch.GetInDesc(0);
+    const TensorDesc &x = launch.GetInDesc(X);
     MKI_ASSIGN_OR_RETURN(const size_t axis, ResolveAxis(param.axis, x.Rank()));
     Dims dims = x.dims;
     if (dims[axis] % param.ranks != 0) {
@@ -33,4 +36,4 @@ OperationSpec ReduceScatterOperation()
             .kernels = CombiningKernels("ReduceScatter")};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::ReduceScatterOp

@@ -3,10 +3,9 @@
 #include "kernels/rope/rope/rope_kernels.h"
 #include "mki/operation.h"
 
-namespace AsdOps {
+namespace AsdOps::RopeOp {
 using namespace Mki;
 using OpParam::Rope;
-using enum RopeTilingData::Input;
 namespace {
 
 Status CheckHeads(const LaunchParam &launch)
@@ -37,10 +36,6 @@ Status CheckAngles(const LaunchParam &launch)
 
 Status InferShape(const LaunchParam &launch, Shapes &shapes)
 {
-    const Rope::Pairing pairing = launch.GetParam<Rope>().pairing;
-    if (pairing != Rope::ROPE_HALVES && pairing != Rope::ROPE_NEIGHBOURS) {
-        return InvalidArgument("pairing is ", pairing, ", needs ROPE_HALVES or ROPE_NEIGHBOURS");
-    }
     MKI_RETURN_IF_ERROR(CheckHeads(launch));
     MKI_RETURN_IF_ERROR(CheckAngles(launch));
     for (const size_t input : {Q, K}) {
@@ -51,11 +46,8 @@ Status InferShape(const LaunchParam &launch, Shapes &shapes)
     return {};
 }
 
-constexpr KernelFamily kRope = {"rope",
-                                nullptr,
-                                RopeTiling,
-                                sizeof(RopeTilingData),
-                                {kOwnPromises, Promise::STRIDED, Promise::IN_PLACE, Promise::BATCH_INVARIANT}};
+constexpr KernelFamily kRope = Family<RopeTilingData>(
+    "rope", nullptr, RopeTiling, {kOwnPromises, Promise::STRIDED, Promise::IN_PLACE, Promise::BATCH_INVARIANT});
 
 } // namespace
 
@@ -69,4 +61,4 @@ OperationSpec RopeOperation()
             .kernels = {{"RopeKernel", &kRope, {.inputs = {kFloatDtypes}}, RopeOnCpu, MKI_CUDA_KERNEL(RopeOnCuda)}}};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::RopeOp

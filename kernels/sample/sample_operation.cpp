@@ -4,9 +4,8 @@
 #include "kernels/sample/sample/sample_kernels.h"
 #include "mki/operation.h"
 
-namespace AsdOps {
+namespace AsdOps::SampleOp {
 using namespace Mki;
-using enum SampleTilingData::Input;
 namespace {
 
 Status InferShape(const LaunchParam &launch, Shapes &shapes)
@@ -32,11 +31,8 @@ Status InferShape(const LaunchParam &launch, Shapes &shapes)
     return {};
 }
 
-constexpr KernelFamily kSample = {"sample",
-                                  CheckRowStreams<RNG>,
-                                  SampleTiling,
-                                  sizeof(SampleTilingData),
-                                  {kOwnPromises, Promise::STRIDED, Promise::BATCH_INVARIANT}};
+constexpr KernelFamily kSample = Family<SampleTilingData>("sample", CheckRowStreams<RNG>, SampleTiling,
+                                                          {kOwnPromises, Promise::STRIDED, Promise::BATCH_INVARIANT});
 
 } // namespace
 
@@ -55,4 +51,4 @@ OperationSpec SampleOperation()
                 {"SampleKernel", &kSample, {.inputs = {kFloatDtypes}}, SampleOnCpu, MKI_CUDA_KERNEL(SampleOnCuda)}}};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::SampleOp

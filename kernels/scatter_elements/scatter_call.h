@@ -9,7 +9,9 @@
 #include "kernels/common/shapes.h"
 #include "kernels/common/value_check.h"
 
-namespace AsdOps {
+namespace AsdOps::ScatterElementsOp {
+
+enum Input : uint8_t { X, INDICES, UPDATES };
 
 inline constexpr Mki::DataErrorKind kBadScatterIndex = {
     Mki::ErrorCode::OUT_OF_RANGE,
@@ -26,12 +28,13 @@ MKI_FIELDS(ScatterAxis, extent, length, yStride, indexStride, updateStride);
 
 struct ScatterCall {
     explicit ScatterCall(const Mki::LaunchParam &launch)
-        : param(launch.GetParam<OpParam::ScatterElements>()), dims(launch.GetInDesc(1).dims),
+        : param(launch.GetParam<OpParam::ScatterElements>()), dims(launch.GetInDesc(INDICES).dims),
           axis(*ResolveAxis(param.axis, dims.size())), ofY(BroadcastStrides(launch.GetOutDesc(0), dims.size())),
-          ofIndices(BroadcastStrides(launch.GetInDesc(1), dims.size())),
-          ofUpdates(BroadcastStrides(launch.GetInDesc(2), dims.size())),
+          ofIndices(BroadcastStrides(launch.GetInDesc(INDICES), dims.size())),
+          ofUpdates(BroadcastStrides(launch.GetInDesc(UPDATES), dims.size())),
           along{launch.GetOutDesc(0).dims[axis], dims[axis], ofY[axis], ofIndices[axis], ofUpdates[axis]},
-          indices(ValueCheck::OfIndices(launch.GetInDesc(1), along.extent, param.wrapNegative, launch.GetTarget()))
+          indices(
+              ValueCheck::OfIndices(launch.GetInDesc(INDICES), along.extent, param.wrapNegative, launch.GetTarget()))
     {
     }
 
@@ -47,4 +50,4 @@ struct ScatterCall {
     ValueCheck indices;
 };
 
-} // namespace AsdOps
+} // namespace AsdOps::ScatterElementsOp

@@ -8,7 +8,8 @@
 #include "kernels/shared/copy/strided_copy.h"
 #include "mki/operation.h"
 
-namespace AsdOps {
+namespace AsdOps::ScatterElementsOp {
+using namespace Copy;
 using namespace Mki;
 using OpParam::ScatterElements;
 namespace {
@@ -16,19 +17,18 @@ namespace {
 Status InferShape(const LaunchParam &launch, Shapes &shapes)
 {
     const auto &param = launch.GetParam<ScatterElements>();
-    const TensorDesc &x = launch.GetInDesc(0);
-    const Dims &indices = launch.GetInDesc(1).dims;
-    const Dims &updates = launch.GetInDesc(2).dims;
+    const TensorDesc &x = launch.GetInDesc(X);
+    const Dims &indices = launch.GetInDesc(INDICES).dims;
+    const Dims &updates = launch.GetInDesc(UPDATES).dims;
     MKI_RETURN_IF_ERROR(ResolveElementIndices(launch, param.axis).GetStatus());
-    MKI_RETURN_IF_ERROR(ExpectDtype(launch, 2, "updates", x.dtype));
+    MKI_RETURN_IF_ERROR(ExpectDtype(launch, UPDATES, "updates", x.dtype));
     if (!std::ranges::equal(indices, updates, std::less_equal())) {
         return InvalidArgument("indices have dims ", indices, ", which do not fit in those of updates, ", updates);
     }
-    if (param.reduction != ScatterElements::SCATTER_NONE && param.reduction != ScatterElements::SCATTER_ADD) {
-        return InvalidArgument("reduction is ", param.reduction, ", needs SCATTER_NONE or SCATTER_ADD");
-    }
-    if (param.reduction == ScatterElements::SCATTER_ADD && x.dtype == TENSOR_DTYPE_BOOL) {
-        return InvalidArgument("SCATTER_ADD cannot add bools; cast x and updates");
+    if (param.reduction == ScatterElements::SCATTER_ADD &&
+        (x.dtype == TENSOR_DTYPE_BOOL || InfoOf(x.dtype).isStorageOnly)) {
+        return InvalidArgument("SCATTER_ADD cannot add ", x.dtype == TENSOR_DTYPE_BOOL ? "bools" : ToString(x.dtype),
+                               "; cast x and updates");
     }
     shapes.push_back({x.dtype, x.dims});
     return {};
@@ -37,14 +37,14 @@ Status InferShape(const LaunchParam &launch, Shapes &shapes)
 // A kernel begins by copying x to y. That tiling is too large to lie in theirs.
 Status TileCopyOfX(const LaunchParam &launch, KernelInfo &info)
 {
-    const CopyView view = CopyView::Between(launch.GetOutDesc(0), launch.GetInDesc(0));
+    const CopyView view = CopyView::Between(launch.GetOutDesc(0), launch.GetInDesc(X));
     PlanState<CopyTiling>::Reuse(info) = TileCopy(view, launch.GetTarget());
     return {};
 }
 
 template <CopyKernel Copy, KernelFunction Update> Status Scatter(const KernelArgs &args)
 {
-    MKI_RETURN_IF_ERROR(Copy(args, PlanState<CopyTiling>::Of(args.info), args.Out(0), args.In(0)));
+    MKI_RETURN_IF_ERROR(Copy(args, PlanState<CopyTiling>::Of(args.info), args.Out(0), args.In(X)));
     return Update(args);
 }
 
@@ -55,10 +55,10 @@ Status ScatterOnCpu(const KernelArgs &args)
 }
 
 constexpr Promises kPromises = {kOwnPromises, Promise::STRIDED, Promise::BATCH_INVARIANT};
-constexpr KernelFamily kLanes = {"lanes",   nullptr,    ScatterLanesTiling, sizeof(ScatterLanesTilingData),
-                                 kPromises, TileCopyOfX};
-constexpr KernelFamily kSorted = {"sorted",  CheckScatterSorted, ScatterSortedTiling, sizeof(ScatterSortedTilingData),
-                                  kPromises, TileCopyOfX};
+constexpr KernelFamily kLanes =
+    Family<ScatterLanesTilingData>("lanes", nullptr, ScatterLanesTiling, kPromises, TileCopyOfX);
+constexpr KernelFamily kSorted =
+    Family<ScatterSortedTilingData>("sorted", CheckScatterSorted, ScatterSortedTiling, kPromises, TileCopyOfX);
 
 } // namespace
 
@@ -76,4 +76,4 @@ OperationSpec ScatterElementsOperation()
                          MKI_CUDA_KERNEL((Scatter<CopyViewOnCuda, UpdateSortedOnCuda>))}}};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::ScatterElementsOp

@@ -5,9 +5,12 @@
 #include "kernels/shared/copy/strided_copy.h"
 #include "mki/operation.h"
 
-namespace AsdOps {
+namespace AsdOps::SliceOp {
+using namespace Copy;
 using namespace Mki;
 namespace {
+
+enum Input : uint8_t { X };
 
 // What is taken of one axis.
 struct Range {
@@ -39,7 +42,7 @@ Range RangeOf(size_t axis, int64_t extent, int64_t start, int64_t end, int64_t s
 Result<Ranges> RangesOf(const LaunchParam &launch)
 {
     const auto &[starts, ends, givenAxes, steps] = launch.GetParam<OpParam::Slice>();
-    const TensorDesc &x = launch.GetInDesc(0);
+    const TensorDesc &x = launch.GetInDesc(X);
     const auto fits = [&](const Dims &list) { return list.empty() || list.size() == starts.size(); };
     if (ends.size() != starts.size() || !fits(givenAxes) || !fits(steps)) {
         return InvalidArgument("starts ", starts, ", ends ", ends, ", axes ", givenAxes, " and steps ", steps,
@@ -64,7 +67,7 @@ Result<Ranges> RangesOf(const LaunchParam &launch)
 Status InferShape(const LaunchParam &launch, Shapes &shapes)
 {
     MKI_ASSIGN_OR_RETURN(const Ranges ranges, RangesOf(launch));
-    shapes.push_back({launch.GetInDesc(0).dtype, launch.GetInDesc(0).dims});
+    shapes.push_back({launch.GetInDesc(X).dtype, launch.GetInDesc(X).dims});
     for (const Range &range : ranges) {
         shapes[0].dims[range.axis] = range.count;
     }
@@ -73,7 +76,7 @@ Status InferShape(const LaunchParam &launch, Shapes &shapes)
 
 CopyView Describe(const LaunchParam &launch)
 {
-    CopyView view = CopyView::Between(launch.GetOutDesc(0), launch.GetInDesc(0));
+    CopyView view = CopyView::Between(launch.GetOutDesc(0), launch.GetInDesc(X));
     for (const Range &range : *RangesOf(launch)) {
         int64_t &stride = view.layout.strides[CopyView::FROM][range.axis];
         view.fromStart += range.start * stride;
@@ -93,4 +96,4 @@ OperationSpec SliceOperation()
             .kernels = CopyKernels<Describe>("Slice")};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::SliceOp

@@ -1,13 +1,13 @@
 #include "kernels/softmax/softmax/softmax_kernels.h"
 #include "mki/operation.h"
 
-namespace AsdOps {
+namespace AsdOps::SoftmaxOp {
 using namespace Mki;
 namespace {
 
 Status InferShape(const LaunchParam &launch, Shapes &shapes)
 {
-    const TensorDesc &x = launch.GetInDesc(0);
+    const TensorDesc &x = launch.GetInDesc(X);
     MKI_RETURN_IF_ERROR(ResolveRowAxis(launch.GetParam<OpParam::Softmax>().axis, x.Rank()).GetStatus());
     shapes.push_back({x.dtype, x.dims});
     return {};
@@ -27,4 +27,4 @@ OperationSpec SoftmaxOperation()
     return spec;
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::SoftmaxOp

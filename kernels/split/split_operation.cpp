@@ -3,14 +3,17 @@
 #include "kernels/shared/copy/parts.h"
 #include "mki/operation.h"
 
-namespace AsdOps {
+namespace AsdOps::SplitOp {
+using namespace Copy;
 using namespace Mki;
 namespace {
+
+enum Input : uint8_t { X };
 
 Status InferShape(const LaunchParam &launch, Shapes &shapes)
 {
     const auto &param = launch.GetParam<OpParam::Split>();
-    const TensorDesc &x = launch.GetInDesc(0);
+    const TensorDesc &x = launch.GetInDesc(X);
     MKI_ASSIGN_OR_RETURN(const size_t axis, ResolveAxis(param.axis, x.Rank()));
     if (param.sizes.empty()) {
         return InvalidArgument("sizes is empty, needs one entry for each output");
@@ -41,4 +44,4 @@ OperationSpec SplitOperation()
             .kernels = {PartsKernel<OpParam::Split>("SplitKernel")}};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::SplitOp

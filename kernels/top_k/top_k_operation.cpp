@@ -6,14 +6,14 @@
 #include "kernels/top_k/top_k/top_k_kernels.h"
 #include "mki/operation.h"
 
-namespace AsdOps {
+namespace AsdOps::TopKOp {
 using namespace Mki;
 namespace {
 
 Status InferShape(const LaunchParam &launch, Shapes &shapes)
 {
     const auto &param = launch.GetParam<OpParam::TopK>();
-    const TensorDesc &x = launch.GetInDesc(0);
+    const TensorDesc &x = launch.GetInDesc(X);
     MKI_ASSIGN_OR_RETURN(const size_t axis, ResolveAxis(param.axis, x.Rank()));
     if (param.k < 0 || param.k > x.dims[axis]) {
         return InvalidArgument("k is ", param.k, ", outside 0..", x.dims[axis], " (axis ", axis, " of dims ", x.dims,
@@ -31,8 +31,8 @@ Status InferShape(const LaunchParam &launch, Shapes &shapes)
 }
 
 constexpr Promises kPromises = {kOwnPromises, Promise::STRIDED, Promise::BATCH_INVARIANT};
-constexpr KernelFamily kFilter = {"filter", CheckFilterTopK, FilterTopKTiling, sizeof(TopKTilingData), kPromises};
-constexpr KernelFamily kSort = {"sort", nullptr, SortTopKTiling, sizeof(TopKTilingData), kPromises};
+constexpr KernelFamily kFilter = Family<TopKTilingData>("filter", CheckFilterTopK, FilterTopKTiling, kPromises);
+constexpr KernelFamily kSort = Family<TopKTilingData>("sort", nullptr, SortTopKTiling, kPromises);
 
 } // namespace
 
@@ -40,10 +40,7 @@ OperationSpec TopKOperation()
 {
     OperationSpec spec = {
         .name = "TopKOperation", .param = &kParamTypeOf<OpParam::TopK>, .inputs = {{"x"}}, .inferShape = InferShape};
-    for (const TensorDType dtype : kDtypes) {
-        if (!kArithmeticDtypes.Contains(dtype)) {
-            continue;
-        }
+    for (const TensorDType dtype : kArithmeticDtypes) {
         for (const auto &[family, suffix] : {std::pair{&kFilter, ""}, {&kSort, "Sort"}}) {
             spec.kernels.push_back({StrCat("TopK", KernelSuffix(dtype), suffix, "Kernel"),
                                     family,
@@ -55,4 +52,4 @@ OperationSpec TopKOperation()
     return spec;
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::TopKOp

@@ -3,15 +3,18 @@
 #include "kernels/shared/copy/strided_copy.h"
 #include "mki/operation.h"
 
-namespace AsdOps {
+namespace AsdOps::TransposeOp {
+using namespace Copy;
 using namespace Mki;
 namespace {
+
+enum Input : uint8_t { X };
 
 // The axis of x that each axis of y is.
 Result<Axes> SourceAxes(const LaunchParam &launch)
 {
     const Dims &perm = launch.GetParam<OpParam::Transpose>().perm;
-    const size_t rank = launch.GetInDesc(0).Rank();
+    const size_t rank = launch.GetInDesc(X).Rank();
     if (perm.empty()) {
         Axes reversed;
         for (size_t axis = rank; axis-- > 0;) {
@@ -21,14 +24,14 @@ Result<Axes> SourceAxes(const LaunchParam &launch)
     }
     if (perm.size() != rank) {
         return InvalidArgument("perm ", perm, " has ", perm.size(), " entries, needs ", rank, " for ",
-                               launch.GetInDesc(0));
+                               launch.GetInDesc(X));
     }
     return ResolveAxes("perm", perm, rank);
 }
 
 Status InferShape(const LaunchParam &launch, Shapes &shapes)
 {
-    const TensorDesc &x = launch.GetInDesc(0);
+    const TensorDesc &x = launch.GetInDesc(X);
     MKI_ASSIGN_OR_RETURN(const Axes axes, SourceAxes(launch));
     shapes.push_back({x.dtype});
     for (const size_t axis : axes) {
@@ -39,7 +42,7 @@ Status InferShape(const LaunchParam &launch, Shapes &shapes)
 
 CopyView Describe(const LaunchParam &launch)
 {
-    CopyView view = CopyView::Between(launch.GetOutDesc(0), launch.GetInDesc(0));
+    CopyView view = CopyView::Between(launch.GetOutDesc(0), launch.GetInDesc(X));
     const Extents ofX = view.layout.strides[CopyView::FROM];
     const Axes axes = *SourceAxes(launch);
     for (size_t axis = 0; axis < axes.size(); ++axis) {
@@ -59,4 +62,4 @@ OperationSpec TransposeOperation()
             .kernels = CopyKernels<Describe>("Transpose")};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::TransposeOp

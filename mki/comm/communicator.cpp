@@ -20,7 +20,7 @@ Result<std::string> GatherEqual(const Communicator &communicator, std::string_vi
     std::byte *part = buffer.Data() + own.size() * communicator.Rank();
     MKI_RETURN_IF_ERROR(CopyMemory(part, own.data(), own.size(), stream));
     MKI_RETURN_IF_ERROR(communicator.GetTransport().Run(
-        {.pattern = AsdOps::Pattern::ALL_GATHER, .count = std::ssize(own)}, buffer.Data(), part, &stream));
+        {.pattern = Detail::Pattern::ALL_GATHER, .count = std::ssize(own)}, buffer.Data(), part, &stream));
     MKI_RETURN_IF_ERROR(CopyMemory(all.data(), buffer.Data(), all.size(), stream));
     MKI_RETURN_IF_ERROR(stream.Synchronize());
     return all;

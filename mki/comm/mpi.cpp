@@ -17,8 +17,7 @@
 #include "mki/internal/optional_library.h"
 #endif
 
-namespace AsdOps {
-using namespace Mki;
+namespace Mki::Detail {
 
 #ifndef MKI_WITH_MPI
 namespace {
@@ -262,6 +261,6 @@ Status LeaveMpiWorld()
 }
 #endif
 
-} // namespace AsdOps
+} // namespace Mki::Detail
 
-Mki::Result<Mki::Communicator> Mki::Communicator::WrapMpi(int handle) { return AsdOps::Wrap(handle); }
+Mki::Result<Mki::Communicator> Mki::Communicator::WrapMpi(int handle) { return Detail::Wrap(handle); }

@@ -11,8 +11,7 @@
 #include "mki/runtime/cuda/runtime.h"
 #endif
 
-namespace AsdOps {
-using namespace Mki;
+namespace Mki::Detail {
 
 #ifndef MKI_WITH_NCCL
 namespace {
@@ -113,8 +112,8 @@ public:
     Status Check() const override
     {
         ncclResult_t state = ncclSuccess;
-        MKI_RETURN_IF_ERROR(AsdOps::Check(Api().ncclCommGetAsyncError(handle_.get(), &state)));
-        return state == ncclInProgress ? Status() : AsdOps::Check(state);
+        MKI_RETURN_IF_ERROR(Detail::Check(Api().ncclCommGetAsyncError(handle_.get(), &state)));
+        return state == ncclInProgress ? Status() : Detail::Check(state);
     }
 
 private:
@@ -123,9 +122,9 @@ private:
     {
         while (result == ncclInProgress) {
             std::this_thread::yield();
-            MKI_RETURN_IF_ERROR(AsdOps::Check(Api().ncclCommGetAsyncError(handle_.get(), &result)));
+            MKI_RETURN_IF_ERROR(Detail::Check(Api().ncclCommGetAsyncError(handle_.get(), &result)));
         }
-        return AsdOps::Check(result);
+        return Detail::Check(result);
     }
 
     std::shared_ptr<ncclComm> handle_;
@@ -179,6 +178,6 @@ Result<Communicator> JoinOverNccl(const Communicator &host, const Device &device
 }
 #endif
 
-} // namespace AsdOps
+} // namespace Mki::Detail
 
-Mki::Result<Mki::Communicator> Mki::Communicator::WrapNccl(void *handle) { return AsdOps::Borrow(handle); }
+Mki::Result<Mki::Communicator> Mki::Communicator::WrapNccl(void *handle) { return Detail::Borrow(handle); }

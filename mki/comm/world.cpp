@@ -8,8 +8,7 @@
 
 #include "mki/comm/transport.h"
 
-namespace AsdOps {
-using namespace Mki;
+namespace Mki::Detail {
 namespace {
 
 class NoTransport : public Mki::Detail::Transport {
@@ -78,40 +77,40 @@ Status ExchangeAlone(const Exchange &exchange, std::byte *to, const std::byte *f
     return to == from ? Status() : CopyMemory(to, from, exchange.Bytes(), stream != nullptr ? *stream : ofCpu);
 }
 
-} // namespace AsdOps
+} // namespace Mki::Detail
 
 namespace Mki {
 
 Result<Communicator *> Communicator::World(const Device &device)
 {
-    const std::scoped_lock lock(AsdOps::worldsMutex);
-    std::list<Communicator> &worlds = AsdOps::Worlds();
+    const std::scoped_lock lock(Detail::worldsMutex);
+    std::list<Communicator> &worlds = Detail::Worlds();
     if (worlds.empty()) {
-        MKI_ASSIGN_OR_RETURN(const Communicator joined, AsdOps::JoinCpuWorld());
+        MKI_ASSIGN_OR_RETURN(const Communicator joined, Detail::JoinCpuWorld());
         worlds.push_back(joined);
     }
     if (const auto found = std::ranges::find(worlds, device, &Communicator::GetDevice); found != worlds.end()) {
         return &*found;
     }
-    MKI_ASSIGN_OR_RETURN(const Communicator joined, AsdOps::JoinGpuWorld(worlds.front(), device));
+    MKI_ASSIGN_OR_RETURN(const Communicator joined, Detail::JoinGpuWorld(worlds.front(), device));
     return &worlds.emplace_back(joined);
 }
 
 Status Communicator::FinishWorld()
 {
-    const std::scoped_lock lock(AsdOps::worldsMutex);
-    AsdOps::Worlds().clear();
-    return AsdOps::LeaveMpiWorld();
+    const std::scoped_lock lock(Detail::worldsMutex);
+    Detail::Worlds().clear();
+    return Detail::LeaveMpiWorld();
 }
 
 const Communicator &Communicator::JoinedWorld()
 {
-    static const auto *const kAlone = new Communicator(AsdOps::Alone(Device()));
-    const std::scoped_lock lock(AsdOps::worldsMutex);
-    return AsdOps::Worlds().empty() ? *kAlone : AsdOps::Worlds().front();
+    static const auto *const kAlone = new Communicator(Detail::Alone(Device()));
+    const std::scoped_lock lock(Detail::worldsMutex);
+    return Detail::Worlds().empty() ? *kAlone : Detail::Worlds().front();
 }
 
-bool Communicator::IsInJob() { return AsdOps::HasLaunchersVariables() && !AsdOps::HasLostConnection(); }
+bool Communicator::IsInJob() { return Detail::HasLaunchersVariables() && !Detail::HasLostConnection(); }
 
 Status JoinAsRank()
 {

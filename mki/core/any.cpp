@@ -11,6 +11,23 @@ Any &Any::operator=(const Any &other)
     return *this;
 }
 
+Status Any::Validate() const
+{
+    const std::string_view name = type_ != nullptr ? type_->findBadEnum(storage_) : "";
+    if (name.empty()) {
+        return {};
+    }
+    const FieldInfo &field = *std::ranges::find(type_->fields(), name, &FieldInfo::name);
+    std::vector<std::string_view> choices;
+    for (const Enumerator &enumerator : field.enumerators) {
+        if (!enumerator.isAlias) {
+            choices.push_back(enumerator.name);
+        }
+    }
+    return InvalidArgument(name, " is ", std::get<std::string>(field.get(storage_)), ", needs ",
+                           ListAlternatives(choices));
+}
+
 std::vector<NamedValue> Any::Values() const
 {
     std::vector<NamedValue> values;

@@ -1,9 +1,8 @@
 #include "mki/kernel.h"
 
 #include "mki/internal/float_mode.h"
-#include "mki/internal/launch_observer.h"
+#include "mki/internal/hooks.h"
 #include "mki/internal/overlap.h"
-#include "mki/internal/tuning_hook.h"
 #include "mki/operation.h"
 #include "mki/runtime/cuda/runtime.h"
 

@@ -126,6 +126,7 @@ Status Operation::InferOutputs(const LaunchParam &launch, Shapes &shapes) const
         return InvalidArgument("the parameter is ", param.Type() == nullptr ? "not set" : param.Type()->name,
                                ", needs OpParam::", spec_.param->name);
     }
+    MKI_RETURN_IF_ERROR(param.Validate());
     MKI_RETURN_IF_ERROR(launch.GetTarget().Validate());
     MKI_RETURN_IF_ERROR(CheckInputs(launch));
     const Detail::StandardFloatMode mode;

@@ -14,7 +14,10 @@ template <class T, class From> std::optional<T> Hold(From value)
         return value != 0;
     } else if constexpr (IsFloat<T>) {
         const auto held = static_cast<T>(value);
-        const bool overflows = std::isinf(static_cast<double>(held)) && !std::isinf(value);
+        // E4M3 saturates. Halfway from its largest number to the next step lies 464.
+        const bool overflows = std::same_as<T, fp8_e4m3_t>
+                                   ? std::abs(static_cast<double>(value)) > 464
+                                   : std::isinf(static_cast<double>(held)) && !std::isinf(value);
         return overflows ? std::nullopt : std::optional(held);
     } else if constexpr (std::integral<From>) {
         return std::in_range<T>(value) ? std::optional(static_cast<T>(value)) : std::nullopt;

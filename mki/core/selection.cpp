@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "mki/internal/tuning_hook.h"
+#include "mki/internal/hooks.h"
 #include "mki/operation.h"
 
 namespace Mki {
@@ -31,6 +31,17 @@ bool DtypesFit(const char *role, std::span<const Tensor> tensors, std::span<cons
 {
     const std::optional<size_t> i = FirstMisfit(tensors, wanted);
     return !i || Refuse(reason, role, *i, " is ", tensors[*i].desc.dtype, ", needs ", wanted[*i]);
+}
+
+// The first input that may be packed, and whose format is not among `wanted`.
+std::optional<size_t> FormatMisfit(const OperationSpec &spec, const LaunchParam &launch, FormatSet wanted)
+{
+    for (size_t i = 0; i < spec.inputs.size(); ++i) {
+        if (spec.inputs[i].mayBePacked && launch.HasInTensor(i) && !wanted.Contains(launch.GetInDesc(i).format)) {
+            return i;
+        }
+    }
+    return std::nullopt;
 }
 
 bool VariantFits(int64_t ofRow, int64_t ofCall) { return ofRow == ofCall || ofRow == Signature::kAnyVariant; }
@@ -77,6 +88,10 @@ bool Operation::Accepts(const KernelRow &row, const LaunchParam &launch, int64_t
     if (!DtypesFit("input ", launch.GetInTensors(), row.signature.inputs, reason) ||
         !DtypesFit("output ", launch.GetOutTensors(), row.signature.outputs, reason)) {
         return false;
+    }
+    if (const std::optional<size_t> i = FormatMisfit(spec_, launch, row.signature.formats)) {
+        return Refuse(reason, "the format of ", spec_.inputs[*i].name, " is ", InfoOf(launch.GetInDesc(*i).format).name,
+                      ", needs ", row.signature.formats);
     }
     const DeviceKind device = launch.GetTarget().device.kind;
     if (row.On(device) == nullptr) {
@@ -181,15 +196,17 @@ Result<const KernelRow *> Operation::SelectPinned(const LaunchParam &launch) con
     return Fail(ErrorCode::UNSUPPORTED, GetName(), ": the pinned kernel refuses. ", refusals);
 }
 
-// Names the rows that were built for these dtypes or, where there are none, the dtypes that have rows.
+// Names the rows that were built for these dtypes and this format or, where there are none, those that have rows.
 Status Operation::DescribeRefusals(const LaunchParam &launch) const
 {
     const int64_t variant = VariantOf(launch);
     std::string refusals;
     size_t blamed = 0; // the input at which the rows that came furthest gave up
     DtypeSet served;
+    FormatSet formats;
     for (const KernelRow &row : spec_.kernels) {
-        if (!VariantFits(row.signature.variant, variant)) {
+        formats = {formats, row.signature.formats};
+        if (!VariantFits(row.signature.variant, variant) || FormatMisfit(spec_, launch, row.signature.formats)) {
             continue;
         }
         if (const std::optional<size_t> misfit = FirstMisfit(launch.GetInTensors(), row.signature.inputs); !misfit) {
@@ -199,7 +216,10 @@ Status Operation::DescribeRefusals(const LaunchParam &launch) const
             blamed = *misfit;
         }
     }
-    if (refusals.empty() && launch.HasInTensor(blamed)) {
+    if (const std::optional<size_t> i = FormatMisfit(spec_, launch, formats)) {
+        refusals = StrCat("The format of ", spec_.inputs[*i].name, " is ", InfoOf(launch.GetInDesc(*i).format).name,
+                          ", and there are kernels for ", formats);
+    } else if (refusals.empty() && launch.HasInTensor(blamed)) {
         refusals = StrCat("Input ", blamed, " (", spec_.inputs[std::min(blamed, spec_.inputs.size() - 1)].name, ") is ",
                           launch.GetInDesc(blamed).dtype, ", and there are kernels for ", served);
     }

@@ -40,7 +40,7 @@ Status TensorDesc::Validate() const
     if (ElementSize(dtype) == 0) {
         return InvalidArgument("dtype is ", dtype, ", needs ", kAllDtypes);
     }
-    if (format > TENSOR_FORMAT_PACKED_INT4) {
+    if (format >= kFormatInfos.size()) {
         return InvalidArgument("format is ", static_cast<int>(format), ", needs TENSOR_FORMAT_ND or a packed one");
     }
     if (groupSize != 0 && !IsQuantised()) {
@@ -106,8 +106,7 @@ size_t TensorDesc::ByteSize() const
         return 0;
     }
     if (IsPacked()) {
-        const PackedLayout sizes = PackedLayout::Of(*this);
-        return static_cast<size_t>(sizes.panels * sizes.panelBytes);
+        return static_cast<size_t>(PackedLayout::ExpertsOf(*this) * PackedLayout::Of(*this).MatrixBytes());
     }
     int64_t elements = Numel();
     if (elements != 0 && !strides.empty()) {
@@ -134,8 +133,7 @@ std::string ToString(const TensorDesc &desc)
         return "absent";
     }
     const std::string packing = desc.IsQuantised()
-                                    ? StrCat(" packed as int", desc.format == TENSOR_FORMAT_PACKED_INT8 ? 8 : 4,
-                                             " in groups of ", desc.groupSize)
+                                    ? StrCat(" packed as ", InfoOf(desc.format).name, " in groups of ", desc.groupSize)
                                     : std::string(desc.IsPacked() ? " packed" : "");
     const std::string layout = desc.layout != WeightLayout() ? StrCat(" (", desc.layout, ")") : "";
     return StrCat(desc.dtype, desc.dims, packing, layout,

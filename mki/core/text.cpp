@@ -98,6 +98,15 @@ std::string Substitute(std::string_view pattern, std::span<const int64_t> values
     return text;
 }
 
+std::string ListAlternatives(std::span<const std::string_view> names)
+{
+    std::string text;
+    for (size_t i = 0; i < names.size(); ++i) {
+        text.append(i == 0 ? "" : i + 1 == names.size() ? " or " : ", ").append(names[i]);
+    }
+    return text;
+}
+
 bool EqualsIgnoringCase(std::string_view a, std::string_view b) { return std::ranges::equal(a, b, {}, Lower, Lower); }
 
 std::string DidYouMean(std::string_view name, std::span<const std::string_view> candidates)

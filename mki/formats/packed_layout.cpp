@@ -9,15 +9,16 @@ int64_t PartsOf(int64_t whole, int64_t part) { return (whole + part - 1) / part;
 
 PackedLayout PackedLayout::Of(const TensorDesc &weight)
 {
-    PackedLayout layout = {.panels = PartsOf(weight.dims[0], kPanelColumns)};
+    const int64_t depth = weight.dims.back();
+    PackedLayout layout = {.panels = PartsOf(weight.dims[weight.Rank() - 2], kPanelColumns)};
     int64_t scaleBytes = 0;
-    if (weight.IsQuantised()) {
-        layout.chunks = PartsOf(weight.dims[1], kQuantisedChunk);
-        layout.chunkBytes = kQuantisedChunk * kPanelColumns / (weight.format == TENSOR_FORMAT_PACKED_INT4 ? 2 : 1);
+    if (const FormatInfo &format = InfoOf(weight.format); weight.IsQuantised()) {
+        layout.chunks = PartsOf(depth, kQuantisedChunk);
+        layout.chunkBytes = kQuantisedChunk * kPanelColumns * format.codeBits / 8;
         layout.chunksPerGroup = weight.groupSize / kQuantisedChunk;
-        scaleBytes = PartsOf(layout.chunks, layout.chunksPerGroup) * kPanelColumns * kScaleBytes;
+        scaleBytes = PartsOf(layout.chunks, layout.chunksPerGroup) * kPanelColumns * format.scaleBytes;
     } else {
-        layout.chunks = PartsOf(weight.dims[1], kFloatChunk);
+        layout.chunks = PartsOf(depth, kFloatChunk);
         layout.chunkBytes = kFloatChunk * kPanelColumns * ElementSize(weight.dtype);
     }
     layout.panelBytes = layout.chunks * layout.chunkBytes + PartsOf(scaleBytes, kLineBytes) * kLineBytes;
@@ -26,8 +27,8 @@ PackedLayout PackedLayout::Of(const TensorDesc &weight)
 
 Status PackedLayout::Validate(const TensorDesc &weight)
 {
-    if (weight.Rank() != 2 || !kFloatDtypes.Contains(weight.dtype) || !weight.strides.empty()) {
-        return InvalidArgument(weight, " needs rank 2, no strides, and the dtype ", kFloatDtypes);
+    if (weight.Rank() < 2 || weight.Rank() > 3 || !kFloatDtypes.Contains(weight.dtype) || !weight.strides.empty()) {
+        return InvalidArgument(weight, " needs rank 2 or 3, no strides, and the dtype ", kFloatDtypes);
     }
     if (weight.IsQuantised() &&
         (weight.groupSize <= 0 || weight.groupSize % kQuantisedChunk != 0 || weight.groupSize > kMaxGroupSize)) {
@@ -35,7 +36,8 @@ Status PackedLayout::Validate(const TensorDesc &weight)
                                kMaxGroupSize);
     }
     const TensorDesc filled = {.dtype = weight.dtype,
-                               .dims = {weight.dims[0] + kPanelColumns, weight.dims[1] + 2 * kQuantisedChunk}};
+                               .dims = {ExpertsOf(weight), weight.dims[weight.Rank() - 2] + kPanelColumns,
+                                        weight.dims.back() + 2 * kQuantisedChunk}};
     return filled.Validate().At("with its padding");
 }
 

@@ -13,7 +13,7 @@ namespace Mki {
 /// A weight [N, K] lies in panels of 16 of its rows, which become columns of Linear's output. A panel is a sequence of
 /// cache lines, each with 4 bytes of every column, followed by a bfloat16 scale for each group and column if it is
 /// quantised. N and K are filled up with zeros to whole panels and chunks. `WeightLayout::ROWS_V1` has the same sizes,
-/// and the rows of a panel one after another.
+/// and the rows of a panel one after another. A weight [E, N, K] is E such matrices, one after another.
 struct PackedLayout {
     static constexpr int64_t kPanelColumns = 16;
     static constexpr int64_t kLineBytes = 64;
@@ -34,6 +34,9 @@ struct PackedLayout {
     /// Refuses a packed descriptor that PackWeight cannot have made.
     static Status Validate(const TensorDesc &weight);
 
+    static int64_t ExpertsOf(const TensorDesc &weight) { return weight.Rank() == 3 ? weight.dims[0] : 1; }
+
+    constexpr int64_t MatrixBytes() const { return panels * panelBytes; }
     /// The elements from one row to the next in `WeightLayout::ROWS_V1`.
     constexpr int64_t RowStride() const { return chunks * kFloatChunk; }
 };

@@ -4,7 +4,7 @@
 
 #include "mki/utils/log/log.h"
 
-namespace AsdOps {
+namespace Mki::Detail {
 namespace {
 
 void *OpenAny(std::initializer_list<std::string> names, int flags)
@@ -39,4 +39,4 @@ void *OptionalLibrary::Address(const char *symbol)
     return address;
 }
 
-} // namespace AsdOps
+} // namespace Mki::Detail

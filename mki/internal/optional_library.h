@@ -6,7 +6,7 @@
 
 #include "mki/status.h"
 
-namespace AsdOps {
+namespace Mki::Detail {
 
 /// A shared library that is loaded at run time, and never unloaded. Linking a large one would slow the start of every
 /// process, and stop it on a machine that lacks the library.
@@ -36,15 +36,15 @@ private:
 
 /// Owns what a C library's `create(&object, arguments...)` makes. `Check` turns the library's code into a `Status`.
 template <auto Check, class Object, class Code, class... Params, class... Arguments>
-Mki::Result<std::shared_ptr<Object>> Create(Code (*create)(Object **, Params...), Code (*destroy)(Object *),
-                                            Arguments... arguments)
+Result<std::shared_ptr<Object>> Create(Code (*create)(Object **, Params...), Code (*destroy)(Object *),
+                                       Arguments... arguments)
 {
     Object *object = nullptr;
     MKI_RETURN_IF_ERROR(Check(create(&object, arguments...)));
     return std::shared_ptr<Object>(object, destroy);
 }
 
-} // namespace AsdOps
+} // namespace Mki::Detail
 
 /// Declares a member that points to the function of the same name.
 // NOLINTNEXTLINE(bugprone-macro-parentheses)

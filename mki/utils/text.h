@@ -6,14 +6,16 @@
 #include <string>
 #include <string_view>
 
+#include "mki/export.h"
+
 namespace Mki {
 
 inline std::string ToString(std::string_view text) { return std::string(text); }
 inline std::string ToString(const char *text) { return text; }
 /// The shortest text that reads back as the same value, in any locale.
-std::string ToString(double value);
+MKI_API std::string ToString(double value);
 /// As `[2, 3]`.
-std::string ToString(std::span<const int64_t> values);
+MKI_API std::string ToString(std::span<const int64_t> values);
 
 template <std::integral T> std::string ToString(T value)
 {
@@ -33,12 +35,15 @@ template <class... Parts> std::string StrCat(const Parts &...parts)
 }
 
 /// Replaces `{0}` to `{9}` in `pattern` by those values.
-std::string Substitute(std::string_view pattern, std::span<const int64_t> values);
+MKI_API std::string Substitute(std::string_view pattern, std::span<const int64_t> values);
+
+/// As `a, b or c`.
+MKI_API std::string ListAlternatives(std::span<const std::string_view> names);
 
 /// Compares ASCII letters without regard to case.
-bool EqualsIgnoringCase(std::string_view a, std::string_view b);
+MKI_API bool EqualsIgnoringCase(std::string_view a, std::string_view b);
 
 /// `; did you mean "X"?` if `name` is a near miss of one candidate. Otherwise it lists the choices, or the nearest.
-std::string DidYouMean(std::string_view name, std::span<const std::string_view> candidates);
+MKI_API std::string DidYouMean(std::string_view name, std::span<const std::string_view> candidates);
 
 } // namespace Mki

@@ -28,7 +28,7 @@ template <class T> T As(const Scalar &scalar)
 template <class T> auto Uniform(const RandomSource &range)
 {
     if constexpr (IsFloat<T>) {
-        using Wide = std::conditional_t<Is16BitFloat<T>, float, T>;
+        using Wide = std::conditional_t<(sizeof(T) < sizeof(float)), float, T>;
         return [low = As<double>(range.low), high = As<double>(range.high)](uint64_t word) {
             const double unit = static_cast<double>(static_cast<int64_t>(word >> 11U)) * 0x1p-53;
             const double value = (low * (1 - unit)) + (high * unit); // high - low could overflow

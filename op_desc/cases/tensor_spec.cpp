@@ -149,7 +149,7 @@ Result<OwnedTensor> Pack(const TensorSpec &spec, const Tensor &weight)
 
 } // namespace
 
-TensorDesc TensorSpec::CallDesc() const { return pack ? AsdOps::PackedDesc(desc, *pack) : desc; }
+TensorDesc TensorSpec::CallDesc() const { return pack ? AsdOps::Quant::PackedDesc(desc, *pack) : desc; }
 
 bool TensorSpec::LacksSource() const
 {

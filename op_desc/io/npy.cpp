@@ -15,25 +15,6 @@ constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr uint32_t kMaxHeaderBytes = 1U << 16U;
 constexpr auto kHeaderKeys = std::to_array<std::string_view>({"descr", "fortran_order", "shape"});
 
-// NumPy writes the code, but the format allows whatever `numpy.dtype` takes.
-struct TypeSpelling {
-    std::string_view code;
-    std::string_view letter;
-    TensorDType dtype;
-};
-constexpr auto kTypeSpellings = std::to_array<TypeSpelling>({
-    {"f4", "f", TENSOR_DTYPE_FLOAT},
-    {"f2", "e", TENSOR_DTYPE_FLOAT16},
-    {"V2", "V2", TENSOR_DTYPE_BF16}, // NumPy has no code for the bfloat16 of ml_dtypes, and saves it as two raw bytes
-    {"f8", "d", TENSOR_DTYPE_DOUBLE},
-    {"i1", "b", TENSOR_DTYPE_INT8},
-    {"u1", "B", TENSOR_DTYPE_UINT8},
-    {"i2", "h", TENSOR_DTYPE_INT16},
-    {"i4", "i", TENSOR_DTYPE_INT32},
-    {"i8", "q", TENSOR_DTYPE_INT64},
-    {"b1", "?", TENSOR_DTYPE_BOOL},
-});
-
 // The dict differs from JSON in its quotes, its tuples, the capitals of True and False, and Python 2's `3L`.
 std::string DictToJson(std::string text)
 {
@@ -56,16 +37,17 @@ Status ReadType(const JsonCursor &header, StoredTensor &stored)
     MKI_ASSIGN_OR_RETURN(const JsonCursor descr, header.Require("descr"));
     if (const auto *text = descr.Get().GetIf<std::string>()) {
         const std::string withoutOrder = text->substr(text->find_first_of("<>|=") == 0 ? 1 : 0);
-        for (const auto &[code, letter, dtype] : kTypeSpellings) {
-            if (withoutOrder == code || withoutOrder == letter || *text == ToString(dtype)) {
+        // NumPy writes the code, but the format allows whatever `numpy.dtype` takes.
+        for (const TensorDType dtype : kAllDtypes) {
+            const DtypeInfo &info = InfoOf(dtype);
+            if (*text == info.name || (!withoutOrder.empty() && std::ranges::count(info.npyCodes, withoutOrder) != 0)) {
                 stored.desc.dtype = dtype;
                 stored.isBigEndian = text->starts_with('>');
                 return {};
             }
         }
     }
-    return descr.Needs(
-        "float16, bfloat16, float32, float64, int8, uint8, int16, int32, int64 or bool; convert it with astype");
+    return descr.Needs(StrCat(kComputeDtypes, "; convert it with astype, or save it as safetensors"));
 }
 
 Status ReadLayout(const JsonCursor &header, TensorDesc &desc)

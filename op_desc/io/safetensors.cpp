@@ -19,19 +19,6 @@ using Detail::JsonCursor;
 
 constexpr std::string_view kMetadataKey = "__metadata__";
 
-constexpr std::array<Enumerator, kDtypes.size()> kTypeNames = {{
-    {"F32", TENSOR_DTYPE_FLOAT},
-    {"F16", TENSOR_DTYPE_FLOAT16},
-    {"BF16", TENSOR_DTYPE_BF16},
-    {"F64", TENSOR_DTYPE_DOUBLE},
-    {"I8", TENSOR_DTYPE_INT8},
-    {"U8", TENSOR_DTYPE_UINT8},
-    {"I16", TENSOR_DTYPE_INT16},
-    {"I32", TENSOR_DTYPE_INT32},
-    {"I64", TENSOR_DTYPE_INT64},
-    {"BOOL", TENSOR_DTYPE_BOOL},
-}};
-
 // A tensor that cannot be read, such as one of another dtype, does not spoil the others.
 using Index = std::map<std::string, Result<StoredTensor>, std::less<>>;
 
@@ -46,11 +33,12 @@ Result<TensorDesc> ReadDesc(const JsonCursor &entry)
 {
     MKI_ASSIGN_OR_RETURN(const JsonCursor dtype, entry.Require("dtype"));
     MKI_ASSIGN_OR_RETURN(const std::string name, dtype.ReadText());
-    const Enumerator *type = FindEnumerator(kTypeNames, name);
-    if (type == nullptr) {
+    const auto *type = std::ranges::find_if(
+        kDtypes, [&](TensorDType each) { return EqualsIgnoringCase(InfoOf(each).safetensorsName, name); });
+    if (type == kDtypes.end()) {
         return dtype.Needs(ToString(kAllDtypes));
     }
-    TensorDesc desc = {.dtype = static_cast<TensorDType>(type->value)};
+    TensorDesc desc = {.dtype = *type};
     MKI_ASSIGN_OR_RETURN(const JsonCursor shape, entry.Require("shape"));
     MKI_ASSIGN_OR_RETURN(desc.dims, shape.ReadIntegers());
     MKI_RETURN_IF_ERROR(shape.Locate(desc.Validate()));
@@ -231,7 +219,7 @@ Status WriteSafetensors(const std::filesystem::path &path, std::span<const Named
             elements = copies.back().Data();
         }
         parts.emplace_back(static_cast<const char *>(elements), bytes);
-        entries.push_back({name, Json::Object{{"dtype", EnumeratorName(kTypeNames, tensor.desc.dtype)},
+        entries.push_back({name, Json::Object{{"dtype", InfoOf(tensor.desc.dtype).safetensorsName},
                                               {"shape", JsonArrayOf(tensor.desc.dims)},
                                               {"data_offsets", Json::Array{end, end + bytes}}}});
         end += bytes;

@@ -47,7 +47,7 @@ Json ToJson(const TensorDesc &desc)
         members.push_back({"strides", JsonArrayOf(desc.strides)});
     }
     if (desc.IsPacked()) {
-        members.push_back({"pack", ToString(AsdOps::PackingOf(desc).format)});
+        members.push_back({"pack", ToString(AsdOps::Quant::PackingOf(desc).format)});
     }
     if (desc.IsQuantised()) {
         members.push_back({"groupSize", desc.groupSize});

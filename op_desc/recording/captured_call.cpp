@@ -112,7 +112,7 @@ CapturedCall::CapturedCall(const Operation &operation, const LaunchParam &launch
 
 void CapturedCall::SelectPages(const Operation &operation)
 {
-    const PagedInputs *paged = PagedInputsOf(operation);
+    const PagedCache *paged = operation.GetSpec().pagedCache;
     if (paged == nullptr || !operation.Validate(launch_).Ok()) {
         return;
     }

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "mki/paged_cache.h"
 #include "op_desc/case.h"
-#include "op_desc/cases/paged_inputs.h"
 #include "op_desc/recording/elements.h"
 
 namespace Mki::Detail {
@@ -63,7 +63,7 @@ private:
 
     const LaunchParam &launch_;
     ElementReader reader_;
-    const PagedInputs *paged_ = nullptr; // null unless `selection_` holds
+    const PagedCache *paged_ = nullptr; // null unless `selection_` holds
     PageSelection selection_;
     Case described_;
     std::vector<Part> parts_;

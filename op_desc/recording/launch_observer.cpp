@@ -1,5 +1,5 @@
 // The process's recorder and tracer, and the hooks that reach them.
-#include "mki/internal/launch_observer.h"
+#include "mki/internal/hooks.h"
 
 #include <pthread.h>
 

@@ -10,7 +10,7 @@ TensorSpec PortableSpecOf(const TensorDesc &packed)
 {
     // Only float32 holds a code times its scale exactly.
     return {.desc = {.dtype = packed.IsQuantised() ? TENSOR_DTYPE_FLOAT : packed.dtype, .dims = packed.dims},
-            .pack = AsdOps::PackingOf(packed)};
+            .pack = AsdOps::Quant::PackingOf(packed)};
 }
 
 Status CopyPortably(const ElementReader &reader, const Tensor &packed, const Tensor &to)
@@ -19,7 +19,7 @@ Status CopyPortably(const ElementReader &reader, const Tensor &packed, const Ten
     MKI_ASSIGN_OR_RETURN(const Tensor host, reader.OnHost(packed, storage));
     MKI_ASSIGN_OR_RETURN(const Buffer floats, Buffer::Allocate(packed.Numel() * sizeof(float)));
     auto *numbers = reinterpret_cast<float *>(floats.Data());
-    AsdOps::UnpackWeight(host, numbers);
+    AsdOps::Quant::UnpackWeight(host, numbers);
     VisitDtype<kFloatDtypes>(to.desc.dtype, [&]<class T>() {
         std::transform(numbers, numbers + packed.Numel(), static_cast<T *>(to.data),
                        [](float number) { return T(number); });

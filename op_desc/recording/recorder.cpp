@@ -96,7 +96,7 @@ Nonfinite WorstIn(const Tensor &tensor, const ElementReader &reader)
 // Paged caches are left out here and below, since their unused slots may hold anything.
 Nonfinite WorstInInputs(const Call &call, bool ofOverwritten)
 {
-    const PagedInputs *paged = PagedInputsOf(call.operation);
+    const PagedCache *paged = call.operation.GetSpec().pagedCache;
     Nonfinite worst = Nonfinite::NONE;
     for (size_t i = 0; i < call.launch.GetInTensorCount(); ++i) {
         const bool isOverwritten = IsOverwritten(call.launch, call.launch.GetInTensor(i));
@@ -110,7 +110,7 @@ Nonfinite WorstInInputs(const Call &call, bool ofOverwritten)
 Nonfinite WorstInOutputs(const Call &call)
 {
     Nonfinite worst = Nonfinite::NONE;
-    if (const PagedInputs *paged = PagedInputsOf(call.operation); paged == nullptr || !paged->areOutputs) {
+    if (const PagedCache *paged = call.operation.GetSpec().pagedCache; paged == nullptr || !paged->areOutputs) {
         for (const Tensor &output : call.launch.GetOutTensors()) {
             worst = std::max(worst, WorstIn(output, {call.launch, call.run}));
         }

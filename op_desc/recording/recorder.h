@@ -9,7 +9,7 @@
 #include <unordered_set>
 
 #include "mki/internal/fork_guard.h"
-#include "mki/internal/launch_observer.h"
+#include "mki/internal/hooks.h"
 #include "op_desc/recording.h"
 
 namespace Mki::Detail {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "op_desc/cases/paged_inputs.h"
+#include "mki/paged_cache.h"
 #include "op_desc/param_json.h"
 #include "op_desc/tuning.h"
 
@@ -132,7 +132,7 @@ CallPattern CallPattern::Around(const Operation &operation, const LaunchParam &l
     while (!pattern.outStrides.empty() && pattern.outStrides.back().empty()) {
         pattern.outStrides.pop_back();
     }
-    const Detail::PagedInputs *paged = Detail::PagedInputsOf(operation);
+    const PagedCache *paged = operation.GetSpec().pagedCache;
     if (paged != nullptr) { // a recording has fewer pages than the engine
         for (const size_t cache : paged->caches) {
             pattern.inTensors[cache].dims[0] = kAnyExtent;

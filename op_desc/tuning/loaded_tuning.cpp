@@ -9,7 +9,7 @@
 
 #include "asdops/registry.h"
 #include "mki/internal/fork_guard.h"
-#include "mki/internal/tuning_hook.h"
+#include "mki/internal/hooks.h"
 #include "mki/utils/log/log.h"
 #include "op_desc/param_json.h"
 #include "op_desc/tuning.h"

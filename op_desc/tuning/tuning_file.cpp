@@ -17,8 +17,12 @@ constexpr std::string_view kTokensWord = "tokens";
 constexpr std::string_view kAnyWord = "any";
 constexpr Enumerator kDevices[] = {{"cpu", static_cast<int64_t>(DeviceKind::CPU)},
                                    {"cuda", static_cast<int64_t>(DeviceKind::CUDA)}};
-constexpr Enumerator kPackings[] = {
-    {"native", TENSOR_FORMAT_PACKED}, {"int8", TENSOR_FORMAT_PACKED_INT8}, {"int4", TENSOR_FORMAT_PACKED_INT4}};
+constexpr auto kPackings = [] {
+    std::array<Enumerator, kFormatInfos.size() - 1> packings = {};
+    std::transform(kFormatInfos.begin() + 1, kFormatInfos.end(), packings.begin(),
+                   [](const FormatInfo &info) { return Enumerator{info.name, info.format}; });
+    return packings;
+}();
 
 Status CheckKeys(const JsonCursor &object, std::initializer_list<std::string_view> known)
 {

@@ -7,3 +7,4 @@ target_include_directories(mki_compat INTERFACE
   $<INSTALL_INTERFACE:${MKI_INSTALL_INCLUDEDIR}/test_utils/compat>)
 target_link_libraries(mki_compat INTERFACE mki_test_utils mki_torch GTest::gtest)
 install(TARGETS mki_compat EXPORT mki)
+install(DIRECTORY ./ DESTINATION ${MKI_INSTALL_INCLUDEDIR}/test_utils/compat FILES_MATCHING PATTERN *.h)

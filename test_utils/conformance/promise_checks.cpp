@@ -72,18 +72,6 @@ struct Rows {
     int64_t count = 0;
 };
 
-Tensor Narrow(Tensor tensor, size_t axis, Rows rows)
-{
-    tensor.desc.strides = tensor.desc.Strides();
-    tensor.desc.dims[axis] = rows.count;
-    if (tensor.Numel() != 0) {
-        const int64_t skipped = rows.first * tensor.desc.strides[axis] * ElementSize(tensor.desc.dtype);
-        tensor.data = static_cast<std::byte *>(tensor.data) + skipped;
-    }
-    tensor.dataSize = tensor.desc.ByteSize();
-    return tensor;
-}
-
 Status CheckRowsAlone(const BatchAxes &axes, const LoadedCase &loaded, std::span<const HostTensor> outputs, Rows rows)
 {
     MKI_ASSIGN_OR_RETURN(LaunchParam call, CallToRepeat(loaded));
@@ -92,7 +80,7 @@ Status CheckRowsAlone(const BatchAxes &axes, const LoadedCase &loaded, std::span
         Tensor &input = call.GetInTensor(i);
         if (const std::optional<size_t> axis = axes.inputs[i]; axis && input.desc.dims[*axis] != 1) {
             const bool wasRowMajor = input.desc.strides.empty();
-            input = Narrow(input, *axis, rows);
+            input = input.Narrow(*axis, rows.first, rows.count);
             if (wasRowMajor) {
                 MKI_ASSIGN_OR_RETURN(packed.emplace_back(), RowMajor(input));
                 input = packed.back();
@@ -101,7 +89,7 @@ Status CheckRowsAlone(const BatchAxes &axes, const LoadedCase &loaded, std::span
     }
     std::vector<Tensor> expected;
     for (const Tensor &output : outputs) {
-        expected.push_back(Narrow(output, axes.output, rows));
+        expected.push_back(output.Narrow(axes.output, rows.first, rows.count));
     }
     return ExpectSameBits(loaded, call, expected)
         .At(StrCat("batchInvariant is broken: with rows ", rows.first, "..", rows.first + rows.count - 1, " alone"));

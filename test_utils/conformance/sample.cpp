@@ -1,23 +1,17 @@
 #include "test_utils/sample.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <limits>
-#include <map>
-#include <mutex>
 
-#include "asdops/plugin.h"
 #include "test_utils/float_util.h"
+#include "test_utils/harness/declarations.h"
 
 namespace Mki::Test {
 namespace {
 
-std::mutex generatorsMutex;
-
-std::map<std::string, SampleGenerator, std::less<>> &Generators()
+Declarations<SampleGenerator> &Generators()
 {
-    static std::map<std::string, SampleGenerator, std::less<>> generators;
+    static Declarations<SampleGenerator> generators("MkiSamplesOf");
     return generators;
 }
 
@@ -78,25 +72,8 @@ Sample &Sample::BatchOnFirstAxis()
     return *this;
 }
 
-void RegisterSamples(std::string_view name, SampleGenerator generator)
-{
-    const std::scoped_lock lock(generatorsMutex);
-    Generators()[std::string(name)] = generator;
-}
+void RegisterSamples(std::string_view name, SampleGenerator generator) { Generators().Register(name, generator); }
 
-SampleGenerator FindSamples(std::string_view name)
-{
-    const std::scoped_lock lock(generatorsMutex);
-    if (const auto found = Generators().find(name); found != Generators().end()) {
-        return found->second;
-    }
-    SampleGenerator generator = nullptr;
-    const std::string exported = StrCat("MkiSamplesOf", name);
-    void *ofPlugin = FindPluginSymbol(exported);
-    if (void *symbol = ofPlugin != nullptr ? ofPlugin : dlsym(RTLD_DEFAULT, exported.c_str())) {
-        reinterpret_cast<void (*)(SampleGenerator &)>(symbol)(generator);
-    }
-    return generator;
-}
+SampleGenerator FindSamples(std::string_view name) { return Generators().Find(name); }
 
 } // namespace Mki::Test

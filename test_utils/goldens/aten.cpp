@@ -68,20 +68,8 @@ template <class T> at::Tensor Saturate(const at::Tensor &values, at::ScalarType 
 
 at::ScalarType ToAten(TensorDType dtype)
 {
-    switch (dtype) {
-    case TENSOR_DTYPE_FLOAT: return at::kFloat;
-    case TENSOR_DTYPE_FLOAT16: return at::kHalf;
-    case TENSOR_DTYPE_BF16: return at::kBFloat16;
-    case TENSOR_DTYPE_DOUBLE: return at::kDouble;
-    case TENSOR_DTYPE_INT8: return at::kChar;
-    case TENSOR_DTYPE_UINT8: return at::kByte;
-    case TENSOR_DTYPE_INT16: return at::kShort;
-    case TENSOR_DTYPE_INT32: return at::kInt;
-    case TENSOR_DTYPE_INT64: return at::kLong;
-    case TENSOR_DTYPE_BOOL: return at::kBool;
-    case TENSOR_DTYPE_UNDEFINED: break;
-    }
-    return at::ScalarType::Undefined;
+    return dtype != TENSOR_DTYPE_UNDEFINED ? static_cast<at::ScalarType>(InfoOf(dtype).torchCode)
+                                           : at::ScalarType::Undefined;
 }
 
 at::Tensor Input(const GoldenContext &context, size_t index)

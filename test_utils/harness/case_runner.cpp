@@ -65,7 +65,7 @@ Status CompareWithCpu(const Case &described, const LoadedCase &loaded, const Gua
                                 static_cast<ptrdiff_t>(input.desc.ByteSize()),
                                 static_cast<std::byte *>(weights.back().data));
             input = weights.back();
-            AsdOps::LayOutWeightFor(DeviceKind::CPU, input);
+            AsdOps::Quant::LayOutWeightFor(DeviceKind::CPU, input);
         }
     }
     const GuardedResult reference = RunGuarded(*loaded.operation, call, loaded.layout);
@@ -115,7 +115,7 @@ Result<LoadedCase> LoadCase(const Case &described, const Target &target)
     MKI_RETURN_IF_ERROR(CheckCaseFits(described, loaded.call));
     MKI_ASSIGN_OR_RETURN(loaded.inputs, MaterializeOwnInputs(described));
     for (size_t i = 0; i < loaded.inputs.size(); ++i) {
-        AsdOps::LayOutWeightFor(target.device.kind, loaded.inputs[i].tensor);
+        AsdOps::Quant::LayOutWeightFor(target.device.kind, loaded.inputs[i].tensor);
         loaded.call.GetInTensor(i) = loaded.inputs[i].tensor;
     }
     return loaded;

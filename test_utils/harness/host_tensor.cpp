@@ -66,7 +66,7 @@ Result<HostTensor> Unpacked(const Tensor &tensor)
     MKI_RETURN_IF_ERROR(CheckReadable(tensor));
     MKI_ASSIGN_OR_RETURN(HostTensor plain,
                          HostTensor::Allocate({.dtype = TENSOR_DTYPE_FLOAT, .dims = tensor.desc.dims}));
-    AsdOps::UnpackWeight(tensor, static_cast<float *>(plain.data));
+    AsdOps::Quant::UnpackWeight(tensor, static_cast<float *>(plain.data));
     return plain;
 }
 

@@ -116,7 +116,7 @@ Result<std::vector<OwnedTensor>> MaterializeInputsFor(const Case &described, con
 {
     MKI_ASSIGN_OR_RETURN(std::vector<OwnedTensor> inputs, MaterializeInputs(described));
     for (OwnedTensor &input : inputs) {
-        AsdOps::LayOutWeightFor(target.device.kind, input.tensor);
+        AsdOps::Quant::LayOutWeightFor(target.device.kind, input.tensor);
     }
     return inputs;
 }

@@ -6,7 +6,6 @@
 #include <cstring>
 
 #include "asdops/registry.h"
-#include "kernels/shared/collective/collective.h"
 
 namespace Mki::Test {
 namespace {
@@ -40,12 +39,23 @@ Status Meet(std::string_view step, const Status &own = {})
     return runningCase->failure;
 }
 
+// A collective is an operation with the integer parameter `ranks`.
+std::optional<int64_t> RanksOf(const Any &param)
+{
+    for (const NamedValue &field : param.Values()) {
+        if (const auto *ranks = std::get_if<int64_t>(&field.value); ranks != nullptr && field.name == "ranks") {
+            return *ranks;
+        }
+    }
+    return std::nullopt;
+}
+
 } // namespace
 
 int64_t JobRank() { return Communicator::JoinedWorld().Rank(); }
 int64_t JobSize() { return Communicator::JoinedWorld().Size(); }
 
-bool IsCollective(const Any &param) { return AsdOps::Collective::Of(param).has_value(); }
+bool IsCollective(const Any &param) { return RanksOf(param).has_value(); }
 
 bool NamesCollective(std::string_view opName)
 {
@@ -60,8 +70,8 @@ void FitToJob(Case &described)
         return;
     }
     Any param = described.param.Type() != nullptr ? described.param : Any(*(*operation)->GetSpec().param);
-    const auto collective = AsdOps::Collective::Of(param);
-    if (collective && Communicator::World().Ok() && collective->ranks == 1 && param.SetField("ranks", JobSize()).Ok()) {
+    const std::optional<int64_t> ranks = RanksOf(param);
+    if (ranks && Communicator::World().Ok() && *ranks == 1 && param.SetField("ranks", JobSize()).Ok()) {
         described.param = param;
     }
 }

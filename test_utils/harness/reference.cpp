@@ -8,7 +8,6 @@
 #include <mutex>
 
 #include "asdops/plugin.h"
-#include "test_utils/harness/traffic.h"
 
 namespace Mki::Test {
 namespace {
@@ -136,18 +135,6 @@ Result<Baseline> MakeBaseline(const GoldenContext &context, int32_t threads)
         MKI_ASSIGN_OR_RETURN(Baseline baseline, reference.baseline(context));
         MKI_RETURN_IF_ERROR(baseline());
         return Baseline([run = std::move(baseline)] { return Catching("the baseline", run); });
-    });
-}
-
-Result<Traffic> CountTraffic(const GoldenContext &context)
-{
-    MKI_ASSIGN_OR_RETURN(Traffic traffic, DefaultTraffic(context));
-    const Result<Reference> reference = FindReference(context.opDesc.opName);
-    return Catching("the reference", [&]() -> Result<Traffic> {
-        if (reference.Ok() && reference->adjustTraffic != nullptr) {
-            reference->adjustTraffic(context, traffic);
-        }
-        return traffic;
     });
 }
 

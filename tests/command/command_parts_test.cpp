@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "asdops/params/linear.h"
+#include "test_utils/profile.h"
 #include "tools/bench/arithmetic.h"
 #include "tools/bench/chart/speedup_axis.h"
 #include "tools/bench/streaming.h"
@@ -29,12 +30,12 @@ TEST(TargetRule, TakesTheSpeedupOrANearLimitWithNoLoss)
 TEST(MultiplyAdds, AreCountedInWhatTheProcessorMultiplies)
 {
     const auto countOver = [](TensorDType weight, TensorFormat format) {
-        LaunchParam call;
-        call.SetParam(AsdOps::OpParam::Linear{});
-        call.AddInTensor({{.dtype = TENSOR_DTYPE_FLOAT, .dims = {3, 64}}});
-        call.AddInTensor({{.dtype = weight, .format = format, .dims = {5, 64}}});
-        const MultiplyAdds work = CountMultiplyAdds(call, {.dtype = TENSOR_DTYPE_FLOAT, .dims = {3, 5}});
-        return std::pair(work.count, work.factors);
+        const Mki::Test::Cost cost =
+            *Mki::Test::CountCost({{"LinearOperation", AsdOps::OpParam::Linear{}},
+                                   {{{.dtype = TENSOR_DTYPE_FLOAT, .dims = {3, 64}}},
+                                    {{.dtype = weight, .format = format, .dims = {5, 64}, .groupSize = 32}}},
+                                   {{{.dtype = TENSOR_DTYPE_FLOAT, .dims = {3, 5}}}}});
+        return std::pair(cost.multiplyAdds, cost.factors);
     };
     constexpr int64_t kCount = int64_t{3} * 5 * 64;
     EXPECT_EQ(countOver(TENSOR_DTYPE_FLOAT, TENSOR_FORMAT_ND), std::pair(kCount, TENSOR_DTYPE_FLOAT));
@@ -85,8 +86,8 @@ TEST(SpeedupAxis, HoldsEverySpeedupAndGrowsBarsFromTheTie)
 TEST(Streaming, WritesEachOfItsLinesAndNoOther)
 {
     constexpr int64_t kLines = 32;
-    const Buffer from = *Buffer::Allocate(kLines * kLineBytes);
-    const Buffer to = *Buffer::Allocate(kLines * kLineBytes);
+    const Buffer from = *Buffer::Allocate(kLines * AsdOps::kCacheLineBytes);
+    const Buffer to = *Buffer::Allocate(kLines * AsdOps::kCacheLineBytes);
     std::fill_n(from.Data(), from.Size(), std::byte{1});
     for (const Stores stores : {Stores::PLAIN, Stores::NON_TEMPORAL, Stores::LIBC}) {
         for (const auto &[read, written] : {std::pair(0, 5), {3, 7}, {5, 5}, {7, 5}, {10, 5}, {32, 1}, {9, 0}}) {
@@ -94,7 +95,8 @@ TEST(Streaming, WritesEachOfItsLinesAndNoOther)
             std::ranges::fill(bytes, std::byte{0});
             StreamLines({from.Data(), read, to.Data(), written, stores});
             for (int64_t line = 0; line < kLines; ++line) {
-                EXPECT_EQ(bytes[line * kLineBytes] != std::byte{0}, line < written) << read << " " << written;
+                EXPECT_EQ(bytes[line * AsdOps::kCacheLineBytes] != std::byte{0}, line < written)
+                    << read << " " << written;
             }
         }
     }

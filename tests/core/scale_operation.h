@@ -56,8 +56,8 @@ template <class T> Status ScaleCpu(const KernelArgs &args)
     return {};
 }
 
-inline constexpr KernelFamily kDenseScale = {"dense", CheckDense, TileScale<0>, sizeof(ScaleTiling), Promise::IN_PLACE};
-inline constexpr KernelFamily kStridedScale = {"strided", nullptr, TileScale<4>, sizeof(ScaleTiling), Promise::STRIDED};
+inline constexpr KernelFamily kDenseScale = Family<ScaleTiling>("dense", CheckDense, TileScale<0>, Promise::IN_PLACE);
+inline constexpr KernelFamily kStridedScale = Family<ScaleTiling>("strided", nullptr, TileScale<4>, Promise::STRIDED);
 
 inline OperationSpec ScaleOperation()
 {

@@ -3,7 +3,7 @@
 #include "asdops/params/activation.h"
 #include "tests/ops/support/common_rules.h"
 
-namespace Mki::Test {
+namespace Mki::Test::ActivationTests {
 namespace {
 
 using AsdOps::OpParam::Activation;
@@ -78,4 +78,4 @@ TEST(Activation, RefusesWhatItCannotCompute)
 }
 
 } // namespace
-} // namespace Mki::Test
+} // namespace Mki::Test::ActivationTests

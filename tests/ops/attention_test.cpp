@@ -3,7 +3,7 @@
 #include "asdops/params/attention.h"
 #include "tests/ops/support/common_rules.h"
 
-namespace Mki::Test {
+namespace Mki::Test::AttentionTests {
 namespace {
 
 using AsdOps::OpParam::Attention;
@@ -169,4 +169,4 @@ TEST(Attention, RefusesBadParametersAndShapes)
 }
 
 } // namespace
-} // namespace Mki::Test
+} // namespace Mki::Test::AttentionTests

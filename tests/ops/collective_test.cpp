@@ -6,7 +6,7 @@
 #include "mki/communicator.h"
 #include "tests/ops/support/common_rules.h"
 
-namespace Mki::Test {
+namespace Mki::Test::CollectiveTests {
 namespace {
 
 using AsdOps::OpParam::AllGather;
@@ -75,4 +75,4 @@ TEST(Collectives, LeaveToMpiOnlyWhatItDoesAsPromised)
 }
 
 } // namespace
-} // namespace Mki::Test
+} // namespace Mki::Test::CollectiveTests

@@ -2,7 +2,7 @@
 #include "tests/ops/support/common_rules.h"
 #include "tests/ops/support/selection.h"
 
-namespace Mki::Test {
+namespace Mki::Test::CumsumTests {
 namespace {
 
 using AsdOps::OpParam::Cumsum;
@@ -81,4 +81,4 @@ TEST(Cumsum, RefusesABadAxisOrDtype)
 }
 
 } // namespace
-} // namespace Mki::Test
+} // namespace Mki::Test::CumsumTests

@@ -3,7 +3,7 @@
 #include "asdops/params/scatter_elements.h"
 #include "tests/ops/support/common_rules.h"
 
-namespace Mki::Test {
+namespace Mki::Test::ElementsTests {
 namespace {
 
 using AsdOps::OpParam::GatherElements;
@@ -119,4 +119,4 @@ TEST(ScatterElements, GivesTheSameBitsWithAnyWorkers)
 }
 
 } // namespace
-} // namespace Mki::Test
+} // namespace Mki::Test::ElementsTests

@@ -4,7 +4,7 @@
 #include "asdops/params/elewise.h"
 #include "tests/ops/support/common_rules.h"
 
-namespace Mki::Test {
+namespace Mki::Test::ElewiseTests {
 namespace {
 
 using AsdOps::OpParam::Elewise;
@@ -335,4 +335,4 @@ TEST(Elewise, RefusesParametersThatNameNoFunction)
 }
 
 } // namespace
-} // namespace Mki::Test
+} // namespace Mki::Test::ElewiseTests

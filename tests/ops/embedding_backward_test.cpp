@@ -1,7 +1,7 @@
 #include "asdops/params/embedding_backward.h"
 #include "tests/ops/support/common_rules.h"
 
-namespace Mki::Test {
+namespace Mki::Test::EmbeddingBackwardTests {
 namespace {
 
 using AsdOps::OpParam::EmbeddingBackward;
@@ -108,4 +108,4 @@ TEST(EmbeddingBackward, RefusesBadParametersAndShapes)
 }
 
 } // namespace
-} // namespace Mki::Test
+} // namespace Mki::Test::EmbeddingBackwardTests

@@ -1,7 +1,7 @@
 #include "asdops/params/fill.h"
 #include "tests/ops/support/common_rules.h"
 
-namespace Mki::Test {
+namespace Mki::Test::FillTests {
 namespace {
 
 using AsdOps::OpParam::Fill;
@@ -65,4 +65,4 @@ TEST(Fill, RefusesBadDimsAndInputs)
 }
 
 } // namespace
-} // namespace Mki::Test
+} // namespace Mki::Test::FillTests

@@ -1,7 +1,7 @@
 #include "asdops/params/gather.h"
 #include "tests/ops/support/common_rules.h"
 
-namespace Mki::Test {
+namespace Mki::Test::GatherTests {
 namespace {
 
 using AsdOps::OpParam::Gather;
@@ -91,4 +91,4 @@ TEST(Gather, RefusesABadAxisIndexDtypeOrRank)
 }
 
 } // namespace
-} // namespace Mki::Test
+} // namespace Mki::Test::GatherTests

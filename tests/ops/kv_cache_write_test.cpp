@@ -1,7 +1,7 @@
 #include "asdops/params/kv_cache_write.h"
 #include "tests/ops/support/common_rules.h"
 
-namespace Mki::Test {
+namespace Mki::Test::KvCacheWriteTests {
 namespace {
 
 using AsdOps::OpParam::KvCacheWrite;
@@ -67,4 +67,4 @@ TEST(KvCacheWrite, RefusesBadShapesAndDtypes)
 }
 
 } // namespace
-} // namespace Mki::Test
+} // namespace Mki::Test::KvCacheWriteTests

@@ -7,7 +7,7 @@
 #include "test_utils/reference.h"
 #include "tests/ops/support/common_rules.h"
 
-namespace Mki::Test {
+namespace Mki::Test::LinearTests {
 namespace {
 
 using AsdOps::OpParam::Linear;
@@ -281,4 +281,4 @@ TEST(PackWeight, RefusesBadWeightsAndGroups)
 }
 
 } // namespace
-} // namespace Mki::Test
+} // namespace Mki::Test::LinearTests

@@ -1,7 +1,7 @@
 #include "asdops/params/masked_fill.h"
 #include "tests/ops/support/common_rules.h"
 
-namespace Mki::Test {
+namespace Mki::Test::MaskedFillTests {
 namespace {
 
 using AsdOps::OpParam::MaskedFill;
@@ -44,4 +44,4 @@ TEST(MaskedFill, RefusesAMaskThatIsNotBoolOrWouldEnlargeX)
 }
 
 } // namespace
-} // namespace Mki::Test
+} // namespace Mki::Test::MaskedFillTests

@@ -4,7 +4,7 @@
 #include "asdops/params/mat_mul.h"
 #include "tests/ops/support/common_rules.h"
 
-namespace Mki::Test {
+namespace Mki::Test::MatMulTests {
 namespace {
 
 using AsdOps::OpParam::MatMul;
@@ -224,4 +224,4 @@ TEST(MatMul, RefusesBadShapesAndDtypes)
 }
 
 } // namespace
-} // namespace Mki::Test
+} // namespace Mki::Test::MatMulTests

@@ -8,7 +8,7 @@
 #include "tests/ops/support/chi_square.h"
 #include "tests/ops/support/common_rules.h"
 
-namespace Mki::Test {
+namespace Mki::Test::MultinomialTests {
 namespace {
 
 using AsdOps::OpParam::Multinomial;
@@ -172,4 +172,4 @@ TEST(Multinomial, ItsTilingFunctionAloneGivesTheKernelsPlan)
 }
 
 } // namespace
-} // namespace Mki::Test
+} // namespace Mki::Test::MultinomialTests

@@ -3,7 +3,7 @@
 #include "asdops/params/norm.h"
 #include "tests/ops/support/common_rules.h"
 
-namespace Mki::Test {
+namespace Mki::Test::NormTests {
 namespace {
 
 using AsdOps::OpParam::Norm;
@@ -112,4 +112,4 @@ TEST(Norm, RefusesUnusableParameters)
 }
 
 } // namespace
-} // namespace Mki::Test
+} // namespace Mki::Test::NormTests

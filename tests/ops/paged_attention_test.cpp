@@ -3,10 +3,11 @@
 #include <span>
 
 #include "asdops/params/paged_attention.h"
-#include "test_utils/harness/attention_demand.h"
+#include "asdops/registry.h"
+#include "test_utils/profile.h"
 #include "tests/ops/support/common_rules.h"
 
-namespace Mki::Test {
+namespace Mki::Test::PagedAttentionTests {
 namespace {
 
 using AsdOps::OpParam::PagedAttention;
@@ -257,12 +258,14 @@ TEST(PagedAttention, PlansTensorCoresForSixteenBitsAndBoundsItsScratch)
 TEST(PagedAttention, CountsOnlyWhatIsInUseForTheBenchmarksLimit)
 {
     const Call call = Means();
-    const std::optional<AttentionDemand> demand =
-        CountAttention(call.param, call.ToLaunch().GetInTensors(), call.inputs[0].desc);
-    ASSERT_TRUE(demand);
+    LaunchParam launch = call.ToLaunch();
+    const Operation &operation = *AutoGen::GetOpByName("PagedAttention");
+    ASSERT_TRUE(operation.InferShape(launch).Ok());
+    const Result<Cost> demand = CountCost(GoldenContext::Of(operation, launch));
+    ASSERT_TRUE(demand.Ok());
     EXPECT_EQ(demand->multiplyAdds, (4 + 2 + 1) * 2);
     EXPECT_EQ(demand->bytesRead, 3 * 4 + 6 * 2 * 2); // the last sequence shares its key with the first
 }
 
 } // namespace
-} // namespace Mki::Test
+} // namespace Mki::Test::PagedAttentionTests

@@ -4,7 +4,7 @@
 #include "tests/ops/support/common_rules.h"
 #include "tests/ops/support/selection.h"
 
-namespace Mki::Test {
+namespace Mki::Test::ReduceTests {
 namespace {
 
 using AsdOps::OpParam::Reduce;
@@ -124,4 +124,4 @@ TEST(Reduce, RefusesBadParametersAndDtypes)
 }
 
 } // namespace
-} // namespace Mki::Test
+} // namespace Mki::Test::ReduceTests

@@ -3,7 +3,7 @@
 #include "test_utils/reference.h"
 #include "tests/ops/support/common_rules.h"
 
-namespace Mki::Test {
+namespace Mki::Test::RopeTests {
 namespace {
 
 using AsdOps::OpParam::Rope;
@@ -78,4 +78,4 @@ TEST(Rope, RefusesBadParametersAndShapes)
 }
 
 } // namespace
-} // namespace Mki::Test
+} // namespace Mki::Test::RopeTests

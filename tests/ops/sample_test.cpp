@@ -8,7 +8,7 @@
 #include "tests/ops/support/chi_square.h"
 #include "tests/ops/support/common_rules.h"
 
-namespace Mki::Test {
+namespace Mki::Test::SampleTests {
 namespace {
 
 using AsdOps::OpParam::Sample;
@@ -164,4 +164,4 @@ TEST(Sample, IsBatchInvariantOnlyWithRng)
 }
 
 } // namespace
-} // namespace Mki::Test
+} // namespace Mki::Test::SampleTests

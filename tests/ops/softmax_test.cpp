@@ -5,7 +5,7 @@
 #include "asdops/params/softmax.h"
 #include "tests/ops/support/common_rules.h"
 
-namespace Mki::Test {
+namespace Mki::Test::SoftmaxTests {
 namespace {
 
 using AsdOps::OpParam::Softmax;
@@ -88,4 +88,4 @@ TEST(Softmax, RefusesAnAxisOutOfRangeAndOtherDtypes)
 }
 
 } // namespace
-} // namespace Mki::Test
+} // namespace Mki::Test::SoftmaxTests

@@ -7,7 +7,7 @@
 #include "asdops/params/transpose.h"
 #include "tests/ops/support/common_rules.h"
 
-namespace Mki::Test {
+namespace Mki::Test::StridedCopyTests {
 namespace {
 
 using namespace AsdOps::OpParam;
@@ -193,4 +193,4 @@ TEST(Parts, MustMakeUpTheWhole)
 }
 
 } // namespace
-} // namespace Mki::Test
+} // namespace Mki::Test::StridedCopyTests

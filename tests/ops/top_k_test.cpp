@@ -4,7 +4,7 @@
 #include "tests/ops/support/common_rules.h"
 #include "tests/ops/support/selection.h"
 
-namespace Mki::Test {
+namespace Mki::Test::TopKTests {
 namespace {
 
 using AsdOps::OpParam::TopK;
@@ -84,4 +84,4 @@ TEST(TopK, RefusesBadParametersAndTooLongAnAxis)
 }
 
 } // namespace
-} // namespace Mki::Test
+} // namespace Mki::Test::TopKTests

@@ -1,4 +1,4 @@
-#include "mki/internal/launch_observer.h"
+#include "mki/internal/hooks.h"
 #include "tests/core/allocation_counter.h"
 #include "tests/programs/support.h"
 

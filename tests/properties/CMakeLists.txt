@@ -7,4 +7,4 @@ endif()
 # `./dev test --full` builds and runs it.
 mki_add_test(huge_test NO_REGISTER SOURCES huge_test.cpp)
 set_target_properties(huge_test PROPERTIES EXCLUDE_FROM_ALL ON)
-set_source_files_properties(huge_test.cpp PROPERTIES COMPILE_OPTIONS -O2) # it looks at billions of elements
+target_compile_options(huge_test PRIVATE -O2) # it looks at billions of elements

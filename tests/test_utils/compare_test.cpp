@@ -14,7 +14,7 @@ using namespace AsdOps::OpParam;
 using testing::HasSubstr;
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
-constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
+constexpr float kFloatNaN = std::numeric_limits<float>::quiet_NaN();
 constexpr Tolerance kLoose = {.atol = 1e30, .rtol = 1e30};
 
 template <class T> bool Matches(T actual, T expected, const Tolerance &tolerance = {}, double magnitude = 0)
@@ -38,14 +38,14 @@ TEST(Compare, IntegersAreExactWhateverTheTolerance)
 
 TEST(Compare, NaNAndInfinitiesMatchOnlyThemselves)
 {
-    EXPECT_TRUE(Matches(-kNaN, kNaN));
+    EXPECT_TRUE(Matches(-kFloatNaN, kFloatNaN));
     EXPECT_TRUE(Matches(kInfinity, kInfinity));
-    for (const float special : {kNaN, kInfinity, -kInfinity}) {
+    for (const float special : {kFloatNaN, kInfinity, -kInfinity}) {
         EXPECT_FALSE(Matches(special, 3e38F, kLoose)) << special;
         EXPECT_FALSE(Matches(3e38F, special, kLoose)) << special;
     }
     EXPECT_FALSE(Matches(kInfinity, -kInfinity, kLoose));
-    EXPECT_FALSE(Matches(kInfinity, kNaN, kLoose));
+    EXPECT_FALSE(Matches(kInfinity, kFloatNaN, kLoose));
 }
 
 TEST(Compare, TheToleranceIsRelativeToTheExpectedValue)

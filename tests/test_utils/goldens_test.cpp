@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "asdops/params/params.h"
+#include "test_utils/profile.h"
 #include "test_utils/reference.h"
 
 namespace Mki::Test {
@@ -116,7 +117,7 @@ TEST(GatherGolden, WrapsOnlyWhenAskedAndZeroesBadSlices)
 
 TEST(GatherGolden, CountsEachNamedSliceOnceAsTraffic)
 {
-    const Result<Traffic> traffic = CountTraffic(ContextOf(
+    const Result<Cost> traffic = CountCost(ContextOf(
         Gather{}, {Of(std::vector<float>(50), {10, 5}), Of<int32_t>({7, 2, 7})}, Of(std::vector<float>(15), {3, 5})));
     ASSERT_TRUE(traffic.Ok());
     EXPECT_EQ(traffic->bytesRead, (2 * 5 + 3) * 4);

@@ -1,9 +1,6 @@
 #include "tools/bench/arithmetic.h"
 
-#include "asdops/params/linear.h"
-#include "asdops/params/mat_mul.h"
 #include "kernels/common/cpu/bf16_instructions.h"
-#include "test_utils/harness/attention_demand.h"
 
 // Also compiled for the AVX-512 that has dot products, as Linear is.
 #define MKI_EXTRA_TARGET (HWY_AVX3_DL | HWY_AVX3_ZEN4)
@@ -100,24 +97,9 @@ HWY_EXPORT(OfBf16);
 
 void MultiplyAndAdd(MultiplyAdds work) { HWY_DYNAMIC_DISPATCH(MultiplyAndAddOnTarget)(work); }
 
-MultiplyAdds CountMultiplyAdds(const LaunchParam &call, const TensorDesc &output)
+MultiplyAdds OnThisProcessor(MultiplyAdds work)
 {
-    const auto *matMul = call.GetParam().GetIf<AsdOps::OpParam::MatMul>();
-    const bool isLinear = call.GetParam().GetIf<AsdOps::OpParam::Linear>() != nullptr;
-    const auto attention = Test::CountAttention(call.GetParam(), call.GetInTensors(), output);
-    if ((matMul == nullptr && !isLinear && !attention) || !call.GetTarget().IsCpu()) {
-        return {};
-    }
-    const TensorDesc &a = call.GetInDesc(0);
-    const TensorDesc &b = call.GetInDesc(1);
-    const int64_t count = attention
-                              ? attention->multiplyAdds
-                              : output.Numel() * a.dims[a.Rank() - (matMul != nullptr && matMul->transposeA ? 2 : 1)];
-    if (b.IsQuantised()) {
-        return {count, TENSOR_DTYPE_INT8};
-    }
-    const bool isBf16 = a.dtype == TENSOR_DTYPE_BF16 && b.dtype == TENSOR_DTYPE_BF16;
-    return isBf16 ? HWY_DYNAMIC_DISPATCH(OfBf16)(count) : MultiplyAdds{count};
+    return work.factors == TENSOR_DTYPE_BF16 ? HWY_DYNAMIC_DISPATCH(OfBf16)(work.count) : work;
 }
 
 } // namespace Mki::Tools

@@ -13,8 +13,8 @@ struct MultiplyAdds {
     TensorDType factors = TENSOR_DTYPE_FLOAT; ///< Or bfloat16, or int8: what the processor multiplies for this call.
 };
 
-/// Those of a matrix product or of attention on the CPU. Other calls have none.
-MultiplyAdds CountMultiplyAdds(const LaunchParam &call, const TensorDesc &output);
+/// The same work, in float32 if this processor cannot multiply bfloat16.
+MultiplyAdds OnThisProcessor(MultiplyAdds work);
 
 /// In registers, with the instruction set that kernels use.
 void MultiplyAndAdd(MultiplyAdds work);

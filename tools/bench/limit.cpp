@@ -43,8 +43,9 @@ std::vector<StreamingWork> ShareOut(const StreamingWork &whole, int32_t threads)
         const int64_t firstRead = start(whole.linesRead, i);
         // In place, each thread writes over lines that it reads.
         const int64_t firstWritten = whole.to == whole.from ? firstRead : start(whole.linesWritten, i);
-        shares.push_back({whole.from + (firstRead * kLineBytes), count(whole.linesRead),
-                          whole.to + (firstWritten * kLineBytes), count(whole.linesWritten), whole.stores});
+        shares.push_back({whole.from + (firstRead * AsdOps::kCacheLineBytes), count(whole.linesRead),
+                          whole.to + (firstWritten * AsdOps::kCacheLineBytes), count(whole.linesWritten),
+                          whole.stores});
     }
     return shares;
 }
@@ -52,11 +53,12 @@ std::vector<StreamingWork> ShareOut(const StreamingWork &whole, int32_t threads)
 // The same bytes read and written, so the working set sits in the same level of the memory system.
 Result<std::vector<Limit>> WaysToStream(const Demand &demand, int32_t workers, Stream &stream)
 {
-    const int64_t linesRead = (demand.traffic.bytesRead + kLineBytes - 1) / kLineBytes;
-    const int64_t linesWritten = (demand.traffic.bytesWritten + kLineBytes - 1) / kLineBytes;
+    const int64_t linesRead = (demand.traffic.bytesRead + AsdOps::kCacheLineBytes - 1) / AsdOps::kCacheLineBytes;
+    const int64_t linesWritten = (demand.traffic.bytesWritten + AsdOps::kCacheLineBytes - 1) / AsdOps::kCacheLineBytes;
     const int64_t allRead = demand.copies * linesRead;
-    MKI_ASSIGN_OR_RETURN(const SharedBuffer memory, AllocateShared((allRead + linesWritten) * kLineBytes, {}));
-    std::byte *to = memory->Data() + (demand.isInPlace ? 0 : allRead * kLineBytes);
+    MKI_ASSIGN_OR_RETURN(const SharedBuffer memory,
+                         AllocateShared((allRead + linesWritten) * AsdOps::kCacheLineBytes, {}));
+    std::byte *to = memory->Data() + (demand.isInPlace ? 0 : allRead * AsdOps::kCacheLineBytes);
     const auto turns = std::make_shared<Turns>(demand.copies);
     std::vector<Limit> ways;
     for (const int32_t threads : std::set{1, workers}) {
@@ -66,7 +68,7 @@ Result<std::vector<Limit>> WaysToStream(const Demand &demand, int32_t workers, S
             }
             const auto work = [memory, threads, turns, linesRead,
                                shares = ShareOut({memory->Data(), linesRead, to, linesWritten, stores}, threads)] {
-                const int64_t skipped = static_cast<int64_t>(turns->Next()) * linesRead * kLineBytes;
+                const int64_t skipped = static_cast<int64_t>(turns->Next()) * linesRead * AsdOps::kCacheLineBytes;
                 ParallelFor(nullptr, threads, threads, [&shares, skipped](int64_t task) {
                     StreamingWork share = shares[task];
                     share.from += skipped;
@@ -84,7 +86,8 @@ Result<std::vector<Limit>> WaysToStream(const Demand &demand, int32_t workers, S
 // A copy reads and writes each byte, so half of the traffic is its size.
 Result<Limit> CopyOnDevice(const Demand &demand, Stream &stream)
 {
-    const int64_t bytes = AsdOps::RoundUp((demand.traffic.bytesRead + demand.traffic.bytesWritten + 1) / 2, kLineBytes);
+    const int64_t bytes =
+        AsdOps::RoundUp((demand.traffic.bytesRead + demand.traffic.bytesWritten + 1) / 2, AsdOps::kCacheLineBytes);
     MKI_ASSIGN_OR_RETURN(const SharedBuffer from, AllocateShared(bytes * demand.copies, stream.GetDevice()));
     MKI_ASSIGN_OR_RETURN(const SharedBuffer to, AllocateShared(bytes * demand.copies, stream.GetDevice()));
     const auto copy = [from, to, bytes, turns = std::make_shared<Turns>(demand.copies), &stream] {

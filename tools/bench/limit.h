@@ -11,6 +11,11 @@
 
 namespace Mki::Tools {
 
+struct Traffic {
+    int64_t bytesRead = 0;
+    int64_t bytesWritten = 0;
+};
+
 /// Bare work that the call cannot avoid, so that no kernel should be quicker.
 struct Limit {
     std::string method; ///< As `streaming with plain stores on 2 threads`.
@@ -19,7 +24,7 @@ struct Limit {
 
 /// What a call needs of the hardware. Each kind of demand has its own limit, and the slowest of them binds.
 struct Demand {
-    Test::Traffic traffic = {};
+    Traffic traffic = {};
     bool isInPlace = false;
     MultiplyAdds multiplyAdds = {};
     int64_t copies = 1; ///< Of what it reads, taken in turns.

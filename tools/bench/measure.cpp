@@ -4,6 +4,7 @@
 
 #include "asdops/context.h"
 #include "test_utils/harness/ranks.h"
+#include "test_utils/profile.h"
 #include "tools/bench/limit.h"
 #include "tools/bench/rotation.h"
 
@@ -20,10 +21,12 @@ Demand CountDemand(const LoadedCase &loaded, const CaseResult &check)
     if (IsCollective(loaded.call.GetParam())) { // the link between the ranks binds it, and that is not measured
         return {};
     }
-    const Result<Traffic> traffic =
-        CountTraffic(ContextOfRun(*loaded.operation, loaded.call, {.outputs = check.outputs}));
-    return {traffic.Ok() ? *traffic : Traffic(), !loaded.layout.inPlace.empty(),
-            check.outputs.empty() ? MultiplyAdds() : CountMultiplyAdds(loaded.call, check.outputs[0].desc)};
+    const Result<Cost> counted = CountCost(ContextOfRun(*loaded.operation, loaded.call, {.outputs = check.outputs}));
+    const Cost cost = counted.Ok() ? *counted : Cost();
+    const int64_t multiplyAdds = loaded.call.GetTarget().IsCpu() ? cost.multiplyAdds : 0;
+    return {{cost.bytesRead, cost.bytesWritten},
+            !loaded.layout.inPlace.empty(),
+            OnThisProcessor({multiplyAdds, cost.factors})};
 }
 
 // One for each launch, or none.
@@ -50,7 +53,7 @@ Result<Timings> Time(const LoadedCase &loaded, Demand demand, double seconds)
     Context context(
         {.target = launch.GetTarget(), .stream = &stream, .required = launch.GetRequired(), .communicator = ranks});
     MKI_RETURN_IF_ERROR(context.Pin(opName, launch.GetPin()));
-    MKI_ASSIGN_OR_RETURN(const Rotation rotation, Rotate(opName, launch, demand.traffic.bytesRead, stream));
+    MKI_ASSIGN_OR_RETURN(const Rotation rotation, Rotate(*loaded.operation, launch, demand.traffic.bytesRead, stream));
     const std::vector<LaunchParam> &launches = rotation.launches;
     demand.copies = std::ssize(launches);
     MKI_ASSIGN_OR_RETURN(const std::vector<Baseline> baselines, FindBaselines(*loaded.operation, launches));

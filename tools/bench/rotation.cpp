@@ -1,11 +1,12 @@
 #include "tools/bench/rotation.h"
+#include "test_utils/profile.h"
 
 #include <algorithm>
 
 namespace Mki::Tools {
 namespace {
 
-SVector<size_t> InputsFromMemory(std::string_view opName, const LaunchParam &launch)
+SVector<size_t> InputsFromMemory(const Operation &operation, const LaunchParam &launch)
 {
     if (!launch.GetTarget().IsCpu()) { // its L2 would hold most benchmarks whole
         SVector<size_t> all;
@@ -17,10 +18,15 @@ SVector<size_t> InputsFromMemory(std::string_view opName, const LaunchParam &lau
         }
         return all;
     }
-    if (opName == "LinearOperation") {
-        return {1};
+    SVector<size_t> cold;
+    const std::vector<InputSpec> &inputs = operation.GetSpec().inputs;
+    for (const std::string_view name : Test::FindProfile(operation.GetName()).coldInputs) {
+        if (const size_t i = std::ranges::find(inputs, name, &InputSpec::name) - inputs.begin();
+            launch.HasInTensor(i)) {
+            cold.push_back(i);
+        }
     }
-    return opName == "PagedAttentionOperation" ? SVector<size_t>{1, 2} : SVector<size_t>();
+    return cold;
 }
 
 int64_t CountCalls(const LaunchParam &call, const SVector<size_t> &rotated, int64_t bytesRead)
@@ -40,9 +46,9 @@ int64_t CountCalls(const LaunchParam &call, const SVector<size_t> &rotated, int6
 
 } // namespace
 
-Result<Rotation> Rotate(std::string_view opName, const LaunchParam &launch, int64_t bytesRead, Stream &stream)
+Result<Rotation> Rotate(const Operation &operation, const LaunchParam &launch, int64_t bytesRead, Stream &stream)
 {
-    const SVector<size_t> rotated = InputsFromMemory(opName, launch);
+    const SVector<size_t> rotated = InputsFromMemory(operation, launch);
     Rotation rotation = {.launches = std::vector(CountCalls(launch, rotated, bytesRead), launch)};
     for (LaunchParam &other : std::span(rotation.launches).subspan(1)) {
         for (const size_t number : rotated) {

@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "mki/launch_param.h"
+#include "mki/operation.h"
 #include "mki/stream.h"
 
 namespace Mki::Tools {
@@ -16,7 +16,7 @@ struct Rotation {
 };
 
 /// `bytesRead` is what one call reads.
-Result<Rotation> Rotate(std::string_view opName, const LaunchParam &launch, int64_t bytesRead, Stream &stream);
+Result<Rotation> Rotate(const Operation &operation, const LaunchParam &launch, int64_t bytesRead, Stream &stream);
 
 /// Counts round and round.
 class Turns {

@@ -15,7 +15,7 @@ namespace Mki::Tools::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
-using Words = hn::CappedTag<uint32_t, kLineBytes / sizeof(uint32_t)>;
+using Words = hn::CappedTag<uint32_t, AsdOps::kCacheLineBytes / sizeof(uint32_t)>;
 using Vector = hn::Vec<Words>;
 
 // Never zeros: some processors drop a store of zeros over zeros.
@@ -25,7 +25,7 @@ constexpr uint8_t kFiller = 0x5A;
 // several streams faster than one. `use` gets each sum and its byte offset.
 template <int64_t Streams, class Use> HWY_INLINE void ForEachSum(const std::byte *from, int64_t lines, const Use &use)
 {
-    const int64_t bytes = lines * kLineBytes;
+    const int64_t bytes = lines * AsdOps::kCacheLineBytes;
     const auto step = static_cast<int64_t>(hn::Lanes(Words()) * sizeof(uint32_t));
     HWY_UNROLL(4)
     for (int64_t offset = 0; offset < bytes; offset += step) {
@@ -48,13 +48,13 @@ template <int64_t Streams> HWY_INLINE void Move(StreamingWork &work, int64_t lin
         ForEachSum<Streams>(work.from, lines,
                             [at](Vector sum, int64_t offset) HWY_ATTR { hn::Store(sum, Words(), at(offset)); });
     } else if (Streams == 1) {
-        std::memcpy(work.to, work.from, lines * kLineBytes);
+        std::memcpy(work.to, work.from, lines * AsdOps::kCacheLineBytes);
     } else {
-        std::memset(work.to, kFiller, lines * kLineBytes);
+        std::memset(work.to, kFiller, lines * AsdOps::kCacheLineBytes);
     }
-    work.from += Streams * lines * kLineBytes;
+    work.from += Streams * lines * AsdOps::kCacheLineBytes;
     work.linesRead -= Streams * lines;
-    work.to += lines * kLineBytes;
+    work.to += lines * AsdOps::kCacheLineBytes;
     work.linesWritten -= lines;
 }
 
@@ -64,7 +64,7 @@ template <int64_t Streams> HWY_INLINE void Read(StreamingWork &work)
     Vector total = hn::Zero(Words());
     ForEachSum<Streams>(work.from, lines, [&total](Vector sum, int64_t) HWY_ATTR { total = hn::Xor(total, sum); });
     hwy::PreventElision(hn::ReduceSum(Words(), total));
-    work.from += Streams * lines * kLineBytes;
+    work.from += Streams * lines * AsdOps::kCacheLineBytes;
     work.linesRead -= Streams * lines;
 }
 

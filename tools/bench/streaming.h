@@ -5,9 +5,9 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace Mki::Tools {
+#include "kernels/common/hardware.h"
 
-inline constexpr int64_t kLineBytes = 64;
+namespace Mki::Tools {
 
 enum class Stores : uint8_t {
     PLAIN,

@@ -19,7 +19,7 @@ namespace {
 
 using Test::CaseStatus;
 
-struct Row {
+struct CheckedKernel {
     const Operation *operation = nullptr;
     const KernelRow *kernel = nullptr;
     Test::SweepResult result = {};
@@ -28,10 +28,10 @@ struct Row {
 };
 
 // `name` is an operation, or else a kernel.
-Result<std::vector<Row>> SelectRows(const CheckOptions &options)
+Result<std::vector<CheckedKernel>> SelectRows(const CheckOptions &options)
 {
     const Result<Operation *> named = FindOperation(options.name);
-    std::vector<Row> rows;
+    std::vector<CheckedKernel> rows;
     for (const Operation *operation : GetOperations()) {
         for (const KernelRow &kernel : operation->GetSpec().kernels) {
             if (options.name.empty() ||
@@ -43,8 +43,8 @@ Result<std::vector<Row>> SelectRows(const CheckOptions &options)
     if (rows.empty()) {
         return named.GetStatus();
     }
-    const size_t dropped =
-        std::erase_if(rows, [&](const Row &row) { return !ContainsIgnoringCase(row.kernel->name, options.filter); });
+    const size_t dropped = std::erase_if(
+        rows, [&](const CheckedKernel &row) { return !ContainsIgnoringCase(row.kernel->name, options.filter); });
     if (rows.empty()) {
         return Fail(ErrorCode::NOT_FOUND, "no kernel has \"", options.filter, "\" in its name, of ", dropped);
     }
@@ -58,7 +58,7 @@ bool IsRealGpu(const Target &target)
     return !target.IsCpu() && target.workers >= kMinMultiprocessors;
 }
 
-Json RowToJson(const Row &row, const Device &device)
+Json RowToJson(const CheckedKernel &row, const Device &device)
 {
     const Test::SweepResult &result = row.result;
     Json::Object members = ToMembers({.name = StrCat(row.operation->GetName(), "/", row.kernel->name),
@@ -71,7 +71,7 @@ Json RowToJson(const Row &row, const Device &device)
     return members;
 }
 
-void PrintOperations(std::span<const Row> rows)
+void PrintOperations(std::span<const CheckedKernel> rows)
 {
     Table table({{"status"}, {"operation"}, {"kernels"}, {"cases"}, {"promises tested"}});
     for (auto row = rows.begin(); row != rows.end();) {
@@ -93,10 +93,10 @@ void PrintOperations(std::span<const Row> rows)
     std::cout << table.Render();
 }
 
-void PrintRows(std::span<const Row> rows, const Device &device)
+void PrintRows(std::span<const CheckedKernel> rows, const Device &device)
 {
     std::map<CaseStatus, size_t> counts;
-    for (const Row &row : rows) {
+    for (const CheckedKernel &row : rows) {
         const Test::SweepResult &result = row.result;
         ++counts[result.status];
         if (result.status != CaseStatus::PASS) {
@@ -120,10 +120,11 @@ void PrintRows(std::span<const Row> rows, const Device &device)
 
 Result<ExitStatus> CheckCommand(const CheckOptions &options)
 {
-    MKI_ASSIGN_OR_RETURN(std::vector<Row> rows, SelectRows(options));
+    MKI_ASSIGN_OR_RETURN(std::vector<CheckedKernel> rows, SelectRows(options));
     MKI_ASSIGN_OR_RETURN(const Device device, Device::Parse(options.device));
     MKI_ASSIGN_OR_RETURN(const Target target, Target::Of(device));
-    if (std::ranges::any_of(rows, [](const Row &row) { return Test::NamesCollective(row.operation->GetName()); })) {
+    if (std::ranges::any_of(rows,
+                            [](const CheckedKernel &row) { return Test::NamesCollective(row.operation->GetName()); })) {
         MKI_RETURN_IF_ERROR(JoinAsRank());
     }
     CrashNote crashNote;
@@ -145,11 +146,11 @@ Result<ExitStatus> CheckCommand(const CheckOptions &options)
         }
     }
     if (options.json) {
-        PrintJson(JsonArrayOf(rows, [&device](const Row &row) { return RowToJson(row, device); }));
+        PrintJson(JsonArrayOf(rows, [&device](const CheckedKernel &row) { return RowToJson(row, device); }));
     } else {
         PrintRows(rows, device);
     }
-    return std::ranges::any_of(rows, &Row::IsBad) ? ExitStatus::CASE_FAILED : ExitStatus::SUCCESS;
+    return std::ranges::any_of(rows, &CheckedKernel::IsBad) ? ExitStatus::CASE_FAILED : ExitStatus::SUCCESS;
 }
 
 } // namespace Mki::Tools

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "mki/status.h"
-#include "tools/bench/sweep/sweep.h"
+#include "tools/bench/sweep.h"
 #include "tools/commands/case_options.h"
 
 namespace Mki::Tools {

@@ -6,7 +6,7 @@
 
 #include "asdops/registry.h"
 #include "kernels/common/extents.h"
-#include "mki/internal/tuning_hook.h"
+#include "mki/internal/hooks.h"
 #include "op_desc/program_case.h"
 #include "test_utils/case_runner.h"
 #include "test_utils/harness/ranks.h"
@@ -106,7 +106,7 @@ Status Race(const Test::LoadedCase &loaded, double seconds, TunedCall &tuned)
                          Test::ResidentCall::Prepare(*loaded.operation, loaded.call, loaded.layout));
     Stream &stream = *call.GetRunInfo().stream;
     MKI_ASSIGN_OR_RETURN(const Rotation rotation,
-                         Rotate(loaded.operation->GetName(), call.GetLaunch(), InputBytes(loaded.call), stream));
+                         Rotate(*loaded.operation, call.GetLaunch(), InputBytes(loaded.call), stream));
     MKI_ASSIGN_OR_RETURN(const std::vector<Plan> plans, PlanContenders(*loaded.operation, rotation.launches));
     if (plans.size() == 1) {
         tuned.cause = Fail(ErrorCode::UNSUPPORTED, "it has no other kernel or tile to try");

@@ -51,17 +51,17 @@ def to_builtin(value: object) -> object:
 
 
 def new_numpy_array(shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
-    if dtype == "bfloat16":
+    if not hasattr(np, dtype):
         try:
             importlib.import_module("ml_dtypes")  # it teaches NumPy the name
         except ImportError:
-            raise TypeError("NumPy has bfloat16 only with the package ml_dtypes") from None
+            raise TypeError(f"NumPy has {dtype} only with the package ml_dtypes") from None
     return np.empty(shape, dtype)
 
 
-def bfloat16_bits(array: NDArray[Any]) -> NDArray[np.uint16] | None:
-    """NumPy does not export ml_dtypes' bfloat16, but does export its bits."""
-    return array.view(np.uint16) if array.dtype.name == "bfloat16" and array.dtype.isnative else None
+def raw_bits(array: NDArray[Any]) -> NDArray[Any]:
+    """NumPy does not export the dtypes of ml_dtypes, but does export their bits."""
+    return array.view(f"u{array.dtype.itemsize}")
 
 
 def is_torch_grad_enabled() -> bool:

@@ -2,14 +2,14 @@
 
 #include "kernels/activation/activation/tiling/activation_tiling.h"
 
-namespace AsdOps {
+namespace AsdOps::ActivationOp {
 
 inline Operands ActivationOperands(const Mki::KernelArgs &args)
 {
-    return {args.Out(0), {args.In(0), args.In(0) + args.Tiling<ActivationTilingData>().upBytes}};
+    return {args.Out(0), {args.In(X), args.In(X) + args.Tiling<ActivationTilingData>().upBytes}};
 }
 
 Mki::Status ActivationOnCpu(const Mki::KernelArgs &args);
 Mki::Status ActivationOnCuda(const Mki::KernelArgs &args);
 
-} // namespace AsdOps
+} // namespace AsdOps::ActivationOp

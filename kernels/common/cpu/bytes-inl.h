@@ -12,6 +12,7 @@
 #include <cstring>
 
 #include "kernels/common/cpu/lanes-inl.h"
+#include "kernels/common/hardware.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace AsdOps::HWY_NAMESPACE {
@@ -39,15 +40,14 @@ HWY_INLINE void WriteRange(D d, uint8_t *to, int64_t begin, int64_t end, const R
 // A long run's stores are aligned to cache lines.
 template <class Read> HWY_INLINE void WriteBytes(void *destination, int64_t bytes, bool streams, const Read &read)
 {
-    constexpr int64_t kLine = 64;
     const ByteLanes d;
     auto *to = static_cast<uint8_t *>(destination);
     int64_t at = 0;
-    if (bytes >= 8 * kLine) {
-        at = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(to) % kLine);
+    if (bytes >= 8 * kCacheLineBytes) {
+        at = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(to) % kCacheLineBytes);
         WriteRange(d, to, 0, at, read);
-        for (; at + kLine <= bytes; at += kLine) {
-            for (int64_t done = 0; done < kLine; done += kLaneCount<ByteLanes>) {
+        for (; at + kCacheLineBytes <= bytes; at += kCacheLineBytes) {
+            for (int64_t done = 0; done < kCacheLineBytes; done += kLaneCount<ByteLanes>) {
                 StoreWholeLanes(read(d, at + done), to + at + done, streams);
             }
         }

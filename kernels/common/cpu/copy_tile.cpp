@@ -33,7 +33,7 @@ void CopyLongCells(uint8_t *to, const uint8_t *from, Cells cells)
     for (int64_t row = 0; row < cells.rows; ++row) {
         for (int64_t column = 0; column < cells.columns; ++column) {
             uint8_t *out = to + row * cells.to.row + column * cells.to.column;
-            for (int64_t at = 0; at < prefetched && row + 1 < cells.rows; at += Detail::kLineBytes) {
+            for (int64_t at = 0; at < prefetched && row + 1 < cells.rows; at += kCacheLineBytes) {
                 hwy::Prefetch(out + cells.to.row + at);
             }
             CopyBytes(out, from + row * cells.from.row + column * cells.from.column, cells.bytes, cells.streams);

@@ -94,6 +94,18 @@ template <class T, class D> HWY_INLINE hn::Vec<LanesOf<T, D>> Widen(hn::Vec<Stor
 #else // Highway's emulation reads infinities and NaN as numbers from 65536 up
         return hn::IfThenElse(hn::Ge(hn::Abs(wide), hn::Set(d, 65536)), hn::Or(wide, hn::Inf(d)), wide);
 #endif
+    } else if constexpr (Mki::Is8BitFloat<T>) { // through float16, as the scalar conversion
+        const hn::Rebind<uint16_t, D> halves;
+        const auto code = hn::PromoteTo(halves, stored);
+        if constexpr (T::kHasInfinity) {
+            return Widen<Mki::fp16_t, D>(hn::ShiftLeft<8>(code));
+        } else {
+            const auto magnitude = hn::And(code, hn::Set(halves, 0x7F));
+            const auto half = hn::IfThenElse(hn::Eq(magnitude, hn::Set(halves, T::kNaN)), hn::Set(halves, 0x7E00),
+                                             hn::ShiftLeft<7>(magnitude));
+            return hn::Mul(Widen<Mki::fp16_t, D>(hn::Or(half, hn::ShiftLeft<8>(hn::Xor(code, magnitude)))),
+                           hn::Set(d, 256));
+        }
     } else if constexpr (std::same_as<T, bool>) {
         return hn::Min(stored, hn::Set(du, 1));
     } else {
@@ -115,6 +127,20 @@ template <class T, class V> HWY_INLINE hn::Vec<StoredLanes<T, hn::DFromV<V>>> Na
         return hn::TruncateTo(stored, hn::ShiftRight<16>(rounded));
     } else if constexpr (std::same_as<T, Mki::fp16_t>) {
         return hn::BitCast(stored, hn::DemoteTo(hn::Rebind<hwy::float16_t, D>(), v));
+    } else if constexpr (Mki::Is8BitFloat<T>) { // as the scalar conversion
+        const D d;
+        const hn::RebindToUnsigned<D> du;
+        const V size = hn::Min(hn::Abs(v), hn::Set(d, T::kCeiling));
+        const auto bits = hn::BitCast(du, size);
+        const auto odd = hn::And(hn::ShiftRight<T::kDroppedBits>(bits), hn::Set(du, 1));
+        const auto normal =
+            hn::ShiftRight<T::kDroppedBits>(hn::Add(hn::Add(bits, odd), hn::Set(du, T::kRebiasAndRound)));
+        const auto subnormal = hn::BitCast(du, hn::Add(size, hn::Set(d, T::kSubnormalRounder)));
+        const auto code =
+            hn::IfThenElse(hn::RebindMask(du, hn::Lt(size, hn::Set(d, T::kLeastNormal))), subnormal, normal);
+        const auto sign = hn::ShiftLeft<7>(hn::ShiftRight<31>(hn::BitCast(du, v)));
+        return hn::TruncateTo(
+            stored, hn::Or(sign, hn::IfThenElse(hn::RebindMask(du, hn::IsNaN(v)), hn::Set(du, T::kNaN), code)));
     } else {
         return v;
     }

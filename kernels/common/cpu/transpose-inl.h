@@ -15,6 +15,7 @@
 
 #include "kernels/common/cpu/copy_tile.h"
 #include "kernels/common/cpu/lanes-inl.h"
+#include "kernels/common/hardware.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace AsdOps::HWY_NAMESPACE {
@@ -27,7 +28,6 @@ namespace Detail {
 
 // Shuffles are cheap within the 16-byte blocks of a vector, so each block holds a square of its own.
 inline constexpr int64_t kBlockBytes = 16;
-inline constexpr int64_t kLineBytes = 64;
 
 // Walks the lines of some runs. Where they lie far apart, no hardware prefetcher follows them.
 class LinePrefetcher {
@@ -42,9 +42,9 @@ public:
     // Into the L2 cache, where lines that lie a power of two apart have room.
     HWY_INLINE void Fetch(int64_t bytes)
     {
-        for (credit_ += isOn_ ? bytes : 0; credit_ > 0; credit_ -= kLineBytes) {
+        for (credit_ += isOn_ ? bytes : 0; credit_ > 0; credit_ -= kCacheLineBytes) {
             __builtin_prefetch(reinterpret_cast<const void *>(run_ + at_), 0, 2); // NOLINT(performance-no-int-to-ptr)
-            at_ += kLineBytes;
+            at_ += kCacheLineBytes;
             if (at_ >= runBytes_) {
                 at_ = 0;
                 run_ += stride_;
@@ -151,10 +151,10 @@ template <class T> struct Transposer {
                       int64_t columns, bool streams)
     {
         // A core combines the streamed parts of only a few lines at a time.
-        streams = streams && (kVectorBytes >= kLineBytes || kSide <= 8) &&
-                  (reinterpret_cast<uintptr_t>(to) | toStride | columns * kWidth) % kLineBytes == 0;
+        streams = streams && (kVectorBytes >= kCacheLineBytes || kSide <= 8) &&
+                  (reinterpret_cast<uintptr_t>(to) | toStride | columns * kWidth) % kCacheLineBytes == 0;
         LinePrefetcher destination(to, 0, toStride, columns * kWidth, !streams);
-        LinePrefetcher nextSource(from, columns, fromStride, rows * kWidth, columns * kWidth >= 2 * kLineBytes);
+        LinePrefetcher nextSource(from, columns, fromStride, rows * kWidth, columns * kWidth >= 2 * kCacheLineBytes);
         const CellBytes d;
         HWY_ALIGN uint8_t staged[kColumns * kPitch];
         const int64_t bytes = rows * kWidth;

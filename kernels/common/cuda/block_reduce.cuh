@@ -7,9 +7,9 @@
 #include <cstring>
 #include <type_traits>
 
-namespace AsdOps {
+#include "kernels/common/hardware.h"
 
-inline constexpr int kWarpThreads = 32;
+namespace AsdOps {
 
 namespace Detail {
 

@@ -35,7 +35,7 @@ template <class T> __device__ Stored<T> Narrow(ComputeOf<T> value)
                                                     : __bfloat16_as_ushort(__float2bfloat16_rn(value));
         return element;
     } else {
-        return value;
+        return static_cast<Stored<T>>(value);
     }
 }
 

@@ -9,7 +9,8 @@
 #include "kernels/common/cpu/reducers-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::CumsumOp::HWY_NAMESPACE {
+using namespace AsdOps::HWY_NAMESPACE;
 namespace {
 
 using Tiling = CumsumTilingData;
@@ -46,7 +47,7 @@ public:
 
 private:
     explicit Scanner(const Mki::KernelArgs &args)
-        : tiling_(args.Tiling<Tiling>()), x_(args.In<T>(0) + tiling_.firsts[0]), y_(args.Out<T>(0) + tiling_.firsts[1]),
+        : tiling_(args.Tiling<Tiling>()), x_(args.In<T>(X) + tiling_.firsts[0]), y_(args.Out<T>(0) + tiling_.firsts[1]),
           totals_(args.Scratch<Total<T>>())
     {
     }
@@ -273,15 +274,15 @@ private:
 
 void Scan(const Mki::KernelArgs &args)
 {
-    Mki::VisitDtype<Mki::kArithmeticDtypes>(args.launch.GetInDesc(0).dtype, [&]<class T>() { Scanner<T>::Run(args); });
+    Mki::VisitDtype<Mki::kArithmeticDtypes>(args.launch.GetInDesc(X).dtype, [&]<class T>() { Scanner<T>::Run(args); });
 }
 
 } // namespace
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::CumsumOp::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace AsdOps {
+namespace AsdOps::CumsumOp {
 namespace {
 HWY_EXPORT(Scan);
 } // namespace
@@ -292,5 +293,5 @@ Mki::Status CumsumOnCpu(const Mki::KernelArgs &args)
     return {};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::CumsumOp
 #endif

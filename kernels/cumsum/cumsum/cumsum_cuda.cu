@@ -3,7 +3,7 @@
 #include "kernels/common/total.h"
 #include "kernels/cumsum/cumsum/cumsum_kernels.h"
 
-namespace AsdOps {
+namespace AsdOps::CumsumOp {
 using namespace Mki;
 namespace {
 
@@ -111,9 +111,9 @@ template <class T> __global__ void ScanTotals(const __grid_constant__ Tiling til
 Status CumsumOnCuda(const KernelArgs &args)
 {
     const auto &tiling = args.Tiling<Tiling>();
-    return WithElementType<kArithmeticDtypes>(args.launch.GetInDesc(0).dtype, [&]<class T>() -> Status {
+    return WithElementType<kArithmeticDtypes>(args.launch.GetInDesc(X).dtype, [&]<class T>() -> Status {
         static_assert(sizeof(Total<T>) <= Tiling::kTotalBytes);
-        const T *x = args.In<T>(0) + tiling.firsts[0];
+        const T *x = args.In<T>(X) + tiling.firsts[0];
         auto *totals = args.Scratch<Total<T>>();
         if (tiling.isSplit) {
             MKI_RETURN_IF_ERROR(Launch(ScanPieces<T>, tiling.teams.launch, args, tiling, x, totals, nullptr));
@@ -123,4 +123,4 @@ Status CumsumOnCuda(const KernelArgs &args)
     });
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::CumsumOp

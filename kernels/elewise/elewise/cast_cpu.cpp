@@ -1,13 +1,13 @@
 #include "kernels/elewise/elewise/elewise_kernels.h"
 #include "kernels/shared/pointwise/cpu/pointwise_loops.h"
 
-namespace AsdOps {
+namespace AsdOps::ElewiseOp {
 
 Mki::Status CastOnCpu(const Mki::KernelArgs &args)
 {
     RunPointwise(args, args.Tiling<ElewiseTilingData>().pointwise, ElewiseOperands(args),
-                 CastLoop(args.launch.GetInDesc(0).dtype, args.launch.GetOutDesc(0).dtype));
+                 CastLoop(args.launch.GetInDesc(A).dtype, args.launch.GetOutDesc(0).dtype));
     return {};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::ElewiseOp

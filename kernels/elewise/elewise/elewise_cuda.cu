@@ -2,7 +2,7 @@
 #include "kernels/shared/pointwise/cuda/pointwise.cuh"
 #include "kernels/shared/pointwise/elewise_functions.h"
 
-namespace AsdOps {
+namespace AsdOps::ElewiseOp {
 using namespace Mki;
 
 Status ElewiseOnCuda(const KernelArgs &args)
@@ -10,9 +10,9 @@ Status ElewiseOnCuda(const KernelArgs &args)
     static constexpr auto kKernels = ElewiseTable<PointwiseKernel>([](auto formula) { return CudaKernelOf(formula); });
     const auto &tiling = args.Tiling<ElewiseTilingData>();
     // First, because in place the quotients replace the divisors.
-    MKI_RETURN_IF_ERROR(CheckValuesOnCuda(args, tiling.divisors, args.In(1), kDivisionByZero));
+    MKI_RETURN_IF_ERROR(CheckValuesOnCuda(args, tiling.divisors, args.In(B), kDivisionByZero));
     const auto type = args.launch.GetParam<OpParam::Elewise>().elewiseType;
-    return kKernels[type][args.launch.GetInDesc(0).dtype](args, tiling.pointwise, ElewiseOperands(args));
+    return kKernels[type][args.launch.GetInDesc(A).dtype](args, tiling.pointwise, ElewiseOperands(args));
 }
 
 Status ElewiseScalarOnCuda(const KernelArgs &args)
@@ -22,10 +22,10 @@ Status ElewiseScalarOnCuda(const KernelArgs &args)
     static constexpr auto kSecond =
         ElewiseScalarTable<PointwiseKernel, 1>([](auto formula) { return CudaKernelOf(formula); });
     const auto type = args.launch.GetParam<OpParam::Elewise>().elewiseType;
-    const TensorDType a = args.launch.GetInDesc(0).dtype;
+    const TensorDType a = args.launch.GetInDesc(A).dtype;
     const PointwiseKernel kernel =
-        a == TENSOR_DTYPE_FLOAT ? kFirst[type][args.launch.GetInDesc(1).dtype] : kSecond[type][a];
+        a == TENSOR_DTYPE_FLOAT ? kFirst[type][args.launch.GetInDesc(B).dtype] : kSecond[type][a];
     return kernel(args, args.Tiling<ElewiseTilingData>().pointwise, ElewiseOperands(args));
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::ElewiseOp

@@ -2,14 +2,14 @@
 
 #include "kernels/elewise/elewise/tiling/elewise_tiling.h"
 
-namespace AsdOps {
+namespace AsdOps::ElewiseOp {
 
 inline constexpr Mki::DataErrorKind kDivisionByZero = {Mki::ErrorCode::INVALID_ARGUMENT,
                                                        "ElewiseOperation: integer division by zero, at b[{0}]"};
 
 inline Operands ElewiseOperands(const Mki::KernelArgs &args)
 {
-    return {args.Out(0), {args.In(0), args.In(1), args.In(2)}};
+    return {args.Out(0), {args.In(A), args.In(B), args.In(C)}};
 }
 
 /// Every function of `ForEachElewiseFunction`.
@@ -23,4 +23,4 @@ Mki::Status ElewiseScalarOnCuda(const Mki::KernelArgs &args);
 Mki::Status CastOnCpu(const Mki::KernelArgs &args);
 Mki::Status CastOnCuda(const Mki::KernelArgs &args);
 
-} // namespace AsdOps
+} // namespace AsdOps::ElewiseOp

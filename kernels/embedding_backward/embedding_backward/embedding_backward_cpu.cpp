@@ -17,7 +17,8 @@
 #include "kernels/common/cpu/pairs-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::EmbeddingBackwardOp::HWY_NAMESPACE {
+using namespace AsdOps::HWY_NAMESPACE;
 namespace {
 
 using Tiling = EmbeddingBackwardTilingData;
@@ -131,9 +132,9 @@ template <class T> void SumRowsOf(const Mki::KernelArgs &args, int64_t begin, in
         const Terms terms(starts + tiling.termsAt + starts[row], starts[row + 1] - starts[row]);
         T *out = args.Out<T>(0) + row * tiling.outRowStride;
         if (terms.size() > Tiling::kTermsPerPartialSum) {
-            SumManyTerms(tiling, args.In<T>(0), terms, out);
+            SumManyTerms(tiling, args.In<T>(GRAD), terms, out);
         } else if (!terms.empty()) {
-            SumFewTerms(tiling, args.In<T>(0), terms, out);
+            SumFewTerms(tiling, args.In<T>(GRAD), terms, out);
         } else if (tiling.outColumnStride == 1) {
             const int64_t first = row;
             while (tiling.outRowStride == tiling.columns && row + 1 < end && starts[row + 2] == starts[row]) {
@@ -151,16 +152,16 @@ template <class T> void SumRowsOf(const Mki::KernelArgs &args, int64_t begin, in
 
 void SumRows(const Mki::KernelArgs &args, int64_t begin, int64_t end)
 {
-    Mki::VisitDtype<Mki::kRealDtypes>(args.launch.GetInDesc(0).dtype,
+    Mki::VisitDtype<Mki::kRealDtypes>(args.launch.GetInDesc(GRAD).dtype,
                                       [&]<class T>() { SumRowsOf<T>(args, begin, end); });
 }
 
 } // namespace
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::EmbeddingBackwardOp::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace AsdOps {
+namespace AsdOps::EmbeddingBackwardOp {
 using namespace Mki;
 namespace {
 
@@ -196,7 +197,7 @@ Status EmbeddingBackwardOnCpu(const KernelArgs &args)
 {
     const auto &tiling = args.Tiling<EmbeddingBackwardTilingData>();
     auto *starts = args.Scratch<int64_t>();
-    const bool isAllowed = tiling.split.items != 0 && SortTerms(tiling, args.In(1), starts);
+    const bool isAllowed = tiling.split.items != 0 && SortTerms(tiling, args.In(INDICES), starts);
     // The row at which this many rows and terms have been done.
     const auto rowAfter = [&](int64_t items) {
         const auto rows = std::views::iota(int64_t{0}, tiling.rows + 1);
@@ -206,8 +207,8 @@ Status EmbeddingBackwardOnCpu(const KernelArgs &args)
     ForEachRange(args, tiling.split, [&](int64_t begin, int64_t end) {
         HWY_DYNAMIC_DISPATCH(SumRows)(args, rowAfter(begin), rowAfter(end));
     });
-    return isAllowed ? Status() : CheckValuesOnCpu(tiling.indices, args.In(1), kBadEmbeddingIndex);
+    return isAllowed ? Status() : CheckValuesOnCpu(tiling.indices, args.In(INDICES), kBadEmbeddingIndex);
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::EmbeddingBackwardOp
 #endif

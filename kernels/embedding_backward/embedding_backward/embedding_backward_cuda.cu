@@ -5,7 +5,7 @@
 #include "kernels/common/functions.h"
 #include "kernels/embedding_backward/embedding_backward/embedding_backward_kernels.h"
 
-namespace AsdOps {
+namespace AsdOps::EmbeddingBackwardOp {
 using namespace Mki;
 namespace {
 
@@ -91,19 +91,19 @@ Status EmbeddingBackwardOnCuda(const KernelArgs &args)
 {
     const auto &tiling = args.Tiling<Tiling>();
     if (tiling.sum.packets == 0) {
-        return CheckValuesOnCuda(args, tiling.indices, args.In(1), kBadEmbeddingIndex);
+        return CheckValuesOnCuda(args, tiling.indices, args.In(INDICES), kBadEmbeddingIndex);
     }
     const int64_t terms = tiling.indices.elements;
     auto *starts = args.Scratch<int64_t>();
     int64_t *keys = starts + tiling.termsAt;
-    MKI_RETURN_IF_ERROR(Launch(SortRuns, tiling.sort, args, tiling, args.In(1), keys, &kBadEmbeddingIndex,
+    MKI_RETURN_IF_ERROR(Launch(SortRuns, tiling.sort, args, tiling, args.In(INDICES), keys, &kBadEmbeddingIndex,
                                args.run.stream->GetErrorRecord()));
     MKI_ASSIGN_OR_RETURN(keys, MergeRuns(args, tiling.indices.launch, keys, keys + terms,
                                          {.lines = 1, .length = terms, .run = Tiling::kSortedPerBlock, .keep = terms}));
     MKI_RETURN_IF_ERROR(Launch(FindStarts, tiling.findStarts, args, keys, terms, tiling.rows, starts));
-    return WithElementType<kRealDtypes>(args.launch.GetInDesc(0).dtype, [&]<class T>() {
-        return Launch(SumRows<T>, tiling.sum.launch, args, tiling, args.In<T>(0), keys, starts, args.Out<T>(0));
+    return WithElementType<kRealDtypes>(args.launch.GetInDesc(GRAD).dtype, [&]<class T>() {
+        return Launch(SumRows<T>, tiling.sum.launch, args, tiling, args.In<T>(GRAD), keys, starts, args.Out<T>(0));
     });
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::EmbeddingBackwardOp

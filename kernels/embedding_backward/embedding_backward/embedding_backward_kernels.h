@@ -2,7 +2,7 @@
 
 #include "kernels/embedding_backward/embedding_backward/tiling/embedding_backward_tiling.h"
 
-namespace AsdOps {
+namespace AsdOps::EmbeddingBackwardOp {
 
 inline constexpr Mki::DataErrorKind kBadEmbeddingIndex = {
     Mki::ErrorCode::OUT_OF_RANGE, "EmbeddingBackwardOperation: indices[{0}] is {1}, outside {2}..{3} (numWeights)"};
@@ -10,4 +10,4 @@ inline constexpr Mki::DataErrorKind kBadEmbeddingIndex = {
 Mki::Status EmbeddingBackwardOnCpu(const Mki::KernelArgs &args);
 Mki::Status EmbeddingBackwardOnCuda(const Mki::KernelArgs &args);
 
-} // namespace AsdOps
+} // namespace AsdOps::EmbeddingBackwardOp

@@ -7,7 +7,8 @@
 #include "kernels/common/cpu/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::KvCacheWriteOp::HWY_NAMESPACE {
+using namespace AsdOps::HWY_NAMESPACE;
 namespace {
 
 using Tiling = KvCacheWriteTilingData;
@@ -31,9 +32,9 @@ template <class From, class To>
 HWY_NOINLINE void WriteHeadsOf(const Mki::KernelArgs &args, size_t input, int64_t begin, int64_t end)
 {
     const auto &tiling = args.Tiling<Tiling>();
-    const CachedHeads heads = input == Tiling::K ? tiling.k : tiling.v;
+    const CachedHeads heads = input == K ? tiling.k : tiling.v;
     for (int64_t token = 0; token < tiling.tokens && begin < end; ++token) {
-        const int64_t slot = tiling.slots.Read(args.In(Tiling::SLOTS), token);
+        const int64_t slot = tiling.slots.Read(args.In(SLOTS), token);
         if (!tiling.IsStored(slot)) {
             continue;
         }
@@ -50,17 +51,17 @@ void WriteHeads(const Mki::KernelArgs &args, int64_t begin, int64_t end)
 {
     const int64_t keyHeads = args.Tiling<Tiling>().k.count;
     VisitCachedTypes(args.launch, [&]<class From, class To>() {
-        WriteHeadsOf<From, To>(args, Tiling::K, begin, std::min(end, keyHeads));
-        WriteHeadsOf<From, To>(args, Tiling::V, std::max<int64_t>(begin - keyHeads, 0), end - keyHeads);
+        WriteHeadsOf<From, To>(args, K, begin, std::min(end, keyHeads));
+        WriteHeadsOf<From, To>(args, V, std::max<int64_t>(begin - keyHeads, 0), end - keyHeads);
     });
 }
 
 } // namespace
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::KvCacheWriteOp::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace AsdOps {
+namespace AsdOps::KvCacheWriteOp {
 namespace {
 HWY_EXPORT(WriteHeads);
 } // namespace
@@ -70,8 +71,8 @@ Mki::Status WriteSlotsOnCpu(const Mki::KernelArgs &args)
     const auto &tiling = args.Tiling<KvCacheWriteTilingData>();
     ForEachRange(args, tiling.split,
                  [&](int64_t begin, int64_t end) { HWY_DYNAMIC_DISPATCH(WriteHeads)(args, begin, end); });
-    return CheckValuesOnCpu(tiling.slots, args.In(KvCacheWriteTilingData::SLOTS), kSlotOutOfRange);
+    return CheckValuesOnCpu(tiling.slots, args.In(SLOTS), kSlotOutOfRange);
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::KvCacheWriteOp
 #endif

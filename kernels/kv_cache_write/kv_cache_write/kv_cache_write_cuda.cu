@@ -2,7 +2,7 @@
 #include "kernels/common/cuda/teams.cuh"
 #include "kernels/kv_cache_write/kv_cache_write/kv_cache_write_kernels.h"
 
-namespace AsdOps {
+namespace AsdOps::KvCacheWriteOp {
 using namespace Mki;
 namespace {
 
@@ -88,18 +88,18 @@ __global__ void WriteHeads(const __grid_constant__ Tiling tiling, const Tensors<
 Status WriteSlotsOnCuda(const KernelArgs &args)
 {
     const auto &tiling = args.Tiling<Tiling>();
-    const void *slots = args.In(Tiling::SLOTS);
+    const void *slots = args.In(SLOTS);
     if (tiling.teams.items == 0) {
         return CheckValuesOnCuda(args, tiling.slots, slots, kSlotOutOfRange);
     }
     Token *lastTokens = tiling.findLastTokens.grid != 0 ? args.Scratch<Token>() : nullptr;
     MKI_RETURN_IF_ERROR(Launch(FindLastTokens, tiling.findLastTokens, args, tiling, slots, lastTokens));
     return VisitCachedTypes(args.launch, [&]<class From, class To>() {
-        const Tensors<From, To> tensors = {args.In<From>(Tiling::K), args.In<From>(Tiling::V), slots, lastTokens,
-                                           args.Out<To>(Tiling::K),  args.Out<To>(Tiling::V)};
+        const Tensors<From, To> tensors = {args.In<From>(K), args.In<From>(V), slots,
+                                           lastTokens,       args.Out<To>(K),  args.Out<To>(V)};
         return Launch(WriteHeads<From, To>, tiling.teams.launch, args, tiling, tensors, &kSlotOutOfRange,
                       args.run.stream->GetErrorRecord());
     });
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::KvCacheWriteOp

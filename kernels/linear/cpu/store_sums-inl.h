@@ -13,7 +13,9 @@
 #include "kernels/shared/gemm/cpu/matrix-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::LinearOp::HWY_NAMESPACE {
+using namespace AsdOps::HWY_NAMESPACE;
+using namespace Gemm::HWY_NAMESPACE;
 
 /// A part of y, as float32 rows of whole vectors.
 struct Sums {
@@ -43,7 +45,7 @@ HWY_NOINLINE inline void StoreSums(const LinearShape &shape, const LinearOperand
     });
 }
 
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::LinearOp::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

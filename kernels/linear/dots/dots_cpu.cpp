@@ -12,7 +12,7 @@
 #include "kernels/linear/cpu/store_sums-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::LinearOp::HWY_NAMESPACE {
 namespace {
 
 using Tiling = LinearDotsTilingData;
@@ -120,11 +120,11 @@ void MultiplyColumns(const Tiling &tiling, const LinearOperands &operands, const
 }
 
 } // namespace
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::LinearOp::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace AsdOps {
+namespace AsdOps::LinearOp {
 
 HWY_EXPORT(WidenRows);
 HWY_EXPORT(MultiplyColumns);
@@ -136,7 +136,7 @@ Mki::Status LinearDotsOnCpu(const Mki::KernelArgs &args)
         return {};
     }
     const auto operands = LinearOperands::Of(args);
-    auto *x = reinterpret_cast<float *>(LineAlignedScratch(args));
+    auto *x = ScratchPart<float>(args);
     HWY_DYNAMIC_DISPATCH(WidenRows)(tiling, operands, x);
     ForEachRange(args, tiling.split, [&](int64_t begin, int64_t end) {
         HWY_DYNAMIC_DISPATCH(MultiplyColumns)(tiling, operands, x, begin, end);
@@ -144,5 +144,5 @@ Mki::Status LinearDotsOnCpu(const Mki::KernelArgs &args)
     return {};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::LinearOp
 #endif

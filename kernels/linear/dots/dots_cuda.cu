@@ -4,11 +4,11 @@
 #include "kernels/linear/linear_kernels.h"
 #include "kernels/linear/store_sum.cuh"
 
-namespace AsdOps {
+namespace AsdOps::LinearOp {
 using namespace Mki;
 namespace {
 
-using Tiling = LinearDotsTilingData;
+using DotsTiling = LinearDotsTilingData;
 
 // The terms that go with 16 bytes of weights.
 template <class X, class W> struct Terms {
@@ -86,7 +86,7 @@ __device__ float AddUp(const LinearShape &shape, const LinearOperands &operands,
 
 // Neighbouring warps take the rows of one column, so its weights come from memory once.
 template <class X, class W>
-__global__ void __launch_bounds__(Tiling::kThreads, 1)
+__global__ void __launch_bounds__(DotsTiling::kThreads, 1)
     AddUpColumns(const LinearShape shape, const LinearOperands operands)
 {
     for (int64_t i = GridThread() / kWarpThreads; i < shape.rows * shape.columns; i += GridThreads() / kWarpThreads) {
@@ -101,7 +101,7 @@ __global__ void __launch_bounds__(Tiling::kThreads, 1)
 
 Status LinearDotsOnCuda(const KernelArgs &args)
 {
-    const auto &tiling = args.Tiling<Tiling>();
+    const auto &tiling = args.Tiling<DotsTiling>();
     const auto operands = LinearOperands::Of(args);
     return WithElementType<kFloatDtypes>(operands.weightDtype, [&]<class W>() {
         return Launch(operands.xDtype == TENSOR_DTYPE_FLOAT ? AddUpColumns<float, W> : AddUpColumns<W, W>,
@@ -109,4 +109,4 @@ Status LinearDotsOnCuda(const KernelArgs &args)
     });
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::LinearOp

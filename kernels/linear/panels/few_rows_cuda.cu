@@ -3,26 +3,26 @@
 #include "kernels/linear/panels/pieces.cuh"
 #include "kernels/linear/store_sum.cuh"
 
-namespace AsdOps {
+namespace AsdOps::LinearOp {
 using namespace Mki;
 namespace {
 
-using Tiling = LinearPanelsTilingData;
-constexpr int kRows = Tiling::kFewGpuRows;
+using PanelsTiling = LinearPanelsTilingData;
+constexpr int kRows = PanelsTiling::kFewGpuRows;
 constexpr int kColumns = PackedLayout::kPanelColumns;
-constexpr int kTeams = Tiling::kThreads / kColumns; // which take the pieces of a panel in turns
+constexpr int kTeams = PanelsTiling::kThreads / kColumns; // which take the pieces of a panel in turns
 
 __device__ void StageX(const LinearShape &shape, const LinearOperands &operands, int64_t first)
 {
     const AnyFloats x = {operands.x, operands.xDtype};
-    const int64_t terms = min(int64_t{Tiling::kStagedTerms}, RoundUp(shape.depth - first, kPieceTerms));
+    const int64_t terms = min(int64_t{PanelsTiling::kStagedTerms}, RoundUp(shape.depth - first, kPieceTerms));
 #pragma unroll 1
     for (int row = 0; row < shape.rows; ++row) {
         const int64_t offset = shape.xRows.Offset(row);
 #pragma unroll 1
-        for (int term = static_cast<int>(threadIdx.x); term < terms; term += Tiling::kThreads) {
+        for (int term = static_cast<int>(threadIdx.x); term < terms; term += PanelsTiling::kThreads) {
             const float value = first + term < shape.depth ? x[offset + (first + term) * shape.xStride] : 0;
-            DynamicShared<float>()[row * Tiling::kStagedTerms + term] = OverCodes(value);
+            DynamicShared<float>()[row * PanelsTiling::kStagedTerms + term] = OverCodes(value);
         }
     }
 }
@@ -41,7 +41,8 @@ __device__ float Dot(const Piece &piece, const float *x)
     return sum;
 }
 
-template <class Held> __device__ void AddUpPanel(const Tiling &tiling, const LinearOperands &operands, int64_t panel)
+template <class Held>
+__device__ void AddUpPanel(const PanelsTiling &tiling, const LinearOperands &operands, int64_t panel)
 {
     const LinearShape &shape = tiling.shape;
     const int team = static_cast<int>(threadIdx.x) / kColumns;
@@ -49,17 +50,18 @@ template <class Held> __device__ void AddUpPanel(const Tiling &tiling, const Lin
     float *const shared = DynamicShared<float>();
     float runs[kRows] = {};
     float totals[kRows] = {};
-    for (int64_t first = 0; first < shape.depth; first += Tiling::kStagedTerms) {
+    for (int64_t first = 0; first < shape.depth; first += PanelsTiling::kStagedTerms) {
         StageX(shape, operands, first);
         __syncthreads();
-        const auto terms = static_cast<int>(min(int64_t{Tiling::kStagedTerms}, shape.depth - first));
+        const auto terms = static_cast<int>(min(int64_t{PanelsTiling::kStagedTerms}, shape.depth - first));
 #pragma unroll 2
         for (int term = team * kPieceTerms; term < terms; term += kTeams * kPieceTerms) {
             const Piece piece = ReadPiece<Held>(tiling.layout, operands.weight, column, first + term);
 #pragma unroll
             for (int row = 0; row < kRows; ++row) {
                 if (row < shape.rows) {
-                    runs[row] = fmaf(Dot(piece, &shared[row * Tiling::kStagedTerms + term]), piece.scale, runs[row]);
+                    runs[row] =
+                        fmaf(Dot(piece, &shared[row * PanelsTiling::kStagedTerms + term]), piece.scale, runs[row]);
                 }
             }
         }
@@ -74,14 +76,14 @@ template <class Held> __device__ void AddUpPanel(const Tiling &tiling, const Lin
 #pragma unroll
     for (int row = 0; row < kRows; ++row) {
         if (row < shape.rows) {
-            shared[row * Tiling::kThreads + threadIdx.x] = totals[row];
+            shared[row * PanelsTiling::kThreads + threadIdx.x] = totals[row];
         }
     }
     __syncthreads();
     if (team < shape.rows) {
         float sum = 0;
         for (int other = 0; other < kTeams; ++other) {
-            sum += shared[team * Tiling::kThreads + other * kColumns + threadIdx.x % kColumns];
+            sum += shared[team * PanelsTiling::kThreads + other * kColumns + threadIdx.x % kColumns];
         }
         StoreSum(shape, operands, team, column, Rescued<Held>(tiling, operands, team, column, sum));
     }
@@ -89,7 +91,8 @@ template <class Held> __device__ void AddUpPanel(const Tiling &tiling, const Lin
 }
 
 template <class Held>
-__global__ void __launch_bounds__(Tiling::kThreads, 1) AddUpPanels(const Tiling tiling, const LinearOperands operands)
+__global__ void __launch_bounds__(PanelsTiling::kThreads, 1)
+    AddUpPanels(const PanelsTiling tiling, const LinearOperands operands)
 {
     for (int64_t panel = blockIdx.x; panel < tiling.layout.panels; panel += gridDim.x) {
         AddUpPanel<Held>(tiling, operands, panel);
@@ -100,10 +103,12 @@ __global__ void __launch_bounds__(Tiling::kThreads, 1) AddUpPanels(const Tiling 
 
 Status LinearFewRowsOnCuda(const KernelArgs &args)
 {
-    const auto &tiling = args.Tiling<Tiling>();
-    const bool isInt8 = args.launch.GetInDesc(1).format == TENSOR_FORMAT_PACKED_INT8;
-    return Launch(isInt8 ? AddUpPanels<Code<8>> : AddUpPanels<Code<4>>, tiling.launch, args, tiling,
-                  LinearOperands::Of(args));
+    const auto &tiling = args.Tiling<PanelsTiling>();
+    Status status;
+    VisitQuantised(args.launch.GetInDesc(WEIGHT).format, [&]<class Held>() {
+        status = Launch(AddUpPanels<Held>, tiling.launch, args, tiling, LinearOperands::Of(args));
+    });
+    return status;
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::LinearOp

@@ -6,35 +6,35 @@
 #include "kernels/linear/panels/pieces.cuh"
 #include "kernels/linear/store_sum.cuh"
 
-namespace AsdOps {
+namespace AsdOps::LinearOp {
 using namespace Mki;
 namespace {
 
-using Tiling = LinearPanelsTilingData;
-constexpr int kSide = Tiling::kGpuTile;
+using PanelsTiling = LinearPanelsTilingData;
+constexpr int kSide = PanelsTiling::kGpuTile;
 constexpr int kStep = PackedLayout::kQuantisedChunk;
 constexpr int kWarpTiles = 2; // each way, and so are the warps of a block
-static_assert(Tiling::kTileThreads * kPieceTerms == kSide * kStep && kSide == 2 * kWarpTiles * kMmaSide);
+static_assert(PanelsTiling::kTileThreads * kPieceTerms == kSide * kStep && kSide == 2 * kWarpTiles * kMmaSide);
 
-template <class X> struct Stage {
-    static constexpr int kPacket = 16 / sizeof(X);
+template <class OfX> struct Stage {
+    static constexpr int kPacket = 16 / sizeof(OfX);
     static constexpr int kStride = kStep + kPacket; // so that lines share no banks
 
-    alignas(16) X x[kSide * kStride];
-    alignas(16) X weights[kSide * kStride];
+    alignas(16) OfX x[kSide * kStride];
+    alignas(16) OfX weights[kSide * kStride];
     float scales[kSide];
 
     // Each thread fills a piece of one line: a row of x, or a column of the weight.
     __device__ static int Line() { return static_cast<int>(threadIdx.x) % kSide; }
     __device__ static int Term() { return static_cast<int>(threadIdx.x) / kSide * kPieceTerms; }
-    __device__ static void Put(const Piece &piece, X *lines)
+    __device__ static void Put(const Piece &piece, OfX *lines)
     {
 #pragma unroll
         for (int first = 0; first < kPieceTerms; first += kPacket) {
-            Packet<X, kPacket> packet;
+            Packet<OfX, kPacket> packet;
 #pragma unroll
             for (int i = 0; i < kPacket; ++i) {
-                packet.values[i] = Narrow<X>(piece.values[first + i]);
+                packet.values[i] = Narrow<OfX>(piece.values[first + i]);
             }
             packet.Store(lines + Line() * kStride + Term() + first, 1, kPacket);
         }
@@ -58,19 +58,17 @@ template <class T> __device__ Piece ReadPlainPiece(const void *data, int64_t off
     return piece;
 }
 
-__device__ Piece ReadWeights(const Tiling &tiling, const LinearOperands &operands, TensorFormat format, int64_t column,
-                             int64_t term)
+__device__ Piece ReadWeights(const PanelsTiling &tiling, const LinearOperands &operands, TensorFormat format,
+                             int64_t column, int64_t term)
 {
     const LinearShape &shape = tiling.shape;
     Piece piece = {.values = {}, .scale = 1};
     if (column >= shape.columns || term >= shape.depth) {
         return piece;
     }
-    if (format == TENSOR_FORMAT_PACKED_INT8) {
-        return ReadPiece<Code<8>>(tiling.layout, operands.weight, column, term);
-    }
-    if (format == TENSOR_FORMAT_PACKED_INT4) {
-        return ReadPiece<Code<4>>(tiling.layout, operands.weight, column, term);
+    if (VisitQuantised(format,
+                       [&]<class Held>() { piece = ReadPiece<Held>(tiling.layout, operands.weight, column, term); })) {
+        return piece;
     }
     VisitFloatDtype(operands.weightDtype, [&]<class T>() {
         piece =
@@ -101,14 +99,14 @@ struct WarpSums {
         }
     }
 
-    template <class X> __device__ void Add(const Stage<X> &stage)
+    template <class OfX> __device__ void Add(const Stage<OfX> &stage)
     {
-        using Tile = PaddedTile<X, kStep>;
-        static_assert(Tile::kStride == Stage<X>::kStride);
+        using Tile = PaddedTile<OfX, kStep>;
+        static_assert(Tile::kStride == Stage<OfX>::kStride);
 #pragma unroll
         for (int term = 0; term < kStep; term += kMmaSide) {
-            MmaLeft<X> x[kWarpTiles];
-            MmaRight<X> weights[kWarpTiles];
+            MmaLeft<OfX> x[kWarpTiles];
+            MmaRight<OfX> weights[kWarpTiles];
 #pragma unroll
             for (int i = 0; i < kWarpTiles; ++i) {
                 x[i] = LoadMmaLeft(Tile{stage.x}.Square(FirstRow(i * kWarpTiles), term));
@@ -141,12 +139,12 @@ struct WarpSums {
     }
 };
 
-template <class X>
-__device__ void FillStage(const Tiling &tiling, const LinearOperands &operands, TensorFormat format, int64_t rowOffset,
-                          int64_t column, int64_t term, Stage<X> &stage)
+template <class OfX>
+__device__ void FillStage(const PanelsTiling &tiling, const LinearOperands &operands, TensorFormat format,
+                          int64_t rowOffset, int64_t column, int64_t term, Stage<OfX> &stage)
 {
     const LinearShape &shape = tiling.shape;
-    Piece x = ReadPlainPiece<X>(operands.x, rowOffset + term * shape.xStride, shape.xStride, shape.depth - term);
+    Piece x = ReadPlainPiece<OfX>(operands.x, rowOffset + term * shape.xStride, shape.xStride, shape.depth - term);
     const Piece weights = ReadWeights(tiling, operands, format, column, term);
     if (tiling.layout.chunksPerGroup != 0) {
 #pragma unroll
@@ -155,17 +153,17 @@ __device__ void FillStage(const Tiling &tiling, const LinearOperands &operands, 
         }
     }
     __syncthreads(); // the step before has been read
-    Stage<X>::Put(x, stage.x);
-    Stage<X>::Put(weights, stage.weights);
-    if (Stage<X>::Term() == 0) {
-        stage.scales[Stage<X>::Line()] = weights.scale;
+    Stage<OfX>::Put(x, stage.x);
+    Stage<OfX>::Put(weights, stage.weights);
+    if (Stage<OfX>::Term() == 0) {
+        stage.scales[Stage<OfX>::Line()] = weights.scale;
     }
     __syncthreads();
 }
 
 // Through shared memory, so that neighbouring threads write neighbouring elements.
-__device__ void StoreSquare(const Tiling &tiling, const LinearOperands &operands, TensorFormat format, int64_t row,
-                            int64_t column, const WarpSums &totals)
+__device__ void StoreSquare(const PanelsTiling &tiling, const LinearOperands &operands, TensorFormat format,
+                            int64_t row, int64_t column, const WarpSums &totals)
 {
     __shared__ float square[kSide][kSide + 1];
     WarpSums::ForEach([&](int tile, int i) {
@@ -174,33 +172,32 @@ __device__ void StoreSquare(const Tiling &tiling, const LinearOperands &operands
     });
     __syncthreads();
 #pragma unroll 1
-    for (int i = static_cast<int>(threadIdx.x); i < kSide * kSide; i += Tiling::kTileThreads) {
+    for (int i = static_cast<int>(threadIdx.x); i < kSide * kSide; i += PanelsTiling::kTileThreads) {
         float sum = square[i / kSide][i % kSide];
-        if (format == TENSOR_FORMAT_PACKED_INT8) {
-            sum = Rescued<Code<8>>(tiling, operands, row + i / kSide, column + i % kSide, sum);
-        } else if (format == TENSOR_FORMAT_PACKED_INT4) {
-            sum = Rescued<Code<4>>(tiling, operands, row + i / kSide, column + i % kSide, sum);
-        }
+        VisitQuantised(format, [&]<class Held>() {
+            sum = Rescued<Held>(tiling, operands, row + i / kSide, column + i % kSide, sum);
+        });
         StoreSum(tiling.shape, operands, row + i / kSide, column + i % kSide, sum);
     }
     __syncthreads();
 }
 
-template <class X>
-__global__ void __launch_bounds__(Tiling::kTileThreads, 1)
-    ManyRowsKernel(const Tiling tiling, const LinearOperands operands, const TensorFormat format)
+template <class OfX>
+__global__ void __launch_bounds__(PanelsTiling::kTileThreads, 1)
+    ManyRowsKernel(const PanelsTiling tiling, const LinearOperands operands, const TensorFormat format)
 {
-    __shared__ Stage<X> stage;
+    __shared__ Stage<OfX> stage;
     const LinearShape &shape = tiling.shape;
     const int64_t squaresDown = CeilDiv(shape.rows, kSide); // neighbouring blocks share their weights
     for (int64_t square = blockIdx.x; square < squaresDown * CeilDiv(shape.columns, kSide); square += gridDim.x) {
         const int64_t row = square % squaresDown * kSide;
         const int64_t column = square / squaresDown * kSide;
-        const int64_t rowOffset = shape.xRows.Offset(min(row + Stage<X>::Line(), shape.rows - 1));
+        const int64_t rowOffset = shape.xRows.Offset(min(row + Stage<OfX>::Line(), shape.rows - 1));
         WarpSums runs = {};
         WarpSums totals = {};
         for (int64_t term = 0; term < shape.depth; term += kStep) {
-            FillStage(tiling, operands, format, rowOffset, column + Stage<X>::Line(), term + Stage<X>::Term(), stage);
+            FillStage(tiling, operands, format, rowOffset, column + Stage<OfX>::Line(), term + Stage<OfX>::Term(),
+                      stage);
             runs.Add(stage);
             if (tiling.layout.chunksPerGroup != 0) {
                 WarpSums::ForEach([&](int tile, int i) {
@@ -222,11 +219,11 @@ __global__ void __launch_bounds__(Tiling::kTileThreads, 1)
 
 Status LinearManyRowsOnCuda(const KernelArgs &args)
 {
-    const auto &tiling = args.Tiling<Tiling>();
+    const auto &tiling = args.Tiling<PanelsTiling>();
     const auto operands = LinearOperands::Of(args);
-    return WithElementType<kFloatDtypes>(operands.xDtype, [&]<class X>() {
-        return Launch(ManyRowsKernel<X>, tiling.launch, args, tiling, operands, args.launch.GetInDesc(1).format);
+    return WithElementType<kFloatDtypes>(operands.xDtype, [&]<class OfX>() {
+        return Launch(ManyRowsKernel<OfX>, tiling.launch, args, tiling, operands, args.launch.GetInDesc(WEIGHT).format);
     });
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::LinearOp

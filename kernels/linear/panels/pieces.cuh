@@ -6,7 +6,7 @@
 #include "kernels/linear/panels/rescue.h"
 #include "kernels/linear/panels/tiling/panels_tiling.h"
 
-namespace AsdOps {
+namespace AsdOps::LinearOp {
 
 inline constexpr int kPieceTerms = Mki::PackedLayout::kFloatChunk;
 
@@ -58,4 +58,4 @@ __device__ float Rescued(const LinearPanelsTilingData &tiling, const LinearOpera
         [](const std::byte *place) { return Widen<Mki::bf16_t>(*reinterpret_cast<const Mki::bf16_t *>(place)); });
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::LinearOp

@@ -8,7 +8,8 @@
 
 #include "kernels/shared/quant/packed_weight.h"
 
-namespace AsdOps {
+namespace AsdOps::LinearOp {
+using namespace Quant;
 
 /// One element of y, without its bias, in float64. `x(term)` gives the row of x, and `scale(address)` reads a scale.
 template <class Held, class ReadX, class ReadScale>
@@ -29,4 +30,4 @@ MKI_HOST_DEVICE float RescueQuantisedSum(const Mki::PackedLayout &layout, const 
     return std::isfinite(sum) ? static_cast<float>(sum) : std::numeric_limits<float>::quiet_NaN();
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::LinearOp

@@ -10,7 +10,7 @@
 #include "kernels/mat_mul/block_view-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::MatMulOp::HWY_NAMESPACE {
 namespace {
 
 using Tiling = MatMulFewRowsTilingData;
@@ -171,11 +171,11 @@ void MultiplyFewRows(const Tiling &tiling, const ProductOperands &operands, cons
 }
 
 } // namespace
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::MatMulOp::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace AsdOps {
+namespace AsdOps::MatMulOp {
 
 HWY_EXPORT(MultiplyFewRows);
 
@@ -189,5 +189,5 @@ Mki::Status MatMulFewRowsOnCpu(const Mki::KernelArgs &args)
     return {};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::MatMulOp
 #endif

@@ -3,12 +3,12 @@
 #include "kernels/mat_mul/mat_mul_kernels.h"
 #include "kernels/shared/gemm/cuda/finish.cuh"
 
-namespace AsdOps {
+namespace AsdOps::MatMulOp {
 using namespace Mki;
 namespace {
 
-using Tiling = MatMulFewRowsTilingData;
-constexpr int kRows = Tiling::kRowsAtOnce;
+using FewRowsTiling = MatMulFewRowsTilingData;
+constexpr int kRows = FewRowsTiling::kRowsAtOnce;
 constexpr int kLoadsInFlight = 4; // of each thread, to hide the latency of memory
 constexpr int kStepsPerRun = 8;
 
@@ -74,7 +74,7 @@ template <class T> __device__ Sums<kRows> DotsOfLane(const MatrixProduct &produc
     return sums;
 }
 
-template <class T> __global__ void TakeDots(const Tiling tiling, const ProductOperands operands)
+template <class T> __global__ void TakeDots(const FewRowsTiling tiling, const ProductOperands operands)
 {
     const MatrixProduct &product = tiling.product;
     const auto lane = static_cast<int>(threadIdx.x % kWarpThreads);
@@ -100,11 +100,12 @@ template <class T>
 __device__ Sums<kRows * kPacket<T>> ScaledRowsOfThread(const MatrixProduct &product, Factors<T> factors,
                                                        const OutputBlock &block)
 {
-    const int64_t column = int64_t{threadIdx.x % Tiling::kThreadsAcross} * kPacket<T>;
-    const int64_t apart = blockDim.x / Tiling::kThreadsAcross;
+    const int64_t column = int64_t{threadIdx.x % FewRowsTiling::kThreadsAcross} * kPacket<T>;
+    const int64_t apart = blockDim.x / FewRowsTiling::kThreadsAcross;
     Sums<kRows * kPacket<T>> sums;
     int steps = 0;
-    for (int64_t first = threadIdx.x / Tiling::kThreadsAcross; first < product.depth; first += kLoadsInFlight * apart) {
+    for (int64_t first = threadIdx.x / FewRowsTiling::kThreadsAcross; first < product.depth;
+         first += kLoadsInFlight * apart) {
         Packet<T, kPacket<T>> rights[kLoadsInFlight];
 #pragma unroll
         for (int load = 0; load < kLoadsInFlight; ++load) {
@@ -133,10 +134,10 @@ __device__ Sums<kRows * kPacket<T>> ScaledRowsOfThread(const MatrixProduct &prod
 }
 
 template <class T>
-__global__ void __launch_bounds__(Tiling::kMaxThreads)
-    ScaleAndAddRows(const Tiling tiling, const ProductOperands operands)
+__global__ void __launch_bounds__(FewRowsTiling::kMaxThreads)
+    ScaleAndAddRows(const FewRowsTiling tiling, const ProductOperands operands)
 {
-    constexpr int kColumns = Tiling::kThreadsAcross * kPacket<T>;
+    constexpr int kColumns = FewRowsTiling::kThreadsAcross * kPacket<T>;
     constexpr int kSums = kRows * kColumns;
     const MatrixProduct &product = tiling.product;
     const auto thread = static_cast<int>(threadIdx.x);
@@ -148,11 +149,11 @@ __global__ void __launch_bounds__(Tiling::kMaxThreads)
 #pragma unroll
         for (int i = 0; i < kRows * kPacket<T>; ++i) {
             float sum = sums.totals[i];
-            for (int distance = Tiling::kThreadsAcross; distance < kWarpThreads && i / kPacket<T> < block.rows;
+            for (int distance = FewRowsTiling::kThreadsAcross; distance < kWarpThreads && i / kPacket<T> < block.rows;
                  distance *= 2) {
                 sum += __shfl_xor_sync(~0U, sum, distance);
             }
-            if (lane < Tiling::kThreadsAcross) {
+            if (lane < FewRowsTiling::kThreadsAcross) {
                 ofWarps[thread / kWarpThreads * kSums + i / kPacket<T> * kColumns + lane * kPacket<T> +
                         i % kPacket<T>] = sum;
             }
@@ -174,11 +175,11 @@ __global__ void __launch_bounds__(Tiling::kMaxThreads)
 
 Status MatMulFewRowsOnCuda(const KernelArgs &args)
 {
-    const auto &tiling = args.Tiling<Tiling>();
+    const auto &tiling = args.Tiling<FewRowsTiling>();
     const auto operands = ProductOperands::Of(args, tiling.product);
     return WithElementType<kFloatDtypes>(operands.factorDtype, [&]<class T>() {
         return Launch(tiling.takesDots ? TakeDots<T> : ScaleAndAddRows<T>, tiling.launch, args, tiling, operands);
     });
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::MatMulOp

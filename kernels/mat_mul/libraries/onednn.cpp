@@ -22,12 +22,12 @@ void AsdOps::AddOneDnnRows(std::vector<Mki::KernelRow> &) {}
 #include "mki/internal/optional_library.h"
 #include "mki/internal/serial_scope.h"
 
-namespace AsdOps {
+namespace AsdOps::MatMulOp {
 using namespace Mki;
 namespace {
 
 struct OneDnn {
-    OptionalLibrary library{StrCat("libdnnl.so.", DNNL_VERSION_MAJOR)};
+    Mki::Detail::OptionalLibrary library{StrCat("libdnnl.so.", DNNL_VERSION_MAJOR)};
     // NOLINTBEGIN(readability-identifier-naming)
     MKI_IMPORT(library, dnnl_version);
     MKI_IMPORT(library, dnnl_status2str);
@@ -149,7 +149,7 @@ Verdict CheckOneDnn(const LaunchParam &launch)
         return Verdict::Refuse("needs extents of at least {0}, and at least {1} multiply-adds", kLeastExtent,
                                kLeastMultiplyAdds);
     }
-    const bool isBf16 = launch.GetInDesc(0).dtype == TENSOR_DTYPE_BF16;
+    const bool isBf16 = launch.GetInDesc(A).dtype == TENSOR_DTYPE_BF16;
     // It takes terms in pairs, and an infinity in a last term that has no partner comes out as NaN.
     if (isBf16 && product.depth % 2 != 0) {
         return Verdict::Refuse("K is {0}, needs an even number for bfloat16", product.depth);
@@ -220,9 +220,9 @@ Result<Slab> CreateSlab(const LaunchParam &launch, const MatrixProduct &product,
         const dnnl_dims_t steps = {isBatched ? batchStride : std::max(rows * strides.row, columns * strides.column),
                                    strides.row, strides.column};
         const bool isFactor = operand == MatrixProduct::kLeft || operand == MatrixProduct::kRight;
-        const TensorDType dtype = (isFactor ? launch.GetInDesc(0) : launch.GetOutDesc(0)).dtype;
-        return Create<Check>(api.dnnl_memory_desc_create_with_strides, api.dnnl_memory_desc_destroy, 3, dims,
-                             dtype == TENSOR_DTYPE_BF16 ? dnnl_bf16 : dnnl_f32, steps);
+        const TensorDType dtype = (isFactor ? launch.GetInDesc(A) : launch.GetOutDesc(0)).dtype;
+        return Mki::Detail::Create<Check>(api.dnnl_memory_desc_create_with_strides, api.dnnl_memory_desc_destroy, 3,
+                                          dims, dtype == TENSOR_DTYPE_BF16 ? dnnl_bf16 : dnnl_f32, steps);
     };
     MKI_ASSIGN_OR_RETURN(const auto out, describe(MatrixProduct::kOut, extents[1], extents[2], product.out));
     MKI_ASSIGN_OR_RETURN(const auto left, describe(MatrixProduct::kLeft, extents[1], product.depth, product.left));
@@ -230,17 +230,17 @@ Result<Slab> CreateSlab(const LaunchParam &launch, const MatrixProduct &product,
     MKI_ASSIGN_OR_RETURN(const auto bias, describe(MatrixProduct::kBias, 1, extents[2], {extents[2], 1}));
 
     MKI_ASSIGN_OR_RETURN(const auto attributes,
-                         Create<Check>(api.dnnl_primitive_attr_create, api.dnnl_primitive_attr_destroy));
+                         Mki::Detail::Create<Check>(api.dnnl_primitive_attr_create, api.dnnl_primitive_attr_destroy));
     MKI_RETURN_IF_ERROR(
         Check(api.dnnl_primitive_attr_set_scratchpad_mode(attributes.get(), dnnl_scratchpad_mode_user)));
     // The host or the environment may have made narrower arithmetic the default.
     MKI_RETURN_IF_ERROR(Check(api.dnnl_primitive_attr_set_fpmath_mode(attributes.get(), dnnl_fpmath_mode_strict)));
-    MKI_ASSIGN_OR_RETURN(auto desc, Create<Check>(api.dnnl_matmul_primitive_desc_create,
-                                                  api.dnnl_primitive_desc_destroy, api.engine, left.get(), right.get(),
-                                                  launch.HasInTensor(kBiasInput) ? bias.get() : nullptr, out.get(),
-                                                  attributes.get()));
+    MKI_ASSIGN_OR_RETURN(auto desc, Mki::Detail::Create<Check>(
+                                        api.dnnl_matmul_primitive_desc_create, api.dnnl_primitive_desc_destroy,
+                                        api.engine, left.get(), right.get(),
+                                        launch.HasInTensor(BIAS) ? bias.get() : nullptr, out.get(), attributes.get()));
     MKI_ASSIGN_OR_RETURN(auto primitive,
-                         Create<Check>(api.dnnl_primitive_create, api.dnnl_primitive_destroy, desc.get()));
+                         Mki::Detail::Create<Check>(api.dnnl_primitive_create, api.dnnl_primitive_destroy, desc.get()));
     return Slab{std::move(desc), std::move(primitive)};
 }
 
@@ -275,10 +275,9 @@ Status RunSlab(const KernelArgs &args, int64_t task)
     const Slabs &slabs = *args.info.GetState<Slabs>();
     const SlabPlace place = tiling.Place(task);
     const Slab &slab = slabs.ofKind[place.kind];
-    const std::array<const std::byte *, kMaxOperands> starts = {args.Out(0), args.In(0), args.In(1),
-                                                                args.In(kBiasInput)};
+    const std::array<const std::byte *, kMaxOperands> starts = {args.Out(0), args.In(A), args.In(B), args.In(BIAS)};
     const Offsets offsets = OffsetsOf(tiling.product, place.first);
-    const int64_t factorBytes = ElementSize(args.launch.GetInDesc(0).dtype);
+    const int64_t factorBytes = ElementSize(args.launch.GetInDesc(A).dtype);
     const int64_t outBytes = ElementSize(args.launch.GetOutDesc(0).dtype);
     const Offsets widths = {outBytes, factorBytes, factorBytes, outBytes};
 
@@ -288,14 +287,15 @@ Status RunSlab(const KernelArgs &args, int64_t task)
         if (const_dnnl_memory_desc_t desc = slab.Describe(kArguments[i])) {
             const std::byte *data = i == kMaxOperands ? args.Scratch<std::byte>(task * slabs.scratchPerTask)
                                                       : starts[i] + offsets[i] * widths[i];
-            MKI_ASSIGN_OR_RETURN(auto memory, Create<Check>(api.dnnl_memory_create, api.dnnl_memory_destroy, desc,
+            MKI_ASSIGN_OR_RETURN(auto memory,
+                                 Mki::Detail::Create<Check>(api.dnnl_memory_create, api.dnnl_memory_destroy, desc,
                                                             api.engine, const_cast<std::byte *>(data)));
             arguments.push_back({kArguments[i], memory.get()});
             memories.push_back(std::move(memory));
         }
     }
-    MKI_ASSIGN_OR_RETURN(const auto stream, Create<Check>(api.dnnl_stream_create, api.dnnl_stream_destroy, api.engine,
-                                                          dnnl_stream_default_flags));
+    MKI_ASSIGN_OR_RETURN(const auto stream, Mki::Detail::Create<Check>(api.dnnl_stream_create, api.dnnl_stream_destroy,
+                                                                       api.engine, dnnl_stream_default_flags));
     MKI_RETURN_IF_ERROR(Check(api.dnnl_primitive_execute(slab.primitive.get(), stream.get(),
                                                          static_cast<int>(arguments.size()), arguments.data())));
     return Check(api.dnnl_stream_wait(stream.get()));
@@ -309,7 +309,7 @@ Status MatMulByOneDnn(const KernelArgs &args)
     return failed == statuses.end() ? Status() : failed->At("MatMulOperation");
 }
 
-constexpr KernelFamily kOneDnn = {"oneDnn", CheckOneDnn, OneDnnTiling, sizeof(OneDnnTilingData), {}, PrepareOneDnn};
+constexpr KernelFamily kOneDnn = Family<OneDnnTilingData>("oneDnn", CheckOneDnn, OneDnnTiling, {}, PrepareOneDnn);
 
 } // namespace
 
@@ -325,5 +325,5 @@ void AddOneDnnRows(std::vector<KernelRow> &rows)
     rows.push_back({"MatMulF32OneDnnKernel", &kOneDnn, {.inputs = {TENSOR_DTYPE_FLOAT}}, MatMulByOneDnn});
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::MatMulOp
 #endif

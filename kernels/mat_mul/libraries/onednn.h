@@ -4,9 +4,9 @@
 
 #include "mki/kernel_table.h"
 
-namespace AsdOps {
+namespace AsdOps::MatMulOp {
 
 /// Puts its rows before those that they beat and after the others, or does nothing in a build without oneDNN.
 void AddOneDnnRows(std::vector<Mki::KernelRow> &rows);
 
-} // namespace AsdOps
+} // namespace AsdOps::MatMulOp

@@ -11,7 +11,7 @@
 #include "kernels/mat_mul/block_view-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::MatMulOp::HWY_NAMESPACE {
 namespace {
 
 using Tiling = MatMulPackedTilingData;
@@ -64,14 +64,13 @@ private:
     // What the tile of that number fetches: a row, or one cache line of some terms if those lie apart.
     LineStream PartOfNextBand(uintptr_t band, int64_t width, int64_t number) const
     {
-        constexpr int64_t kLineBytes = 64;
         const MatrixStrides &strides = view_.product.left;
         if (strides.column == 1) {
             return {band + strides.Offset(bandRows_ + std::min(number, bandRows_ - 1), 0) * width,
                     TileProduct::kTermsPerLine * width};
         }
         const int64_t term = number * kFetchesPerTile;
-        return {band + strides.Offset(bandRows_, term % kTermsPerRun) * width + term / kTermsPerRun * kLineBytes,
+        return {band + strides.Offset(bandRows_, term % kTermsPerRun) * width + term / kTermsPerRun * kCacheLineBytes,
                 strides.column * width};
     }
 
@@ -115,11 +114,11 @@ void MultiplyBlock(const Tiling &tiling, const ProductOperands &operands, const 
 }
 
 } // namespace
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::MatMulOp::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace AsdOps {
+namespace AsdOps::MatMulOp {
 
 HWY_EXPORT(MultiplyBlock);
 
@@ -133,5 +132,5 @@ Mki::Status MatMulPackedOnCpu(const Mki::KernelArgs &args)
     return {};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::MatMulOp
 #endif

@@ -2,27 +2,27 @@
 #include "kernels/mat_mul/packed/tiling/packed_tiling.h"
 #include "kernels/shared/gemm/cuda/finish.cuh"
 
-namespace AsdOps {
+namespace AsdOps::MatMulOp {
 using namespace Mki;
 namespace {
 
-using Tiling = MatMulPackedTilingData;
-constexpr int kPacket = Tiling::kPacket;
-using Floats = Packet<float, kPacket>;
+using PackedTiling = MatMulPackedTilingData;
+constexpr int kPacketFloats = PackedTiling::kPacket;
+using Floats = Packet<float, kPacketFloats>;
 
 // One thread's share of moving a factor into shared memory, a step at a time. A line is a row of the left factor or a
 // column of the right one, and a stage has each term's lines side by side.
 template <class T, int Side> class Stager {
 public:
-    static constexpr int kStep = Tiling::StepOf(Side);
-    static constexpr int kTermStride = Side + kPacket;
+    static constexpr int kStep = PackedTiling::StepOf(Side);
+    static constexpr int kTermStride = Side + kPacketFloats;
 
     /// `strides` are those of lines, then terms.
     __device__ Stager(const void *data, int64_t offset, MatrixStrides strides, int64_t lines)
         : data_(static_cast<const T *>(data)), isAlongTerms_(strides.column < strides.row)
     {
         // A packet, and neighbouring threads, lie along the axis with the smaller stride.
-        const int first = static_cast<int>(threadIdx.x) * kPacket;
+        const int first = static_cast<int>(threadIdx.x) * kPacketFloats;
         const int line = isAlongTerms_ ? first / kStep : first % Side;
         term_ = isAlongTerms_ ? first % kStep : first / Side;
         place_ = term_ * kTermStride + line;
@@ -34,17 +34,17 @@ public:
     {
         const int64_t terms = depth - k - term_;
         const int64_t available = terms <= 0 || lines_ <= 0 ? 0 : isAlongTerms_ ? terms : lines_;
-        fetched_ = LoadOrZero<kPacket>(data_, offset_ + k * strides.column,
-                                       isAlongTerms_ ? strides.column : strides.row, available);
+        fetched_ = LoadOrZero<kPacketFloats>(data_, offset_ + k * strides.column,
+                                             isAlongTerms_ ? strides.column : strides.row, available);
     }
 
     __device__ void Stage(float *stage) const
     {
         Floats wide;
-        for (int i = 0; i < kPacket; ++i) {
+        for (int i = 0; i < kPacketFloats; ++i) {
             wide.values[i] = Widen<T>(fetched_.values[i]);
         }
-        wide.Store(stage + place_, isAlongTerms_ ? kTermStride : 1, kPacket);
+        wide.Store(stage + place_, isAlongTerms_ ? kTermStride : 1, kPacketFloats);
     }
 
 private:
@@ -54,30 +54,31 @@ private:
     int place_;
     int lines_;
     int64_t offset_;
-    Packet<T, kPacket> fetched_;
+    Packet<T, kPacketFloats> fetched_;
 };
 
 // A thread's sums: squares of 4 × 4, a small tile apart, so that a warp reads shared memory with no bank conflicts.
 template <int Side> struct ThreadSums {
-    static constexpr int kSquares = Side / Tiling::kSmallTile; // each way
-    static constexpr int kRows = kSquares * kPacket;
+    static constexpr int kSquares = Side / PackedTiling::kSmallTile; // each way
+    static constexpr int kRows = kSquares * kPacketFloats;
     static constexpr int kPackets = kRows * kSquares;
 
     Floats runs[kRows][kSquares];
 
     __device__ static int Row(int row)
     {
-        return row / kPacket * Tiling::kSmallTile + static_cast<int>(threadIdx.x) / Tiling::kThreadsPerSide * kPacket +
-               row % kPacket;
+        return row / kPacketFloats * PackedTiling::kSmallTile +
+               static_cast<int>(threadIdx.x) / PackedTiling::kThreadsPerSide * kPacketFloats + row % kPacketFloats;
     }
     __device__ static int Column(int square)
     {
-        return square * Tiling::kSmallTile + static_cast<int>(threadIdx.x) % Tiling::kThreadsPerSide * kPacket;
+        return square * PackedTiling::kSmallTile +
+               static_cast<int>(threadIdx.x) % PackedTiling::kThreadsPerSide * kPacketFloats;
     }
     // Totals are in shared memory for want of registers. No other thread touches them.
     __device__ static Floats &Total(int packet)
     {
-        return DynamicShared<Floats>()[packet * Tiling::kThreads + threadIdx.x];
+        return DynamicShared<Floats>()[packet * PackedTiling::kThreads + threadIdx.x];
     }
 
     __device__ void AddTerm(const float *left, const float *right)
@@ -86,7 +87,7 @@ template <int Side> struct ThreadSums {
         Floats rights[kSquares];
 #pragma unroll
         for (int square = 0; square < kSquares; ++square) {
-            lefts[square] = *reinterpret_cast<const Floats *>(left + Row(square * kPacket));
+            lefts[square] = *reinterpret_cast<const Floats *>(left + Row(square * kPacketFloats));
             rights[square] = *reinterpret_cast<const Floats *>(right + Column(square));
         }
 #pragma unroll
@@ -94,9 +95,9 @@ template <int Side> struct ThreadSums {
             const int row = packet / kSquares;
             Floats &run = runs[row][packet % kSquares];
 #pragma unroll
-            for (int i = 0; i < kPacket; ++i) {
-                run.values[i] = fmaf(lefts[row / kPacket].values[row % kPacket], rights[packet % kSquares].values[i],
-                                     run.values[i]);
+            for (int i = 0; i < kPacketFloats; ++i) {
+                run.values[i] = fmaf(lefts[row / kPacketFloats].values[row % kPacketFloats],
+                                     rights[packet % kSquares].values[i], run.values[i]);
             }
         }
     }
@@ -107,7 +108,7 @@ template <int Side> struct ThreadSums {
         for (int packet = 0; packet < kPackets; ++packet) {
             Floats total = Total(packet);
 #pragma unroll
-            for (int i = 0; i < kPacket; ++i) {
+            for (int i = 0; i < kPacketFloats; ++i) {
                 CloseRun(runs[packet / kSquares][packet % kSquares].values[i], total.values[i]);
             }
             Total(packet) = total;
@@ -116,11 +117,11 @@ template <int Side> struct ThreadSums {
 };
 
 template <class T, int Side>
-__device__ void AddUpTile(const Tiling &tiling, const ProductOperands &operands, int64_t tile)
+__device__ void AddUpTile(const PackedTiling &tiling, const ProductOperands &operands, int64_t tile)
 {
     using Factor = Stager<T, Side>;
     constexpr int kTotals = Side * Side;
-    constexpr int kStage = Tiling::StageOf(Side);
+    constexpr int kStage = PackedTiling::StageOf(Side);
     const MatrixProduct &product = tiling.product;
     const MatrixStrides rightStrides = product.right.Transposed();
     const OutputBlock block = tiling.tile.Block(product, tile);
@@ -156,7 +157,8 @@ __device__ void AddUpTile(const Tiling &tiling, const ProductOperands &operands,
 }
 
 template <class T, int Side>
-__global__ void __launch_bounds__(Tiling::kThreads) MultiplyTiles(const Tiling tiling, const ProductOperands operands)
+__global__ void __launch_bounds__(PackedTiling::kThreads)
+    MultiplyTiles(const PackedTiling tiling, const ProductOperands operands)
 {
     using Sums = ThreadSums<Side>;
     for (int64_t tile = blockIdx.x; tile < tiling.tiles; tile += gridDim.x) {
@@ -174,13 +176,13 @@ __global__ void __launch_bounds__(Tiling::kThreads) MultiplyTiles(const Tiling t
 
 Status MatMulPackedOnCuda(const KernelArgs &args)
 {
-    const auto &tiling = args.Tiling<Tiling>();
+    const auto &tiling = args.Tiling<PackedTiling>();
     const auto operands = ProductOperands::Of(args, tiling.product);
     return WithElementType<kFloatDtypes>(operands.factorDtype, [&]<class T>() {
-        const bool isLarge = tiling.tile.rows == Tiling::kLargeTile;
-        return Launch(isLarge ? MultiplyTiles<T, Tiling::kLargeTile> : MultiplyTiles<T, Tiling::kSmallTile>,
+        const bool isLarge = tiling.tile.rows == PackedTiling::kLargeTile;
+        return Launch(isLarge ? MultiplyTiles<T, PackedTiling::kLargeTile> : MultiplyTiles<T, PackedTiling::kSmallTile>,
                       tiling.launch, args, tiling, operands);
     });
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::MatMulOp

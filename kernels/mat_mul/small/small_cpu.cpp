@@ -10,7 +10,7 @@
 #include "kernels/mat_mul/block_view-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::MatMulOp::HWY_NAMESPACE {
 namespace {
 
 constexpr int64_t kSide = MatMulSmallTilingData::kMaxExtent;
@@ -72,11 +72,11 @@ void MultiplySmall(const MatrixProduct &product, const ProductOperands &operands
 }
 
 } // namespace
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::MatMulOp::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace AsdOps {
+namespace AsdOps::MatMulOp {
 
 HWY_EXPORT(MultiplySmall);
 
@@ -90,5 +90,5 @@ Mki::Status MatMulSmallOnCpu(const Mki::KernelArgs &args)
     return {};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::MatMulOp
 #endif

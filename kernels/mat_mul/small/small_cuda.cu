@@ -2,14 +2,14 @@
 #include "kernels/mat_mul/small/tiling/small_tiling.h"
 #include "kernels/shared/gemm/cuda/finish.cuh"
 
-namespace AsdOps {
+namespace AsdOps::MatMulOp {
 using namespace Mki;
 namespace {
 
-using Tiling = MatMulSmallTilingData;
+using SmallTiling = MatMulSmallTilingData;
 
 // The threads of a warp share a few matrices, which they therefore find in the L1 cache.
-template <class T> __global__ void MultiplySmall(const Tiling tiling, const ProductOperands operands)
+template <class T> __global__ void MultiplySmall(const SmallTiling tiling, const ProductOperands operands)
 {
     const MatrixProduct &product = tiling.product;
     for (int64_t index = GridThread(); index < tiling.sums; index += GridThreads()) {
@@ -31,11 +31,11 @@ template <class T> __global__ void MultiplySmall(const Tiling tiling, const Prod
 
 Status MatMulSmallOnCuda(const KernelArgs &args)
 {
-    const auto &tiling = args.Tiling<Tiling>();
+    const auto &tiling = args.Tiling<SmallTiling>();
     const auto operands = ProductOperands::Of(args, tiling.product);
     return WithElementType<kFloatDtypes>(operands.factorDtype, [&]<class T>() {
         return Launch(MultiplySmall<T>, tiling.launch, args, tiling, operands);
     });
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::MatMulOp

@@ -10,7 +10,8 @@
 #include "kernels/common/cpu/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::MultinomialOp::HWY_NAMESPACE {
+using namespace AsdOps::HWY_NAMESPACE;
 namespace {
 
 // In double, because a float total would leave a weight under 2^-24 of it no chance of being drawn.
@@ -56,16 +57,16 @@ template <class T> void SumLeavesOf(const Mki::KernelArgs &args, int64_t begin, 
 
 void SumLeaves(const Mki::KernelArgs &args, int64_t begin, int64_t end)
 {
-    Mki::VisitDtype<Mki::kFloatDtypes>(args.launch.GetInDesc(0).dtype,
+    Mki::VisitDtype<Mki::kFloatDtypes>(args.launch.GetInDesc(MultinomialTilingData::WEIGHTS).dtype,
                                        [&]<class T>() { SumLeavesOf<T>(args, begin, end); });
 }
 
 } // namespace
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::MultinomialOp::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace AsdOps {
+namespace AsdOps::MultinomialOp {
 using namespace Mki;
 namespace {
 
@@ -109,8 +110,9 @@ Status MultinomialOnCpu(const KernelArgs &args)
 {
     ForEachRange(args, args.Tiling<MultinomialTilingData>().sumSplit,
                  [&](int64_t begin, int64_t end) { HWY_DYNAMIC_DISPATCH(SumLeaves)(args, begin, end); });
-    return WithElementType<kFloatDtypes>(args.launch.GetInDesc(0).dtype, [&]<class T>() { return Draw<T>(args); });
+    return WithElementType<kFloatDtypes>(args.launch.GetInDesc(MultinomialTilingData::WEIGHTS).dtype,
+                                         [&]<class T>() { return Draw<T>(args); });
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::MultinomialOp
 #endif

@@ -3,27 +3,26 @@
 #include "kernels/multinomial/multinomial/multinomial_kernels.h"
 #include "kernels/multinomial/multinomial/row_sampler.h"
 
-namespace AsdOps {
+namespace AsdOps::MultinomialOp {
 using namespace Mki;
 namespace {
-
-constexpr int kWarp = 32;
 
 template <class T>
 __global__ void SumLeaves(const __grid_constant__ MultinomialTilingData tiling,
                           const __grid_constant__ SamplerMemory<T> memory)
 {
-    const auto lane = static_cast<int>(threadIdx.x % kWarp);
-    for (int64_t item = GridThread() / kWarp; item < tiling.rows * tiling.leaves; item += GridThreads() / kWarp) {
+    const auto lane = static_cast<int>(threadIdx.x % kWarpThreads);
+    for (int64_t item = GridThread() / kWarpThreads; item < tiling.rows * tiling.leaves;
+         item += GridThreads() / kWarpThreads) {
         const RowSampler<T> sampler(tiling, memory, item / tiling.leaves);
         const int64_t leaf = item % tiling.leaves;
         const int64_t end = min((leaf + 1) * tiling.leafWeights, tiling.weights);
         double sum = 0;
-        for (int64_t index = leaf * tiling.leafWeights + lane; index < end; index += kWarp) {
+        for (int64_t index = leaf * tiling.leafWeights + lane; index < end; index += kWarpThreads) {
             const float weight = Widen<T>(*sampler.Weights(index));
             sum += weight < 0 ? NAN : weight;
         }
-        for (int gap = kWarp / 2; gap > 0; gap /= 2) {
+        for (int gap = kWarpThreads / 2; gap > 0; gap /= 2) {
             sum += __shfl_xor_sync(~0U, sum, gap);
         }
         if (lane == 0) {
@@ -71,8 +70,8 @@ template <class T> Status Multinomial(const KernelArgs &args)
 
 Status MultinomialOnCuda(const KernelArgs &args)
 {
-    return WithElementType<kFloatDtypes>(args.launch.GetInDesc(0).dtype,
+    return WithElementType<kFloatDtypes>(args.launch.GetInDesc(MultinomialTilingData::WEIGHTS).dtype,
                                          [&]<class T>() { return Multinomial<T>(args); });
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::MultinomialOp

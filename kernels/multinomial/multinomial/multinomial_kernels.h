@@ -2,9 +2,9 @@
 
 #include "kernels/multinomial/multinomial/tiling/multinomial_tiling.h"
 
-namespace AsdOps {
+namespace AsdOps::MultinomialOp {
 
 Mki::Status MultinomialOnCpu(const Mki::KernelArgs &args);
 Mki::Status MultinomialOnCuda(const Mki::KernelArgs &args);
 
-} // namespace AsdOps
+} // namespace AsdOps::MultinomialOp

@@ -6,10 +6,11 @@
 #include <cmath>
 #include <cstdint>
 
+#include "kernels/common/scratch.h"
 #include "kernels/multinomial/multinomial/tiling/multinomial_tiling.h"
 #include "mki/data_error.h"
 
-namespace AsdOps {
+namespace AsdOps::MultinomialOp {
 
 inline constexpr Mki::DataErrorKind kUnusableWeight = {
     Mki::ErrorCode::INVALID_ARGUMENT, "MultinomialOperation: weight {1} of row {0} is negative, NaN or infinite"};
@@ -29,8 +30,9 @@ template <class T> struct SamplerMemory {
 
     static SamplerMemory Of(const Mki::KernelArgs &args)
     {
-        return {args.In<T>(0), args.In<int64_t>(1), args.Out<int64_t>(0), args.Scratch<double>(),
-                args.Scratch<uint32_t>(args.Tiling<MultinomialTilingData>().drawnAt)};
+        return {args.In<T>(MultinomialTilingData::WEIGHTS), args.In<int64_t>(MultinomialTilingData::RNG),
+                args.Out<int64_t>(0), ScratchPart<double>(args),
+                ScratchPart<uint32_t>(args, args.Tiling<MultinomialTilingData>().drawnAt)};
     }
 };
 
@@ -155,4 +157,4 @@ private:
     uint32_t *drawn_;
 };
 
-} // namespace AsdOps
+} // namespace AsdOps::MultinomialOp

@@ -9,7 +9,9 @@
 #include "kernels/shared/rows/cpu/rows-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::NormOp::HWY_NAMESPACE {
+using namespace AsdOps::HWY_NAMESPACE;
+using namespace Rows::HWY_NAMESPACE;
 namespace {
 
 // Of x · unit − centre. For RMS_NORM the mean counts as 0.
@@ -105,19 +107,19 @@ struct Norm {
 RowBlockFunction NormLoop(Mki::TensorDType dtype) { return RowLoopOf<Norm>(dtype); }
 
 } // namespace
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::NormOp::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace AsdOps {
+namespace AsdOps::NormOp {
 
 HWY_EXPORT(NormLoop);
 
 Mki::Status NormOnCpu(const Mki::KernelArgs &args)
 {
-    RunRows(args, NormOperands(args), HWY_DYNAMIC_DISPATCH(NormLoop)(args.launch.GetInDesc(0).dtype));
+    RunRows(args, NormOperands(args), HWY_DYNAMIC_DISPATCH(NormLoop)(args.launch.GetInDesc(X).dtype));
     return {};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::NormOp
 #endif

@@ -3,7 +3,7 @@
 #include "kernels/norm/norm/norm_kernels.h"
 #include "kernels/shared/rows/cuda/rows.cuh"
 
-namespace AsdOps {
+namespace AsdOps::NormOp {
 namespace {
 
 // Of x · unit − centre. For RMS_NORM the mean counts as 0.
@@ -76,4 +76,4 @@ struct Norm {
 
 Mki::Status NormOnCuda(const Mki::KernelArgs &args) { return LaunchRows<Norm>(args, NormOperands(args)); }
 
-} // namespace AsdOps
+} // namespace AsdOps::NormOp

@@ -6,7 +6,7 @@
 #include "asdops/params/norm.h"
 #include "kernels/norm/norm/tiling/norm_tiling.h"
 
-namespace AsdOps {
+namespace AsdOps::NormOp {
 
 /// Outside these, squares may have left float's range, and the row gets a unit. Epsilon can hide tiny squares,
 /// but not the digits that a tiny mean has lost.
@@ -35,4 +35,4 @@ inline RowOperands NormOperands(const Mki::KernelArgs &args)
 Mki::Status NormOnCpu(const Mki::KernelArgs &args);
 Mki::Status NormOnCuda(const Mki::KernelArgs &args);
 
-} // namespace AsdOps
+} // namespace AsdOps::NormOp

@@ -11,7 +11,9 @@
 #include "kernels/shared/gemm/cpu/matrix-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::PackWeightOp::HWY_NAMESPACE {
+using namespace AsdOps::HWY_NAMESPACE;
+using namespace Gemm::HWY_NAMESPACE;
 namespace {
 
 using Mki::PackedLayout;
@@ -21,9 +23,11 @@ using Words = hn::Vec<WordLanes>;
 // Packs as many columns as a vector has lanes. It transposes them a chunk at a time, so each lane follows a column.
 template <class Held> class ColumnPacker {
 public:
-    ColumnPacker(const PackWeightTilingData &tiling, const Mki::Tensor &weight, std::byte *packed, int64_t column)
-        : tiling_(tiling), weight_(weight), column_(column), inPanel_(column % PackedLayout::kPanelColumns),
-          panel_(packed + column / PackedLayout::kPanelColumns * tiling.layout.panelBytes)
+    ColumnPacker(const PackWeightTilingData &tiling, const Mki::Tensor &weight, std::byte *packed, int64_t panel,
+                 int64_t inPanel)
+        : tiling_(tiling), weight_(weight), expertStart_(panel / tiling.layout.panels * tiling.expertStride),
+          column_(panel % tiling.layout.panels * PackedLayout::kPanelColumns + inPanel), inPanel_(inPanel),
+          panel_(packed + panel * tiling.layout.panelBytes)
     {
     }
 
@@ -32,7 +36,7 @@ public:
         const int64_t first = group * tiling_.chunksPerGroup;
         const int64_t end = std::min(first + tiling_.chunksPerGroup, tiling_.layout.chunks);
         FloatVector scale = hn::Zero(kFloats);
-        if constexpr (kIsCode<Held>) {
+        if constexpr (IsQuantised<Held>) {
             scale = ChooseScale(first, end);
             StoreWholeLanes(scale, At<Mki::bf16_t>(PlaceOfScale(tiling_.layout, inPanel_, group)));
         }
@@ -61,7 +65,8 @@ private:
         const int64_t terms = columns > 0 ? std::min(kChunk, tiling_.depth - chunk * kChunk) : 0;
         std::fill(terms_ + terms * kFloatLanes, std::end(terms_), 0.0F);
         Mki::VisitDtype<Mki::kFloatDtypes>(weight_.desc.dtype, [&]<class T>() {
-            if (const MatrixView<const T> all = {static_cast<const T *>(weight_.data), tiling_.strides}; terms != 0) {
+            if (const MatrixView<const T> all = {static_cast<const T *>(weight_.data) + expertStart_, tiling_.strides};
+                terms != 0) {
                 WidenMatrix(all.From(chunk * kChunk, column_), terms, columns, terms_, kFloatLanes);
             }
         });
@@ -104,7 +109,7 @@ private:
             Words words = hn::Zero(kWords);
             for (int next = 0; next < kTermsPerLine<Held>; ++next) {
                 const FloatVector weights = Term(inChunk + next);
-                if constexpr (kIsCode<Held>) {
+                if constexpr (IsQuantised<Held>) {
                     words = hn::Or(words, hn::ShiftLeftSame(Quantise(weights, scale), ShiftOfCode(next)));
                 } else { // a bfloat16 is the high half of its float32
                     const int shift = (kTermsPerLine<Held> - 1 - next) * 16;
@@ -118,6 +123,7 @@ private:
     HWY_ALIGN float terms_[kChunk * kFloatLanes] = {};
     const PackWeightTilingData &tiling_;
     const Mki::Tensor &weight_;
+    int64_t expertStart_;
     int64_t column_;
     int64_t inPanel_;
     std::byte *panel_;
@@ -128,9 +134,10 @@ void PackPanels(const Mki::KernelArgs &args, int64_t begin, int64_t end)
 {
     const auto &tiling = args.Tiling<PackWeightTilingData>();
     VisitHeld(args.launch.GetOutDesc(0), [&]<class Held>() {
-        for (int64_t column = begin * PackedLayout::kPanelColumns; column < end * PackedLayout::kPanelColumns;
-             column += kFloatLanes) {
-            ColumnPacker<Held> packer(tiling, args.launch.GetInTensor(0), args.Out(0), column);
+        constexpr int64_t kColumns = PackedLayout::kPanelColumns;
+        for (int64_t column = begin * kColumns; column < end * kColumns; column += kFloatLanes) {
+            ColumnPacker<Held> packer(tiling, args.launch.GetInTensor(WEIGHT), args.Out(0), column / kColumns,
+                                      column % kColumns);
             for (int64_t group = 0; group < tiling.groups; ++group) {
                 packer.PackGroup(group);
             }
@@ -139,11 +146,11 @@ void PackPanels(const Mki::KernelArgs &args, int64_t begin, int64_t end)
 }
 
 } // namespace
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::PackWeightOp::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace AsdOps {
+namespace AsdOps::PackWeightOp {
 
 HWY_EXPORT(PackPanels);
 
@@ -154,5 +161,5 @@ Mki::Status PackWeightOnCpu(const Mki::KernelArgs &args)
     return {};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::PackWeightOp
 #endif

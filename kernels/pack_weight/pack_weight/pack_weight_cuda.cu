@@ -3,7 +3,7 @@
 #include "kernels/pack_weight/pack_weight/pack_weight_kernels.h"
 #include "kernels/pack_weight/pack_weight/tiling/pack_weight_tiling.h"
 
-namespace AsdOps {
+namespace AsdOps::PackWeightOp {
 using namespace Mki;
 namespace {
 
@@ -13,10 +13,14 @@ using Tiling = PackWeightTilingData;
 struct Column {
     AnyFloats weight;
     MatrixStrides strides;
+    int64_t expertStart;
     int64_t index;
     int64_t depth;
 
-    __device__ float operator[](int64_t term) const { return term < depth ? weight[strides.Offset(term, index)] : 0; }
+    __device__ float operator[](int64_t term) const
+    {
+        return term < depth ? weight[expertStart + strides.Offset(term, index)] : 0;
+    }
 };
 
 template <class Held> __device__ bf16_t ChooseScale(const Column &column, int64_t first, int64_t end)
@@ -45,7 +49,7 @@ __device__ void PackGroup(const Tiling &tiling, const Column &column, int64_t gr
     const int64_t inPanel = column.index % PackedLayout::kPanelColumns;
     const int64_t first = group * tiling.chunksPerGroup * kTermsPerChunk<Held>;
     const int64_t end = min((group + 1) * tiling.chunksPerGroup, tiling.layout.chunks) * kTermsPerChunk<Held>;
-    if constexpr (kIsCode<Held>) {
+    if constexpr (IsQuantised<Held>) {
         const bf16_t scale = ChooseScale<Held>(column, first, end);
         *reinterpret_cast<bf16_t *>(panel + PlaceOfScale(tiling.layout, inPanel, group)) = scale;
         for (int64_t term = first; term < end; term += kTermsPerLine<Held>) {
@@ -66,10 +70,12 @@ __device__ void PackGroup(const Tiling &tiling, const Column &column, int64_t gr
 template <class Held> __global__ void PackGroups(const Tiling tiling, const AnyFloats weight, std::byte *packed)
 {
     constexpr int64_t kColumns = PackedLayout::kPanelColumns;
-    for (int64_t i = GridThread(); i < tiling.layout.panels * tiling.groups * kColumns; i += GridThreads()) {
+    for (int64_t i = GridThread(); i < tiling.experts * tiling.layout.panels * tiling.groups * kColumns;
+         i += GridThreads()) {
         const int64_t panel = i / kColumns / tiling.groups;
-        const int64_t index = panel * kColumns + i % kColumns;
-        const Column column = {weight, tiling.strides, index, index < tiling.columns ? tiling.depth : 0};
+        const int64_t index = panel % tiling.layout.panels * kColumns + i % kColumns;
+        const Column column = {weight, tiling.strides, panel / tiling.layout.panels * tiling.expertStride, index,
+                               index < tiling.columns ? tiling.depth : 0};
         PackGroup<Held>(tiling, column, i / kColumns % tiling.groups, packed + panel * tiling.layout.panelBytes);
     }
 }
@@ -79,10 +85,12 @@ template <class Held> __global__ void PackGroups(const Tiling tiling, const AnyF
 Status PackWeightOnCuda(const KernelArgs &args)
 {
     const auto &tiling = args.Tiling<Tiling>();
-    return VisitHeld(args.launch.GetOutDesc(0), [&]<class Held>() {
-        return Launch(PackGroups<Held>, tiling.launch, args, tiling, {args.In(0), args.launch.GetInDesc(0).dtype},
-                      args.Out(0));
+    Status status;
+    VisitHeld(args.launch.GetOutDesc(0), [&]<class Held>() {
+        status = Launch(PackGroups<Held>, tiling.launch, args, tiling,
+                        {args.In(WEIGHT), args.launch.GetInDesc(WEIGHT).dtype}, args.Out(0));
     });
+    return status;
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::PackWeightOp

@@ -2,9 +2,9 @@
 
 #include "mki/kernel_table.h"
 
-namespace AsdOps {
+namespace AsdOps::PackWeightOp {
 
 Mki::Status PackWeightOnCpu(const Mki::KernelArgs &args);
 Mki::Status PackWeightOnCuda(const Mki::KernelArgs &args);
 
-} // namespace AsdOps
+} // namespace AsdOps::PackWeightOp

@@ -10,7 +10,8 @@
 #include "kernels/common/cpu/reducers-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::ReduceOp::HWY_NAMESPACE {
+using namespace AsdOps::HWY_NAMESPACE;
 namespace {
 
 using Tiling = ReduceTilingData;
@@ -226,11 +227,11 @@ const ReduceLoops *LoopsFor(ReducerKind reducer, Mki::TensorDType dtype)
 }
 
 } // namespace
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::ReduceOp::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace AsdOps {
+namespace AsdOps::ReduceOp {
 namespace {
 HWY_EXPORT(LoopsFor);
 } // namespace
@@ -238,9 +239,9 @@ HWY_EXPORT(LoopsFor);
 Mki::Status ReduceOnCpu(const Mki::KernelArgs &args)
 {
     const ReducerKind reducer = args.Tiling<ReduceTilingData>().reducer;
-    RunReduce(args, *HWY_DYNAMIC_DISPATCH(LoopsFor)(reducer, args.launch.GetInDesc(0).dtype));
+    RunReduce(args, *HWY_DYNAMIC_DISPATCH(LoopsFor)(reducer, args.launch.GetInDesc(X).dtype));
     return {};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::ReduceOp
 #endif

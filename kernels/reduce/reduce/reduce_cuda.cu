@@ -6,7 +6,7 @@
 #include "kernels/common/total.h"
 #include "kernels/reduce/reduce/reduce_kernels.h"
 
-namespace AsdOps {
+namespace AsdOps::ReduceOp {
 using namespace Mki;
 namespace {
 
@@ -151,7 +151,7 @@ template <class R, class T> Status LaunchReduce(const KernelArgs &args)
     const auto &tiling = args.Tiling<Tiling>();
     auto *y = args.Out<typename R::Out>(0);
     MKI_RETURN_IF_ERROR(
-        Launch(ReducePieces<R, T>, tiling.teams.launch, args, tiling, args.In<T>(0), args.Scratch<R>(), y));
+        Launch(ReducePieces<R, T>, tiling.teams.launch, args, tiling, args.In<T>(X), args.Scratch<R>(), y));
     return Launch(MergePieces<R>, tiling.mergeTeams.launch, args, tiling, args.Scratch<R>(), y);
 }
 
@@ -159,7 +159,7 @@ template <class R, class T> Status LaunchReduce(const KernelArgs &args)
 
 Status ReduceOnCuda(const KernelArgs &args)
 {
-    return WithElementType<kArithmeticDtypes>(args.launch.GetInDesc(0).dtype, [&]<class T>() {
+    return WithElementType<kArithmeticDtypes>(args.launch.GetInDesc(X).dtype, [&]<class T>() {
         switch (args.Tiling<Tiling>().reducer) {
         case ReducerKind::SUM: return LaunchReduce<Sum<T>, T>(args);
         case ReducerKind::MAX: return LaunchReduce<Max<T>, T>(args);
@@ -168,4 +168,4 @@ Status ReduceOnCuda(const KernelArgs &args)
     });
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::ReduceOp

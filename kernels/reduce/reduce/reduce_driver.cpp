@@ -5,7 +5,7 @@
 
 #include "kernels/common/cpu/copy_tile.h"
 
-namespace AsdOps {
+namespace AsdOps::ReduceOp {
 using namespace Mki;
 namespace {
 
@@ -31,7 +31,7 @@ class Driver {
 public:
     Driver(const KernelArgs &args, const ReduceLoops &loops)
         : args_(args), tiling_(args.Tiling<ReduceTilingData>()), loops_(loops),
-          width_(ElementSize(args.launch.GetInDesc(0).dtype)), outWidth_(ElementSize(args.launch.GetOutDesc(0).dtype))
+          width_(ElementSize(args.launch.GetInDesc(X).dtype)), outWidth_(ElementSize(args.launch.GetOutDesc(0).dtype))
     {
     }
 
@@ -98,7 +98,7 @@ private:
         const int64_t begin = tiling_.pieces.Begin(piece);
         loops_.clear(partials, strip.count);
         tiling_.ForEachRun(begin, tiling_.pieces.End(piece), [&](int64_t offset, int64_t position, int64_t count) {
-            const TermBlock block = {.data = args_.In(0) + (strip.offsets[0] + offset) * width_,
+            const TermBlock block = {.data = args_.In(X) + (strip.offsets[0] + offset) * width_,
                                      .outputs = strip.count,
                                      .outputStride = tiling_.outputs.ColumnStride(0),
                                      .terms = count,
@@ -177,4 +177,4 @@ void RunReduce(const KernelArgs &args, const ReduceLoops &loops)
     }
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::ReduceOp

@@ -5,7 +5,7 @@
 
 #include "kernels/reduce/reduce/tiling/reduce_tiling.h"
 
-namespace AsdOps {
+namespace AsdOps::ReduceOp {
 
 /// One run of the terms of several outputs. Strides are in elements.
 struct TermBlock {
@@ -42,4 +42,4 @@ struct ReduceLoops {
 /// Shares a reduction among threads and cuts it into blocks.
 void RunReduce(const Mki::KernelArgs &args, const ReduceLoops &loops);
 
-} // namespace AsdOps
+} // namespace AsdOps::ReduceOp

@@ -2,9 +2,9 @@
 
 #include "kernels/reduce/reduce/tiling/reduce_tiling.h"
 
-namespace AsdOps {
+namespace AsdOps::ReduceOp {
 
 Mki::Status ReduceOnCpu(const Mki::KernelArgs &args);
 Mki::Status ReduceOnCuda(const Mki::KernelArgs &args);
 
-} // namespace AsdOps
+} // namespace AsdOps::ReduceOp

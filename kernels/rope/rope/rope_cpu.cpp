@@ -7,7 +7,8 @@
 #include "kernels/common/cpu/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::RopeOp::HWY_NAMESPACE {
+using namespace AsdOps::HWY_NAMESPACE;
 namespace {
 
 using Tiling = RopeTilingData;
@@ -74,23 +75,23 @@ HWY_NOINLINE void TurnHeads(const Tiling &tiling, const RopeHeads &heads, const 
 Angles AnglesOf(const Mki::KernelArgs &args, int64_t token)
 {
     const auto &tiling = args.Tiling<Tiling>();
-    const int64_t position = tiling.positions.Read(args.In(Tiling::POSITIONS), token);
+    const int64_t position = tiling.positions.Read(args.In(POSITIONS), token);
     if (!tiling.positions.Allows(position) || tiling.pairs == 0) {
         return {};
     }
-    return {args.In<float>(Tiling::COS) + position * tiling.cosStrides[0],
-            args.In<float>(Tiling::SIN) + position * tiling.sinStrides[0], tiling.pairs};
+    return {args.In<float>(COS) + position * tiling.cosStrides[0],
+            args.In<float>(SIN) + position * tiling.sinStrides[0], tiling.pairs};
 }
 
 void TurnTokens(const Mki::KernelArgs &args, int64_t begin, int64_t end)
 {
     const auto &tiling = args.Tiling<Tiling>();
-    Mki::VisitDtype<Mki::kFloatDtypes>(args.launch.GetInDesc(Tiling::Q).dtype, [&]<class T>() {
+    Mki::VisitDtype<Mki::kFloatDtypes>(args.launch.GetInDesc(Q).dtype, [&]<class T>() {
         const auto turn = tiling.pairsHalves ? TurnHeads<true, T> : TurnHeads<false, T>;
         for (int64_t token = begin; token < end; ++token) {
             const Angles angles = AnglesOf(args, token);
-            for (const size_t input : {Tiling::Q, Tiling::K}) {
-                if (const RopeHeads &heads = input == Tiling::Q ? tiling.q : tiling.k; heads.count != 0) {
+            for (const size_t input : {Q, K}) {
+                if (const RopeHeads &heads = input == Q ? tiling.q : tiling.k; heads.count != 0) {
                     turn(tiling, heads, args.In<T>(input) + token * heads.fromStrides[0],
                          args.Out<T>(input) + token * heads.toStrides[0], angles);
                 }
@@ -100,11 +101,11 @@ void TurnTokens(const Mki::KernelArgs &args, int64_t begin, int64_t end)
 }
 
 } // namespace
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::RopeOp::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace AsdOps {
+namespace AsdOps::RopeOp {
 namespace {
 HWY_EXPORT(TurnTokens);
 } // namespace
@@ -114,8 +115,8 @@ Mki::Status RopeOnCpu(const Mki::KernelArgs &args)
     const auto &tiling = args.Tiling<RopeTilingData>();
     ForEachRange(args, tiling.split,
                  [&](int64_t begin, int64_t end) { HWY_DYNAMIC_DISPATCH(TurnTokens)(args, begin, end); });
-    return CheckValuesOnCpu(tiling.positions, args.In(RopeTilingData::POSITIONS), kPositionOutOfRange);
+    return CheckValuesOnCpu(tiling.positions, args.In(POSITIONS), kPositionOutOfRange);
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::RopeOp
 #endif

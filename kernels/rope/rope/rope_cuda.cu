@@ -2,7 +2,7 @@
 #include "kernels/common/cuda/teams.cuh"
 #include "kernels/rope/rope/rope_kernels.h"
 
-namespace AsdOps {
+namespace AsdOps::RopeOp {
 using namespace Mki;
 namespace {
 
@@ -111,19 +111,19 @@ Status RopeOnCuda(const KernelArgs &args)
 {
     const auto &tiling = args.Tiling<Tiling>();
     if (tiling.teams.items == 0) {
-        return CheckValuesOnCuda(args, tiling.positions, args.In(Tiling::POSITIONS), kPositionOutOfRange);
+        return CheckValuesOnCuda(args, tiling.positions, args.In(POSITIONS), kPositionOutOfRange);
     }
-    return WithElementType<kFloatDtypes>(args.launch.GetInDesc(Tiling::Q).dtype, [&]<class T>() {
-        const Tensors<T> tensors = {.q = args.In<T>(Tiling::Q),
-                                    .k = args.In<T>(Tiling::K),
-                                    .cos = args.In<float>(Tiling::COS),
-                                    .sin = args.In<float>(Tiling::SIN),
-                                    .positions = args.In(Tiling::POSITIONS),
-                                    .newQ = args.Out<T>(Tiling::Q),
-                                    .newK = tiling.k.count != 0 ? args.Out<T>(Tiling::K) : nullptr};
+    return WithElementType<kFloatDtypes>(args.launch.GetInDesc(Q).dtype, [&]<class T>() {
+        const Tensors<T> tensors = {.q = args.In<T>(Q),
+                                    .k = args.In<T>(K),
+                                    .cos = args.In<float>(COS),
+                                    .sin = args.In<float>(SIN),
+                                    .positions = args.In(POSITIONS),
+                                    .newQ = args.Out<T>(Q),
+                                    .newK = tiling.k.count != 0 ? args.Out<T>(K) : nullptr};
         return Launch(tiling.pairsHalves ? TurnHeads<true, T> : TurnHeads<false, T>, tiling.teams.launch, args, tiling,
                       tensors, &kPositionOutOfRange, args.run.stream->GetErrorRecord());
     });
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::RopeOp

@@ -4,7 +4,7 @@
 
 #include "kernels/rope/rope/tiling/rope_tiling.h"
 
-namespace AsdOps {
+namespace AsdOps::RopeOp {
 
 inline constexpr Mki::DataErrorKind kPositionOutOfRange = {
     Mki::ErrorCode::OUT_OF_RANGE, "RopeOperation: positions[{0}] is {1}, outside {2}..{3} (the rows of cos and sin)"};
@@ -28,4 +28,4 @@ struct PairRuns {
 Mki::Status RopeOnCpu(const Mki::KernelArgs &args);
 Mki::Status RopeOnCuda(const Mki::KernelArgs &args);
 
-} // namespace AsdOps
+} // namespace AsdOps::RopeOp

@@ -10,7 +10,8 @@
 #include "kernels/common/cpu/math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::SampleOp::HWY_NAMESPACE {
+using namespace AsdOps::HWY_NAMESPACE;
 namespace {
 
 using Tiling = SampleTilingData;
@@ -66,7 +67,7 @@ private:
 class Row {
 public:
     Row(const Mki::KernelArgs &args, int64_t number, int64_t task)
-        : args_(args), tiling_(args.Tiling<Tiling>()), start_(number * tiling_.rowStrides[Tiling::LOGITS]),
+        : args_(args), tiling_(args.Tiling<Tiling>()), start_(number * tiling_.rowStrides[LOGITS]),
           batchMasses_(args.Scratch<uint64_t>() + 2 * task * tiling_.leaves),
           leafBests_(reinterpret_cast<float *>(batchMasses_ + tiling_.leaves)),
           batchLeaves_(reinterpret_cast<uint32_t *>(leafBests_ + tiling_.leaves))
@@ -139,8 +140,8 @@ private:
 
     template <class Visit> HWY_INLINE void VisitLogits(const Visit &visit) const
     {
-        Mki::VisitDtype<Mki::kFloatDtypes>(args_.launch.GetInDesc(Tiling::LOGITS).dtype,
-                                           [&]<class T>() { visit(args_.In<T>(Tiling::LOGITS) + start_); });
+        Mki::VisitDtype<Mki::kFloatDtypes>(args_.launch.GetInDesc(LOGITS).dtype,
+                                           [&]<class T>() { visit(args_.In<T>(LOGITS) + start_); });
     }
 
     // Calls `visit(vector, index)` over a leaf. Lanes past the row's end hold −inf, which is never kept.
@@ -288,11 +289,11 @@ DrawnToken DrawFromRow(const Mki::KernelArgs &args, int64_t number, int64_t task
 }
 
 } // namespace
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::SampleOp::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace AsdOps {
+namespace AsdOps::SampleOp {
 namespace {
 HWY_EXPORT(DrawFromRow);
 } // namespace
@@ -315,5 +316,5 @@ Mki::Status SampleOnCpu(const Mki::KernelArgs &args)
     return {};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::SampleOp
 #endif

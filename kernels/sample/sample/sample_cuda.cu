@@ -3,7 +3,7 @@
 #include "kernels/sample/sample/sample_kernels.h"
 #include "kernels/sample/sample/token_draw.h"
 
-namespace AsdOps {
+namespace AsdOps::SampleOp {
 using namespace Mki;
 namespace {
 
@@ -47,7 +47,7 @@ __global__ void FindLeafBests(const __grid_constant__ Tiling tiling, const T *lo
     ForEachItem(tiling.leafTeams, [&](int64_t item, bool) { // a team is a whole warp, so all are live
         const int64_t row = item / tiling.leaves;
         uint64_t best = kNoRank;
-        ForEachToken(tiling, logits + row * tiling.rowStrides[Tiling::LOGITS], item - row * tiling.leaves,
+        ForEachToken(tiling, logits + row * tiling.rowStrides[LOGITS], item - row * tiling.leaves,
                      [&](float, uint64_t rank) { best = Earlier()(best, rank); });
         best = WarpReduce(best, Earlier());
         if (Lane() == 0) {
@@ -118,7 +118,7 @@ static_assert(sizeof(Bin) == Tiling::kGpuBinBytes);
 template <class T> class Row {
 public:
     __device__ Row(const Tiling &tiling, const T *logits, uint64_t *scratch, int64_t number)
-        : tiling_(tiling), logits_(logits + number * tiling.rowStrides[Tiling::LOGITS]),
+        : tiling_(tiling), logits_(logits + number * tiling.rowStrides[LOGITS]),
           leafBests_(scratch + number * tiling.leaves), leafMasses_(scratch + (tiling.rows + number) * tiling.leaves)
     {
     }
@@ -244,8 +244,8 @@ __global__ void __launch_bounds__(Tiling::kGpuMostThreads, 1)
 Status SampleOnCuda(const KernelArgs &args)
 {
     const auto &tiling = args.Tiling<Tiling>();
-    return WithElementType<kFloatDtypes>(args.launch.GetInDesc(Tiling::LOGITS).dtype, [&]<class T>() -> Status {
-        const T *logits = args.In<T>(Tiling::LOGITS);
+    return WithElementType<kFloatDtypes>(args.launch.GetInDesc(LOGITS).dtype, [&]<class T>() -> Status {
+        const T *logits = args.In<T>(LOGITS);
         auto *scratch = args.Scratch<uint64_t>();
         MKI_RETURN_IF_ERROR(Launch(FindLeafBests<T>, tiling.leafTeams.launch, args, tiling, logits, scratch));
         return Launch(Draw<T>, tiling.draw, args, tiling, SampleMemory::Of(args), logits, scratch,
@@ -253,4 +253,4 @@ Status SampleOnCuda(const KernelArgs &args)
     });
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::SampleOp

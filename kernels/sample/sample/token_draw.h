@@ -15,7 +15,7 @@
 #include "kernels/sample/sample/tiling/sample_tiling.h"
 #include "mki/data_error.h"
 
-namespace AsdOps {
+namespace AsdOps::SampleOp {
 
 /// Numbers the entries of `kSampleErrors`.
 enum class SampleFault : uint8_t { LOGIT, NO_LOGIT, TEMPERATURE, TOP_K, TOP_P, MIN_P };
@@ -41,9 +41,8 @@ struct SampleMemory {
 
     static SampleMemory Of(const Mki::KernelArgs &args)
     {
-        using Tiling = SampleTilingData;
-        return {args.In<float>(Tiling::TEMPERATURE), args.In(Tiling::TOP_K),        args.In<float>(Tiling::TOP_P),
-                args.In<float>(Tiling::MIN_P),       args.In<int64_t>(Tiling::RNG), args.Out<int64_t>(0)};
+        return {args.In<float>(TEMPERATURE), args.In(TOP_K),        args.In<float>(TOP_P),
+                args.In<float>(MIN_P),       args.In<int64_t>(RNG), args.Out<int64_t>(0)};
     }
 };
 
@@ -59,13 +58,13 @@ struct RowSettings {
             setting = given != nullptr ? given[row * tiling.rowStrides[input]] : setting;
         };
         RowSettings settings;
-        read(settings.temperature, memory.temperature, SampleTilingData::TEMPERATURE);
-        read(settings.topP, memory.topP, SampleTilingData::TOP_P);
-        read(settings.minP, memory.minP, SampleTilingData::MIN_P);
+        read(settings.temperature, memory.temperature, TEMPERATURE);
+        read(settings.topP, memory.topP, TOP_P);
+        read(settings.minP, memory.minP, MIN_P);
         if (tiling.isTopKInt64) {
-            read(settings.topK, static_cast<const int64_t *>(memory.topK), SampleTilingData::TOP_K);
+            read(settings.topK, static_cast<const int64_t *>(memory.topK), TOP_K);
         } else {
-            read(settings.topK, static_cast<const int32_t *>(memory.topK), SampleTilingData::TOP_K);
+            read(settings.topK, static_cast<const int32_t *>(memory.topK), TOP_K);
         }
         return settings;
     }
@@ -187,4 +186,4 @@ MKI_HOST_DEVICE DrawnToken DrawToken(const SampleTilingData &tiling, const Sampl
     return {row.Find(last, std::min(static_cast<uint64_t>(uniform * static_cast<double>(total)) + 1, total))};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::SampleOp

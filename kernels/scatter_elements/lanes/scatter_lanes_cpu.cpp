@@ -13,7 +13,8 @@
 #include "kernels/common/cpu/cast-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::ScatterElementsOp::HWY_NAMESPACE {
+using namespace AsdOps::HWY_NAMESPACE;
 namespace {
 
 using Doubles = hn::ScalableTag<double>;
@@ -61,11 +62,11 @@ void RoundRow(Mki::TensorDType dtype, const double *sums, void *values, int64_t 
 }
 
 } // namespace
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::ScatterElementsOp::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace AsdOps {
+namespace AsdOps::ScatterElementsOp {
 using namespace Mki;
 namespace {
 
@@ -81,13 +82,13 @@ using UpdateStrip = bool (*)(const KernelArgs &, const Strip &, void *scratch);
 template <class T> bool Replace(const KernelArgs &args, const Strip &strip, void *)
 {
     return strip.ForEachUpdate(
-        [y = args.Out<T>(0), updates = args.In<T>(2)](const Place &at) { y[at.y] = updates[at.update]; });
+        [y = args.Out<T>(0), updates = args.In<T>(UPDATES)](const Place &at) { y[at.y] = updates[at.update]; });
 }
 
 bool ReplaceRows(const KernelArgs &args, const Strip &strip, void *)
 {
-    const int64_t width = ElementSize(args.launch.GetInDesc(0).dtype);
-    return strip.ForEachUpdate([&, y = args.Out(0), updates = args.In(2)](const Place &at) {
+    const int64_t width = ElementSize(args.launch.GetInDesc(X).dtype);
+    return strip.ForEachUpdate([&, y = args.Out(0), updates = args.In(UPDATES)](const Place &at) {
         CopyTile(y + at.y * width, {0, strip.YStride()}, updates + at.update * width, strip.UpdateStrides(), 1,
                  strip.Columns(), width);
     });
@@ -97,7 +98,7 @@ bool ReplaceRows(const KernelArgs &args, const Strip &strip, void *)
 template <class T> bool AddInPlace(const KernelArgs &args, const Strip &strip, void *)
 {
     T *y = args.Out<T>(0);
-    const T *updates = args.In<T>(2);
+    const T *updates = args.In<T>(UPDATES);
     if (!args.Tiling<Tiling>().sharesIndices) {
         return strip.ForEachUpdate([=](const Place &at) { y[at.y] += updates[at.update]; });
     }
@@ -113,7 +114,7 @@ template <class T> bool AddWidened(const KernelArgs &args, const Strip &strip, v
 {
     T *y = args.Out<T>(0);
     auto *sums = static_cast<double *>(scratch);
-    const auto add = [sums, updates = args.In<T>(2)](const Place &at) {
+    const auto add = [sums, updates = args.In<T>(UPDATES)](const Place &at) {
         sums[at.sum] += static_cast<float>(updates[at.update]);
     };
     if (!args.Tiling<Tiling>().widensAll) {
@@ -121,7 +122,7 @@ template <class T> bool AddWidened(const KernelArgs &args, const Strip &strip, v
         strip.ForEachUpdate(add);
         return strip.ForEachUpdate([=](const Place &at) { y[at.y] = static_cast<T>(sums[at.sum]); });
     }
-    const T *start = args.Tiling<Tiling>().readsX ? args.In<T>(0) : y;
+    const T *start = args.Tiling<Tiling>().readsX ? args.In<T>(X) : y;
     strip.ForEachRowOfY([&](const Place &at, int64_t count) {
         HWY_DYNAMIC_DISPATCH(WidenRow)(DtypeOf<T>(), sums + at.sum, start + at.y, strip.YStride(), count, false);
     });
@@ -145,10 +146,10 @@ bool AddRowsWidened(const KernelArgs &args, const Strip &strip, void *scratch)
         }
     });
 
-    const TensorDType dtype = args.launch.GetInDesc(0).dtype;
+    const TensorDType dtype = args.launch.GetInDesc(X).dtype;
     const int64_t width = ElementSize(dtype);
     const TileStrides strides = strip.UpdateStrides();
-    const std::byte *updates = args.In(2);
+    const std::byte *updates = args.In(UPDATES);
     const int64_t prefetchedBytes = strides.column == 1 ? std::min<int64_t>(strip.Columns() * width, 512) : 0;
     const auto widen = HWY_DYNAMIC_POINTER(WidenRow);
     alignas(64) double sums[Tiling::kMaxSharingLanes];
@@ -191,7 +192,7 @@ Status UpdateLanesOnCpu(const KernelArgs &args)
 {
     const auto &tiling = args.Tiling<Tiling>();
     const Layout &lanes = tiling.lanes;
-    const UpdateStrip update = ChooseUpdate(args.launch.GetInDesc(0).dtype, tiling);
+    const UpdateStrip update = ChooseUpdate(args.launch.GetInDesc(X).dtype, tiling);
     // With an empty y no strip looks at the indices.
     std::atomic<bool> needsCheck = tiling.split.items == 0;
     ForEachRange(args, tiling.split, [&](int64_t begin, int64_t end) {
@@ -203,7 +204,7 @@ Status UpdateLanesOnCpu(const KernelArgs &args)
                     for (size_t operand = 0; operand < kMaxOperands; ++operand) {
                         at[operand] += row * lanes.RowStride(operand) + column * lanes.ColumnStride(operand);
                     }
-                    const Strip strip(tiling, args.In(1), at, std::min(tiling.lanesPerStrip, columns - column));
+                    const Strip strip(tiling, args.In(INDICES), at, std::min(tiling.lanesPerStrip, columns - column));
                     if (!update(args, strip, scratch)) {
                         needsCheck = true;
                     }
@@ -212,8 +213,8 @@ Status UpdateLanesOnCpu(const KernelArgs &args)
         });
     });
     // A second look finds the same error with any number of threads.
-    return needsCheck ? CheckValuesOnCpu(tiling.indices, args.In(1), kBadScatterIndex) : Status();
+    return needsCheck ? CheckValuesOnCpu(tiling.indices, args.In(INDICES), kBadScatterIndex) : Status();
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::ScatterElementsOp
 #endif

@@ -6,7 +6,7 @@
 #include "kernels/common/cpu/copy_tile.h"
 #include "kernels/scatter_elements/lanes/tiling/scatter_lanes_tiling.h"
 
-namespace AsdOps {
+namespace AsdOps::ScatterElementsOp {
 
 /// The updates of some neighbouring lanes, as rows and columns. Either may be the axis, and both loops keep its order.
 class Strip {
@@ -129,4 +129,4 @@ private:
     TileStrides y_;
 };
 
-} // namespace AsdOps
+} // namespace AsdOps::ScatterElementsOp

@@ -5,13 +5,13 @@
 #include "kernels/common/functions.h"
 #include "kernels/scatter_elements/sorted/tiling/scatter_sorted_tiling.h"
 
-namespace AsdOps {
+namespace AsdOps::ScatterElementsOp {
 using namespace Mki;
 namespace {
 
-using Tiling = ScatterSortedTilingData;
+using SortedTiling = ScatterSortedTilingData;
 
-__device__ int64_t KeyAt(const Tiling &tiling, const void *indices, int64_t slot)
+__device__ int64_t KeyAt(const SortedTiling &tiling, const void *indices, int64_t slot)
 {
     const int64_t place = slot & ((int64_t{1} << tiling.placeBits) - 1);
     int64_t target = tiling.axis.extent;
@@ -25,8 +25,8 @@ __device__ int64_t KeyAt(const Tiling &tiling, const void *indices, int64_t slot
     return target << tiling.placeBits | place;
 }
 
-__global__ void __launch_bounds__(Tiling::kMaxSortThreads)
-    SortRuns(const __grid_constant__ Tiling tiling, const void *indices, int64_t *keys)
+__global__ void __launch_bounds__(SortedTiling::kMaxSortThreads)
+    SortRuns(const __grid_constant__ SortedTiling tiling, const void *indices, int64_t *keys)
 {
     const int64_t perBlock = tiling.sort.sharedBytes / sizeof(int64_t);
     auto *shared = DynamicShared<int64_t>();
@@ -56,26 +56,26 @@ __device__ T SumOfRun(T first, const int64_t *key, const int64_t *end, int64_t n
 
 // A thread has one sorted key. It writes if that is the first of its target's to be added, or the last to replace.
 template <class T>
-__global__ void Update(const __grid_constant__ Tiling tiling, const int64_t *keys, const void *indices,
+__global__ void Update(const __grid_constant__ SortedTiling tiling, const int64_t *keys, const void *indices,
                        const T *updates, T *y, const DataErrorKind *badIndex, ErrorRecord *record)
 {
     const ScatterAxis &axis = tiling.axis;
     const int64_t placeMask = (int64_t{1} << tiling.placeBits) - 1;
     for (int64_t i = GridThread(); i < tiling.walk.packets; i += GridThreads()) {
         const auto lane = Locate<kMaxOperands>(tiling.layout, tiling.walk, i);
-        const int64_t *key = keys + lane.offsets[Tiling::KEYS];
-        const int64_t rank = lane.offsets[Tiling::KEYS] & placeMask;
+        const int64_t *key = keys + lane.offsets[SortedTiling::KEYS];
+        const int64_t rank = lane.offsets[SortedTiling::KEYS] & placeMask;
         const int64_t target = *key >> tiling.placeBits;
         if (target == axis.extent) {
             const int64_t position =
-                lane.offsets[Tiling::POSITION] + ((*key & placeMask) - rank) * tiling.positionStride;
+                lane.offsets[SortedTiling::POSITION] + ((*key & placeMask) - rank) * tiling.positionStride;
             Report(record, tiling.indices.Error(badIndex, position, tiling.indices.Read(indices, position)));
             continue;
         }
         const auto updateOf = [&](int64_t own) {
-            return updates[lane.offsets[Tiling::UPDATES] + ((own & placeMask) - rank) * axis.updateStride];
+            return updates[lane.offsets[SortedTiling::UPDATES] + ((own & placeMask) - rank) * axis.updateStride];
         };
-        T &element = y[lane.offsets[Tiling::Y] + target * axis.yStride];
+        T &element = y[lane.offsets[SortedTiling::Y] + target * axis.yStride];
         if (!tiling.adds) {
             if (rank + 1 == axis.length || key[1] >> tiling.placeBits != target) {
                 element = updateOf(*key);
@@ -90,24 +90,24 @@ __global__ void Update(const __grid_constant__ Tiling tiling, const int64_t *key
 
 Status UpdateSortedOnCuda(const KernelArgs &args)
 {
-    const auto &tiling = args.Tiling<Tiling>();
+    const auto &tiling = args.Tiling<SortedTiling>();
     if (tiling.walk.packets == 0) {
-        return CheckValuesOnCuda(args, tiling.indices, args.In(1), kBadScatterIndex);
+        return CheckValuesOnCuda(args, tiling.indices, args.In(INDICES), kBadScatterIndex);
     }
     auto *keys = args.Scratch<int64_t>();
-    MKI_RETURN_IF_ERROR(Launch(SortRuns, tiling.sort, args, tiling, args.In(1), keys));
+    MKI_RETURN_IF_ERROR(Launch(SortRuns, tiling.sort, args, tiling, args.In(INDICES), keys));
     const int64_t keysPerLane = int64_t{1} << tiling.placeBits;
     if (tiling.merge.grid != 0) {
-        const SortedRuns runs = {tiling.keys / keysPerLane, keysPerLane, Tiling::kMaxKeysPerBlock, keysPerLane};
+        const SortedRuns runs = {tiling.keys / keysPerLane, keysPerLane, SortedTiling::kMaxKeysPerBlock, keysPerLane};
         MKI_ASSIGN_OR_RETURN(keys, MergeRuns(args, tiling.merge, keys, keys + tiling.keys, runs));
     }
     const auto update = [&]<class T>() {
-        return Launch(Update<T>, tiling.walk.launch, args, tiling, keys, args.In(1), args.In<T>(2), args.Out<T>(0),
-                      &kBadScatterIndex, args.run.stream->GetErrorRecord());
+        return Launch(Update<T>, tiling.walk.launch, args, tiling, keys, args.In(INDICES), args.In<T>(UPDATES),
+                      args.Out<T>(0), &kBadScatterIndex, args.run.stream->GetErrorRecord());
     };
-    const TensorDType dtype = args.launch.GetInDesc(0).dtype;
+    const TensorDType dtype = args.launch.GetInDesc(X).dtype;
     return tiling.adds && kRealDtypes.Contains(dtype) ? WithElementType<kRealDtypes>(dtype, update)
                                                       : VisitWidth(ElementSize(dtype), update);
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::ScatterElementsOp

@@ -7,7 +7,7 @@
 #include "kernels/shared/attention/problem.h"
 #include "mki/data_error.h"
 
-namespace AsdOps {
+namespace AsdOps::Attention {
 
 struct AttentionErrors {
     Mki::DataErrorKind start;
@@ -130,4 +130,4 @@ struct AttentionCall : AttentionProblem {
     }
 };
 
-} // namespace AsdOps
+} // namespace AsdOps::Attention

@@ -2,27 +2,21 @@
 
 #include "kernels/shared/attention/tiling.h"
 
-namespace AsdOps {
+namespace AsdOps::Attention {
 using namespace Mki;
 namespace {
 
-constexpr KernelFamily kTensorCores = {"tensorCores",
-                                       CheckAttentionOnTensorCores,
-                                       AttentionOnTensorCoresTiling,
-                                       sizeof(AttentionTilingData),
-                                       {kOwnPromises, Promise::STRIDED}};
-constexpr KernelFamily kTiled = {"tiled",
-                                 nullptr,
-                                 AttentionTiling,
-                                 sizeof(AttentionTilingData),
-                                 {kOwnPromises, Promise::STRIDED, Promise::BATCH_INVARIANT}};
+constexpr KernelFamily kTensorCores = Family<AttentionTilingData>(
+    "tensorCores", CheckAttentionOnTensorCores, AttentionOnTensorCoresTiling, {kOwnPromises, Promise::STRIDED});
+constexpr KernelFamily kTiled = Family<AttentionTilingData>("tiled", nullptr, AttentionTiling,
+                                                            {kOwnPromises, Promise::STRIDED, Promise::BATCH_INVARIANT});
 
 } // namespace
 
 std::vector<KernelRow> AttentionRows(std::string_view stem)
 {
     std::vector<KernelRow> rows;
-    for (const TensorDType dtype : {TENSOR_DTYPE_FLOAT, TENSOR_DTYPE_FLOAT16, TENSOR_DTYPE_BF16}) {
+    for (const TensorDType dtype : kFloatDtypes) {
         const auto add = [&](const char *kind, const KernelFamily &family, KernelFunction cpu) {
             rows.push_back({StrCat(stem, KernelSuffix(dtype), kind, "Kernel"),
                             &family,
@@ -38,4 +32,4 @@ std::vector<KernelRow> AttentionRows(std::string_view stem)
     return rows;
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Attention

@@ -5,7 +5,7 @@
 
 #include "mki/kernel_table.h"
 
-namespace AsdOps {
+namespace AsdOps::Attention {
 
 Mki::Status AttentionOnCpu(const Mki::KernelArgs &args);
 Mki::Status AttentionOnCuda(const Mki::KernelArgs &args);
@@ -13,4 +13,4 @@ Mki::Status AttentionOnCuda(const Mki::KernelArgs &args);
 /// The kernel table of either operation, with names that begin with `stem`.
 std::vector<Mki::KernelRow> AttentionRows(std::string_view stem);
 
-} // namespace AsdOps
+} // namespace AsdOps::Attention

@@ -8,7 +8,7 @@
 #include "kernels/common/layout.h"
 #include "kernels/common/shapes.h"
 
-namespace AsdOps {
+namespace AsdOps::Attention {
 using namespace Mki;
 namespace {
 
@@ -141,4 +141,4 @@ Status CheckAttentionInputs(const LaunchParam &launch, std::string_view kName, s
     return {};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Attention

@@ -10,7 +10,7 @@
 #include "kernels/common/extents.h"
 #include "mki/launch_param.h"
 
-namespace AsdOps {
+namespace AsdOps::Attention {
 
 inline constexpr int64_t kMaxHeadSize = 1024;
 
@@ -136,4 +136,4 @@ MKI_FIELDS(AttentionProblem, isPaged, sequences, queries, keys, keyHeads, group,
 /// k and v by these names.
 Mki::Status CheckAttentionInputs(const Mki::LaunchParam &launch, std::string_view kName, std::string_view vName);
 
-} // namespace AsdOps
+} // namespace AsdOps::Attention

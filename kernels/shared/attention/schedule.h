@@ -7,7 +7,7 @@
 
 #include "kernels/shared/attention/tiling.h"
 
-namespace AsdOps {
+namespace AsdOps::Attention {
 
 struct SequenceWork {
     Sequence sequence = {};
@@ -62,7 +62,8 @@ struct AttentionSchedule {
 
     static AttentionSchedule Of(const Mki::KernelArgs &args)
     {
-        return {args.Scratch<SequenceWork>(), args.Scratch<float>(args.Tiling<AttentionTilingData>().partialsAt)};
+        return {ScratchPart<SequenceWork>(args),
+                ScratchPart<float>(args, args.Tiling<AttentionTilingData>().partialsAt)};
     }
 
     MKI_HOST_DEVICE int64_t Items(const AttentionProblem &problem) const
@@ -102,4 +103,4 @@ struct AttentionSchedule {
     }
 };
 
-} // namespace AsdOps
+} // namespace AsdOps::Attention

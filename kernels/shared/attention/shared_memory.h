@@ -7,7 +7,7 @@
 #include "kernels/shared/attention/schedule.h"
 #include "kernels/shared/attention/spans.h"
 
-namespace AsdOps {
+namespace AsdOps::Attention {
 
 inline constexpr int kAttentionThreads = 128;
 
@@ -76,4 +76,4 @@ template <class Visit> auto VisitTensorCoreHead(const AttentionProblem &problem,
                          : visit.template operator()<kMaxTensorCoreHead>();
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Attention

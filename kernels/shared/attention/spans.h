@@ -9,7 +9,7 @@
 
 #include "mki/utils/host_device.h"
 
-namespace AsdOps {
+namespace AsdOps::Attention {
 
 inline constexpr int64_t kSpanKeys = 512;
 /// Without that promise, a GPU halves the spans of short sequences down to this, until there are enough to fill it.
@@ -62,4 +62,4 @@ struct SoftmaxTotal {
 /// Adding 0 turns −0 into 0: a sum that underflowed has the sign that the weightless keys beside it leave.
 MKI_HOST_DEVICE inline float WeightedMean(float sum, float normaliser) { return sum * normaliser + 0.0F; }
 
-} // namespace AsdOps
+} // namespace AsdOps::Attention

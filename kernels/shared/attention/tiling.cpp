@@ -7,14 +7,13 @@
 #include "kernels/shared/attention/shared_memory.h"
 #include "kernels/shared/gemm/matrix_product.h"
 
-namespace AsdOps {
+namespace AsdOps::Attention {
+using namespace Gemm;
 using namespace Mki;
 namespace {
 
 using Tiling = AttentionTilingData;
-constexpr int64_t kLineBytes = 64;
-constexpr int64_t kFloatBytes = sizeof(float);
-constexpr int64_t kLineFloats = kLineBytes / kFloatBytes;
+constexpr int64_t kLineFloats = kCacheLineBytes / kFloatBytes;
 
 // A decode always counts as few, however large its group.
 int64_t FewRows(const AttentionProblem &problem) { return std::max<int64_t>(problem.group, 16); }
@@ -41,7 +40,7 @@ int64_t SplittableRows(const Tiling &tiling)
 }
 
 // Everything but the device's part. Once sequences have filled `partialBytes`, there is work enough without more.
-Status LayOutScratch(Tiling &tiling, int64_t partialBytes, int64_t splitRows = 0)
+Status LayOutScratch(Tiling &tiling, ScratchLayout &scratch, int64_t partialBytes, int64_t splitRows = 0)
 {
     constexpr int64_t kMaxSequences = int64_t{1} << 40;
     const AttentionProblem &problem = tiling.problem;
@@ -62,8 +61,8 @@ Status LayOutScratch(Tiling &tiling, int64_t partialBytes, int64_t splitRows = 0
         const int64_t rows = std::min(tiling.splitRows, MostRows(problem));
         tiling.partials = std::max(tiling.partials, LimitedProduct(spans, rows, partialsFor(kMinSpanKeys)));
     }
-    tiling.partialsAt = (problem.sequences + 2) * static_cast<int64_t>(sizeof(SequenceWork));
-    tiling.deviceAt = tiling.partialsAt + tiling.partials * bytesOfOne;
+    scratch.Add(problem.sequences + 2, sizeof(SequenceWork));
+    tiling.partialsAt = scratch.Add(tiling.partials, bytesOfOne);
     return {};
 }
 
@@ -91,7 +90,8 @@ Status TileForCpu(const Target &target, Tiling &tiling, KernelInfo &info)
     // Spans are also shared out for a chunk whose tiles alone would leave half of the tasks idle.
     const int64_t heads = std::max<int64_t>(LimitedProduct(problem.sequences, problem.keyHeads, tiling.tasks), 1);
     const int64_t splitRows = tiling.tasks / 2 / heads * kLeastRows;
-    MKI_RETURN_IF_ERROR(LayOutScratch(tiling, tiling.tasks > 1 ? kPartialBytes : 0, splitRows));
+    ScratchLayout scratch;
+    MKI_RETURN_IF_ERROR(LayOutScratch(tiling, scratch, tiling.tasks > 1 ? kPartialBytes : 0, splitRows));
 
     // Keys are widened again for each tile, so it has as many rows as leave work for all and stay in a core's cache.
     const int64_t rowBytes = (problem.headSize + problem.valueSize + AttentionTaskLayout::kBlockKeys) * kFloatBytes;
@@ -100,8 +100,8 @@ Status TileForCpu(const Target &target, Tiling &tiling, KernelInfo &info)
     const int64_t most = std::clamp<int64_t>(rows, 1, AttentionTaskLayout::kMaxRows);
     tiling.tileRows = std::min(RoundUp(std::max(wanted, kLeastRows), kTileRows), most);
     tiling.task = LayOutTask(problem, tiling.tileRows);
-    info.SetScratchBytes(tiling.deviceAt + kLineBytes + tiling.tasks * tiling.task.floats * kFloatBytes);
-    return {};
+    tiling.deviceAt = scratch.Add(tiling.tasks, tiling.task.floats * kFloatBytes);
+    return scratch.Declare(info);
 }
 
 int64_t TensorCoreBytes(const AttentionProblem &problem)
@@ -120,9 +120,11 @@ Status TileForGpu(const Target &target, Tiling &tiling, KernelInfo &info)
         return Fail(ErrorCode::RESOURCE_EXHAUSTED, "heads of ", problem.headSize, " and ", problem.valueSize, " need ",
                     shared, " bytes of shared memory, and a block has ", target.localBytes);
     }
-    MKI_RETURN_IF_ERROR(LayOutScratch(tiling, kPartialBytes));
+    ScratchLayout scratch;
+    MKI_RETURN_IF_ERROR(LayOutScratch(tiling, scratch, kPartialBytes));
     tiling.tileRows = tiling.usesTensorCores ? kTensorCoreRows : FewRowsMemory::kRows;
-    info.SetScratchBytes(tiling.deviceAt + problem.sequences + 1);
+    tiling.deviceAt = scratch.Add(problem.sequences + 1, sizeof(uint8_t));
+    MKI_RETURN_IF_ERROR(scratch.Declare(info));
 
     // Blocks loop over the items, so a grid need only be about right.
     const int64_t mostBlocks = int64_t{32} * target.workers;
@@ -191,4 +193,4 @@ Verdict CheckAttentionOnTensorCores(const LaunchParam &launch)
 
 Status AttentionOnTensorCoresTiling(const LaunchParam &launch, KernelInfo &info) { return Tile(launch, true, info); }
 
-} // namespace AsdOps
+} // namespace AsdOps::Attention

@@ -3,11 +3,12 @@
 #include <cstdint>
 
 #include "kernels/common/launch_shape.h"
+#include "kernels/common/scratch.h"
 #include "kernels/shared/attention/problem.h"
 #include "kernels/shared/attention/spans.h"
 #include "mki/kernel_table.h"
 
-namespace AsdOps {
+namespace AsdOps::Attention {
 
 /// The scratch of a CPU task. Rows are `queryStride` or `sumStride` apart, and the rest are offsets in floats.
 struct AttentionTaskLayout {
@@ -60,4 +61,4 @@ Mki::Status AttentionTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &inf
 Mki::Verdict CheckAttentionOnTensorCores(const Mki::LaunchParam &launch);
 Mki::Status AttentionOnTensorCoresTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
 
-} // namespace AsdOps
+} // namespace AsdOps::Attention

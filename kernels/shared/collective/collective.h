@@ -8,14 +8,20 @@
 #include <string_view>
 #include <vector>
 
+#include "kernels/common/scratch.h"
 #include "kernels/shared/copy/strided_copy.h"
 #include "mki/comm/transport.h"
 #include "mki/operation.h"
 
-namespace AsdOps {
+namespace AsdOps::Collective {
+using namespace Copy;
+
+using Mki::Detail::Exchange;
+using Mki::Detail::Pattern;
+using Mki::Detail::ReduceType;
 
 /// The parameters of any of the four.
-struct Collective {
+struct CollectiveCall {
     static constexpr int64_t kMaxRanks = 65536;
 
     Pattern pattern = Pattern::ALL_REDUCE;
@@ -25,7 +31,7 @@ struct Collective {
     int64_t axis = 0;
 
     /// Nothing for the parameters of another operation.
-    static std::optional<Collective> Of(const Mki::Any &param);
+    static std::optional<CollectiveCall> Of(const Mki::Any &param);
     bool Combines() const { return pattern == Pattern::ALL_REDUCE || pattern == Pattern::REDUCE_SCATTER; }
 };
 
@@ -74,4 +80,4 @@ Mki::Status CombineInOrderOnCpu(const Mki::KernelArgs &args);
 using FoldFunction = void (*)(std::byte *to, const std::byte *terms, int64_t rows, int64_t count);
 FoldFunction FindFold(Mki::TensorDType dtype, ReduceType type);
 
-} // namespace AsdOps
+} // namespace AsdOps::Collective

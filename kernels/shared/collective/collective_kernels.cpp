@@ -6,7 +6,7 @@
 #include "kernels/shared/collective/collective.h"
 #include "mki/runtime/cuda/runtime.h"
 
-namespace AsdOps {
+namespace AsdOps::Collective {
 using namespace Mki;
 namespace {
 
@@ -62,7 +62,7 @@ Status Transfer(const KernelArgs &args, const Exchange &exchange, std::byte *to,
     Stream *stream = args.launch.GetTarget().IsCpu() ? nullptr : args.run.stream;
     const Communicator *communicator = args.run.communicator;
     return communicator != nullptr ? communicator->GetTransport().Run(exchange, to, from, stream)
-                                   : ExchangeAlone(exchange, to, from, stream);
+                                   : Mki::Detail::ExchangeAlone(exchange, to, from, stream);
 }
 
 using Communicate = Status (*)(const KernelArgs &, const Exchange &, std::byte *to, const std::byte *from);
@@ -80,14 +80,14 @@ Status RunStaged(const KernelArgs &args, CopyKernel copy, Communicate communicat
     const int64_t width = ElementSize(exchange.dtype);
     const std::byte *from = args.In(0);
     if (input.isNeeded) {
-        auto *staged = args.Scratch<std::byte>(input.scratchStart);
+        auto *staged = ScratchPart(args, input.scratchStart);
         for (int64_t part = 0; part < input.parts; ++part) {
             MKI_RETURN_IF_ERROR(
                 copy(args, copies->input, staged + part * exchange.Bytes(), from + part * input.partStride * width));
         }
         from = staged;
     }
-    std::byte *to = output.isNeeded ? args.Scratch<std::byte>(output.scratchStart) : args.Out(0);
+    std::byte *to = output.isNeeded ? ScratchPart(args, output.scratchStart) : args.Out(0);
     MKI_RETURN_IF_ERROR(communicate(args, exchange, to, from));
     for (int64_t part = 0; output.isNeeded && part < output.parts; ++part) {
         MKI_RETURN_IF_ERROR(
@@ -101,7 +101,7 @@ class OrderedCombiner {
 public:
     OrderedCombiner(const KernelArgs &args, const Exchange &exchange)
         : args_(args), tiling_(args.Tiling<CollectiveTiling>()), width_(ElementSize(exchange.dtype)),
-          fold_(FindFold(exchange.dtype, exchange.reduceType)), terms_(args.Scratch<std::byte>(tiling_.scratchStart))
+          fold_(FindFold(exchange.dtype, exchange.reduceType)), terms_(ScratchPart(args, tiling_.scratchStart))
     {
     }
 
@@ -179,4 +179,4 @@ Status CombineInOrderOnCpu(const KernelArgs &args) { return RunOnCpu(args, Combi
 Status ExchangeOnCuda(const KernelArgs &args) { return RunStaged(args, CopyViewOnCuda, Transfer); }
 #endif
 
-} // namespace AsdOps
+} // namespace AsdOps::Collective

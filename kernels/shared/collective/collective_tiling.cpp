@@ -1,33 +1,33 @@
 #include <algorithm>
 
 #include "asdops/params/all_gather.h"
+#include "asdops/params/all_reduce.h"
 #include "asdops/params/broadcast.h"
 #include "asdops/params/reduce_scatter.h"
 #include "kernels/common/shapes.h"
 #include "kernels/shared/collective/collective.h"
 
-namespace AsdOps {
+namespace AsdOps::Collective {
 using namespace Mki;
 namespace {
 
 // The terms of one round stay in a core's cache. It cannot follow the target, since all ranks must cut alike.
 constexpr int64_t kRoundBytes = 512 * 1024;
-constexpr int64_t kCacheLine = 64;
 
-Collective CollectiveOf(const LaunchParam &launch) { return *Collective::Of(launch.GetParam()); }
+CollectiveCall CollectiveOf(const LaunchParam &launch) { return *CollectiveCall::Of(launch.GetParam()); }
 
 Verdict CheckTransport(const LaunchParam &launch)
 {
     if (CollectiveOf(launch).ranks == 1) {
         return Verdict::Accept();
     }
-    const char *reason = launch.GetTarget().IsCpu() ? WhyMpiIsMissing() : WhyNcclIsMissing();
+    const char *reason = launch.GetTarget().IsCpu() ? Mki::Detail::WhyMpiIsMissing() : Mki::Detail::WhyNcclIsMissing();
     return reason == nullptr ? Verdict::Accept() : Verdict::Refuse(reason);
 }
 
 Verdict CheckTransportCombines(const LaunchParam &launch)
 {
-    const Collective call = CollectiveOf(launch);
+    const CollectiveCall call = CollectiveOf(launch);
     const TensorDType dtype = launch.GetInDesc(0).dtype;
     const bool adds = call.reduceType == ReduceType::REDUCE_SUM;
     if (launch.GetTarget().IsCpu() && (!adds || ElementSize(dtype) == 2)) {
@@ -50,8 +50,7 @@ TensorDesc FirstPartIn(const TensorDesc &whole, const TensorDesc &part)
     return {.dtype = whole.dtype, .dims = part.dims, .strides = whole.Strides()};
 }
 
-// Adds what it needs to `scratchBytes`.
-Staging Stage(const TensorDesc &tensor, const TensorDesc &part, int64_t axis, int64_t &scratchBytes)
+Staging Stage(const TensorDesc &tensor, const TensorDesc &part, int64_t axis, ScratchLayout &scratch)
 {
     Staging staging = {.parts = tensor.Numel() / part.Numel()};
     if (staging.parts != 1) {
@@ -61,15 +60,14 @@ Staging Stage(const TensorDesc &tensor, const TensorDesc &part, int64_t axis, in
     staging.isNeeded =
         !FirstPartIn(tensor, part).IsContiguous() || (staging.parts != 1 && staging.partStride != part.Numel());
     if (staging.isNeeded) {
-        staging.scratchStart = scratchBytes;
-        scratchBytes += RoundUp(tensor.Numel() * ElementSize(tensor.dtype), kCacheLine);
+        staging.scratchStart = scratch.Add(tensor.Numel(), ElementSize(tensor.dtype));
     }
     return staging;
 }
 
 template <bool IsOrdered> Status Tile(const LaunchParam &launch, KernelInfo &info)
 {
-    const Collective call = CollectiveOf(launch);
+    const CollectiveCall call = CollectiveOf(launch);
     const TensorDesc &part = PartOf(launch, call.pattern);
     auto &tiling = info.NewTiling<CollectiveTiling>();
     tiling.ranks = call.ranks;
@@ -77,18 +75,17 @@ template <bool IsOrdered> Status Tile(const LaunchParam &launch, KernelInfo &inf
     if (part.Numel() == 0) {
         return {};
     }
-    int64_t scratchBytes = 0;
-    tiling.input = Stage(launch.GetInDesc(0), part, call.axis, scratchBytes);
-    tiling.output = Stage(launch.GetOutDesc(0), part, call.axis, scratchBytes);
+    ScratchLayout scratch;
+    tiling.input = Stage(launch.GetInDesc(0), part, call.axis, scratch);
+    tiling.output = Stage(launch.GetOutDesc(0), part, call.axis, scratch);
     if (IsOrdered) {
         const int64_t bytesOfAll = call.ranks * ElementSize(part.dtype);
         tiling.roundElements = std::min(kRoundBytes / bytesOfAll, part.Numel());
-        tiling.scratchStart = scratchBytes;
         // ReduceScatter also collects the terms that it sends.
-        scratchBytes += tiling.roundElements * bytesOfAll * (call.pattern == Pattern::REDUCE_SCATTER ? 2 : 1);
+        tiling.scratchStart =
+            scratch.Add(tiling.roundElements * (call.pattern == Pattern::REDUCE_SCATTER ? 2 : 1), bytesOfAll);
     }
-    info.SetScratchBytes(scratchBytes);
-    return {};
+    return scratch.Declare(info);
 }
 
 Status TileStaging(const LaunchParam &launch, KernelInfo &info)
@@ -104,32 +101,43 @@ Status TileStaging(const LaunchParam &launch, KernelInfo &info)
     return {};
 }
 
+ReduceType FunctionOf(OpParam::AllReduce::ReduceType type)
+{
+    switch (type) {
+    case OpParam::AllReduce::REDUCE_MAX: return ReduceType::REDUCE_MAX;
+    case OpParam::AllReduce::REDUCE_MIN: return ReduceType::REDUCE_MIN;
+    case OpParam::AllReduce::REDUCE_SUM: break;
+    }
+    return ReduceType::REDUCE_SUM;
+}
+
 // None promises `noAllocation`, since the transports do not.
 constexpr Promises kAnyLayout = {Promise::STRIDED, Promise::IN_PLACE};
 constexpr Promises kFixedBits = {kAnyLayout, Promise::REPEATABLE, Promise::BATCH_INVARIANT};
 
-constexpr KernelFamily kMoving = {"transport", CheckTransport, Tile<false>, sizeof(CollectiveTiling),
-                                  kFixedBits,  TileStaging};
-constexpr KernelFamily kCombining = {
-    "transport", CheckTransportCombines, Tile<false>, sizeof(CollectiveTiling), kAnyLayout, TileStaging};
-constexpr KernelFamily kOrdered = {"ordered",  CheckTransport, Tile<true>, sizeof(CollectiveTiling),
-                                   kFixedBits, TileStaging};
+constexpr KernelFamily kMoving =
+    Family<CollectiveTiling>("transport", CheckTransport, Tile<false>, kFixedBits, TileStaging);
+constexpr KernelFamily kCombining =
+    Family<CollectiveTiling>("transport", CheckTransportCombines, Tile<false>, kAnyLayout, TileStaging);
+constexpr KernelFamily kOrdered =
+    Family<CollectiveTiling>("ordered", CheckTransport, Tile<true>, kFixedBits, TileStaging);
 
 } // namespace
 
-std::optional<Collective> Collective::Of(const Any &param)
+std::optional<CollectiveCall> CollectiveCall::Of(const Any &param)
 {
     if (const auto *reduce = param.GetIf<OpParam::AllReduce>()) {
-        return Collective{Pattern::ALL_REDUCE, reduce->ranks, reduce->reduceType};
+        return CollectiveCall{Pattern::ALL_REDUCE, reduce->ranks, FunctionOf(reduce->reduceType)};
     }
     if (const auto *gather = param.GetIf<OpParam::AllGather>()) {
-        return Collective{.pattern = Pattern::ALL_GATHER, .ranks = gather->ranks, .axis = gather->axis};
+        return CollectiveCall{.pattern = Pattern::ALL_GATHER, .ranks = gather->ranks, .axis = gather->axis};
     }
     if (const auto *scatter = param.GetIf<OpParam::ReduceScatter>()) {
-        return Collective{Pattern::REDUCE_SCATTER, scatter->ranks, scatter->reduceType, 0, scatter->axis};
+        return CollectiveCall{Pattern::REDUCE_SCATTER, scatter->ranks, FunctionOf(scatter->reduceType), 0,
+                              scatter->axis};
     }
     if (const auto *broadcast = param.GetIf<OpParam::Broadcast>()) {
-        return Collective{.pattern = Pattern::BROADCAST, .ranks = broadcast->ranks, .root = broadcast->root};
+        return CollectiveCall{.pattern = Pattern::BROADCAST, .ranks = broadcast->ranks, .root = broadcast->root};
     }
     return std::nullopt;
 }
@@ -137,16 +145,13 @@ std::optional<Collective> Collective::Of(const Any &param)
 Status CheckCollective(const LaunchParam &launch)
 {
     constexpr int64_t kMaxBytes = int64_t{1} << 60; // so that two staged tensors can be counted
-    const Collective call = CollectiveOf(launch);
+    const CollectiveCall call = CollectiveOf(launch);
     const TensorDesc &x = launch.GetInDesc(0);
-    if (call.ranks < 1 || call.ranks > Collective::kMaxRanks) {
-        return InvalidArgument("ranks is ", call.ranks, ", outside 1..", Collective::kMaxRanks);
+    if (call.ranks < 1 || call.ranks > CollectiveCall::kMaxRanks) {
+        return InvalidArgument("ranks is ", call.ranks, ", outside 1..", CollectiveCall::kMaxRanks);
     }
     if (call.root < 0 || call.root >= call.ranks) {
         return InvalidArgument("root is ", call.root, ", outside 0..", call.ranks - 1);
-    }
-    if (call.reduceType > ReduceType::REDUCE_MIN) {
-        return InvalidArgument("reduceType is ", static_cast<int>(call.reduceType), ", which is no function");
     }
     if (x.Numel() > kMaxBytes / call.ranks / ElementSize(x.dtype)) {
         return InvalidArgument("input 0 is ", x, ", and the bytes of ", call.ranks, " ranks overflow");
@@ -172,4 +177,4 @@ std::vector<KernelRow> CombiningKernels(std::string_view stem)
             {StrCat(stem, "OrderedKernel"), &kOrdered, signature, CombineInOrderOnCpu}};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Collective

@@ -2,7 +2,7 @@
 
 #include "kernels/common/shapes.h"
 
-namespace AsdOps {
+namespace AsdOps::Copy {
 using namespace Mki;
 namespace {
 
@@ -81,4 +81,4 @@ Status CopyPartsOnCpu(const KernelArgs &args)
     return {};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Copy

@@ -12,7 +12,7 @@
 #include "kernels/common/plan_state.h"
 #include "kernels/shared/copy/strided_copy.h"
 
-namespace AsdOps {
+namespace AsdOps::Copy {
 
 /// No struct could hold any number of parts, so their own tilings are the plan's state.
 struct PartsTiling {
@@ -51,9 +51,9 @@ template <class Param> Mki::KernelRow PartsKernel(const char *name)
     constexpr auto kTile = [](const Mki::LaunchParam &launch, Mki::KernelInfo &info) {
         return TileParts(launch, launch.GetParam<Param>().axis, info);
     };
-    static constexpr Mki::KernelFamily kFamily = {
-        "parts", nullptr, kTile, sizeof(PartsTiling), {kCopyPromises, Mki::Promise::STRIDED}, TileEachPart};
+    static constexpr Mki::KernelFamily kFamily =
+        Mki::Family<PartsTiling>("parts", nullptr, kTile, {kCopyPromises, Mki::Promise::STRIDED}, TileEachPart);
     return {name, &kFamily, {}, CopyPartsOnCpu, MKI_CUDA_KERNEL(CopyPartsOnCuda)};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Copy

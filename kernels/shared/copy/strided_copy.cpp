@@ -5,14 +5,13 @@
 
 #include "kernels/common/strides.h"
 
-namespace AsdOps {
+namespace AsdOps::Copy {
 using namespace Mki;
 using enum CopyTiling::Operand;
 namespace {
 
 // A tile's source and destination fit the L1 cache together.
 constexpr int64_t kTileBytes = 16 * 1024;
-constexpr int64_t kCacheLine = 64;
 
 // A collapsed view. Its last axis makes the columns of a tile.
 struct Walk {
@@ -107,7 +106,7 @@ void TileForCpu(const Walk &walk, CopyFamily family, const Target &target, CopyT
     TileAxis &rows = tiling.rows = rowAxis == walk.Last() ? TileAxis{1, 1} : AxisOf(walk.layout, rowAxis);
     TileAxis &columns = tiling.columns = AxisOf(walk.layout, walk.Last());
     const bool transposes = family == CopyFamily::TRANSPOSING;
-    const bool splitsLines = transposes && cellBytes < kCacheLine;
+    const bool splitsLines = transposes && cellBytes < kCacheLineBytes;
     // Cells of whole lines are touched once, so their tile need not stay in the cache.
     const int64_t cells = (transposes && !splitsLines ? 4 : 1) * kTileBytes / cellBytes;
     const auto fit = [](const TileAxis &axis, int64_t room) {
@@ -217,7 +216,7 @@ CopyTiling TileCopy(const CopyView &view, const Target &target)
     return Tile(view, walk, transposes ? CopyFamily::TRANSPOSING : CopyFamily::ROWS, target);
 }
 
-void Detail::TileCall(const LaunchParam &launch, const CopyView &view, CopyFamily family, KernelInfo &info)
+void Impl::TileCall(const LaunchParam &launch, const CopyView &view, CopyFamily family, KernelInfo &info)
 {
     const Target &target = launch.GetTarget();
     if (!target.IsCpu() && family == CopyFamily::TRANSPOSING) {
@@ -230,8 +229,7 @@ void Detail::TileCall(const LaunchParam &launch, const CopyView &view, CopyFamil
         tile.empty() ? TileCopy(view, family, target) : TileAsAsked(view, tile, family, target);
 }
 
-std::vector<KernelRow> Detail::CopyRows(std::string_view stem, const KernelFamily &transposing,
-                                        const KernelFamily &rows)
+std::vector<KernelRow> Impl::CopyRows(std::string_view stem, const KernelFamily &transposing, const KernelFamily &rows)
 {
     constexpr KernelFunction kCpu = CopyInputToOutput<CopyViewOnCpu>;
     constexpr KernelFunction kCuda = MKI_CUDA_KERNEL(CopyInputToOutput<CopyViewOnCuda>);
@@ -239,4 +237,4 @@ std::vector<KernelRow> Detail::CopyRows(std::string_view stem, const KernelFamil
             {StrCat(stem, "Kernel"), &rows, {}, kCpu, kCuda}};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Copy

@@ -11,7 +11,7 @@
 #include "kernels/common/work_split.h"
 #include "mki/kernel_table.h"
 
-namespace AsdOps {
+namespace AsdOps::Copy {
 
 /// Which element of the source goes to which element of the destination.
 struct CopyView {
@@ -82,7 +82,7 @@ void CopyTiles(const CopyTiling &tiling, std::byte *to, const std::byte *from, i
 
 inline constexpr Mki::Promises kCopyPromises = {Mki::kOwnPromises, Mki::Promise::BATCH_INVARIANT};
 
-namespace Detail {
+namespace Impl {
 
 using DescribeView = CopyView (*)(const Mki::LaunchParam &);
 
@@ -103,21 +103,17 @@ Mki::Status TileView(const Mki::LaunchParam &launch, Mki::KernelInfo &info)
 std::vector<Mki::KernelRow> CopyRows(std::string_view stem, const Mki::KernelFamily &transposing,
                                      const Mki::KernelFamily &rows);
 
-} // namespace Detail
+} // namespace Impl
 
 /// The kernel table of an operation that copies a view of input 0 to output 0: `<stem>TransposingKernel` and
 /// `<stem>Kernel`.
-template <Detail::DescribeView Describe> std::vector<Mki::KernelRow> CopyKernels(std::string_view stem)
+template <Impl::DescribeView Describe> std::vector<Mki::KernelRow> CopyKernels(std::string_view stem)
 {
-    static constexpr Mki::KernelFamily kTransposing = {"transposing", Detail::CheckView<Describe>,
-                                                       Detail::TileView<Describe, CopyFamily::TRANSPOSING>,
-                                                       sizeof(CopyTiling), kCopyPromises};
-    static constexpr Mki::KernelFamily kRows = {"rows",
-                                                nullptr,
-                                                Detail::TileView<Describe, CopyFamily::ROWS>,
-                                                sizeof(CopyTiling),
-                                                {kCopyPromises, Mki::Promise::STRIDED}};
-    return Detail::CopyRows(stem, kTransposing, kRows);
+    static constexpr Mki::KernelFamily kTransposing = Mki::Family<CopyTiling>(
+        "transposing", Impl::CheckView<Describe>, Impl::TileView<Describe, CopyFamily::TRANSPOSING>, kCopyPromises);
+    static constexpr Mki::KernelFamily kRows = Mki::Family<CopyTiling>(
+        "rows", nullptr, Impl::TileView<Describe, CopyFamily::ROWS>, {kCopyPromises, Mki::Promise::STRIDED});
+    return Impl::CopyRows(stem, kTransposing, kRows);
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Copy

@@ -9,7 +9,8 @@
 #include "kernels/shared/pointwise/pointwise.h"
 #include "mki/internal/fork_guard.h"
 
-namespace AsdOps {
+namespace AsdOps::Fusion {
+using namespace Pointwise;
 using namespace Mki;
 namespace {
 
@@ -59,7 +60,6 @@ void Collapse(const LaunchParam &launch, ChainTiling &tiling)
 
 void TileForCpu(const LaunchParam &launch, ChainTiling &tiling)
 {
-    constexpr int64_t kCacheLine = 64;
     int64_t bytesPerElement = 0;
     for (const ChainStep &step : std::span(tiling.steps).first(tiling.stepCount)) {
         const int64_t cost = std::max(kElewiseTraits[step.elewise].cost, kActivationTraits[step.activation].cost);
@@ -71,7 +71,7 @@ void TileForCpu(const LaunchParam &launch, ChainTiling &tiling)
         traffic += static_cast<double>(input.Numel() * ElementSize(input.desc.dtype));
     }
     tiling.streams = ShouldStream(traffic, launch.GetTarget());
-    tiling.split = SplitWork(y.Numel(), static_cast<double>(bytesPerElement), launch.GetTarget(), kCacheLine);
+    tiling.split = SplitWork(y.Numel(), static_cast<double>(bytesPerElement), launch.GetTarget(), kCacheLineBytes);
 }
 
 Status Tile(const LaunchParam &launch, KernelInfo &info)
@@ -89,7 +89,7 @@ Status Tile(const LaunchParam &launch, KernelInfo &info)
     return {};
 }
 
-constexpr KernelFamily kChain = {"chain", nullptr, Tile, sizeof(ChainTiling), kStridedPointwisePromises};
+constexpr KernelFamily kChain = Family<ChainTiling>("chain", nullptr, Tile, kStridedPointwisePromises);
 
 } // namespace
 
@@ -105,4 +105,4 @@ const Operation &ChainOperation()
     });
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Fusion

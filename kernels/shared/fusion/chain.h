@@ -12,7 +12,7 @@
 #include "kernels/common/work_split.h"
 #include "mki/operation.h"
 
-namespace AsdOps {
+namespace AsdOps::Fusion {
 
 // As many as `Dims` and `LaunchParam` hold without allocating.
 inline constexpr size_t kMaxChainSteps = Mki::kMaxRank;
@@ -59,4 +59,4 @@ const Mki::Operation &ChainOperation();
 Mki::Status ChainOnCpu(const Mki::KernelArgs &args);
 Mki::Status ChainOnCuda(const Mki::KernelArgs &args);
 
-} // namespace AsdOps
+} // namespace AsdOps::Fusion

@@ -2,7 +2,7 @@
 #include "kernels/shared/gemm/cublaslt.h"
 
 #ifndef MKI_WITH_CUBLASLT
-namespace AsdOps {
+namespace AsdOps::Gemm {
 bool IsBuiltWithCublasLt() { return false; }
 Mki::Verdict CheckCublasLt(const Mki::LaunchParam &, const MatrixProduct &)
 {
@@ -10,7 +10,7 @@ Mki::Verdict CheckCublasLt(const Mki::LaunchParam &, const MatrixProduct &)
 }
 Mki::Status PrepareCublasLt(const Mki::LaunchParam &, const MatrixProduct &, Mki::KernelInfo &) { return {}; }
 std::optional<Mki::Status> LaunchCublasLt(const Mki::KernelArgs &) { return std::nullopt; }
-} // namespace AsdOps
+} // namespace AsdOps::Gemm
 #else
 
 #include <cublasLt.h>
@@ -31,13 +31,13 @@ std::optional<Mki::Status> LaunchCublasLt(const Mki::KernelArgs &) { return std:
 #define MKI_CUBLASLT_FILE StrCat("libcublasLt.so.", CUBLAS_VER_MAJOR)
 #endif
 
-namespace AsdOps {
+namespace AsdOps::Gemm {
 using namespace Mki;
 namespace {
 
 // The `Init` functions put a descriptor in the caller's memory, so that a launch allocates nothing.
 struct CublasLt {
-    OptionalLibrary library{MKI_CUBLASLT_FILE};
+    Mki::Detail::OptionalLibrary library{MKI_CUBLASLT_FILE};
     // NOLINTBEGIN(readability-identifier-naming): cuBLASLt's names
     MKI_IMPORT(library, cublasLtGetStatusString);
     MKI_IMPORT(library, cublasLtCreate);
@@ -117,7 +117,8 @@ struct Descriptors {
         // A matrix of ours that lies by rows is already its own transpose to cuBLASLt.
         const auto describe = [&](cublasLtMatrixLayoutOpaque_t &layout, size_t operand, int64_t rows, int64_t columns,
                                   MatrixStrides strides) {
-            const TensorDesc &desc = operand == MatrixProduct::kOut ? launch.GetOutDesc(0) : launch.GetInDesc(0);
+            const TensorDesc &desc =
+                operand == MatrixProduct::kOut ? launch.GetOutDesc(0) : launch.GetInDesc(kLeftInput);
             const bool liesByRows = strides.column == 1;
             MKI_RETURN_IF_ERROR(Check(Api().cublasLtMatrixLayoutInit_internal(
                 &layout, sizeof(layout), TypeOf(desc.dtype), liesByRows ? columns : rows, liesByRows ? rows : columns,
@@ -171,7 +172,7 @@ Status DescribeWishes(const LaunchParam &launch, const MatrixProduct &product, c
     MKI_RETURN_IF_ERROR(
         Set(set, wishes, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE}));
     const auto allow = [&](cublasLtMatmulPreferenceAttributes_t ofMatrix, size_t operand, MatrixStrides strides) {
-        const TensorDesc &desc = operand == MatrixProduct::kOut ? launch.GetOutDesc(0) : launch.GetInDesc(0);
+        const TensorDesc &desc = operand == MatrixProduct::kOut ? launch.GetOutDesc(0) : launch.GetInDesc(kLeftInput);
         const int64_t batchStride = product.batch.Count() > 1 ? product.batch.strides[operand][0] : 0;
         return Set(set, wishes, ofMatrix, AlignmentOf(desc.dtype, strides, batchStride));
     };
@@ -212,9 +213,6 @@ Verdict CheckCublasLt(const LaunchParam &launch, const MatrixProduct &product)
     constexpr int64_t kMinSide = 5;
     constexpr int64_t kMinDepth = 17;
     constexpr int64_t kMaxBatches = 65535;
-    if (const Verdict verdict = CheckFloatFactors(launch); !verdict.Accepted()) {
-        return verdict;
-    }
     if (std::min(product.rows, product.columns) < kMinSide || product.depth < kMinDepth) {
         return Verdict::Refuse("needs at least {0} rows and columns, and {1} terms", kMinSide, kMinDepth);
     }
@@ -250,7 +248,9 @@ std::optional<Status> LaunchCublasLt(const KernelArgs &args)
     const uintptr_t bias = address(args.In(kBiasInput));
     const CublasLtPlan &plan = PlanState<CublasLtPlan>::Of(args.info);
     if (!plan.algorithm ||
-        (address(args.In(0)) | address(args.In(1)) | bias | address(args.Out(0))) % kTensorAlignment != 0) {
+        (address(args.In(kLeftInput)) | address(args.In(kRightInput)) | bias | address(args.Out(0))) %
+                kTensorAlignment !=
+            0) {
         return std::nullopt;
     }
     Descriptors call;
@@ -260,12 +260,13 @@ std::optional<Status> LaunchCublasLt(const KernelArgs &args)
     const size_t bytes = WorkspaceBytes(args.launch.GetTarget());
     const float one = 1;
     const float zero = 0;
-    const cublasStatus_t status = Api().cublasLtMatmul(
-        plan.handle, &call.operation, &one, args.In(1), &call.right, args.In(0), &call.left, &zero, args.Out(0),
-        &call.out, args.Out(0), &call.out, &*plan.algorithm, std::align(kWorkspaceAlignment, bytes, workspace, room),
-        bytes, static_cast<cudaStream_t>(args.run.stream->Handle()));
+    const cublasStatus_t status =
+        Api().cublasLtMatmul(plan.handle, &call.operation, &one, args.In(kRightInput), &call.right, args.In(kLeftInput),
+                             &call.left, &zero, args.Out(0), &call.out, args.Out(0), &call.out, &*plan.algorithm,
+                             std::align(kWorkspaceAlignment, bytes, workspace, room), bytes,
+                             static_cast<cudaStream_t>(args.run.stream->Handle()));
     return status == CUBLAS_STATUS_NOT_SUPPORTED ? std::nullopt : std::optional(Check(status));
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Gemm
 #endif

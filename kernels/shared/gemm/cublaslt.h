@@ -11,7 +11,7 @@
 
 #include "kernels/shared/gemm/tensor_cores.h"
 
-namespace AsdOps {
+namespace AsdOps::Gemm {
 
 /// False in a build without its headers, where the other functions must not be called.
 bool IsBuiltWithCublasLt();
@@ -56,4 +56,4 @@ void AddCublasLtRow([[maybe_unused]] std::vector<Mki::KernelRow> &rows, [[maybe_
 #endif
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Gemm

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace AsdOps {
+namespace AsdOps::Gemm {
 using namespace Mki;
 namespace {
 
@@ -40,7 +40,7 @@ Verdict CheckLibraryLayout(const LaunchParam &launch, const MatrixProduct &produ
         return Verdict::Refuse("both factors are broadcast over the batch");
     }
     const TensorDType outDtype = launch.GetOutDesc(0).dtype;
-    if (outDtype != TENSOR_DTYPE_FLOAT && outDtype != launch.GetInDesc(0).dtype) {
+    if (outDtype != TENSOR_DTYPE_FLOAT && outDtype != launch.GetInDesc(kLeftInput).dtype) {
         return Verdict::Refuse("needs y to be float32 or to have the dtype of the factors");
     }
     if (launch.HasInTensor(kBiasInput) && (launch.GetInDesc(kBiasInput).dtype != outDtype || product.bias.row != 0 ||
@@ -50,4 +50,4 @@ Verdict CheckLibraryLayout(const LaunchParam &launch, const MatrixProduct &produ
     return Verdict::Accept();
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Gemm

@@ -1,6 +1,6 @@
 #include "kernels/shared/gemm/matrix_product.h"
 
-namespace AsdOps {
+namespace AsdOps::Gemm {
 namespace {
 
 void MoveLastBatchAxisIntoRows(MatrixProduct &product)
@@ -70,4 +70,4 @@ double MatrixProduct::MultiplyAdds() const
     return static_cast<double>(batch.Count() * rows * columns) * static_cast<double>(depth);
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Gemm

@@ -7,7 +7,7 @@
 
 #include "kernels/common/layout.h"
 
-namespace AsdOps {
+namespace AsdOps::Gemm {
 
 /// In elements.
 struct MatrixStrides {
@@ -79,4 +79,4 @@ constexpr int64_t KeptPerSum(int64_t terms)
     return terms <= kTermsPerRun ? 0 : terms <= kTermsPerRun * kRunsPerGroup ? 1 : 2;
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Gemm

@@ -7,8 +7,10 @@
 #include "kernels/shared/gemm/matrix_product.h"
 #include "mki/kernel_table.h"
 
-namespace AsdOps {
+namespace AsdOps::Gemm {
 
+inline constexpr size_t kLeftInput = 0;
+inline constexpr size_t kRightInput = 1;
 inline constexpr size_t kBiasInput = 2;
 
 /// How an operation sees a valid call as a product: simplified, and never transposed.
@@ -27,7 +29,4 @@ struct ProductOperands {
     static ProductOperands Of(const Mki::KernelArgs &args, const MatrixProduct &product);
 };
 
-/// Refuses a quantised right factor. A row's signature has seen to it that both have one dtype.
-Mki::Verdict CheckFloatFactors(const Mki::LaunchParam &launch);
-
-} // namespace AsdOps
+} // namespace AsdOps::Gemm

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace AsdOps {
+namespace AsdOps::Gemm {
 using namespace Mki;
 namespace {
 
@@ -27,9 +27,6 @@ Verdict CheckTensorCoreGemm(const LaunchParam &launch, const MatrixProduct &prod
 {
     constexpr int32_t kMinCapability = 80;
     const Target &target = launch.GetTarget();
-    if (const Verdict verdict = CheckFloatFactors(launch); !verdict.Accepted()) {
-        return verdict;
-    }
     if (target.computeCapability < kMinCapability) {
         return Verdict::Refuse("the GPU is sm_{0}, needs sm_{1} or later", target.computeCapability, kMinCapability);
     }
@@ -79,4 +76,4 @@ Status TensorCoreGemmTiling(const LaunchParam &launch, const MatrixProduct &prod
     return {};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Gemm

@@ -11,7 +11,7 @@
 #include "kernels/common/launch_shape.h"
 #include "kernels/shared/gemm/operands.h"
 
-namespace AsdOps {
+namespace AsdOps::Gemm {
 
 /// Each is a kernel row, so that `mki tune` can rank them. Given equal splits, all give the same bits.
 struct GemmVariant {
@@ -59,7 +59,7 @@ Mki::Status TensorCoreGemmTiling(const Mki::LaunchParam &launch, const MatrixPro
 Mki::Status TensorCoreGemmOnCuda(const Mki::KernelArgs &args);
 
 template <ProductOfCall ProductOf, size_t Variant>
-inline constexpr Mki::KernelFamily kTensorCoreGemm = {
+inline constexpr Mki::KernelFamily kTensorCoreGemm = Mki::Family<TensorCoreGemmTilingData>(
     "tensorCores",
     [](const Mki::LaunchParam &launch) {
         return CheckTensorCoreGemm(launch, ProductOf(launch), kGemmVariants[Variant]);
@@ -67,8 +67,7 @@ inline constexpr Mki::KernelFamily kTensorCoreGemm = {
     [](const Mki::LaunchParam &launch, Mki::KernelInfo &info) {
         return TensorCoreGemmTiling(launch, ProductOf(launch), kGemmVariants[Variant], info);
     },
-    sizeof(TensorCoreGemmTilingData),
-    {Mki::kOwnPromises, Mki::Promise::BATCH_INVARIANT}};
+    {Mki::kOwnPromises, Mki::Promise::BATCH_INVARIANT});
 
 /// Appends the rows for one 16-bit dtype, with names such as `<stem>BF16Mma128x128S3Kernel`.
 template <ProductOfCall ProductOf>
@@ -86,4 +85,4 @@ void AddTensorCoreGemmRows(std::vector<Mki::KernelRow> &rows, std::string_view s
     }(std::make_index_sequence<kGemmVariants.size()>());
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Gemm

@@ -2,19 +2,19 @@
 
 #include <algorithm>
 
-namespace AsdOps {
+namespace AsdOps::Lookup {
 using namespace Mki;
 using enum LookupCall::Operand;
 
 void TileLookup(const LaunchParam &launch, const LookupCall &call, bool copiesRuns, LookupTiling &tiling)
 {
-    const TensorDesc &x = launch.GetInDesc(0);
+    const TensorDesc &x = launch.GetInDesc(kSourceInput);
     const Target &target = launch.GetTarget();
     tiling.layout = Layout{call.layout.dims, call.layout.strides, Extents(TileOfWalk(launch))}.Collapsed();
     tiling.width = ElementSize(x.dtype);
     tiling.extent = x.dims[call.axis];
     tiling.axisStride = x.Strides()[call.axis];
-    tiling.indices = ValueCheck::OfIndices(launch.GetInDesc(1), tiling.extent, call.wrapNegative, target);
+    tiling.indices = ValueCheck::OfIndices(launch.GetInDesc(kIndicesInput), tiling.extent, call.wrapNegative, target);
     if (!target.IsCpu()) {
         tiling.walk = PacketWalk::Over(tiling.layout, copiesRuns ? kPacketBytes / tiling.width : 1, target);
         return;
@@ -43,4 +43,4 @@ Verdict CheckLookupRuns(const LookupCall &call)
     return Verdict::Accept();
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Lookup

@@ -10,7 +10,10 @@
 #include "kernels/common/value_check.h"
 #include "kernels/common/work_split.h"
 
-namespace AsdOps {
+namespace AsdOps::Lookup {
+
+inline constexpr size_t kSourceInput = 0;
+inline constexpr size_t kIndicesInput = 1;
 
 struct LookupCall {
     /// POSITION is the place of an index in the row-major order of all, by which an error names it.
@@ -71,9 +74,9 @@ private:
     template <auto LookUp> static Mki::Status Run(const Mki::KernelArgs &args) { return LookUp(args, BadIndex); }
 
     static constexpr Mki::Promises kPromises = {Mki::kOwnPromises, Mki::Promise::BATCH_INVARIANT};
-    static constexpr Mki::KernelFamily kRuns = {"runs", Check, Tile<true>, sizeof(LookupTiling), kPromises};
-    static constexpr Mki::KernelFamily kStrided = {
-        "strided", nullptr, Tile<false>, sizeof(LookupTiling), {kPromises, Mki::Promise::STRIDED}};
+    static constexpr Mki::KernelFamily kRuns = Mki::Family<LookupTiling>("runs", Check, Tile<true>, kPromises);
+    static constexpr Mki::KernelFamily kStrided =
+        Mki::Family<LookupTiling>("strided", nullptr, Tile<false>, {kPromises, Mki::Promise::STRIDED});
 };
 
-} // namespace AsdOps
+} // namespace AsdOps::Lookup

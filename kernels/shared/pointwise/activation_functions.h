@@ -4,10 +4,10 @@
 #include <string_view>
 
 #include "asdops/params/activation.h"
-#include "kernels/shared/pointwise/activations.h"
+#include "kernels/common/activations.h"
 #include "kernels/shared/pointwise/formula.h"
 
-namespace AsdOps {
+namespace AsdOps::Pointwise {
 
 /// The one list from which come the checks, the rows and the kernels of both devices. It calls
 /// `visit(function, type, name)`, where the name starts those of the kernels. A function of two inputs is gated.
@@ -49,4 +49,4 @@ template <class Entry, class Make> constexpr ByActivationType<ByDtype<Entry>> Ac
     return table;
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Pointwise

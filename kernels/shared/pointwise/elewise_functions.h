@@ -5,7 +5,7 @@
 #include "asdops/params/elewise.h"
 #include "kernels/shared/pointwise/formula.h"
 
-namespace AsdOps {
+namespace AsdOps::Pointwise {
 
 /// A function whose inputs all have one dtype, which is one of `Dtypes`.
 template <class F, Mki::DtypeSet Dtypes> struct ElewiseFunction {
@@ -95,13 +95,22 @@ constexpr ByElewiseType<ByDtype<Entry>> ElewiseScalarTable(const Make &make)
     return table;
 }
 
+/// What a dtype can be cast to. A storage dtype goes only to and from the floats, and to itself.
+constexpr Mki::DtypeSet CastResults(Mki::TensorDType from)
+{
+    if (Mki::InfoOf(from).isStorageOnly) {
+        return {Mki::kFloatDtypes, from};
+    }
+    return Mki::kFloatDtypes.Contains(from) ? Mki::kAllDtypes : Mki::kComputeDtypes;
+}
+
 /// `make(formula)` for each cast, indexed by its source and then its result.
 template <class Entry, class Make> constexpr ByDtype<ByDtype<Entry>> CastTable(const Make &make)
 {
     return TableByDtype<ByDtype<Entry>, Mki::kAllDtypes>([&]<class From>() {
-        return TableByDtype<Entry, Mki::kAllDtypes>(
+        return TableByDtype<Entry, CastResults(Mki::DtypeOf<From>())>(
             [&]<class To>() { return make(Formula<Fn::Cast<To>, To, From>()); });
     });
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Pointwise

@@ -9,7 +9,7 @@
 
 #include "kernels/common/functions.h"
 
-namespace AsdOps {
+namespace AsdOps::Pointwise {
 
 /// A function with the element types of its output and inputs. Each one is a kernel.
 template <class F, class Out, class... In> struct Formula {};
@@ -33,10 +33,10 @@ template <class Entry> using ByDtype = std::array<Entry, Mki::kDtypes.size() + 1
 template <class Entry, Mki::DtypeSet Set, class Make> constexpr ByDtype<Entry> TableByDtype(const Make &make)
 {
     ByDtype<Entry> table = {};
-    for (const Mki::TensorDType dtype : Mki::kDtypes) {
+    for (const Mki::TensorDType dtype : Set) {
         Mki::VisitDtype<Set>(dtype, [&]<class T>() { table[dtype] = make.template operator()<T>(); });
     }
     return table;
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Pointwise

@@ -12,7 +12,7 @@
 #include "kernels/common/work_split.h"
 #include "mki/kernel_table.h"
 
-namespace AsdOps {
+namespace AsdOps::Pointwise {
 
 inline constexpr size_t kMaxPointwiseInputs = kMaxOperands - 1;
 
@@ -116,4 +116,4 @@ private:
                                                    sizeof(typename Op::Tiling), kStridedPointwisePromises};
 };
 
-} // namespace AsdOps
+} // namespace AsdOps::Pointwise

@@ -4,11 +4,10 @@
 #include "kernels/common/strides.h"
 #include "kernels/shared/pointwise/pointwise.h"
 
-namespace AsdOps {
+namespace AsdOps::Pointwise {
 using namespace Mki;
 namespace {
 
-constexpr int64_t kCacheLine = 64;
 // A shorter row is not worth cutting between tasks, nor streaming: its unaligned ends are stored in the ordinary way.
 constexpr int64_t kLongRowBytes = 1024;
 
@@ -75,7 +74,7 @@ void TileForCpu(const PointwiseCall &call, PointwiseFamily family, const Target 
         bytesPerElement += IsStaged(call.layout, operand) ? kStagingBytes : 0;
     }
     const int64_t run = call.layout.tile.empty() ? call.layout.Columns() : call.layout.tile.back();
-    int64_t multiple = kCacheLine;
+    int64_t multiple = kCacheLineBytes;
     if (family == PointwiseFamily::STRIDED) {
         tiling.tile = ChooseTile(tiling.layout, call.widths);
         const int64_t band = tiling.tile.rows * std::max<int64_t>(tiling.layout.Columns(), 1);
@@ -128,4 +127,4 @@ void TilePointwise(const PointwiseCall &call, PointwiseFamily family, const Targ
     }
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Pointwise

@@ -3,7 +3,7 @@
 #include <cstring>
 #include <vector>
 
-namespace AsdOps {
+namespace AsdOps::Quant {
 using namespace Mki;
 namespace {
 
@@ -23,7 +23,7 @@ template <class Held>
 float WeightAt(WeightLayout kind, const PackedLayout &layout, const std::byte *panel, int64_t column, int64_t term)
 {
     const std::byte *at = panel + PlaceIn<Held>(kind, layout, column, term);
-    if constexpr (kIsCode<Held>) {
+    if constexpr (IsQuantised<Held>) {
         const int code = Read<uint8_t>(at) >> (term % kTermsPerLine<Held> / 4 * 4) & ((1 << Held::kBits) - 1);
         const int64_t group = term / kTermsPerChunk<Held> / layout.chunksPerGroup;
         return static_cast<float>(code - Held::kZero) *
@@ -33,16 +33,16 @@ float WeightAt(WeightLayout kind, const PackedLayout &layout, const std::byte *p
     }
 }
 
+// What each `PackWeight::Format` gives.
+constexpr std::array kPackedFormats = {TENSOR_FORMAT_PACKED, TENSOR_FORMAT_PACKED_INT8, TENSOR_FORMAT_PACKED_INT4};
+
 } // namespace
 
 TensorDesc PackedDesc(const TensorDesc &weight, const OpParam::PackWeight &param)
 {
-    if (param.format == OpParam::PackWeight::PACK_NATIVE) {
-        return {weight.dtype, TENSOR_FORMAT_PACKED, weight.dims};
-    }
-    const bool isInt8 = param.format == OpParam::PackWeight::PACK_INT8;
-    return {
-        weight.dtype, isInt8 ? TENSOR_FORMAT_PACKED_INT8 : TENSOR_FORMAT_PACKED_INT4, weight.dims, {}, param.groupSize};
+    TensorDesc packed = {weight.dtype, kPackedFormats.at(param.format), weight.dims};
+    packed.groupSize = packed.IsQuantised() ? param.groupSize : 0;
+    return packed;
 }
 
 OpParam::PackWeight PackingOf(const TensorDesc &packed)
@@ -50,19 +50,20 @@ OpParam::PackWeight PackingOf(const TensorDesc &packed)
     if (!packed.IsQuantised()) {
         return {};
     }
-    const bool isInt8 = packed.format == TENSOR_FORMAT_PACKED_INT8;
-    return {isInt8 ? OpParam::PackWeight::PACK_INT8 : OpParam::PackWeight::PACK_INT4, packed.groupSize};
+    const auto index = std::ranges::find(kPackedFormats, packed.format) - kPackedFormats.begin();
+    return {static_cast<OpParam::PackWeight::Format>(index), packed.groupSize};
 }
 
 void UnpackWeight(const Tensor &packed, float *to)
 {
     const PackedLayout layout = PackedLayout::Of(packed.desc);
-    const int64_t rows = packed.desc.dims[0];
-    const int64_t depth = packed.desc.dims[1];
+    const int64_t rows = packed.desc.dims[packed.desc.Rank() - 2];
+    const int64_t depth = packed.desc.dims.back();
     VisitHeld(packed.desc, [&]<class Held>() {
-        for (int64_t row = 0; row < rows && depth != 0; ++row) {
-            const std::byte *panel =
-                static_cast<const std::byte *>(packed.data) + row / PackedLayout::kPanelColumns * layout.panelBytes;
+        for (int64_t i = 0; depth != 0 && i < PackedLayout::ExpertsOf(packed.desc) * rows; ++i) {
+            const int64_t row = i % rows;
+            const std::byte *panel = static_cast<const std::byte *>(packed.data) + i / rows * layout.MatrixBytes() +
+                                     row / PackedLayout::kPanelColumns * layout.panelBytes;
             for (int64_t term = 0; term < depth; ++term) {
                 *to++ = WeightAt<Held>(packed.desc.layout, layout, panel, row % PackedLayout::kPanelColumns, term);
             }
@@ -79,7 +80,8 @@ void LayOutWeightFor(DeviceKind device, Tensor &packed)
     }
     const PackedLayout layout = PackedLayout::Of(packed.desc);
     VisitDtype<kFloatDtypes>(packed.desc.dtype, [&]<class T>() {
-        for (int64_t number = 0; number < layout.panels && layout.panelBytes != 0; ++number) {
+        for (int64_t number = 0;
+             layout.panelBytes != 0 && number < PackedLayout::ExpertsOf(packed.desc) * layout.panels; ++number) {
             std::byte *panel = static_cast<std::byte *>(packed.data) + number * layout.panelBytes;
             const std::vector<std::byte> before(panel, panel + layout.panelBytes);
             for (int64_t column = 0; column < PackedLayout::kPanelColumns; ++column) {
@@ -92,4 +94,4 @@ void LayOutWeightFor(DeviceKind device, Tensor &packed)
     });
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Quant

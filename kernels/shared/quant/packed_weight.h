@@ -7,42 +7,27 @@
 #include <type_traits>
 
 #include "asdops/params/pack_weight.h"
+#include "kernels/shared/quant/formats.h"
 #include "mki/formats/packed_layout.h"
 #include "mki/utils/host_device.h"
 
-namespace AsdOps {
+namespace AsdOps::Quant {
 
-/// A weight of `Bits` bits is `(code − kZero) × scale`. Codes are unsigned, as dot-product instructions want them.
-template <int Bits> struct Code {
-    static constexpr int kBits = Bits;
-    static constexpr int kZero = 1 << (Bits - 1);
-    /// The steps of the weight that has the largest magnitude in its group. Its sign goes into the scale, so that it
-    /// can take the one value of 4 bits that has no opposite.
-    static constexpr int kExtreme = Bits == 8 ? -127 : -8;
-    static constexpr int kMax = kZero - 1;
-    /// No scale is nearer to zero, or it would have too few digits.
-    static constexpr float kLeastScale = 0x1p-126F;
-    /// Nor is any so large that a weight would overflow.
-    static constexpr float kMaxScale = Bits == 8 ? 0x1.02p121F : 0x1.FEp124F;
-};
-
-template <class Held> inline constexpr bool kIsCode = std::is_same_v<Held, Code<8>> || std::is_same_v<Held, Code<4>>;
-
-/// A line holds this many terms of each column of its panel. `Held` is a float type or a `Code`.
+/// A line holds this many terms of each column of its panel. `Held` is a float type or the traits of a format.
 ///
 /// | Held | A line is |
 /// |---|---|
 /// | float | 16 columns |
 /// | bf16_t | 16 pairs of terms, as the instructions for bfloat16 take them |
 /// | fp16_t | 16 columns of one term, then of the next |
-/// | Code<8> | 16 times 4 terms |
-/// | Code<4> | 16 times 4 bytes, whose low halves are 4 terms and whose high halves are the next 4 |
+/// | Int8 | 16 times 4 terms |
+/// | Int4 | 16 times 4 bytes, whose low halves are 4 terms and whose high halves are the next 4 |
 template <class Held> inline constexpr int kTermsPerLine = 4 / sizeof(Held);
-template <int Bits> inline constexpr int kTermsPerLine<Code<Bits>> = 32 / Bits;
+template <IsQuantised Held> inline constexpr int kTermsPerLine<Held> = 32 / Held::kBits;
 
 template <class Held>
 inline constexpr int kTermsPerChunk =
-    kIsCode<Held> ? Mki::PackedLayout::kQuantisedChunk : Mki::PackedLayout::kFloatChunk;
+    IsQuantised<Held> ? Mki::PackedLayout::kQuantisedChunk : Mki::PackedLayout::kFloatChunk;
 
 /// The byte that holds a term, within its panel.
 template <class Held> MKI_HOST_DEVICE constexpr int64_t PlaceInPanel(int64_t column, int64_t term)
@@ -51,7 +36,7 @@ template <class Held> MKI_HOST_DEVICE constexpr int64_t PlaceInPanel(int64_t col
     if constexpr (std::is_same_v<Held, Mki::fp16_t>) {
         return line + term % 2 * (Mki::PackedLayout::kLineBytes / 2) + column * 2;
     } else {
-        return line + column * 4 + (kIsCode<Held> ? term % 4 : term % kTermsPerLine<Held> * 2);
+        return line + column * 4 + (IsQuantised<Held> ? term % 4 : term % kTermsPerLine<Held> * 2);
     }
 }
 
@@ -77,25 +62,19 @@ Mki::TensorDesc PackedDesc(const Mki::TensorDesc &weight, const OpParam::PackWei
 /// The parameters that give such a descriptor.
 OpParam::PackWeight PackingOf(const Mki::TensorDesc &packed);
 
-/// Returns `visit.operator()<Held>()` for what a valid weight is held in.
-template <class Visit> auto VisitHeld(const Mki::TensorDesc &weight, const Visit &visit)
+/// Calls `visit.operator()<Held>()` for what a valid weight is held in.
+template <class Visit> void VisitHeld(const Mki::TensorDesc &weight, const Visit &visit)
 {
-    if (weight.IsQuantised()) {
-        return weight.format == Mki::TENSOR_FORMAT_PACKED_INT8 ? visit.template operator()<Code<8>>()
-                                                               : visit.template operator()<Code<4>>();
-    }
-    switch (weight.dtype) {
-    case Mki::TENSOR_DTYPE_FLOAT16: return visit.template operator()<Mki::fp16_t>();
-    case Mki::TENSOR_DTYPE_BF16: return visit.template operator()<Mki::bf16_t>();
-    default: return visit.template operator()<float>();
+    if (!VisitQuantised(weight.format, visit)) {
+        Mki::VisitDtype<Mki::kFloatDtypes>(weight.dtype, visit);
     }
 }
 
-/// Writes the numbers that a packed weight in host memory stands for, as row-major float32 [N, K], which holds them
+/// Writes the numbers that a packed weight in host memory stands for, as row-major float32, which holds them
 /// exactly. Packing those again gives the same numbers. It is for checks and recordings, and is not quick.
 void UnpackWeight(const Mki::Tensor &packed, float *to);
 
 /// Rearranges a packed weight in host memory for a device, and its descriptor with it. It is for checks too.
 void LayOutWeightFor(Mki::DeviceKind device, Mki::Tensor &packed);
 
-} // namespace AsdOps
+} // namespace AsdOps::Quant

@@ -1,6 +1,6 @@
 #include "kernels/shared/rows/row_geometry.h"
 
-namespace AsdOps {
+namespace AsdOps::Rows {
 using namespace Mki;
 namespace {
 
@@ -74,4 +74,4 @@ bool RowGeometry::IsDense(size_t operand) const
     return true;
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Rows

@@ -8,7 +8,7 @@
 
 #include "kernels/common/layout.h"
 
-namespace AsdOps {
+namespace AsdOps::Rows {
 
 /// The tensors of a row operation. All but y and x are optional. Each output precedes the input that it may replace.
 enum RowOperand : uint8_t {
@@ -53,4 +53,4 @@ struct RowGeometry {
 };
 MKI_FIELDS(RowGeometry, count, length, width, starts, dims, strides);
 
-} // namespace AsdOps
+} // namespace AsdOps::Rows

@@ -7,14 +7,12 @@
 #include "kernels/common/shapes.h"
 #include "kernels/shared/rows/rows.h"
 
-namespace AsdOps {
+namespace AsdOps::Rows {
 using namespace Mki;
 namespace {
 
 static_assert(sizeof(RowTiling) <= KernelInfo::kInlineTilingBytes, "a larger tiling would make planning allocate");
 
-constexpr int64_t kCacheLine = 64;
-constexpr int64_t kWarp = 32;
 constexpr int64_t kLongestShortRow = 24;
 constexpr int64_t kLeastCpuSplitLength = 32768;
 
@@ -81,7 +79,7 @@ int64_t TileRowsFor(const RowGeometry &rows, const CpuRowTiling &cpu)
     const int64_t fitting = kTileBytes / (rows.length * rows.width);
     const int64_t neighbours = rows.starts.Columns();
     if (cpu.interleaves) {
-        const int64_t wanted = std::clamp(fitting, 2 * kCacheLine / rows.width, 8 * kCacheLine / rows.width);
+        const int64_t wanted = std::clamp(fitting, 2 * kCacheLineBytes / rows.width, 8 * kCacheLineBytes / rows.width);
         return RoundUp(std::min(wanted, neighbours), CpuRowTiling::kLaneGroup);
     }
     return cpu.sharesRows ? 1 : std::clamp<int64_t>(fitting, 1, neighbours);
@@ -108,7 +106,7 @@ int64_t TileForCpu(const RowCall &call, RowFamily family, const Target &target, 
     if (cpu.sharesRows) {
         cpu.split = SplitWork(pieces, work / static_cast<double>(pieces * (call.reductions + 1)), target);
     } else if (cpu.interleaves) {
-        cpu.split = SplitWalk(rows.starts, 2 * work, target, kCacheLine / rows.width);
+        cpu.split = SplitWalk(rows.starts, 2 * work, target, kCacheLineBytes / rows.width);
     } else {
         cpu.split = SplitWalk(rows.starts, work + kRowOverheadBytes, target);
         cpu.prefetches = traffic <= static_cast<double>(target.localBytes) / 4;
@@ -118,21 +116,22 @@ int64_t TileForCpu(const RowCall &call, RowFamily family, const Target &target, 
     const int64_t tiles = cpu.staged == 0 ? 0 : tensors / 2;
     const int64_t sharedRows = cpu.staged >> kMaxOperands != 0 ? 2 : 0;
     const int64_t floats = call.keepsFloats ? rows.length * (cpu.interleaves ? CpuRowTiling::kLaneGroup : 1) : 0;
-    cpu.tileBytes = tiles == 0 ? 0 : RoundUp(cpu.tileRows * rows.length * rows.width, kCacheLine);
-    cpu.floatsAt = tiles * cpu.tileBytes + RoundUp(sharedRows * rows.length * rows.width, kCacheLine);
-    cpu.partialsAt = cpu.floatsAt + RoundUp(floats * static_cast<int64_t>(sizeof(float)), kCacheLine);
+    cpu.tileBytes = tiles == 0 ? 0 : RoundUp(cpu.tileRows * rows.length * rows.width, kCacheLineBytes);
+    cpu.floatsAt = tiles * cpu.tileBytes + RoundUp(sharedRows * rows.length * rows.width, kCacheLineBytes);
+    cpu.partialsAt = cpu.floatsAt + RoundUp(floats * static_cast<int64_t>(sizeof(float)), kCacheLineBytes);
     cpu.taskBytes = cpu.partialsAt + (cpu.sharesRows ? pieces * CpuRowTiling::kPartialBytes : 0);
     // Scratch need not start on a cache line.
-    return cpu.taskBytes == 0 ? 0 : cpu.taskBytes * (cpu.sharesRows ? 1 : cpu.split.tasks) + kCacheLine;
+    return cpu.taskBytes == 0 ? 0 : cpu.taskBytes * (cpu.sharesRows ? 1 : cpu.split.tasks) + kCacheLineBytes;
 }
 
 // The threads of a team decide the order of its sums, so they depend on the row's length alone.
 int64_t TeamFor(int64_t packets)
 {
-    if (packets <= kWarp * GpuRowTiling::kHeldPackets) {
-        return std::min<int64_t>(std::bit_ceil<uint64_t>(CeilDiv(packets, 2)), kWarp);
+    if (packets <= kWarpThreads * GpuRowTiling::kHeldPackets) {
+        return std::min<int64_t>(std::bit_ceil<uint64_t>(CeilDiv(packets, 2)), kWarpThreads);
     }
-    return std::min<int64_t>(RoundUp(CeilDiv(packets, GpuRowTiling::kHeldPackets), kWarp), GpuRowTiling::kMaxBlock);
+    return std::min<int64_t>(RoundUp(CeilDiv(packets, GpuRowTiling::kHeldPackets), kWarpThreads),
+                             GpuRowTiling::kMaxBlock);
 }
 
 // Every team merges the partial results of all pieces, so there must be far fewer of those than a piece has elements.
@@ -174,7 +173,7 @@ int64_t TileForGpu(const RowCall &call, RowFamily family, const Target &target, 
         gpu.pieceLength <= packet * GpuRowTiling::kHeldPackets * gpu.teamThreads && IsWholePackets(rows);
 
     const int64_t teams = rows.count * gpu.pieces;
-    const int32_t block = gpu.teamThreads > kWarp ? gpu.teamThreads : 128;
+    const int32_t block = gpu.teamThreads > kWarpThreads ? gpu.teamThreads : 128;
     constexpr int64_t kBlocksPerMultiprocessor = 128;
     gpu.launch = {std::min(CeilDiv(teams, block / gpu.teamThreads), kBlocksPerMultiprocessor * target.workers), block};
     return gpu.pieces == 1 ? 0 : teams * call.reductions * static_cast<int64_t>(2 * sizeof(float));
@@ -223,4 +222,4 @@ void TileRows(const RowCall &call, RowFamily family, const Target &target, Kerne
     }
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Rows

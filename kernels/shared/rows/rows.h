@@ -13,7 +13,7 @@
 #include "kernels/shared/rows/row_geometry.h"
 #include "mki/kernel_table.h"
 
-namespace AsdOps {
+namespace AsdOps::Rows {
 
 /// The shape of a row operation's call, and what its formula needs.
 struct RowCall {
@@ -100,31 +100,29 @@ public:
     static void AddRows(std::vector<Mki::KernelRow> &rows, std::string_view stem, int64_t variant,
                         Mki::KernelFunction cpu, Mki::KernelFunction cuda)
     {
-        for (const Mki::TensorDType dtype : Mki::kDtypes) {
-            if (Mki::kFloatDtypes.Contains(dtype)) {
-                const Mki::Signature signature = {.inputs = {dtype}, .variant = variant};
-                const std::string name = Mki::StrCat(stem, Mki::KernelSuffix(dtype));
-                rows.push_back({name + "AcrossKernel", &kAcross, signature, cpu, cuda});
-                rows.push_back({name + "ShortKernel", &kShort, signature, cpu, nullptr});
-                rows.push_back({name + "SplitKernel", &kSplit, signature, cpu, cuda});
-                rows.push_back({name + "Kernel", &kWhole, signature, cpu, cuda});
-            }
+        for (const Mki::TensorDType dtype : Mki::kFloatDtypes) {
+            const Mki::Signature signature = {.inputs = {dtype}, .variant = variant};
+            const std::string name = Mki::StrCat(stem, Mki::KernelSuffix(dtype));
+            rows.push_back({name + "AcrossKernel", &kAcross, signature, cpu, cuda});
+            rows.push_back({name + "ShortKernel", &kShort, signature, cpu, nullptr});
+            rows.push_back({name + "SplitKernel", &kSplit, signature, cpu, cuda});
+            rows.push_back({name + "Kernel", &kWhole, signature, cpu, cuda});
         }
     }
 
 private:
     static constexpr Mki::Promises kOfAnyRows = {Mki::Promise::STRIDED, Mki::Promise::BATCH_INVARIANT};
 
-    template <RowFamily Family> static constexpr Mki::KernelFamily Make(std::string_view name, Mki::Promises more)
+    template <RowFamily Kind> static constexpr Mki::KernelFamily Make(std::string_view name, Mki::Promises more)
     {
         const auto check = [](const Mki::LaunchParam &launch) {
-            return CheckRows(Describe(launch), Family, launch.GetTarget());
+            return CheckRows(Describe(launch), Kind, launch.GetTarget());
         };
         const auto tile = [](const Mki::LaunchParam &launch, Mki::KernelInfo &info) {
-            TileRows(Describe(launch), Family, launch.GetTarget(), info);
+            TileRows(Describe(launch), Kind, launch.GetTarget(), info);
             return Mki::Status();
         };
-        return {name, check, tile, sizeof(RowTiling), {Mki::kOwnPromises, Mki::Promise::IN_PLACE, more}};
+        return Mki::Family<RowTiling>(name, check, tile, {Mki::kOwnPromises, Mki::Promise::IN_PLACE, more});
     }
 
     static constexpr Mki::KernelFamily kAcross = Make<RowFamily::ACROSS>("across", {});
@@ -133,4 +131,4 @@ private:
     static constexpr Mki::KernelFamily kWhole = Make<RowFamily::WHOLE>("whole", kOfAnyRows);
 };
 
-} // namespace AsdOps
+} // namespace AsdOps::Rows

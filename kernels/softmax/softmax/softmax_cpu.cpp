@@ -7,7 +7,9 @@
 #include "kernels/shared/rows/cpu/rows-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::SoftmaxOp::HWY_NAMESPACE {
+using namespace AsdOps::HWY_NAMESPACE;
+using namespace Rows::HWY_NAMESPACE;
 namespace {
 
 // NaN, +inf and a row of only −inf need no care: each puts a NaN into the sum, which every result depends on.
@@ -51,19 +53,19 @@ struct Softmax {
 RowBlockFunction SoftmaxLoop(Mki::TensorDType dtype) { return RowLoopOf<Softmax>(dtype); }
 
 } // namespace
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::SoftmaxOp::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace AsdOps {
+namespace AsdOps::SoftmaxOp {
 
 HWY_EXPORT(SoftmaxLoop);
 
 Mki::Status SoftmaxOnCpu(const Mki::KernelArgs &args)
 {
-    RunRows(args, SoftmaxOperands(args), HWY_DYNAMIC_DISPATCH(SoftmaxLoop)(args.launch.GetInDesc(0).dtype));
+    RunRows(args, SoftmaxOperands(args), HWY_DYNAMIC_DISPATCH(SoftmaxLoop)(args.launch.GetInDesc(X).dtype));
     return {};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::SoftmaxOp
 #endif

@@ -1,7 +1,7 @@
 #include "kernels/shared/rows/cuda/rows.cuh"
 #include "kernels/softmax/softmax/softmax_kernels.h"
 
-namespace AsdOps {
+namespace AsdOps::SoftmaxOp {
 namespace {
 
 // NaN, +inf and a row of only −inf need no care: each puts a NaN into the sum, which every result depends on.
@@ -29,4 +29,4 @@ struct Softmax {
 
 Mki::Status SoftmaxOnCuda(const Mki::KernelArgs &args) { return LaunchRows<Softmax>(args, SoftmaxOperands(args)); }
 
-} // namespace AsdOps
+} // namespace AsdOps::SoftmaxOp

@@ -14,7 +14,8 @@
 #include "kernels/common/cpu/reducers-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::TopKOp::HWY_NAMESPACE {
+using namespace AsdOps::HWY_NAMESPACE;
 namespace {
 
 using Tiling = TopKTilingData;
@@ -64,7 +65,7 @@ private:
     Ranker(const Mki::KernelArgs &args, const Offsets &start)
         : tiling_(args.Tiling<Tiling>()), step_(tiling_.lines.steps[0])
     {
-        x_ = args.In<T>(0) + start[0];
+        x_ = args.In<T>(X) + start[0];
         values_ = args.Out<T>(0) + start[1];
         indices_ = args.Out<int64_t>(1) + start[2];
     }
@@ -209,15 +210,15 @@ private:
 
 void FindTopK(const Mki::KernelArgs &args)
 {
-    Mki::VisitDtype<Mki::kArithmeticDtypes>(args.launch.GetInDesc(0).dtype, [&]<class T>() { Ranker<T>::Run(args); });
+    Mki::VisitDtype<Mki::kArithmeticDtypes>(args.launch.GetInDesc(X).dtype, [&]<class T>() { Ranker<T>::Run(args); });
 }
 
 } // namespace
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::TopKOp::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace AsdOps {
+namespace AsdOps::TopKOp {
 namespace {
 HWY_EXPORT(FindTopK);
 } // namespace
@@ -228,5 +229,5 @@ Mki::Status TopKOnCpu(const Mki::KernelArgs &args)
     return {};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::TopKOp
 #endif

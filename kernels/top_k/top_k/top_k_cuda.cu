@@ -3,7 +3,7 @@
 #include "kernels/common/order.h"
 #include "kernels/top_k/top_k/top_k_kernels.h"
 
-namespace AsdOps {
+namespace AsdOps::TopKOp {
 using namespace Mki;
 namespace {
 
@@ -140,8 +140,8 @@ __global__ void WriteResults(const __grid_constant__ Tiling tiling, const Tensor
 Status TopKOnCuda(const KernelArgs &args)
 {
     const auto &tiling = args.Tiling<Tiling>();
-    return WithElementType<kArithmeticDtypes>(args.launch.GetInDesc(0).dtype, [&]<class T>() -> Status {
-        const Tensors<T> tensors = {args.In<T>(0), args.Out<T>(0), args.Out<int64_t>(1)};
+    return WithElementType<kArithmeticDtypes>(args.launch.GetInDesc(X).dtype, [&]<class T>() -> Status {
+        const Tensors<T> tensors = {args.In<T>(X), args.Out<T>(0), args.Out<int64_t>(1)};
         auto *candidates = args.Scratch<Ranked<T>>();
         MKI_RETURN_IF_ERROR(Launch(FilterPieces<T>, tiling.filter, args, tiling, tensors, candidates));
         MKI_RETURN_IF_ERROR(Launch(SortRuns<T>, tiling.sort, args, tiling, tensors, candidates));
@@ -155,4 +155,4 @@ Status TopKOnCuda(const KernelArgs &args)
     });
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::TopKOp

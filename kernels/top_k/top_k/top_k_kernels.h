@@ -2,9 +2,9 @@
 
 #include "kernels/top_k/top_k/tiling/top_k_tiling.h"
 
-namespace AsdOps {
+namespace AsdOps::TopKOp {
 
 Mki::Status TopKOnCpu(const Mki::KernelArgs &args);
 Mki::Status TopKOnCuda(const Mki::KernelArgs &args);
 
-} // namespace AsdOps
+} // namespace AsdOps::TopKOp

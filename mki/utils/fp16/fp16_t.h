@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstdint>
 
+#include "mki/export.h"
 #include "mki/utils/host_device.h"
 
 namespace Mki {
@@ -29,7 +30,7 @@ template <std::integral T> MKI_HOST_DEVICE constexpr double ToOddDouble(T value)
     return nearest;
 }
 
-struct HalfFormat {
+struct MKI_API HalfFormat {
     MKI_HOST_DEVICE static constexpr uint16_t Encode(float value)
     {
         const auto bits = std::bit_cast<uint32_t>(value);
@@ -59,7 +60,7 @@ struct HalfFormat {
     }
 };
 
-struct BrainFormat {
+struct MKI_API BrainFormat {
     MKI_HOST_DEVICE static constexpr uint16_t Encode(float value)
     {
         const auto bits = std::bit_cast<uint32_t>(value);
@@ -91,7 +92,11 @@ using bf16_t = Float16<Detail::BrainFormat>; // NOLINT(readability-identifier-na
 template <class T>
 concept Is16BitFloat = std::same_as<T, fp16_t> || std::same_as<T, bf16_t>;
 
+template <int FractionBits> struct Float8;
 template <class T>
-concept IsFloat = Is16BitFloat<T> || std::floating_point<T>;
+concept Is8BitFloat = std::same_as<T, Float8<3>> || std::same_as<T, Float8<2>>;
+
+template <class T>
+concept IsFloat = Is8BitFloat<T> || Is16BitFloat<T> || std::floating_point<T>;
 
 } // namespace Mki

@@ -3,16 +3,18 @@
 #include <cstdint>
 #include <sstream>
 
+#include "mki/export.h"
+
 namespace Mki {
 
 enum class LogLevel : uint8_t { TRACE, DEBUG, INFO, WARN, ERROR, OFF };
 
 /// The least level that is written to standard error. It starts as `MKI_LOG_LEVEL`, or WARN.
-void SetLogLevel(LogLevel level);
-bool IsLogged(LogLevel level);
+MKI_API void SetLogLevel(LogLevel level);
+MKI_API bool IsLogged(LogLevel level);
 
 /// Collects one message, and writes it when destroyed.
-class LogMessage {
+class MKI_API LogMessage {
 public:
     LogMessage(LogLevel level, const char *file, int line) : level_(level), file_(file), line_(line) {}
     LogMessage(const LogMessage &) = delete;

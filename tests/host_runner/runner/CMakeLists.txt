@@ -9,10 +9,11 @@ set_source_files_properties(${hot} TARGET_DIRECTORY mki PROPERTIES COMPILE_OPTIO
 
 # cuBLASLt cannot run here either, so its rows call a stand-in, which they find in libmki itself.
 find_file(MKI_CUBLASLT_HEADER cublasLt.h HINTS ${CUDAToolkit_TARGET_DIR} /usr/local/cuda PATH_SUFFIXES include)
-if(MKI_CUBLASLT_HEADER)
+if(MKI_CUBLASLT_HEADER AND TARGET mki_topic_gemm)
   cmake_path(GET MKI_CUBLASLT_HEADER PARENT_PATH headers)
   target_sources(mki PRIVATE stand_in_cublaslt.cpp)
-  set_source_files_properties(stand_in_cublaslt.cpp ${PROJECT_SOURCE_DIR}/kernels/shared/gemm/cublaslt.cpp
-                              TARGET_DIRECTORY mki PROPERTIES COMPILE_OPTIONS -idirafter${headers}
-                              COMPILE_DEFINITIONS "MKI_WITH_CUBLASLT;MKI_CUBLASLT_FILE=\"$<TARGET_SONAME_FILE_NAME:mki>\"")
+  foreach(target mki mki_topic_gemm)
+    target_compile_options(${target} PRIVATE -idirafter${headers})
+    target_compile_definitions(${target} PRIVATE MKI_WITH_CUBLASLT MKI_CUBLASLT_FILE="libmki.so.${PROJECT_VERSION}")
+  endforeach()
 endif()

@@ -15,9 +15,9 @@ Number = bool | int | float
 Rule = Callable[..., View | Sequence[View]]
 RuleT = TypeVar("RuleT", bound=Rule)
 
-# In the order of the library's own, which count from 1.
-DTYPES = ("float32", "float16", "bfloat16", "float64", "int8", "uint8", "int16", "int32", "int64", "bool")
-_NUMBER_OF = {getattr(torch, name): number for number, name in enumerate(DTYPES, 1)}
+# The library's numbers for the dtypes that it computes in. Calls on any other are left to PyTorch.
+_NUMBER_OF = {getattr(torch, name): number for name, number in _replay.DTYPES.items()}
+_DTYPE_OF = {number: dtype for dtype, number in _NUMBER_OF.items()}
 _WORKSPACE = -1
 _ALIGNMENT = 64
 
@@ -37,7 +37,7 @@ def rule(*overloads: str) -> Callable[[RuleT], RuleT]:
 
 
 def dtype_name(dtype: torch.dtype) -> str:
-    return DTYPES[_NUMBER_OF[dtype] - 1]
+    return str(dtype).removeprefix("torch.")
 
 
 def _describe(view: View) -> tuple[int, Numbers, Numbers]:
@@ -100,7 +100,7 @@ class Steps:
             ((dtype, shape),) = _replay.infer(operation, _to_json(params), _describe_all(inputs))
         except ValueError as error:
             raise DeclineError from error
-        return self.run_into([self.new(getattr(torch, DTYPES[dtype - 1]), tuple(shape))], operation, *inputs, **params)
+        return self.run_into([self.new(_DTYPE_OF[dtype], tuple(shape))], operation, *inputs, **params)
 
     def copy(self, x: View, y: View) -> View:
         """With the dtype and strides of y."""

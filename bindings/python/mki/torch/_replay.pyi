@@ -8,6 +8,9 @@ Place: TypeAlias = tuple[int, int]
 # An operation, its parameters as JSON, its inputs, its outputs, and the places of both.
 Step: TypeAlias = tuple[str, str, Sequence[Description | None], Sequence[Description | None], Sequence[Place]]
 
+# The number of each dtype that the library computes in, by its name.
+DTYPES: dict[str, int]
+
 def infer(operation: str, params: str, inputs: Sequence[Description | None], /) -> list[tuple[int, list[int]]]: ...
 
 class Replay:

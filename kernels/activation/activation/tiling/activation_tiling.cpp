@@ -2,7 +2,7 @@
 
 #include "kernels/shared/pointwise/activation_functions.h"
 
-namespace AsdOps {
+namespace AsdOps::ActivationOp {
 using namespace Mki;
 namespace {
 
@@ -15,7 +15,7 @@ const ActivationTraits &TraitsOf(const LaunchParam &launch)
 
 PointwiseCall ActivationPlanner::Describe(const LaunchParam &launch)
 {
-    const TensorDesc &x = launch.GetInDesc(0);
+    const TensorDesc &x = launch.GetInDesc(X);
     const TensorDesc &y = launch.GetOutDesc(0);
     const TensorDesc view = {x.dtype, x.format, y.dims, x.Strides()};
     PointwiseCall::Inputs inputs;
@@ -28,10 +28,10 @@ PointwiseCall ActivationPlanner::Describe(const LaunchParam &launch)
 Status ActivationPlanner::Tile(const LaunchParam &launch, PointwiseFamily family, Tiling &tiling)
 {
     TilePointwise(Describe(launch), family, launch.GetTarget(), tiling.pointwise);
-    if (const TensorDesc &x = launch.GetInDesc(0); TraitsOf(launch).isGated && x.Numel() != 0) {
+    if (const TensorDesc &x = launch.GetInDesc(X); TraitsOf(launch).isGated && x.Numel() != 0) {
         tiling.upBytes = x.dims.back() / 2 * x.Strides().back() * ElementSize(x.dtype);
     }
     return {};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::ActivationOp

@@ -2,7 +2,10 @@
 
 #include "kernels/shared/pointwise/pointwise.h"
 
-namespace AsdOps {
+namespace AsdOps::ActivationOp {
+using namespace Pointwise;
+
+enum Input : uint8_t { X };
 
 struct ActivationTilingData {
     PointwiseTiling pointwise = {};
@@ -18,4 +21,4 @@ struct ActivationPlanner {
     static Mki::Status Tile(const Mki::LaunchParam &launch, PointwiseFamily family, Tiling &tiling);
 };
 
-} // namespace AsdOps
+} // namespace AsdOps::ActivationOp

@@ -1,18 +1,19 @@
 #include "kernels/cumsum/cumsum/tiling/cumsum_tiling.h"
 
 #include "asdops/params/cumsum.h"
+#include "kernels/common/scratch.h"
 #include "kernels/common/shapes.h"
 
-namespace AsdOps {
+namespace AsdOps::CumsumOp {
 using namespace Mki;
 namespace {
 
 size_t AxisOf(const LaunchParam &launch)
 {
-    return *ResolveAxis(launch.GetParam<OpParam::Cumsum>().axis, launch.GetInDesc(0).Rank());
+    return *ResolveAxis(launch.GetParam<OpParam::Cumsum>().axis, launch.GetInDesc(X).Rank());
 }
 
-int64_t StrideOf(const LaunchParam &launch) { return launch.GetInDesc(0).Strides()[AxisOf(launch)]; }
+int64_t StrideOf(const LaunchParam &launch) { return launch.GetInDesc(X).Strides()[AxisOf(launch)]; }
 
 int64_t LeastPiece(bool isInner, const Target &target)
 {
@@ -34,7 +35,7 @@ Status Tile(const LaunchParam &launch, KernelInfo &info, bool isInner, bool isSp
               .isInner = isInner,
               .isSplit = isSplit};
     Lines &lines = tiling.lines;
-    if (launch.GetInDesc(0).Numel() == 0) {
+    if (launch.GetInDesc(X).Numel() == 0) {
         return {};
     }
     for (size_t operand = 0; operand < lines.steps.size(); ++operand) {
@@ -55,7 +56,7 @@ Status Tile(const LaunchParam &launch, KernelInfo &info, bool isInner, bool isSp
         tiling.split = SplitWork(items, kCostBytes * static_cast<double>(isSplit ? tiling.pieces.length : lines.length),
                                  target, isInner ? 1 : kLineElements);
     } else {
-        const int64_t packets = CeilDiv(lines.length, kPacketBytes / ElementSize(launch.GetInDesc(0).dtype));
+        const int64_t packets = CeilDiv(lines.length, kPacketBytes / ElementSize(launch.GetInDesc(X).dtype));
         tiling.teams = Teams::For(items, isInner ? packets : 1, target);
         if (isSplit) {
             tiling.lineTeams = Teams::For(lines.count, tiling.pieces.count / 4, target);
@@ -74,7 +75,7 @@ Verdict CheckInnerCumsum(const LaunchParam &launch)
 
 Verdict CheckSplitCumsum(const LaunchParam &launch)
 {
-    const TensorDesc &x = launch.GetInDesc(0);
+    const TensorDesc &x = launch.GetInDesc(X);
     const int64_t length = x.dims[AxisOf(launch)];
     if (const int64_t least = 2 * LeastPiece(StrideOf(launch) == 1, launch.GetTarget()); length < least) {
         return Verdict::Refuse("the axis has {0} elements, needs {1} or more", length, least);
@@ -96,4 +97,4 @@ Status SplitCumsumTiling(const LaunchParam &launch, KernelInfo &info)
     return Tile(launch, info, StrideOf(launch) == 1, true);
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::CumsumOp

@@ -4,7 +4,9 @@
 #include "kernels/common/teams.h"
 #include "kernels/common/work_split.h"
 
-namespace AsdOps {
+namespace AsdOps::CumsumOp {
+
+enum Input : uint8_t { X };
 
 /// - `inner`: the elements of a line are neighbours, and a vector or a team scans along them.
 /// - `outer`: a lane or a thread has a line to itself, and the lines are usually neighbours.
@@ -35,4 +37,4 @@ Mki::Status InnerCumsumTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &i
 Mki::Status OuterCumsumTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
 Mki::Status SplitCumsumTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
 
-} // namespace AsdOps
+} // namespace AsdOps::CumsumOp

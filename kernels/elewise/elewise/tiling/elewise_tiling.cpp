@@ -2,7 +2,7 @@
 
 #include "kernels/shared/pointwise/elewise_functions.h"
 
-namespace AsdOps {
+namespace AsdOps::ElewiseOp {
 using namespace Mki;
 
 PointwiseCall ElewisePlanner::Describe(const LaunchParam &launch)
@@ -23,9 +23,9 @@ Status ElewisePlanner::Tile(const LaunchParam &launch, PointwiseFamily family, T
     const TensorDesc &y = launch.GetOutDesc(0);
     if (launch.GetParam<OpParam::Elewise>().elewiseType == OpParam::Elewise::ELEWISE_DIV &&
         kIndexDtypes.Contains(y.dtype) && y.Numel() != 0) {
-        tiling.divisors = ValueCheck::OfDivisors(launch.GetInDesc(1), launch.GetTarget());
+        tiling.divisors = ValueCheck::OfDivisors(launch.GetInDesc(B), launch.GetTarget());
     }
     return {};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::ElewiseOp

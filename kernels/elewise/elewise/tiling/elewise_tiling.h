@@ -3,7 +3,10 @@
 #include "kernels/common/value_check.h"
 #include "kernels/shared/pointwise/pointwise.h"
 
-namespace AsdOps {
+namespace AsdOps::ElewiseOp {
+using namespace Pointwise;
+
+enum Input : uint8_t { A, B, C };
 
 struct ElewiseTilingData {
     PointwiseTiling pointwise = {};
@@ -19,4 +22,4 @@ struct ElewisePlanner {
     static Mki::Status Tile(const Mki::LaunchParam &launch, PointwiseFamily family, Tiling &tiling);
 };
 
-} // namespace AsdOps
+} // namespace AsdOps::ElewiseOp

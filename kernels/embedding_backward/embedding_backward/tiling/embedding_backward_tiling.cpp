@@ -4,7 +4,7 @@
 
 #include "asdops/params/embedding_backward.h"
 
-namespace AsdOps {
+namespace AsdOps::EmbeddingBackwardOp {
 using namespace Mki;
 namespace {
 
@@ -32,7 +32,7 @@ Status TileForGpu(int64_t width, const Target &target, EmbeddingBackwardTilingDa
 Status EmbeddingBackwardTiling(const LaunchParam &launch, KernelInfo &info)
 {
     const auto &param = launch.GetParam<OpParam::EmbeddingBackward>();
-    const TensorDesc &grad = launch.GetInDesc(0);
+    const TensorDesc &grad = launch.GetInDesc(GRAD);
     const Dims outStrides = launch.GetOutDesc(0).Strides();
     const Target &target = launch.GetTarget();
     auto &tiling = info.NewTiling<EmbeddingBackwardTilingData>();
@@ -44,7 +44,7 @@ Status EmbeddingBackwardTiling(const LaunchParam &launch, KernelInfo &info)
               .gradColumnStride = grad.Strides().back(),
               .outRowStride = outStrides[0],
               .outColumnStride = outStrides[1],
-              .indices = ValueCheck::OfIndices(launch.GetInDesc(1), param.numWeights, false, target),
+              .indices = ValueCheck::OfIndices(launch.GetInDesc(INDICES), param.numWeights, false, target),
               .termsAt = param.numWeights + 2};
     if (launch.GetOutDesc(0).Numel() == 0) {
         return {};
@@ -61,4 +61,4 @@ Status EmbeddingBackwardTiling(const LaunchParam &launch, KernelInfo &info)
     return {};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::EmbeddingBackwardOp

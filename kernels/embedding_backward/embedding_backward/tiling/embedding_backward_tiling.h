@@ -4,7 +4,9 @@
 #include "kernels/common/value_check.h"
 #include "kernels/common/work_split.h"
 
-namespace AsdOps {
+namespace AsdOps::EmbeddingBackwardOp {
+
+enum Input : uint8_t { GRAD, INDICES };
 
 /// Both devices first sort the positions by their index, so that each row of the table is summed by one worker, in the
 /// order of its positions, with no atomics.
@@ -41,4 +43,4 @@ MKI_FIELDS(EmbeddingBackwardTilingData, rows, columns, paddingRow, scales, gradR
 
 Mki::Status EmbeddingBackwardTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
 
-} // namespace AsdOps
+} // namespace AsdOps::EmbeddingBackwardOp

@@ -1,10 +1,10 @@
 #include "kernels/kv_cache_write/kv_cache_write/tiling/kv_cache_write_tiling.h"
 
 #include "kernels/common/lines.h"
+#include "kernels/common/scratch.h"
 
-namespace AsdOps {
+namespace AsdOps::KvCacheWriteOp {
 using namespace Mki;
-using enum KvCacheWriteTilingData::Input;
 namespace {
 
 CachedHeads HeadsOf(const LaunchParam &launch, size_t input)
@@ -48,4 +48,4 @@ Status KvCacheWriteTiling(const LaunchParam &launch, KernelInfo &info)
     return DeclareScratch(info, slots, sizeof(int64_t));
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::KvCacheWriteOp

@@ -4,7 +4,10 @@
 #include "kernels/common/value_check.h"
 #include "kernels/common/work_split.h"
 
-namespace AsdOps {
+namespace AsdOps::KvCacheWriteOp {
+
+/// The outputs are numbered like the first two.
+enum Input : uint8_t { K, V, K_CACHE, V_CACHE, SLOTS };
 
 /// k or v, and the cache that it goes to.
 struct CachedHeads {
@@ -21,9 +24,6 @@ MKI_FIELDS(CachedHeads, count, size, fromStrides, cacheStrides);
 /// - On a GPU a team writes one head of one token, unless a later token has its slot. Among few tokens it looks for
 ///   that by itself. Otherwise a first launch leaves the last token of each slot that is in use in the scratch.
 struct KvCacheWriteTilingData {
-    /// The outputs are numbered like the first two.
-    enum Input : uint8_t { K, V, K_CACHE, V_CACHE, SLOTS };
-
     int64_t tokens = 0;
     int64_t pageSize = 0;
     CachedHeads k = {};
@@ -44,4 +44,4 @@ MKI_FIELDS(KvCacheWriteTilingData, tokens, pageSize, k, v, slots, split, findLas
 
 Mki::Status KvCacheWriteTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
 
-} // namespace AsdOps
+} // namespace AsdOps::KvCacheWriteOp

@@ -2,15 +2,15 @@
 
 #include <algorithm>
 
-namespace AsdOps {
+namespace AsdOps::LinearOp {
 using namespace Mki;
 
-using Tiling = LinearDotsTilingData;
+using DotsTiling = LinearDotsTilingData;
 
 Verdict CheckLinearDots(const LaunchParam &launch)
 {
     constexpr int64_t kLeastDepth = 32;
-    const TensorDesc &weight = launch.GetInDesc(1);
+    const TensorDesc &weight = launch.GetInDesc(WEIGHT);
     if (weight.IsPacked() && weight.layout != WeightLayout::ROWS_V1) {
         return Verdict::Refuse("weight is packed in panels");
     }
@@ -21,15 +21,15 @@ Verdict CheckLinearDots(const LaunchParam &launch)
         return Verdict::Refuse("K is {0}, needs {1} to fill its vectors", weight.dims[1], kLeastDepth);
     }
     const int64_t rows = LinearShape::RowsOf(launch);
-    const bool suitsTensorCores = launch.GetInDesc(0).dtype != TENSOR_DTYPE_FLOAT;
-    const int64_t onGpu = suitsTensorCores ? Tiling::kMax16BitGpuRows : Tiling::kMaxGpuRows;
-    const int64_t most = launch.GetTarget().IsCpu() ? Tiling::kMaxCpuRows : onGpu;
+    const bool suitsTensorCores = launch.GetInDesc(X).dtype != TENSOR_DTYPE_FLOAT;
+    const int64_t onGpu = suitsTensorCores ? DotsTiling::kMax16BitGpuRows : DotsTiling::kMaxGpuRows;
+    const int64_t most = launch.GetTarget().IsCpu() ? DotsTiling::kMaxCpuRows : onGpu;
     return rows <= most ? Verdict::Accept() : Verdict::Refuse("x has {0} rows, needs at most {1}", rows, most);
 }
 
 Status LinearDotsTiling(const LaunchParam &launch, KernelInfo &info)
 {
-    auto &tiling = info.NewTiling<Tiling>();
+    auto &tiling = info.NewTiling<DotsTiling>();
     tiling.shape = LinearShape::Of(launch);
     const LinearShape &shape = tiling.shape;
     if (shape.IsEmpty()) {
@@ -42,15 +42,17 @@ Status LinearDotsTiling(const LaunchParam &launch, KernelInfo &info)
         tiling.widenedStride = (CeilDiv(shape.depth, kLineFloats) | 1) * kLineFloats;
         const auto bytes = static_cast<double>(shape.depth) * static_cast<double>(2 + shape.rows);
         tiling.split = SplitWork(shape.columns, bytes, target, kLineFloats);
-        info.SetScratchBytes(shape.rows * tiling.widenedStride * sizeof(float) + kScratchSlack);
+        ScratchLayout scratch;
+        scratch.Add(shape.rows * tiling.widenedStride, sizeof(float));
+        MKI_RETURN_IF_ERROR(scratch.Declare(info));
     } else {
-        constexpr int64_t kWarpsPerBlock = Tiling::kThreads / 32;
+        constexpr int64_t kWarpsPerBlock = DotsTiling::kThreads / 32;
         constexpr int64_t kBlocksPerWorker = 64;
         tiling.launch = {
             std::min(CeilDiv(shape.rows * shape.columns, kWarpsPerBlock), kBlocksPerWorker * target.workers),
-            Tiling::kThreads};
+            DotsTiling::kThreads};
     }
     return {};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::LinearOp

@@ -4,7 +4,7 @@
 #include "kernels/common/work_split.h"
 #include "kernels/linear/linear_call.h"
 
-namespace AsdOps {
+namespace AsdOps::LinearOp {
 
 /// For a few rows over a weight that lies by rows (GEMV): each of those is read once.
 struct LinearDotsTilingData {
@@ -24,4 +24,4 @@ MKI_FIELDS(LinearDotsTilingData, shape, widenedStride, split, launch);
 Mki::Verdict CheckLinearDots(const Mki::LaunchParam &launch);
 Mki::Status LinearDotsTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
 
-} // namespace AsdOps
+} // namespace AsdOps::LinearOp

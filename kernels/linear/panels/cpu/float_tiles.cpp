@@ -12,7 +12,7 @@
 #include "kernels/linear/panels/cpu/tiles-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::LinearOp::HWY_NAMESPACE {
 namespace {
 
 using Mki::bf16_t;
@@ -138,11 +138,11 @@ const TileSet *FindFloatTiles(Mki::TensorDType weight, [[maybe_unused]] Mki::Ten
 }
 
 } // namespace
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::LinearOp::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace AsdOps {
+namespace AsdOps::LinearOp {
 
 HWY_EXPORT(FindFloatTiles);
 
@@ -151,5 +151,5 @@ const TileSet &FloatTiles(Mki::TensorDType weight, Mki::TensorDType x, RegisterT
     return *HWY_DYNAMIC_DISPATCH(FindFloatTiles)(weight, x, size);
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::LinearOp
 #endif

@@ -4,7 +4,7 @@
 
 #include "kernels/linear/panels/cpu/tiles.h"
 
-namespace AsdOps {
+namespace AsdOps::LinearOp {
 
 /// What the tasks of a launch share, and where they find x once it is laid out.
 struct PanelCall {
@@ -30,4 +30,4 @@ struct PanelCall {
     }
 };
 
-} // namespace AsdOps
+} // namespace AsdOps::LinearOp

@@ -13,7 +13,7 @@
 #include "kernels/shared/gemm/cpu/long_sums-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::LinearOp::HWY_NAMESPACE {
 namespace {
 
 using Mki::PackedLayout;
@@ -46,7 +46,7 @@ public:
           endRow_(std::min(firstRow_ + walk_.rows.itemsPerTask, walk_.paddedRows)),
           firstColumn_(task % walk_.columns.tasks * walk_.columns.itemsPerTask),
           endColumn_(std::min(firstColumn_ + walk_.columns.itemsPerTask, call.tiling.shape.columns)),
-          packing_(call.scratch + walk_.xBytes + task * walk_.taskBytes)
+          packing_(call.scratch + walk_.tasksAt + task * walk_.taskBytes)
     {
     }
 
@@ -171,11 +171,11 @@ private:
 void RunTask(const PanelCall &call, int64_t task) { Task(call, task).Multiply(); }
 
 } // namespace
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::LinearOp::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace AsdOps {
+namespace AsdOps::LinearOp {
 namespace {
 
 void LayOutRow(const PanelCall &call, int64_t row)
@@ -220,9 +220,11 @@ float PanelCall::Rescue(int64_t row, int64_t column) const
         return value;
     };
     const auto scale = [](const std::byte *place) -> float { return *reinterpret_cast<const Mki::bf16_t *>(place); };
-    return format == Mki::TENSOR_FORMAT_PACKED_INT8
-               ? RescueQuantisedSum<Code<8>>(tiling.layout, operands.weight, column, shape.depth, x, scale)
-               : RescueQuantisedSum<Code<4>>(tiling.layout, operands.weight, column, shape.depth, x, scale);
+    float sum = 0;
+    VisitQuantised(format, [&]<class Held>() {
+        sum = RescueQuantisedSum<Held>(tiling.layout, operands.weight, column, shape.depth, x, scale);
+    });
+    return sum;
 }
 
 HWY_EXPORT(RunTask);
@@ -234,8 +236,8 @@ Mki::Status LinearPanelsOnCpu(const Mki::KernelArgs &args)
         return {};
     }
     const auto operands = LinearOperands::Of(args);
-    const PanelCall call = {tiling, TilesFor(args.launch.GetInDesc(1), operands.xDtype, tiling.cpu.tile), operands,
-                            LineAlignedScratch(args), args.launch.GetInDesc(1).format};
+    const PanelCall call = {tiling, TilesFor(args.launch.GetInDesc(WEIGHT), operands.xDtype, tiling.cpu.tile), operands,
+                            ScratchPart(args), args.launch.GetInDesc(WEIGHT).format};
     ForEachRange(args, tiling.cpu.layOut, [&](int64_t begin, int64_t end) {
         for (int64_t row = begin; row < end && tiling.shape.depth != 0; ++row) {
             LayOutRow(call, row);
@@ -246,5 +248,5 @@ Mki::Status LinearPanelsOnCpu(const Mki::KernelArgs &args)
     return {};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::LinearOp
 #endif

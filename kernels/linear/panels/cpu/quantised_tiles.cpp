@@ -14,7 +14,7 @@
 #include "kernels/linear/panels/cpu/tiles-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::LinearOp::HWY_NAMESPACE {
 namespace {
 
 using IntLanes = hn::RebindToSigned<FloatLanes>;
@@ -46,7 +46,7 @@ template <class T> HWY_INLINE void Quantise(const RunOfX &run, int64_t first, in
         largest = hn::Max(largest, hn::BitCast(ints, hn::Abs(values[i])));
     }
     const auto magnitude = std::bit_cast<float>(hn::ReduceMax(ints, largest));
-    const float scale = std::max(magnitude * (1.0F / Code<8>::kMax), Code<8>::kLeastScale);
+    const float scale = std::max(magnitude * (1.0F / Int8::kMax), Int8::kLeastScale);
     const FloatVector inverse = hn::Set(d, 1 / scale);
     Ints total = hn::Zero(ints);
 #pragma GCC unroll 8
@@ -185,16 +185,17 @@ template <class Held> struct QuantisedTilesOf {
 
 const TileSet *FindQuantisedTiles(Mki::TensorFormat weight, RegisterTile size)
 {
-    return weight == Mki::TENSOR_FORMAT_PACKED_INT8 ? TileSetOf<QuantisedTilesOf<Code<8>>>(size)
-                                                    : TileSetOf<QuantisedTilesOf<Code<4>>>(size);
+    const TileSet *tiles = nullptr;
+    VisitQuantised(weight, [&]<class Held>() { tiles = TileSetOf<QuantisedTilesOf<Held>>(size); });
+    return tiles;
 }
 
 } // namespace
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::LinearOp::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace AsdOps {
+namespace AsdOps::LinearOp {
 
 HWY_EXPORT(FindQuantisedTiles);
 
@@ -203,5 +204,5 @@ const TileSet &QuantisedTiles(Mki::TensorFormat weight, RegisterTile size)
     return *HWY_DYNAMIC_DISPATCH(FindQuantisedTiles)(weight, size);
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::LinearOp
 #endif

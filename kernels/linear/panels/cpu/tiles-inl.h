@@ -17,7 +17,9 @@
 #include "kernels/shared/gemm/cpu/matrix-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::LinearOp::HWY_NAMESPACE {
+using namespace AsdOps::HWY_NAMESPACE;
+using namespace Gemm::HWY_NAMESPACE;
 
 inline constexpr bool kHasManyRegisters = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64;
 inline constexpr int64_t kLineBytes = Mki::PackedLayout::kLineBytes;
@@ -127,7 +129,7 @@ template <class Tiles> const TileSet *TileSetOf(RegisterTile size)
     return size == Walk::kTall ? &kTall : size == Walk::kWide ? &kWide : &kWidest;
 }
 
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::LinearOp::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

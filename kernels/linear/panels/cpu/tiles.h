@@ -8,7 +8,7 @@
 
 #include "kernels/linear/panels/tiling/panels_tiling.h"
 
-namespace AsdOps {
+namespace AsdOps::LinearOp {
 
 /// The terms of one row of x that lie in one run.
 struct RunOfX {
@@ -56,4 +56,4 @@ struct TileSet {
 const TileSet &FloatTiles(Mki::TensorDType weight, Mki::TensorDType x, RegisterTile size);
 const TileSet &QuantisedTiles(Mki::TensorFormat weight, RegisterTile size);
 
-} // namespace AsdOps
+} // namespace AsdOps::LinearOp

@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
-namespace AsdOps {
+namespace AsdOps::LinearOp {
 using namespace Mki;
 namespace {
 
-using Tiling = LinearPanelsTilingData;
+using PanelsTiling = LinearPanelsTilingData;
 using Walk = CpuPanelWalk;
 
-constexpr int64_t kFloatBytes = sizeof(float);
 constexpr int64_t kMaxGpuBlocks = int64_t{1} << 20;
 
 WorkSplit CutInto(int64_t items, int64_t tasks, int64_t multiple)
@@ -19,12 +18,12 @@ WorkSplit CutInto(int64_t items, int64_t tasks, int64_t multiple)
 }
 
 // Whether a tile reads its weights as float32.
-bool ReadsFloat32(const Tiling &tiling)
+bool ReadsFloat32(const PanelsTiling &tiling)
 {
     return !tiling.isPacked || tiling.layout.chunkBytes == PackedLayout::kFloatChunk * PackedLayout::kLineBytes;
 }
 
-void CutIntoRuns(const Tiling &tiling, Walk &walk)
+void CutIntoRuns(const PanelsTiling &tiling, Walk &walk)
 {
     // A tall tile's run stays in the L1 cache. A quantised chunk is added exactly, so it counts as one term.
     const PackedLayout &layout = tiling.layout;
@@ -36,14 +35,14 @@ void CutIntoRuns(const Tiling &tiling, Walk &walk)
 }
 
 // What a task's columns are a multiple of.
-int64_t ColumnUnit(const Tiling &tiling, const Walk &walk)
+int64_t ColumnUnit(const PanelsTiling &tiling, const Walk &walk)
 {
     const int64_t panelsTogether = walk.tile != Walk::kTall ? 1 : ReadsFloat32(tiling) ? 4 : 2;
     return panelsTogether * PackedLayout::kPanelColumns;
 }
 
 // Each tile is a task with scratch of its own, so small ones are widened until there are few for each worker.
-bool TakeTile(const LaunchParam &launch, const Tiling &tiling, Walk &walk, KernelInfo &info)
+bool TakeTile(const LaunchParam &launch, const PanelsTiling &tiling, Walk &walk, KernelInfo &info)
 {
     constexpr int64_t kMaxTilesPerWorker = 16;
     const Dims &dims = launch.GetOutDesc(0).dims;
@@ -68,7 +67,7 @@ bool TakeTile(const LaunchParam &launch, const Tiling &tiling, Walk &walk, Kerne
 }
 
 // Tasks that share rows read each weight once, so the rows are cut only where that evens out the work.
-void ShareOut(const Tiling &tiling, const Target &target, Walk &walk)
+void ShareOut(const PanelsTiling &tiling, const Target &target, Walk &walk)
 {
     // A core multiplies about this many rows in the time that it takes to fetch their weights.
     constexpr int64_t kRowsPerFetch = 12;
@@ -94,7 +93,7 @@ void ShareOut(const Tiling &tiling, const Target &target, Walk &walk)
     }
 }
 
-void ChooseBlocks(const Tiling &tiling, const Target &target, Walk &walk)
+void ChooseBlocks(const PanelsTiling &tiling, const Target &target, Walk &walk)
 {
     // A weight that came unpacked is packed again for each block of rows.
     const int64_t mostRows = (tiling.isPacked ? 12 : 44) * Walk::kTall.rows;
@@ -110,7 +109,7 @@ void ChooseBlocks(const Tiling &tiling, const Target &target, Walk &walk)
     walk.blockColumns = RoundUp(CeilDiv(columns, CeilDiv(columns, mostColumns)), walk.tile.columns);
 }
 
-Status TileForCpu(const LaunchParam &launch, Tiling &tiling, KernelInfo &info)
+Status TileForCpu(const LaunchParam &launch, PanelsTiling &tiling, KernelInfo &info)
 {
     const Target &target = launch.GetTarget();
     Walk &walk = tiling.cpu;
@@ -123,20 +122,19 @@ Status TileForCpu(const LaunchParam &launch, Tiling &tiling, KernelInfo &info)
     ChooseBlocks(tiling, target, walk);
 
     const int64_t rowBytes = tiling.layout.chunks * Walk::kChunkBytesOfX;
-    if (__builtin_mul_overflow(walk.paddedRows, rowBytes, &walk.xBytes) || walk.xBytes > int64_t{1} << 62) {
-        return Fail(ErrorCode::RESOURCE_EXHAUSTED, "the scratch for ", rows, " rows of x overflows");
-    }
     walk.layOut = SplitWork(walk.paddedRows, 2.0 * static_cast<double>(rowBytes), target);
     walk.packingBytes =
         tiling.isPacked ? 0 : walk.chunksPerRun * PackedLayout::kFloatChunk * walk.tile.columns * kFloatBytes;
     const int64_t keptPerSum = KeptPerSum(walk.runs * kTermsPerRun);
     walk.taskBytes = walk.packingBytes + keptPerSum * walk.blockRows * walk.blockColumns * kFloatBytes;
-    info.SetScratchBytes(walk.xBytes + walk.rows.tasks * walk.columns.tasks * walk.taskBytes + kScratchSlack);
-    return {};
+    ScratchLayout scratch;
+    scratch.Add(walk.paddedRows, rowBytes);
+    walk.tasksAt = scratch.Add(walk.rows.tasks * walk.columns.tasks, walk.taskBytes);
+    return scratch.Declare(info);
 }
 
 // A tile computes all its columns, even where the weight has fewer, as a router's has.
-RegisterTile TileForFewRows(const Tiling &tiling)
+RegisterTile TileForFewRows(const PanelsTiling &tiling)
 {
     if (tiling.layout.panels == 1) {
         return Walk::kTall;
@@ -145,12 +143,12 @@ RegisterTile TileForFewRows(const Tiling &tiling)
     return isWidest ? Walk::kWidest : Walk::kWide;
 }
 
-Tiling &Describe(const LaunchParam &launch, KernelInfo &info)
+PanelsTiling &Describe(const LaunchParam &launch, KernelInfo &info)
 {
-    auto &tiling = info.NewTiling<Tiling>();
+    auto &tiling = info.NewTiling<PanelsTiling>();
     tiling.shape = LinearShape::Of(launch);
-    tiling.isPacked = launch.GetInDesc(1).IsPacked();
-    tiling.layout = PackedLayout::Of(launch.GetInDesc(1));
+    tiling.isPacked = launch.GetInDesc(WEIGHT).IsPacked();
+    tiling.layout = PackedLayout::Of(launch.GetInDesc(WEIGHT));
     return tiling;
 }
 
@@ -158,7 +156,7 @@ Tiling &Describe(const LaunchParam &launch, KernelInfo &info)
 
 Verdict CheckLinearFewRows(const LaunchParam &launch)
 {
-    if (!launch.GetInDesc(1).IsPacked()) {
+    if (!launch.GetInDesc(WEIGHT).IsPacked()) {
         return Verdict::Refuse("weight is not packed");
     }
     const bool isCpu = launch.GetTarget().IsCpu();
@@ -166,13 +164,13 @@ Verdict CheckLinearFewRows(const LaunchParam &launch)
         return Verdict::Refuse("on a GPU it adds in another order than the kernel for many rows");
     }
     const int64_t rows = LinearShape::RowsOf(launch);
-    const int64_t most = isCpu ? Walk::kWide.rows : Tiling::kFewGpuRows;
+    const int64_t most = isCpu ? Walk::kWide.rows : PanelsTiling::kFewGpuRows;
     return rows <= most ? Verdict::Accept() : Verdict::Refuse("x has {0} rows, needs at most {1}", rows, most);
 }
 
 Status LinearFewRowsTiling(const LaunchParam &launch, KernelInfo &info)
 {
-    Tiling &tiling = Describe(launch, info);
+    PanelsTiling &tiling = Describe(launch, info);
     if (tiling.shape.IsEmpty()) {
         return {};
     }
@@ -180,14 +178,14 @@ Status LinearFewRowsTiling(const LaunchParam &launch, KernelInfo &info)
         tiling.cpu.tile = TileForFewRows(tiling);
         return TileForCpu(launch, tiling, info);
     }
-    const auto sharedBytes = static_cast<int32_t>(tiling.shape.rows * Tiling::kStagedTerms * kFloatBytes);
-    tiling.launch = {std::min(tiling.layout.panels, kMaxGpuBlocks), Tiling::kThreads, sharedBytes};
+    const auto sharedBytes = static_cast<int32_t>(tiling.shape.rows * PanelsTiling::kStagedTerms * kFloatBytes);
+    tiling.launch = {std::min(tiling.layout.panels, kMaxGpuBlocks), PanelsTiling::kThreads, sharedBytes};
     return {};
 }
 
 Status LinearManyRowsTiling(const LaunchParam &launch, KernelInfo &info)
 {
-    Tiling &tiling = Describe(launch, info);
+    PanelsTiling &tiling = Describe(launch, info);
     if (tiling.shape.IsEmpty()) {
         return {};
     }
@@ -195,9 +193,9 @@ Status LinearManyRowsTiling(const LaunchParam &launch, KernelInfo &info)
         return TileForCpu(launch, tiling, info);
     }
     const int64_t tiles =
-        CeilDiv(tiling.shape.rows, Tiling::kGpuTile) * CeilDiv(tiling.shape.columns, Tiling::kGpuTile);
-    tiling.launch = {std::min(tiles, kMaxGpuBlocks), Tiling::kTileThreads};
+        CeilDiv(tiling.shape.rows, PanelsTiling::kGpuTile) * CeilDiv(tiling.shape.columns, PanelsTiling::kGpuTile);
+    tiling.launch = {std::min(tiles, kMaxGpuBlocks), PanelsTiling::kTileThreads};
     return {};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::LinearOp

@@ -5,7 +5,8 @@
 #include "kernels/linear/linear_call.h"
 #include "kernels/shared/quant/packed_weight.h"
 
-namespace AsdOps {
+namespace AsdOps::LinearOp {
+using namespace Quant;
 
 /// The tile that a kernel holds in registers divides it. That depends on the instruction set and the weight.
 struct RegisterTile {
@@ -41,11 +42,11 @@ struct CpuPanelWalk {
     int64_t blockColumns = 0;
 
     /// The scratch has x, then for each task a tile's run of a weight that came unpacked, and a block's sums.
-    int64_t xBytes = 0;
+    int64_t tasksAt = 0;
     int64_t packingBytes = 0;
     int64_t taskBytes = 0;
 };
-MKI_FIELDS(CpuPanelWalk, tile, paddedRows, runs, chunksPerRun, layOut, rows, columns, blockRows, blockColumns, xBytes,
+MKI_FIELDS(CpuPanelWalk, tile, paddedRows, runs, chunksPerRun, layOut, rows, columns, blockRows, blockColumns, tasksAt,
            packingBytes, taskBytes);
 
 /// Vectors and threads run along the columns of a panel, so a sum needs no other lane.
@@ -70,4 +71,4 @@ Mki::Verdict CheckLinearFewRows(const Mki::LaunchParam &launch);
 Mki::Status LinearFewRowsTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
 Mki::Status LinearManyRowsTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
 
-} // namespace AsdOps
+} // namespace AsdOps::LinearOp

@@ -6,12 +6,11 @@
 #include "kernels/common/packet_walk.h"
 #include "kernels/mat_mul/operands.h"
 
-namespace AsdOps {
+namespace AsdOps::MatMulOp {
 using namespace Mki;
 namespace {
 
-using Tiling = MatMulFewRowsTilingData;
-constexpr int64_t kFloatBytes = sizeof(float);
+using FewRowsTiling = MatMulFewRowsTilingData;
 
 MatrixProduct WithFewestRows(const LaunchParam &launch)
 {
@@ -26,38 +25,40 @@ bool TakesDots(const MatrixProduct &product)
     return product.left.column == 1 && product.right.row == 1 && product.depth >= kLeastTermsPerRow * product.rows;
 }
 
-void TileForCpu(const LaunchParam &launch, Tiling &tiling, KernelInfo &info)
+Status TileForCpu(const LaunchParam &launch, FewRowsTiling &tiling, KernelInfo &info)
 {
     const MatrixProduct &product = tiling.product;
     const int64_t rows = product.rows;
     if (tiling.takesDots) {
-        tiling.split = BlockSplit::Of(launch, product, {rows, Tiling::kRowsAtOnce}, {rows, product.columns}, info);
-        return;
+        tiling.split =
+            BlockSplit::Of(launch, product, {rows, FewRowsTiling::kRowsAtOnce}, {rows, product.columns}, info);
+        return {};
     }
     // Long enough for the hardware to prefetch, and short enough for the sums to stay in cache.
     constexpr int64_t kMaxColumns = 2048;
     tiling.split = BlockSplit::Of(launch, product, {rows, kWidestTileColumns}, {rows, kMaxColumns}, info);
     const int64_t sums = rows * tiling.split.grid.columns;
-    tiling.split.ReserveScratch(info, (1 + KeptPerSum(product.depth)) * sums * kFloatBytes);
+    return tiling.split.ReserveScratch(info, (1 + KeptPerSum(product.depth)) * sums * kFloatBytes);
 }
 
-void TileForGpu(int64_t width, Tiling &tiling)
+void TileForGpu(int64_t width, FewRowsTiling &tiling)
 {
-    constexpr int64_t kWarp = 32;
     if (tiling.takesDots) {
         constexpr int32_t kWarps = 4;
-        tiling.tile = {Tiling::kRowsAtOnce, 1};
+        tiling.tile = {FewRowsTiling::kRowsAtOnce, 1};
         tiling.tiles = tiling.tile.Count(tiling.product);
-        tiling.launch = {std::min(CeilDiv(tiling.tiles, kWarps), kMaxGpuBlocks), kWarps * kWarp};
+        tiling.launch = {std::min(CeilDiv(tiling.tiles, kWarps), kMaxGpuBlocks), kWarps * kWarpThreads};
         return;
     }
     constexpr int64_t kLeastTermsPerThread = 8;
-    const auto wanted = std::bit_ceil<uint64_t>(tiling.product.depth / kLeastTermsPerThread * Tiling::kThreadsAcross);
-    const int64_t threads = std::clamp<int64_t>(wanted, kWarp, Tiling::kMaxThreads);
-    tiling.tile = {Tiling::kRowsAtOnce, Tiling::kThreadsAcross * kPacketBytes / width};
+    const auto wanted =
+        std::bit_ceil<uint64_t>(tiling.product.depth / kLeastTermsPerThread * FewRowsTiling::kThreadsAcross);
+    const int64_t threads = std::clamp<int64_t>(wanted, kWarpThreads, FewRowsTiling::kMaxThreads);
+    tiling.tile = {FewRowsTiling::kRowsAtOnce, FewRowsTiling::kThreadsAcross * kPacketBytes / width};
     tiling.tiles = tiling.tile.Count(tiling.product);
-    tiling.launch = {std::min(tiling.tiles, kMaxGpuBlocks), static_cast<int32_t>(threads),
-                     static_cast<int32_t>(threads / kWarp * tiling.tile.rows * tiling.tile.columns * kFloatBytes)};
+    tiling.launch = {
+        std::min(tiling.tiles, kMaxGpuBlocks), static_cast<int32_t>(threads),
+        static_cast<int32_t>(threads / kWarpThreads * tiling.tile.rows * tiling.tile.columns * kFloatBytes)};
 }
 
 } // namespace
@@ -65,9 +66,9 @@ void TileForGpu(int64_t width, Tiling &tiling)
 Verdict CheckMatMulFewRows(const LaunchParam &launch)
 {
     const MatrixProduct product = WithFewestRows(launch);
-    if (product.rows > Tiling::kMaxRows) {
+    if (product.rows > FewRowsTiling::kMaxRows) {
         return Verdict::Refuse("the product has at least {0} rows and columns, needs at most {1} of either",
-                               product.rows, Tiling::kMaxRows);
+                               product.rows, FewRowsTiling::kMaxRows);
     }
     if (product.depth == 0) {
         return Verdict::Refuse("the product has no terms");
@@ -80,15 +81,15 @@ Verdict CheckMatMulFewRows(const LaunchParam &launch)
 
 Status MatMulFewRowsTiling(const LaunchParam &launch, KernelInfo &info)
 {
-    auto &tiling = info.NewTiling<Tiling>();
+    auto &tiling = info.NewTiling<FewRowsTiling>();
     tiling.product = WithFewestRows(launch);
     tiling.takesDots = TakesDots(tiling.product);
     if (launch.GetTarget().IsCpu()) {
-        TileForCpu(launch, tiling, info);
+        return TileForCpu(launch, tiling, info);
     } else {
-        TileForGpu(ElementSize(launch.GetInDesc(0).dtype), tiling);
+        TileForGpu(ElementSize(launch.GetInDesc(A).dtype), tiling);
     }
     return {};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::MatMulOp

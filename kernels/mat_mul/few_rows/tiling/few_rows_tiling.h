@@ -3,7 +3,7 @@
 #include "kernels/common/launch_shape.h"
 #include "kernels/mat_mul/blocks.h"
 
-namespace AsdOps {
+namespace AsdOps::MatMulOp {
 
 /// With few rows, or few columns once the product is transposed, the time goes into reading the other factor. So that
 /// is read once, where it lies, in the order of its memory.
@@ -32,4 +32,4 @@ MKI_FIELDS(MatMulFewRowsTilingData, product, takesDots, split, tile, tiles, laun
 Mki::Verdict CheckMatMulFewRows(const Mki::LaunchParam &launch);
 Mki::Status MatMulFewRowsTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
 
-} // namespace AsdOps
+} // namespace AsdOps::MatMulOp

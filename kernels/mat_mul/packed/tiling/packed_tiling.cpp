@@ -4,14 +4,13 @@
 
 #include "kernels/mat_mul/operands.h"
 
-namespace AsdOps {
+namespace AsdOps::MatMulOp {
 using namespace Mki;
 namespace {
 
-using Tiling = MatMulPackedTilingData;
-constexpr int64_t kFloatBytes = sizeof(float);
+using PackedTiling = MatMulPackedTilingData;
 
-void TileForCpu(const LaunchParam &launch, Tiling &tiling, KernelInfo &info)
+Status TileForCpu(const LaunchParam &launch, PackedTiling &tiling, KernelInfo &info)
 {
     // The panels stay in the core's own cache while everything else streams through it.
     const int64_t run = std::clamp<int64_t>(tiling.product.depth, 1, kTermsPerRun);
@@ -26,41 +25,42 @@ void TileForCpu(const LaunchParam &launch, Tiling &tiling, KernelInfo &info)
     // A factor that has to be transposed is read in whole vectors and cache lines, which a single strip does not fill.
     tiling.bandRows = tiling.product.left.column == 1 ? kTileRows : std::min(8 * kTileRows, block.rows);
     const int64_t keptFloats = KeptPerSum(tiling.product.depth) * block.rows * block.columns;
-    tiling.split.ReserveScratch(info, (tiling.panelFloats + tiling.bandRows * kStripStride + keptFloats) * kFloatBytes);
+    return tiling.split.ReserveScratch(info, (tiling.panelFloats + tiling.bandRows * kStripStride + keptFloats) *
+                                                 kFloatBytes);
 }
 
-constexpr int32_t SharedBytesOf(int tile) { return (tile * tile + 4 * Tiling::StageOf(tile)) * kFloatBytes; }
+constexpr int32_t SharedBytesOf(int tile) { return (tile * tile + 4 * PackedTiling::StageOf(tile)) * kFloatBytes; }
 
-void TileForGpu(const Target &target, Tiling &tiling)
+void TileForGpu(const Target &target, PackedTiling &tiling)
 {
     // A large tile does twice as much for each load, if there is enough to fill it and every multiprocessor.
     const MatrixProduct &product = tiling.product;
-    const BlockGrid large = {Tiling::kLargeTile, Tiling::kLargeTile};
-    const bool isLarge = std::min(product.rows, product.columns) > Tiling::kSmallTile &&
+    const BlockGrid large = {PackedTiling::kLargeTile, PackedTiling::kLargeTile};
+    const bool isLarge = std::min(product.rows, product.columns) > PackedTiling::kSmallTile &&
                          large.Count(product) >= target.workers &&
-                         SharedBytesOf(Tiling::kLargeTile) <= target.localBytes;
-    const int side = isLarge ? Tiling::kLargeTile : Tiling::kSmallTile;
+                         SharedBytesOf(PackedTiling::kLargeTile) <= target.localBytes;
+    const int side = isLarge ? PackedTiling::kLargeTile : PackedTiling::kSmallTile;
     tiling.tile = {side, side};
     tiling.tiles = tiling.tile.Count(product);
-    tiling.launch = {std::min(tiling.tiles, kMaxGpuBlocks), Tiling::kThreads, SharedBytesOf(side)};
+    tiling.launch = {std::min(tiling.tiles, kMaxGpuBlocks), PackedTiling::kThreads, SharedBytesOf(side)};
 }
 
 } // namespace
 
 Status MatMulPackedTiling(const LaunchParam &launch, KernelInfo &info)
 {
-    auto &tiling = info.NewTiling<Tiling>();
+    auto &tiling = info.NewTiling<PackedTiling>();
     tiling.product = ProductOf(launch);
     // Vectors run along the columns, so those should be the output's neighbours. A sum has the same bits either way.
     if (tiling.product.out.row < tiling.product.out.column) {
         tiling.product = tiling.product.Transposed();
     }
     if (launch.GetTarget().IsCpu()) {
-        TileForCpu(launch, tiling, info);
+        return TileForCpu(launch, tiling, info);
     } else {
         TileForGpu(launch.GetTarget(), tiling);
     }
     return {};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::MatMulOp

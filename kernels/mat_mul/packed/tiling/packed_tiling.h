@@ -3,7 +3,7 @@
 #include "kernels/common/launch_shape.h"
 #include "kernels/mat_mul/blocks.h"
 
-namespace AsdOps {
+namespace AsdOps::MatMulOp {
 
 /// Both factors are widened into a fast memory a part at a time, and multiplied from there in register tiles.
 struct MatMulPackedTilingData {
@@ -36,4 +36,4 @@ MKI_FIELDS(MatMulPackedTilingData, product, split, panelFloats, bandRows, tile, 
 
 Mki::Status MatMulPackedTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
 
-} // namespace AsdOps
+} // namespace AsdOps::MatMulOp

@@ -5,7 +5,7 @@
 #include "kernels/common/packet_walk.h"
 #include "kernels/mat_mul/operands.h"
 
-namespace AsdOps {
+namespace AsdOps::MatMulOp {
 using namespace Mki;
 
 Verdict CheckMatMulSmall(const LaunchParam &launch)
@@ -36,4 +36,4 @@ Status MatMulSmallTiling(const LaunchParam &launch, KernelInfo &info)
     return {};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::MatMulOp

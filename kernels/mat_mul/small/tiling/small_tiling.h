@@ -4,7 +4,8 @@
 #include "kernels/common/work_split.h"
 #include "kernels/shared/gemm/matrix_product.h"
 
-namespace AsdOps {
+namespace AsdOps::MatMulOp {
+using namespace Gemm;
 
 /// A right factor so small that cutting the product into tiles would cost more than multiplying. A CPU takes
 /// `kMaxExtent` rows at a time, and a GPU thread one sum.
@@ -21,4 +22,4 @@ MKI_FIELDS(MatMulSmallTilingData, product, split, sums, launch);
 Mki::Verdict CheckMatMulSmall(const Mki::LaunchParam &launch);
 Mki::Status MatMulSmallTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
 
-} // namespace AsdOps
+} // namespace AsdOps::MatMulOp

@@ -4,6 +4,7 @@
 
 #include "asdops/params/multinomial.h"
 #include "kernels/common/packet_walk.h"
+#include "kernels/common/scratch.h"
 
 namespace AsdOps {
 using namespace Mki;
@@ -29,11 +30,10 @@ int64_t LeafWeights(const MultinomialTilingData &tiling, const Target &target)
 void ShareOut(const Target &target, int64_t width, MultinomialTilingData &tiling)
 {
     if (!target.IsCpu()) {
-        constexpr int64_t kWarp = 32;
         const int64_t busy = std::max(tiling.treeLeaves / 2, tiling.replacement ? tiling.samples : 0);
-        tiling.sum = GridFor(tiling.rows * tiling.leaves * kWarp, target);
+        tiling.sum = GridFor(tiling.rows * tiling.leaves * kWarpThreads, target);
         tiling.draw = {std::min(tiling.rows, int64_t{32} * target.workers),
-                       static_cast<int32_t>(std::clamp<int64_t>(RoundUp(busy, kWarp), kWarp, 512))};
+                       static_cast<int32_t>(std::clamp<int64_t>(RoundUp(busy, kWarpThreads), kWarpThreads, 512))};
         return;
     }
     constexpr double kDrawBytes = 2048; // what could be moved in the time of one draw
@@ -48,23 +48,24 @@ void ShareOut(const Target &target, int64_t width, MultinomialTilingData &tiling
 Status MultinomialTiling(const LaunchParam &launch, KernelInfo &info)
 {
     const auto &param = launch.GetParam<OpParam::Multinomial>();
-    const TensorDesc &weights = launch.GetInDesc(0);
+    const TensorDesc &weights = launch.GetInDesc(MultinomialTilingData::WEIGHTS);
     auto &tiling = info.NewTiling<MultinomialTilingData>();
     tiling = {.rows = weights.Rank() == 2 ? weights.dims[0] : 1,
               .weights = weights.dims.back(),
               .samples = param.numSamples,
               .replacement = param.replacement,
-              .streams = RowStreams::Of(launch, 1, param.randSeed)};
+              .streams = RowStreams::Of(launch, MultinomialTilingData::RNG, param.randSeed)};
     std::tie(tiling.weightRowStride, tiling.weightStride) = RowStrides(weights);
     std::tie(tiling.outRowStride, tiling.outStride) = RowStrides(launch.GetOutDesc(0));
     tiling.leafWeights = LeafWeights(tiling, launch.GetTarget());
     tiling.leaves = CeilDiv(tiling.weights, tiling.leafWeights);
     tiling.treeLeaves = static_cast<int64_t>(std::bit_ceil<uint64_t>(tiling.leaves));
-    tiling.drawnAt = tiling.rows * 2 * tiling.treeLeaves * static_cast<int64_t>(sizeof(double));
     tiling.drawnWords = tiling.replacement ? 0 : CeilDiv(tiling.weights, 32);
-    info.SetScratchBytes(tiling.drawnAt + tiling.rows * tiling.drawnWords * sizeof(uint32_t));
     ShareOut(launch.GetTarget(), ElementSize(weights.dtype), tiling);
-    return {};
+    ScratchLayout scratch;
+    scratch.Add(tiling.rows * 2 * tiling.treeLeaves, sizeof(double));
+    tiling.drawnAt = scratch.Add(tiling.rows * tiling.drawnWords, sizeof(uint32_t));
+    return scratch.Declare(info);
 }
 
 } // namespace AsdOps

@@ -3,12 +3,15 @@
 #include "kernels/common/launch_shape.h"
 #include "kernels/common/row_streams.h"
 #include "kernels/common/work_split.h"
+#include "mki/export.h"
 
 namespace AsdOps {
 
 /// One pass sums each leaf, a run of weights, and a binary tree of those sums then finds a draw's leaf. The leaves
 /// depend on neither the threads nor the batch, so neither do the draws.
 struct MultinomialTilingData {
+    enum Input : uint8_t { WEIGHTS, RNG };
+
     int64_t rows = 0;
     int64_t weights = 0; ///< Of a row.
     int64_t samples = 0; ///< Of a row.
@@ -36,6 +39,6 @@ MKI_FIELDS(MultinomialTilingData, rows, weights, samples, replacement, streams, 
            outRowStride, outStride, leafWeights, leaves, treeLeaves, drawnAt, drawnWords, sumSplit, treeSplit,
            drawSplit, sum, draw);
 
-Mki::Status MultinomialTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
+MKI_API Mki::Status MultinomialTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
 
 } // namespace AsdOps

@@ -2,7 +2,7 @@
 
 #include "asdops/params/norm.h"
 
-namespace AsdOps {
+namespace AsdOps::NormOp {
 
 RowCall DescribeNorm(const Mki::LaunchParam &launch)
 {
@@ -20,4 +20,4 @@ RowCall DescribeNorm(const Mki::LaunchParam &launch)
     return call;
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::NormOp

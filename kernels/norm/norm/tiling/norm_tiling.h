@@ -2,7 +2,10 @@
 
 #include "kernels/shared/rows/rows.h"
 
-namespace AsdOps {
+namespace AsdOps::NormOp {
+using namespace Rows;
+
+enum Input : uint8_t { X, WEIGHT, BIAS, RESIDUAL };
 
 inline constexpr std::array kNormInputs = {ROW_X, ROW_WEIGHT, ROW_BIAS, ROW_RESIDUAL};
 
@@ -12,4 +15,4 @@ inline constexpr int kCentreMoves = 2;
 /// For `RowFamilies`, whose tiling is `RowTiling`.
 RowCall DescribeNorm(const Mki::LaunchParam &launch);
 
-} // namespace AsdOps
+} // namespace AsdOps::NormOp

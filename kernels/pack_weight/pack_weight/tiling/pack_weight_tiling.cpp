@@ -2,24 +2,27 @@
 
 #include <algorithm>
 
-namespace AsdOps {
+namespace AsdOps::PackWeightOp {
 using namespace Mki;
 
 Status PackWeightTiling(const LaunchParam &launch, KernelInfo &info)
 {
     auto &tiling = info.NewTiling<PackWeightTilingData>();
-    const TensorDesc &weight = launch.GetInDesc(0);
+    const TensorDesc &weight = launch.GetInDesc(WEIGHT);
     const Dims strides = weight.Strides();
     const PackedLayout layout = PackedLayout::Of(launch.GetOutDesc(0));
-    tiling.columns = weight.dims[0];
-    tiling.depth = weight.dims[1];
-    tiling.strides = {strides[1], strides[0]};
+    const size_t rowAxis = weight.Rank() - 2;
+    tiling.experts = PackedLayout::ExpertsOf(weight);
+    tiling.expertStride = rowAxis != 0 ? strides[0] : 0;
+    tiling.columns = weight.dims[rowAxis];
+    tiling.depth = weight.dims.back();
+    tiling.strides = {strides.back(), strides[rowAxis]};
     tiling.layout = layout;
     tiling.chunksPerGroup = std::max<int64_t>(layout.chunksPerGroup, 1);
     tiling.groups = RoundUp(CeilDiv(layout.chunks, tiling.chunksPerGroup), layout.chunksPerGroup != 0 ? 2 : 1);
 
     const Target &target = launch.GetTarget();
-    const int64_t panels = layout.chunks != 0 ? layout.panels : 0;
+    const int64_t panels = layout.chunks != 0 ? tiling.experts * layout.panels : 0;
     if (target.IsCpu()) {
         tiling.split = SplitWork(panels, 4.0 * static_cast<double>(layout.panelBytes), target);
     } else {
@@ -31,4 +34,4 @@ Status PackWeightTiling(const LaunchParam &launch, KernelInfo &info)
     return {};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::PackWeightOp

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "kernels/common/scratch.h"
 #include "kernels/common/shapes.h"
 
-namespace AsdOps {
+namespace AsdOps::ReduceOp {
 using namespace Mki;
 namespace {
 
@@ -22,7 +23,7 @@ struct Terms {
 
 Terms TermsOf(const LaunchParam &launch)
 {
-    const TensorDesc &x = launch.GetInDesc(0);
+    const TensorDesc &x = launch.GetInDesc(X);
     const Dims strides = x.Strides();
     const AxisSet axes = *ReducedAxes(launch);
     Layout layout;
@@ -109,7 +110,7 @@ Status Tile(const LaunchParam &launch, KernelInfo &info, const Terms &terms, boo
               .outputCount = launch.GetOutDesc(0).Numel(),
               .terms = terms.view,
               .pieces = pieces};
-    (target.IsCpu() ? TileForCpu : TileForGpu)(ElementSize(launch.GetInDesc(0).dtype), target, tiling);
+    (target.IsCpu() ? TileForCpu : TileForGpu)(ElementSize(launch.GetInDesc(X).dtype), target, tiling);
     return DeclareScratch(info, pieces.count > 1 ? pieces.count * tiling.outputCount : 0,
                           ReduceTilingData::kPartialBytes);
 }
@@ -119,7 +120,7 @@ Status Tile(const LaunchParam &launch, KernelInfo &info, const Terms &terms, boo
 Result<AxisSet> ReducedAxes(const LaunchParam &launch)
 {
     const Dims &axes = launch.GetParam<OpParam::Reduce>().axes;
-    const size_t rank = launch.GetInDesc(0).Rank();
+    const size_t rank = launch.GetInDesc(X).Rank();
     if (axes.empty()) {
         return AxisSet((1U << rank) - 1);
     }
@@ -170,4 +171,4 @@ Status SplitReduceTiling(const LaunchParam &launch, KernelInfo &info)
                 Pieces::Of(terms.count, LeastPiece(terms, launch.GetTarget()), most));
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::ReduceOp

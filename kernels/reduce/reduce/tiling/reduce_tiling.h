@@ -5,7 +5,9 @@
 #include "kernels/common/work_split.h"
 #include "kernels/reduce/reduce_functions.h"
 
-namespace AsdOps {
+namespace AsdOps::ReduceOp {
+
+enum Input : uint8_t { X };
 
 /// An item is one piece of one output's terms, and is numbered `piece * outputCount + output`.
 ///
@@ -58,4 +60,4 @@ Mki::Status InnerReduceTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &i
 Mki::Status OuterReduceTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
 Mki::Status SplitReduceTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
 
-} // namespace AsdOps
+} // namespace AsdOps::ReduceOp

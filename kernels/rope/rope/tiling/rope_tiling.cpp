@@ -2,9 +2,8 @@
 
 #include "asdops/params/rope.h"
 
-namespace AsdOps {
+namespace AsdOps::RopeOp {
 using namespace Mki;
-using enum RopeTilingData::Input;
 namespace {
 
 RopeHeads HeadsOf(const LaunchParam &launch, size_t input)
@@ -42,4 +41,4 @@ Status RopeTiling(const LaunchParam &launch, KernelInfo &info)
     return {};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::RopeOp

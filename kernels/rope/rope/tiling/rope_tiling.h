@@ -4,7 +4,10 @@
 #include "kernels/common/value_check.h"
 #include "kernels/common/work_split.h"
 
-namespace AsdOps {
+namespace AsdOps::RopeOp {
+
+/// The outputs are numbered like the first two.
+enum Input : uint8_t { Q, K, COS, SIN, POSITIONS };
 
 /// q or k, and its output.
 struct RopeHeads {
@@ -15,9 +18,6 @@ struct RopeHeads {
 MKI_FIELDS(RopeHeads, count, fromStrides, toStrides);
 
 struct RopeTilingData {
-    /// The outputs are numbered like the first two.
-    enum Input : uint8_t { Q, K, COS, SIN, POSITIONS };
-
     int64_t headSize = 0;
     int64_t pairs = 0; ///< Of a head.
     bool pairsHalves = false;
@@ -33,4 +33,4 @@ MKI_FIELDS(RopeTilingData, headSize, pairs, pairsHalves, q, k, cosStrides, sinSt
 
 Mki::Status RopeTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
 
-} // namespace AsdOps
+} // namespace AsdOps::RopeOp

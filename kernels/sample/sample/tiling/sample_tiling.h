@@ -4,13 +4,13 @@
 #include "kernels/common/teams.h"
 #include "kernels/common/work_split.h"
 
-namespace AsdOps {
+namespace AsdOps::SampleOp {
+
+enum Input : uint8_t { LOGITS, TEMPERATURE, TOP_K, TOP_P, MIN_P, RNG };
 
 /// One pass finds the best logit of each leaf, a run of tokens. All later ones skip the leaves that the settings have
 /// cut off, which is nearly all of them. kernels/sample/sample/token_draw.h has those steps.
 struct SampleTilingData {
-    enum Input : uint8_t { LOGITS, TEMPERATURE, TOP_K, TOP_P, MIN_P, RNG };
-
     static constexpr int64_t kCpuLeafTokens = 128;
     static constexpr int64_t kGpuLeafTokens = 256;
     static constexpr int32_t kGpuMostThreads = 512;
@@ -39,4 +39,4 @@ MKI_FIELDS(SampleTilingData, rows, tokens, rowStrides, tokenStride, outStride, i
 
 Mki::Status SampleTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
 
-} // namespace AsdOps
+} // namespace AsdOps::SampleOp

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace AsdOps {
+namespace AsdOps::ScatterElementsOp {
 using namespace Mki;
 
 Status ScatterLanesTiling(const LaunchParam &launch, KernelInfo &info)
@@ -10,7 +10,7 @@ Status ScatterLanesTiling(const LaunchParam &launch, KernelInfo &info)
     using Tiling = ScatterLanesTilingData;
     const ScatterCall call(launch);
     const Target &target = launch.GetTarget();
-    const TensorDType dtype = launch.GetInDesc(0).dtype;
+    const TensorDType dtype = launch.GetInDesc(X).dtype;
     const ScatterAxis &axis = call.along;
     Layout lanes = {call.dims, {call.ofY, call.ofIndices, call.ofUpdates}};
     lanes.dims[call.axis] = 1;
@@ -21,7 +21,6 @@ Status ScatterLanesTiling(const LaunchParam &launch, KernelInfo &info)
     }
 
     constexpr int64_t kLeastLanesAcross = 4;
-    constexpr int64_t kCacheLine = 64;
     const int64_t columns = tiling.lanes.Columns();
     const int64_t width = ElementSize(dtype);
     tiling.runsAlongAxis =
@@ -29,7 +28,7 @@ Status ScatterLanesTiling(const LaunchParam &launch, KernelInfo &info)
     tiling.sharesIndices = !tiling.runsAlongAxis && tiling.lanes.ColumnStride(Tiling::INDICES) == 0;
     const int64_t updateBytes = tiling.sharesIndices ? 2 * width : 32; // what could be copied in the time of one
     tiling.split = SplitWork(tiling.lanes.Count(), static_cast<double>(updateBytes) * static_cast<double>(axis.length),
-                             target, tiling.runsAlongAxis ? 1 : kCacheLine / width);
+                             target, tiling.runsAlongAxis ? 1 : kCacheLineBytes / width);
 
     const bool hasSums = tiling.adds && kFloatDtypes.Contains(dtype);
     const int64_t laneBytes = axis.extent * (hasSums ? int64_t{sizeof(double)} : width);
@@ -43,14 +42,14 @@ Status ScatterLanesTiling(const LaunchParam &launch, KernelInfo &info)
         // A vector converts this many elements in the time that one is looked up twice more.
         constexpr int64_t kElementsPerUpdate = 6;
         tiling.widensAll = !tiling.sharesIndices && axis.extent / kElementsPerUpdate < axis.length;
-        const TensorDesc &x = launch.GetInDesc(0);
+        const TensorDesc &x = launch.GetInDesc(X);
         tiling.readsX = tiling.widensAll && tiling.lanes.Count() * axis.extent == x.Numel() &&
                         x.Strides() == launch.GetOutDesc(0).Strides();
         const int64_t words = tiling.sharesIndices ? axis.extent + axis.length : tiling.lanesPerStrip * axis.extent;
-        tiling.scratchWordsPerTask = RoundUp(words, kCacheLine / sizeof(double));
+        tiling.scratchWordsPerTask = RoundUp(words, kCacheLineBytes / sizeof(double));
         info.SetScratchBytes(static_cast<size_t>(tiling.split.tasks * tiling.scratchWordsPerTask) * sizeof(double));
     }
     return {};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::ScatterElementsOp

@@ -3,7 +3,7 @@
 #include "kernels/common/work_split.h"
 #include "kernels/scatter_elements/scatter_call.h"
 
-namespace AsdOps {
+namespace AsdOps::ScatterElementsOp {
 
 /// A CPU thread owns whole lanes, and makes their updates in order. It takes a strip of neighbouring lanes at a time.
 struct ScatterLanesTilingData {
@@ -31,4 +31,4 @@ MKI_FIELDS(ScatterLanesTilingData, lanes, axis, indices, adds, runsAlongAxis, sh
 Mki::Status ScatterLanesTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
 Mki::Status UpdateLanesOnCpu(const Mki::KernelArgs &args);
 
-} // namespace AsdOps
+} // namespace AsdOps::ScatterElementsOp

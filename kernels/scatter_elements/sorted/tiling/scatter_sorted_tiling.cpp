@@ -5,11 +5,11 @@
 
 #include "kernels/common/strides.h"
 
-namespace AsdOps {
+namespace AsdOps::ScatterElementsOp {
 using namespace Mki;
 namespace {
 
-using Tiling = ScatterSortedTilingData;
+using SortedTiling = ScatterSortedTilingData;
 
 // A key has its update's place along the axis in this many low bits.
 int32_t PlaceBits(const ScatterAxis &axis)
@@ -21,9 +21,9 @@ LaunchShape SortShape(int64_t keys, int64_t keysPerLane, const Target &target)
 {
     // Short lanes share a block.
     const int64_t least = std::clamp<int64_t>(std::bit_ceil<uint64_t>(keys), 64, 512);
-    const int64_t perBlock = std::clamp(keysPerLane, least, Tiling::kMaxKeysPerBlock);
+    const int64_t perBlock = std::clamp(keysPerLane, least, SortedTiling::kMaxKeysPerBlock);
     return {std::min(CeilDiv(keys, perBlock), int64_t{32} * target.workers),
-            std::min(static_cast<int32_t>(perBlock / 2), Tiling::kMaxSortThreads),
+            std::min(static_cast<int32_t>(perBlock / 2), SortedTiling::kMaxSortThreads),
             static_cast<int32_t>(perBlock * sizeof(int64_t))};
 }
 
@@ -44,7 +44,7 @@ Status ScatterSortedTiling(const LaunchParam &launch, KernelInfo &info)
     const ScatterCall call(launch);
     const Target &target = launch.GetTarget();
     const size_t rank = call.dims.size();
-    auto &tiling = info.NewTiling<Tiling>();
+    auto &tiling = info.NewTiling<SortedTiling>();
     tiling = {.axis = call.along, .indices = call.indices, .adds = call.Adds()};
     if (call.indices.elements == 0 || call.along.extent == 0) {
         return {};
@@ -52,7 +52,7 @@ Status ScatterSortedTiling(const LaunchParam &launch, KernelInfo &info)
     tiling.placeBits = PlaceBits(call.along);
     const int64_t keysPerLane = int64_t{1} << tiling.placeBits;
 
-    TensorDesc sortedLanes = launch.GetInDesc(1);
+    TensorDesc sortedLanes = launch.GetInDesc(INDICES);
     sortedLanes.strides = sortedLanes.Strides();
     Extents ofKeys = call.dims;
     tiling.keys = keysPerLane;
@@ -64,18 +64,18 @@ Status ScatterSortedTiling(const LaunchParam &launch, KernelInfo &info)
     }
     tiling.sortedLanes = FlatView::Of(sortedLanes);
     tiling.sort = SortShape(tiling.keys, keysPerLane, target);
-    const bool merges = keysPerLane > Tiling::kMaxKeysPerBlock;
+    const bool merges = keysPerLane > SortedTiling::kMaxKeysPerBlock;
     tiling.merge = merges ? GridFor(tiling.keys, target) : LaunchShape();
     info.SetScratchBytes(static_cast<size_t>(tiling.keys) * (merges ? 2 : 1) * sizeof(int64_t));
 
     const Extents ofPosition = PositionStrides(call.dims, call.ofIndices);
     Layout layout = {call.dims, {call.ofUpdates, call.ofY, ofPosition, ofKeys}};
-    layout.strides[Tiling::Y][call.axis] = 0;
-    layout.strides[Tiling::KEYS][call.axis] = 1;
+    layout.strides[SortedTiling::Y][call.axis] = 0;
+    layout.strides[SortedTiling::KEYS][call.axis] = 1;
     tiling.layout = layout.Collapsed();
     tiling.positionStride = ofPosition[call.axis];
     tiling.walk = PacketWalk::Over(tiling.layout, 1, target);
     return {};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::ScatterElementsOp

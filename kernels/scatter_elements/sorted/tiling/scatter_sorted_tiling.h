@@ -3,7 +3,7 @@
 #include "kernels/common/packet_walk.h"
 #include "kernels/scatter_elements/scatter_call.h"
 
-namespace AsdOps {
+namespace AsdOps::ScatterElementsOp {
 
 /// A GPU sorts the updates of each lane by their target and then their place. One thread then makes all updates of an
 /// element, in order and with no atomics. Lanes whose indices are the same memory share one sort.
@@ -35,4 +35,4 @@ Mki::Verdict CheckScatterSorted(const Mki::LaunchParam &launch);
 Mki::Status ScatterSortedTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
 Mki::Status UpdateSortedOnCuda(const Mki::KernelArgs &args);
 
-} // namespace AsdOps
+} // namespace AsdOps::ScatterElementsOp

@@ -14,7 +14,7 @@
 #include "kernels/shared/attention/cpu/row_steps-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::Attention::HWY_NAMESPACE {
 namespace {
 
 using Mki::kFloatDtypes;
@@ -320,11 +320,11 @@ void MergeSpans(const AttentionTask &task, const SequenceWork &work, int64_t key
 }
 
 } // namespace
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::Attention::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace AsdOps {
+namespace AsdOps::Attention {
 
 HWY_EXPORT(AttendItem);
 HWY_EXPORT(MergeSpans);
@@ -334,5 +334,5 @@ Mki::Status AttentionOnCpu(const Mki::KernelArgs &args)
     return RunAttention(args, {HWY_DYNAMIC_DISPATCH(AttendItem), HWY_DYNAMIC_DISPATCH(MergeSpans)});
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Attention
 #endif

@@ -5,7 +5,7 @@
 #include <optional>
 #include <span>
 
-namespace AsdOps {
+namespace AsdOps::Attention {
 using namespace Mki;
 namespace {
 
@@ -50,7 +50,6 @@ int64_t HeadsPerItem(const AttentionTilingData &tiling, const SequenceWork &work
 
 Status RunAttention(const KernelArgs &args, AttentionLoops loops)
 {
-    constexpr size_t kLineBytes = 64;
     constexpr double kItemsPerTask = 3;
     const auto &tiling = args.Tiling<AttentionTilingData>();
     const Target &target = args.launch.GetTarget();
@@ -77,8 +76,7 @@ Status RunAttention(const KernelArgs &args, AttentionLoops loops)
     }
 
     // Items differ in length, so each task takes the next when it is free. No bit depends on which task that is.
-    auto *scratch = args.Scratch<std::byte>(tiling.deviceAt);
-    scratch += -reinterpret_cast<uintptr_t>(scratch) % kLineBytes;
+    auto *scratch = ScratchPart(args, tiling.deviceAt);
     const auto itemOf = [&](int64_t number) { return schedule.Item(call, tiling.tileRows, number); };
     const auto shareOut = [&](int64_t count, int64_t takers, const auto &run) {
         std::atomic<int64_t> next = takers;
@@ -109,4 +107,4 @@ Status RunAttention(const KernelArgs &args, AttentionLoops loops)
     return error.ToStatus();
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Attention

@@ -7,7 +7,7 @@
 #include "kernels/shared/attention/call.h"
 #include "kernels/shared/attention/schedule.h"
 
-namespace AsdOps {
+namespace AsdOps::Attention {
 
 struct AttentionTask {
     const AttentionCall &call;
@@ -26,4 +26,4 @@ struct AttentionLoops {
 
 Mki::Status RunAttention(const Mki::KernelArgs &args, AttentionLoops loops);
 
-} // namespace AsdOps
+} // namespace AsdOps::Attention

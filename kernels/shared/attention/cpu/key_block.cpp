@@ -1,6 +1,6 @@
 #include "kernels/shared/attention/cpu/key_block.h"
 
-namespace AsdOps {
+namespace AsdOps::Attention {
 
 void KeyBlock::Locate(const AttentionCall &call, const WorkItem &item, int64_t firstKey)
 {
@@ -42,7 +42,7 @@ void BlockPrefetcher::Aim(const AttentionCall &call, const WorkItem &item, const
             while (key > first + keys.begin && addressOf(key - 1) + bytes == addressOf(key)) {
                 --key;
             }
-            stream.runs[runs] = {addressOf(key) / kLineBytes * kLineBytes, end};
+            stream.runs[runs] = {addressOf(key) / kCacheLineBytes * kCacheLineBytes, end};
             steps += CeilDiv(static_cast<int64_t>(end - stream.runs[runs].begin), kStepBytes);
         }
         stream.now = {};
@@ -52,4 +52,4 @@ void BlockPrefetcher::Aim(const AttentionCall &call, const WorkItem &item, const
     stepsLeft_ = mostSteps * kStreams;
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Attention

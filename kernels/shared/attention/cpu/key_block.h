@@ -9,7 +9,7 @@
 #include "kernels/shared/attention/call.h"
 #include "kernels/shared/attention/schedule.h"
 
-namespace AsdOps {
+namespace AsdOps::Attention {
 
 inline constexpr int64_t kBlockKeys = AttentionTaskLayout::kBlockKeys;
 
@@ -47,19 +47,18 @@ public:
         const auto [first, end] = stream.now;
         stream.now.begin = first + kStepBytes;
         if (first + kStepBytes <= end) [[likely]] {
-            for (uintptr_t offset = 0; offset < kStepBytes; offset += kLineBytes) {
+            for (uintptr_t offset = 0; offset < kStepBytes; offset += kCacheLineBytes) {
                 Fetch(first + offset);
             }
             return;
         }
 #pragma GCC unroll 1
-        for (uintptr_t address = first; address < end; address += kLineBytes) {
+        for (uintptr_t address = first; address < end; address += kCacheLineBytes) {
             Fetch(address);
         }
     }
 
 private:
-    static constexpr uintptr_t kLineBytes = 64;
     static constexpr uint64_t kStreams = 8;
     static constexpr int64_t kKeysPerStream = 2 * kBlockKeys / kStreams;
 
@@ -84,4 +83,4 @@ private:
     Stream streams_[kStreams];
 };
 
-} // namespace AsdOps
+} // namespace AsdOps::Attention

@@ -14,7 +14,10 @@
 #include "kernels/shared/gemm/cpu/gemm-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::Attention::HWY_NAMESPACE {
+using namespace AsdOps::HWY_NAMESPACE;
+using namespace Gemm::HWY_NAMESPACE;
+using namespace Gemm;
 
 /// A matrix of `depth` rows, cut into panels of `kTileColumns` columns that are each row-major with no gaps.
 struct Panels {
@@ -62,7 +65,7 @@ HWY_INLINE void ForEachElementOfKeys(const T *from, const KeyOffsets *keys, Bloc
                 ofKey = LoadLanes(d, at);
             }
         }
-        Detail::TransposeSquare(square);
+        Gemm::HWY_NAMESPACE::Impl::TransposeSquare(square);
     }
 #pragma GCC unroll 32
     for (int64_t element = 0; element < kSquareElements<T>; ++element) {
@@ -101,7 +104,7 @@ HWY_NOINLINE void PackKeys(HeadView<T> head, const KeyBlock &block, Panels panel
                 hn::Store(LoadLanes(FloatLanes(), head.data + keys[i].k + element * head.stride, count, head.stride),
                           FloatLanes(), square + i * kFloatLanes);
             }
-            Detail::StoreTransposed(square, count, panels.At(element, key), kTileColumns);
+            Gemm::HWY_NAMESPACE::Impl::StoreTransposed(square, count, panels.At(element, key), kTileColumns);
         }
     }
 }
@@ -134,7 +137,7 @@ HWY_NOINLINE void PackValues(HeadView<T> head, const KeyBlock &block, Panels pan
     }
 }
 
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::Attention::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

@@ -15,7 +15,7 @@
 #include "kernels/shared/attention/cpu/panels-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::Attention::HWY_NAMESPACE {
 
 /// The most rows of a strip that reads the cache.
 inline constexpr int64_t kDirectRows = 4;
@@ -34,7 +34,7 @@ struct Strip {
     const float *decays = nullptr; ///< With one for each row, `to = to · decay + left × right`.
 };
 
-namespace Detail {
+namespace Impl {
 
 struct PanelRows {
     static constexpr bool kIsInPairs = false;
@@ -166,17 +166,17 @@ void ScoreStripOf(const Strip &strip, const T *head, const KeyOffsets *keys, Blo
                          HWY_ATTR { hn::Store(sum, d, strip.to + row * strip.toStride + i * kFloatLanes); });
 }
 
-} // namespace Detail
+} // namespace Impl
 
 /// For up to `kTileRows` rows and `kTileColumns` columns of a panel, filled up to whole vectors. With `decays`, a term
 /// that is masked is skipped, since it may be NaN.
 HWY_INLINE void MultiplyByPanel(const Strip &strip, const float *panel, int64_t columns, BlockPrefetcher &prefetcher)
 {
     static constexpr auto kFunctions = []<int64_t... I>(std::integer_sequence<int64_t, I...>) {
-        return std::array{&Detail::MultiplyStripOf<I / kTileVectors + 1, I % kTileVectors + 1, Detail::PanelRows>...};
+        return std::array{&Impl::MultiplyStripOf<I / kTileVectors + 1, I % kTileVectors + 1, Impl::PanelRows>...};
     }(std::make_integer_sequence<int64_t, kTileRows * kTileVectors>());
     if (!kFunctions[(strip.rows - 1) * kTileVectors + (columns - 1) / kFloatLanes](strip, {panel}, prefetcher)) {
-        Detail::AddUnmaskedTerms(strip, panel, columns);
+        Impl::AddUnmaskedTerms(strip, panel, columns);
     }
 }
 
@@ -185,7 +185,7 @@ template <class T>
 HWY_INLINE void MultiplyByKeys(const Strip &strip, const T *head, const KeyOffsets *keys, BlockPrefetcher &prefetcher)
 {
     static constexpr auto kFunctions = []<int64_t... I>(std::integer_sequence<int64_t, I...>) {
-        return std::array{&Detail::ScoreStripOf<I + 1, T>...};
+        return std::array{&Impl::ScoreStripOf<I + 1, T>...};
     }(std::make_integer_sequence<int64_t, kDirectRows>());
     kFunctions[strip.rows - 1](strip, head, keys, prefetcher);
 }
@@ -195,12 +195,12 @@ template <class T>
 HWY_INLINE bool MultiplyByValues(const Strip &strip, const T *head, const KeyOffsets *keys, BlockPrefetcher &prefetcher)
 {
     static constexpr auto kFunctions = []<int64_t... I>(std::integer_sequence<int64_t, I...>) {
-        return std::array{&Detail::MultiplyStripOf<I + 1, kTileVectors, Detail::CachedValues<T>>...};
+        return std::array{&Impl::MultiplyStripOf<I + 1, kTileVectors, Impl::CachedValues<T>>...};
     }(std::make_integer_sequence<int64_t, kDirectRows>());
     return kFunctions[strip.rows - 1](strip, {head, keys}, prefetcher);
 }
 
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::Attention::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

@@ -15,7 +15,10 @@
 #include "kernels/shared/gemm/cpu/matrix-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::Attention::HWY_NAMESPACE {
+using namespace AsdOps::HWY_NAMESPACE;
+using namespace Gemm::HWY_NAMESPACE;
+using namespace Gemm;
 
 template <class T> void ReadQuery(const AttentionCall &call, int64_t offset, float *to)
 {
@@ -120,7 +123,7 @@ HWY_INLINE void Weigh(float *scores, float max, float decay, float *weightSums)
     hn::Store(sum, d, weightSums);
 }
 
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::Attention::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

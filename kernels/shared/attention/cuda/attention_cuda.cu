@@ -2,7 +2,7 @@
 #include "kernels/shared/attention/cuda/few_rows.cuh"
 #include "kernels/shared/attention/kernels.h"
 
-namespace AsdOps {
+namespace AsdOps::Attention {
 using namespace Mki;
 namespace {
 
@@ -134,11 +134,11 @@ Status AttentionOnCuda(const KernelArgs &args)
     const auto &tiling = args.Tiling<Tiling>();
     const AttentionProblem &problem = tiling.problem;
     const AttentionLaunch launch = {AttentionCall::Of(problem, args.launch), AttentionSchedule::Of(args),
-                                    args.Scratch<uint8_t>(tiling.deviceAt)};
+                                    ScratchPart<uint8_t>(args, tiling.deviceAt)};
     MKI_RETURN_IF_ERROR(Launch(Schedule, tiling.schedule, args, tiling, launch, args.run.stream->GetErrorRecord()));
     MKI_RETURN_IF_ERROR(tiling.usesTensorCores ? AttendOnTensorCores(args, launch)
                                                : Launch(AttendFewRows, tiling.attend, args, launch));
     return Launch(MergeSpans, tiling.merge, args, launch, std::min(tiling.splitRows, problem.queries * problem.group));
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Attention

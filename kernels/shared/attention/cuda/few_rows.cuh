@@ -6,7 +6,7 @@
 #include "kernels/common/cuda/block_reduce.cuh"
 #include "kernels/shared/attention/cuda/items.cuh"
 
-namespace AsdOps {
+namespace AsdOps::Attention {
 
 class FewRowsAttender {
 public:
@@ -268,4 +268,4 @@ private:
     int valueSize_;
 };
 
-} // namespace AsdOps
+} // namespace AsdOps::Attention

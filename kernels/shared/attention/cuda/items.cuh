@@ -10,7 +10,7 @@
 #include "kernels/shared/attention/schedule.h"
 #include "kernels/shared/attention/shared_memory.h"
 
-namespace AsdOps {
+namespace AsdOps::Attention {
 
 /// The offset of a row that must not be read.
 inline constexpr int64_t kUnusedRow = -1;
@@ -131,4 +131,4 @@ __device__ void GatherRows(const ScatteredRows &from, const Store &store)
     }
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Attention

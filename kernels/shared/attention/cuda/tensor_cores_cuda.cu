@@ -15,7 +15,7 @@
 #include "kernels/common/cuda/mma.cuh"
 #include "kernels/shared/attention/cuda/few_rows.cuh"
 
-namespace AsdOps {
+namespace AsdOps::Attention {
 using namespace Mki;
 namespace {
 
@@ -477,4 +477,4 @@ Status AttendOnTensorCores(const KernelArgs &args, const AttentionLaunch &launch
     return Launch(kernel, args.Tiling<AttentionTilingData>().attend, args, launch);
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Attention

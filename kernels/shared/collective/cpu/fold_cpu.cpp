@@ -9,7 +9,8 @@
 #include "kernels/common/cpu/functions-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::Collective::HWY_NAMESPACE {
+using namespace AsdOps::HWY_NAMESPACE;
 namespace {
 
 template <class T, class Function> void Fold(std::byte *to, const std::byte *terms, int64_t rows, int64_t count)
@@ -40,15 +41,15 @@ FoldFunction FoldOf(Mki::TensorDType dtype, ReduceType type)
 }
 
 } // namespace
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::Collective::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace AsdOps {
+namespace AsdOps::Collective {
 
 HWY_EXPORT(FoldOf);
 
 FoldFunction FindFold(Mki::TensorDType dtype, ReduceType type) { return HWY_DYNAMIC_DISPATCH(FoldOf)(dtype, type); }
 
-} // namespace AsdOps
+} // namespace AsdOps::Collective
 #endif

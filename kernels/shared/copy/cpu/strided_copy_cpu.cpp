@@ -5,7 +5,7 @@
 #include "kernels/common/cpu/copy_tile.h"
 #include "kernels/shared/copy/strided_copy.h"
 
-namespace AsdOps {
+namespace AsdOps::Copy {
 using namespace Mki;
 
 void CopyTiles(const CopyTiling &tiling, std::byte *to, const std::byte *from, int64_t begin, int64_t end)
@@ -48,4 +48,4 @@ Status CopyViewOnCpu(const KernelArgs &args, const CopyTiling &tiling, std::byte
     return {};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Copy

@@ -1,7 +1,7 @@
 #include "kernels/common/cuda/packet.cuh"
 #include "kernels/shared/copy/parts.h"
 
-namespace AsdOps {
+namespace AsdOps::Copy {
 using namespace Mki;
 namespace {
 
@@ -95,4 +95,4 @@ Status CopyPartsOnCuda(const KernelArgs &args)
     return {};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Copy

@@ -2,7 +2,8 @@
 #include "kernels/shared/copy/strided_copy.h"
 #include "kernels/shared/pointwise/pointwise.h"
 
-namespace AsdOps {
+namespace AsdOps::Copy {
+using namespace Pointwise;
 using namespace Mki;
 namespace {
 
@@ -73,4 +74,4 @@ Status CopyViewOnCuda(const KernelArgs &args, const CopyTiling &tiling, std::byt
     });
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Copy

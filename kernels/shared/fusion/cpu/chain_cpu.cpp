@@ -7,14 +7,14 @@
 #include "kernels/shared/fusion/chain.h"
 #include "kernels/shared/pointwise/cpu/pointwise_loops.h"
 
-namespace AsdOps {
+namespace AsdOps::Fusion {
+using namespace Pointwise;
 using namespace Mki;
 namespace {
 
-constexpr int64_t kCacheLine = 64;
 constexpr int64_t kBlockElements = 512;
 
-struct alignas(kCacheLine) BlockBuffer {
+struct alignas(kCacheLineBytes) BlockBuffer {
     std::byte bytes[kBlockElements * sizeof(float)];
 };
 
@@ -43,7 +43,7 @@ public:
         for (int64_t at = begin; at < end;) {
             Block block = {at / rowLength, at % rowLength, 1, 0, args_.Out(0) + at * width_};
             block.columns = std::min({rowLength - block.column, end - at, kBlockElements});
-            const auto gap = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(block.output) % kCacheLine);
+            const auto gap = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(block.output) % kCacheLineBytes);
             if (last_ > 0 && block.columns == rowLength && 2 * rowLength <= kBlockElements) {
                 const int64_t height = tiling_.dims[last_ - 1];
                 block.rows = std::min(std::min(end - at, kBlockElements) / rowLength, height - block.row % height);
@@ -124,4 +124,4 @@ Status ChainOnCpu(const KernelArgs &args)
     return {};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Fusion

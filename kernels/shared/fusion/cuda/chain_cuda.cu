@@ -5,7 +5,8 @@
 #include "kernels/shared/pointwise/activation_functions.h"
 #include "kernels/shared/pointwise/elewise_functions.h"
 
-namespace AsdOps {
+namespace AsdOps::Fusion {
+using namespace Pointwise;
 using namespace Mki;
 namespace {
 
@@ -130,4 +131,4 @@ Status ChainOnCuda(const KernelArgs &args)
     return Launch(RunChain, tiling.walk.launch, args, tiling, operands);
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Fusion

@@ -20,7 +20,7 @@
 #include "kernels/shared/gemm/cpu/matrix-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::Gemm::HWY_NAMESPACE {
 
 /// Three quarters of the vector registers hold sums.
 inline constexpr int64_t kTileVectors = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
@@ -48,7 +48,7 @@ struct TileProduct {
     std::array<LineStream, 3> soon = {};
 };
 
-namespace Detail {
+namespace Impl {
 
 template <int64_t Rows, int64_t Vectors> void MultiplyTileOf(const TileProduct &tile)
 {
@@ -94,7 +94,7 @@ template <int64_t... I> constexpr auto TileFunctions(std::integer_sequence<int64
     return std::array{&MultiplyTileOf<I / kTileVectors + 1, I % kTileVectors + 1>...};
 }
 
-} // namespace Detail
+} // namespace Impl
 
 /// Packs `right [depth, columns]`. The panel of column c starts at `panels + c * depth`.
 template <class T> void PackPanels(MatrixView<const T> right, int64_t depth, int64_t columns, float *panels)
@@ -114,11 +114,11 @@ template <class T> void PackPanels(MatrixView<const T> right, int64_t depth, int
 HWY_INLINE void MultiplyTile(const TileProduct &tile, int64_t rows, int64_t columns)
 {
     static constexpr auto kFunctions =
-        Detail::TileFunctions(std::make_integer_sequence<int64_t, kTileRows * kTileVectors>());
+        Impl::TileFunctions(std::make_integer_sequence<int64_t, kTileRows * kTileVectors>());
     kFunctions[(rows - 1) * kTileVectors + (columns - 1) / kFloatLanes](tile);
 }
 
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::Gemm::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

@@ -13,7 +13,7 @@
 #include "kernels/shared/gemm/cpu/matrix-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::Gemm::HWY_NAMESPACE {
 
 /// One run of a long sum.
 struct Run {
@@ -57,7 +57,7 @@ inline void MergeRun(Run run, float *sums, float *kept, int64_t count)
     MergeGroup(run, sums, kept + count, count);
 }
 
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::Gemm::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

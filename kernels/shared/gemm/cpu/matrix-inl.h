@@ -15,7 +15,8 @@
 #include "kernels/shared/gemm/matrix_product.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::Gemm::HWY_NAMESPACE {
+using namespace AsdOps::HWY_NAMESPACE;
 
 using FloatLanes = hn::ScalableTag<float>;
 using FloatVector = hn::Vec<FloatLanes>;
@@ -28,7 +29,7 @@ template <class T> struct MatrixView {
     MatrixView From(int64_t row, int64_t column) const { return {data + strides.Offset(row, column), strides}; }
 };
 
-namespace Detail {
+namespace Impl {
 
 // Calls `visit(row, column)` for whole vectors, with a count for partial ones, and with a count and the stride where
 // elements lie apart. Each has a loop of its own, so that narrow matrices pay for no branches.
@@ -131,7 +132,7 @@ void WidenColumnMajor(const MatrixView<const T> &from, int64_t rows, int64_t col
     }
 }
 
-} // namespace Detail
+} // namespace Impl
 
 /// The `count` elements from `from` on, in the last lanes, and zeros before them. It reads the whole vector that ends
 /// with them, which is much quicker than a partial load.
@@ -148,16 +149,16 @@ HWY_NOINLINE void WidenMatrix(const MatrixView<const T> &from, int64_t rows, int
                               int64_t toStride)
 {
     if (from.strides.column != 1 && from.strides.row == 1) {
-        Detail::WidenColumnMajor(from, rows, columns, to, toStride);
+        Impl::WidenColumnMajor(from, rows, columns, to, toStride);
         return;
     }
     const FloatLanes d;
-    const int64_t first = Detail::RowsWithRoom(from.strides, rows, columns);
+    const int64_t first = Impl::RowsWithRoom(from.strides, rows, columns);
     for (int64_t row = 0; row < first; ++row) {
         const FloatVector withNext = LoadLanes(d, from.data + row * columns);
         hn::StoreU(hn::IfThenElseZero(hn::FirstN(d, columns), withNext), d, to + row * toStride);
     }
-    Detail::ForEachVector(
+    Impl::ForEachVector(
         first, rows, columns, from.strides.column, [=](int64_t row, int64_t column, auto... part) HWY_ATTR {
             hn::StoreU(LoadLanes(d, from.From(row, column).data, part...), d, to + row * toStride + column);
         });
@@ -167,34 +168,33 @@ HWY_NOINLINE void WidenMatrix(const MatrixView<const T> &from, int64_t rows, int
 template <class T>
 HWY_INLINE void AddMatrix(MatrixView<const T> bias, int64_t rows, int64_t columns, float *sums, int64_t stride)
 {
-    Detail::ForEachVector(
-        0, rows, columns, bias.strides.column, [=](int64_t row, int64_t column, auto... part) HWY_ATTR {
-            const FloatLanes d;
-            float *at = sums + row * stride + column;
-            hn::StoreU(hn::Add(hn::LoadU(d, at), LoadLanes(d, bias.From(row, column).data, part...)), d, at);
-        });
+    Impl::ForEachVector(0, rows, columns, bias.strides.column, [=](int64_t row, int64_t column, auto... part) HWY_ATTR {
+        const FloatLanes d;
+        float *at = sums + row * stride + column;
+        hn::StoreU(hn::Add(hn::LoadU(d, at), LoadLanes(d, bias.From(row, column).data, part...)), d, at);
+    });
 }
 
 /// Rounds float32 rows of whole vectors into `to [rows, columns]`.
 template <class T>
 HWY_INLINE void NarrowMatrix(const float *sums, int64_t stride, int64_t rows, int64_t columns, MatrixView<T> to)
 {
-    const int64_t first = Detail::RowsWithRoom(to.strides, rows, columns);
+    const int64_t first = Impl::RowsWithRoom(to.strides, rows, columns);
     for (int64_t row = 0; row < first; ++row) {
         StoreWholeLanes(hn::LoadU(FloatLanes(), sums + row * stride), to.data + row * columns);
     }
-    Detail::ForEachVector(first, rows, columns, to.strides.column,
-                          [=](int64_t row, int64_t column, auto... part) HWY_ATTR {
-                              const FloatVector values = hn::LoadU(FloatLanes(), sums + row * stride + column);
-                              if constexpr (sizeof...(part) == 0) {
-                                  StoreWholeLanes(values, to.From(row, column).data);
-                              } else {
-                                  StoreLanes(values, to.From(row, column).data, part...);
-                              }
-                          });
+    Impl::ForEachVector(first, rows, columns, to.strides.column,
+                        [=](int64_t row, int64_t column, auto... part) HWY_ATTR {
+                            const FloatVector values = hn::LoadU(FloatLanes(), sums + row * stride + column);
+                            if constexpr (sizeof...(part) == 0) {
+                                StoreWholeLanes(values, to.From(row, column).data);
+                            } else {
+                                StoreLanes(values, to.From(row, column).data, part...);
+                            }
+                        });
 }
 
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::Gemm::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

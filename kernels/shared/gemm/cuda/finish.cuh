@@ -6,7 +6,7 @@
 #include "kernels/common/cuda/long_sums.cuh"
 #include "kernels/shared/gemm/operands.h"
 
-namespace AsdOps {
+namespace AsdOps::Gemm {
 
 /// Adds the bias to the sums of `N` neighbouring columns, and rounds those that exist into the output.
 template <int N>
@@ -37,4 +37,4 @@ __device__ void Finish(const MatrixProduct &product, const ProductOperands &oper
     });
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Gemm

@@ -7,7 +7,7 @@
 #include "kernels/common/cuda/mma.cuh"
 #include "kernels/shared/gemm/tensor_cores.h"
 
-namespace AsdOps {
+namespace AsdOps::Gemm {
 
 /// Brings a factor of 16-bit floats to the tensor cores, one step of terms at a time. A line is a row of the left
 /// factor or a column of the right one. A stage keeps the order of global memory: `[line, term]` if `IsAlongTerms`.
@@ -101,4 +101,4 @@ private:
     uint32_t byteOffsets_[kPackets];
 };
 
-} // namespace AsdOps
+} // namespace AsdOps::Gemm

@@ -10,7 +10,7 @@
 #include "kernels/shared/gemm/cuda/finish.cuh"
 #include "kernels/shared/gemm/cuda/float_factor.cuh"
 
-namespace AsdOps {
+namespace AsdOps::Gemm {
 using namespace Mki;
 namespace {
 
@@ -283,4 +283,4 @@ Status TensorCoreGemmOnCuda(const KernelArgs &args)
     return Launch(AddSplits, tiling.addSplits, args, tiling, operands, partials);
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Gemm

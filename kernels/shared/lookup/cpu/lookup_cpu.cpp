@@ -11,7 +11,8 @@
 #include "kernels/common/cpu/bytes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::Lookup::HWY_NAMESPACE {
+using namespace AsdOps::HWY_NAMESPACE;
 namespace {
 
 using enum LookupCall::Operand;
@@ -27,8 +28,8 @@ bool GatherRuns(const Mki::KernelArgs &args, const Offsets &given, int64_t rows,
     const int64_t yStride = layout.RowStride(Y);
     const int64_t xStride = layout.RowStride(X);
     const int64_t indexStride = layout.RowStride(INDICES);
-    const std::byte *x = args.In(0);
-    const std::byte *indices = args.In(1);
+    const std::byte *x = args.In(kSourceInput);
+    const std::byte *indices = args.In(kIndicesInput);
     std::byte *y = args.Out(0);
     const auto runOf = [&](int64_t row) -> const std::byte * {
         const int64_t index = tiling.indices.ReadAt(indices, first[INDICES] + row * indexStride);
@@ -55,11 +56,11 @@ bool GatherRuns(const Mki::KernelArgs &args, const Offsets &given, int64_t rows,
 }
 
 } // namespace
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::Lookup::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace AsdOps {
+namespace AsdOps::Lookup {
 using namespace Mki;
 using enum LookupCall::Operand;
 namespace {
@@ -79,8 +80,8 @@ bool GatherStrided(const KernelArgs &args, const Offsets &first, int64_t rows, i
     bool isAllowed = true;
     for (int64_t row = 0; row < rows; ++row) {
         T *y = args.Out<T>(0) + first[Y] + row * layout.RowStride(Y);
-        const T *x = args.In<T>(0);
-        const Index *indices = args.In<Index>(1) + first[INDICES] + row * layout.RowStride(INDICES);
+        const T *x = args.In<T>(kSourceInput);
+        const Index *indices = args.In<Index>(kIndicesInput) + first[INDICES] + row * layout.RowStride(INDICES);
         const int64_t start = first[X] + row * layout.RowStride(X);
         for (int64_t column = 0; column < columns; ++column) {
             const int64_t index = indices[column * indexStride];
@@ -116,7 +117,7 @@ Status Gather(const KernelArgs &args, GatherBlock gather, const DataErrorKind &b
         }
     });
     // A second look finds the same error with any number of threads.
-    return needsCheck ? CheckValuesOnCpu(tiling.indices, args.In(1), badIndex) : Status();
+    return needsCheck ? CheckValuesOnCpu(tiling.indices, args.In(kIndicesInput), badIndex) : Status();
 }
 
 } // namespace
@@ -141,5 +142,5 @@ Status LookUpStridedOnCpu(const KernelArgs &args, const DataErrorKind &badIndex)
     return Gather(args, gather, badIndex);
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Lookup
 #endif

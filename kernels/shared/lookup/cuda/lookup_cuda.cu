@@ -1,7 +1,7 @@
 #include "kernels/common/cuda/packet.cuh"
 #include "kernels/shared/lookup/lookup.h"
 
-namespace AsdOps {
+namespace AsdOps::Lookup {
 using namespace Mki;
 namespace {
 
@@ -33,13 +33,13 @@ Status LookUpOnCuda(const KernelArgs &args, const DataErrorKind &badIndex)
 {
     const auto &tiling = args.Tiling<LookupTiling>();
     if (tiling.walk.packets == 0) {
-        return CheckValuesOnCuda(args, tiling.indices, args.In(1), badIndex);
+        return CheckValuesOnCuda(args, tiling.indices, args.In(kIndicesInput), badIndex);
     }
     return VisitWidth(tiling.width, [&]<class T>() {
         return Launch(tiling.walk.packetElements == 1 ? Gather<T, 1> : Gather<T, kPacketBytes / sizeof(T)>,
-                      tiling.walk.launch, args, tiling, args.In<T>(0), args.In(1), args.Out<T>(0), &badIndex,
-                      args.run.stream->GetErrorRecord());
+                      tiling.walk.launch, args, tiling, args.In<T>(kSourceInput), args.In(kIndicesInput),
+                      args.Out<T>(0), &badIndex, args.run.stream->GetErrorRecord());
     });
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Lookup

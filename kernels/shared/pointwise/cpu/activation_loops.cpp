@@ -5,11 +5,11 @@
 #define HWY_TARGET_INCLUDE "kernels/shared/pointwise/cpu/activation_loops.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/shared/pointwise/cpu/activations-inl.h"
+#include "kernels/common/cpu/activations-inl.h"
 #include "kernels/shared/pointwise/cpu/pointwise-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::Pointwise::HWY_NAMESPACE {
 namespace {
 
 BlockFunction FindActivationLoop(OpParam::Activation::ActivationType type, Mki::TensorDType dtype)
@@ -19,11 +19,11 @@ BlockFunction FindActivationLoop(OpParam::Activation::ActivationType type, Mki::
 }
 
 } // namespace
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::Pointwise::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace AsdOps {
+namespace AsdOps::Pointwise {
 
 HWY_EXPORT(FindActivationLoop);
 
@@ -32,5 +32,5 @@ BlockFunction ActivationLoop(OpParam::Activation::ActivationType type, Mki::Tens
     return HWY_DYNAMIC_DISPATCH(FindActivationLoop)(type, dtype);
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Pointwise
 #endif

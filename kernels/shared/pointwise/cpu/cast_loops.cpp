@@ -8,7 +8,7 @@
 #include "kernels/shared/pointwise/cpu/pointwise-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::Pointwise::HWY_NAMESPACE {
 namespace {
 
 BlockFunction FindCastLoop(Mki::TensorDType from, Mki::TensorDType to)
@@ -18,11 +18,11 @@ BlockFunction FindCastLoop(Mki::TensorDType from, Mki::TensorDType to)
 }
 
 } // namespace
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::Pointwise::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace AsdOps {
+namespace AsdOps::Pointwise {
 
 HWY_EXPORT(FindCastLoop);
 
@@ -31,5 +31,5 @@ BlockFunction CastLoop(Mki::TensorDType from, Mki::TensorDType to)
     return HWY_DYNAMIC_DISPATCH(FindCastLoop)(from, to);
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Pointwise
 #endif

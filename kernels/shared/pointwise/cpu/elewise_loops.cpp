@@ -8,7 +8,7 @@
 #include "kernels/shared/pointwise/cpu/pointwise-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::Pointwise::HWY_NAMESPACE {
 namespace {
 
 BlockFunction FindElewiseLoop(OpParam::Elewise::ElewiseType type, Mki::TensorDType dtype)
@@ -25,11 +25,11 @@ BlockFunction FindScalarLoop(OpParam::Elewise::ElewiseType type, Mki::TensorDTyp
 }
 
 } // namespace
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::Pointwise::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace AsdOps {
+namespace AsdOps::Pointwise {
 
 HWY_EXPORT(FindElewiseLoop);
 HWY_EXPORT(FindScalarLoop);
@@ -44,5 +44,5 @@ BlockFunction ElewiseLoop(OpParam::Elewise::ElewiseType type, Mki::TensorDType d
     return HWY_DYNAMIC_DISPATCH(FindElewiseLoop)(type, dtype);
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Pointwise
 #endif

@@ -8,7 +8,7 @@
 #include "kernels/shared/pointwise/cpu/pointwise-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::Pointwise::HWY_NAMESPACE {
 namespace {
 
 template <class T> void Copy(const PointwiseBlock &block)
@@ -34,11 +34,11 @@ BlockFunction SelectLoop(int64_t width)
 }
 
 } // namespace
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::Pointwise::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace AsdOps {
+namespace AsdOps::Pointwise {
 
 HWY_EXPORT(CopyLoop);
 HWY_EXPORT(SelectLoop);
@@ -55,5 +55,5 @@ Mki::Status SelectOnCpu(const Mki::KernelArgs &args, const PointwiseTiling &tili
     return {};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Pointwise
 #endif

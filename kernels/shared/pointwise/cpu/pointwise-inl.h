@@ -16,8 +16,9 @@
 #include "kernels/shared/pointwise/formula.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
-namespace Detail {
+namespace AsdOps::Pointwise::HWY_NAMESPACE {
+using namespace AsdOps::HWY_NAMESPACE;
+namespace Impl {
 
 // Without masks, the last step of a row overlaps the one before it.
 inline constexpr bool kMasksRowEnds = HWY_TARGET <= HWY_AVX3;
@@ -35,8 +36,8 @@ public:
     {
         row_ = reinterpret_cast<const T *>(next_);
         if (moves_ == 0) [[unlikely]] {
-            const hn::ScalableTag<StoredAs<T>> d;
-            hn::Store(hn::Set(d, *Stored(row_)), d, Stored(buffer_));
+            const hn::ScalableTag<Detail::StoredAs<T>> d;
+            hn::Store(hn::Set(d, *Detail::Stored(row_)), d, Detail::Stored(buffer_));
             row_ = buffer_;
         }
         next_ += input_.rowBytes;
@@ -135,28 +136,28 @@ private:
 struct FlipSign {};
 struct ClearSign {};
 
-} // namespace Detail
+template <class V> HWY_INLINE V Apply(On<FlipSign>, V x) { return hn::Xor(x, Like(x, 0x8000)); }
+template <class V> HWY_INLINE V Apply(On<ClearSign>, V x) { return hn::And(x, Like(x, 0x7FFF)); }
 
-template <class V> HWY_INLINE V Apply(On<Detail::FlipSign>, V x) { return hn::Xor(x, Like(x, 0x8000)); }
-template <class V> HWY_INLINE V Apply(On<Detail::ClearSign>, V x) { return hn::And(x, Like(x, 0x7FFF)); }
+} // namespace Impl
 
 template <class F, class Out, class... In> constexpr BlockFunction LoopOf(Formula<F, Out, In...>)
 {
-    return Detail::Loop<F, Out, std::index_sequence_for<In...>, In...>::Run;
+    return Impl::Loop<F, Out, std::index_sequence_for<In...>, In...>::Run;
 }
 
 template <class T>
     requires Mki::Is16BitFloat<T>
 constexpr BlockFunction LoopOf(Formula<Fn::Neg, T, T>)
 {
-    return LoopOf(Formula<Detail::FlipSign, uint16_t, uint16_t>());
+    return LoopOf(Formula<Impl::FlipSign, uint16_t, uint16_t>());
 }
 
 template <class T>
     requires Mki::Is16BitFloat<T>
 constexpr BlockFunction LoopOf(Formula<Fn::Abs, T, T>)
 {
-    return LoopOf(Formula<Detail::ClearSign, uint16_t, uint16_t>());
+    return LoopOf(Formula<Impl::ClearSign, uint16_t, uint16_t>());
 }
 
 template <class T>
@@ -166,7 +167,7 @@ constexpr BlockFunction LoopOf(Formula<Fn::Cast<T>, T, T>)
     return LoopOf(Formula<Fn::Identity, BitsOf<T>, BitsOf<T>>());
 }
 
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::Pointwise::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

@@ -7,14 +7,12 @@
 #include "kernels/common/cpu/copy_tile.h"
 #include "kernels/common/cpu/prefetch.h"
 
-namespace AsdOps {
+namespace AsdOps::Pointwise {
 using namespace Mki;
 namespace {
 
-constexpr uintptr_t kCacheLine = 64;
-
 // One cache line, so that a worker fetches all that the calling thread has just written in a single miss.
-class alignas(kCacheLine) Driver {
+class alignas(kCacheLineBytes) Driver {
 public:
     Driver(const PointwiseTiling &tiling, const Operands &operands, BlockFunction compute)
         : tiling_(tiling), operands_(operands), compute_(compute), inputCount_(tiling.widths.size() - 1)
@@ -79,7 +77,7 @@ private:
         ForEachBlock(tiling_.layout, begin, end, [&](const Offsets &first, int64_t rows, int64_t columns) {
             for (int64_t row = 0; row < rows; ++row) {
                 Place(block, Moved(first, row, 0), 1, 0);
-                const auto gap = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(block.output) % kCacheLine);
+                const auto gap = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(block.output) % kCacheLineBytes);
                 const int64_t head = std::min(columns, gap / tiling_.widths[0]);
                 block.columns = head;
                 block.streams = false;
@@ -156,15 +154,15 @@ private:
             return;
         }
         for (int64_t column = 0; column < columns; ++column) {
-            for (int64_t at = run; at < 2 * run; at += kCacheLine) {
-                Prefetch<Cache::SECOND>(corner, column * strides.column * width + at + kCacheLine - 1);
+            for (int64_t at = run; at < 2 * run; at += kCacheLineBytes) {
+                Prefetch<Cache::SECOND>(corner, column * strides.column * width + at + kCacheLineBytes - 1);
             }
         }
     }
 
     [[gnu::noinline]] void RunTile(const Offsets &first, int64_t rows, int64_t columns) const
     {
-        alignas(kCacheLine) std::byte buffers[StagingTile::kMaxBytes + kMaxOperands * kCacheLine];
+        alignas(kCacheLineBytes) std::byte buffers[StagingTile::kMaxBytes + kMaxOperands * kCacheLineBytes];
         std::byte *buffer = buffers;
         const TileStrides packed = {columns, 1};
         PointwiseBlock block = BlankBlock();
@@ -175,7 +173,7 @@ private:
                 PrefetchTileBelow(input.data, strides, columns, tiling_.widths[i + 1]);
                 CopyTile(buffer, packed, input.data, strides, rows, columns, tiling_.widths[i + 1]);
                 input = {buffer, columns * tiling_.widths[i + 1], false};
-                buffer += RoundUp(rows * input.rowBytes, kCacheLine);
+                buffer += RoundUp(rows * input.rowBytes, kCacheLineBytes);
             }
         }
         if (StridesOf(0).column == 1) {
@@ -202,4 +200,4 @@ void RunPointwise(const KernelArgs &args, const PointwiseTiling &tiling, const O
     args.ParallelFor(tiling.split.tasks, Driver(tiling, operands, compute));
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Pointwise

@@ -6,7 +6,7 @@
 
 #include "kernels/shared/pointwise/pointwise.h"
 
-namespace AsdOps {
+namespace AsdOps::Pointwise {
 
 /// Planes of rows of a pointwise call. A row has no gaps.
 struct PointwiseBlock {
@@ -34,4 +34,4 @@ using BlockFunction = void (*)(const PointwiseBlock &);
 void RunPointwise(const Mki::KernelArgs &args, const PointwiseTiling &tiling, const Operands &operands,
                   BlockFunction compute);
 
-} // namespace AsdOps
+} // namespace AsdOps::Pointwise

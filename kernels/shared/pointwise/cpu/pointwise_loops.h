@@ -6,7 +6,7 @@
 #include "asdops/params/elewise.h"
 #include "kernels/shared/pointwise/cpu/pointwise_driver.h"
 
-namespace AsdOps {
+namespace AsdOps::Pointwise {
 
 /// Of a function of `ForEachElewiseFunction`, on inputs of that dtype.
 BlockFunction ElewiseLoop(OpParam::Elewise::ElewiseType type, Mki::TensorDType dtype);
@@ -15,4 +15,4 @@ BlockFunction ElewiseScalarLoop(OpParam::Elewise::ElewiseType type, Mki::TensorD
 BlockFunction CastLoop(Mki::TensorDType from, Mki::TensorDType to);
 BlockFunction ActivationLoop(OpParam::Activation::ActivationType type, Mki::TensorDType dtype);
 
-} // namespace AsdOps
+} // namespace AsdOps::Pointwise

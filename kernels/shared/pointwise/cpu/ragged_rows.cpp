@@ -6,7 +6,7 @@
 
 #include "kernels/common/cpu/copy_tile.h"
 
-namespace AsdOps {
+namespace AsdOps::Pointwise {
 namespace {
 
 constexpr int64_t kMaxStepBytes = 64;
@@ -122,4 +122,4 @@ void RunRaggedRows(const PointwiseBlock &block, const SteppingLoop &loop)
     loop.inputCount <= 2 ? RunWithBuffers<3>(block, loop) : RunWithBuffers<kMaxOperands>(block, loop);
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Pointwise

@@ -6,7 +6,7 @@
 
 #include "kernels/shared/pointwise/cpu/pointwise_driver.h"
 
-namespace AsdOps {
+namespace AsdOps::Pointwise {
 
 /// A pointwise loop that takes `step` elements at a time: a power of two, and at most 64 bytes of any operand.
 struct SteppingLoop {
@@ -20,4 +20,4 @@ struct SteppingLoop {
 /// are joined into one, so short rows fill their vectors.
 void RunRaggedRows(const PointwiseBlock &block, const SteppingLoop &loop);
 
-} // namespace AsdOps
+} // namespace AsdOps::Pointwise

@@ -1,7 +1,7 @@
 // The pointwise functions that only move data, by the width of an element.
 #include "kernels/shared/pointwise/cuda/pointwise.cuh"
 
-namespace AsdOps {
+namespace AsdOps::Pointwise {
 using namespace Mki;
 
 Status CopyOnCuda(const KernelArgs &args, const PointwiseTiling &tiling, const Operands &operands)
@@ -16,4 +16,4 @@ Status SelectOnCuda(const KernelArgs &args, const PointwiseTiling &tiling, const
     return VisitWidth(tiling.widths[0], kernelOf)(args, tiling, operands);
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Pointwise

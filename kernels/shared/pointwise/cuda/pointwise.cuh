@@ -10,8 +10,8 @@
 #include "kernels/shared/pointwise/formula.h"
 #include "kernels/shared/pointwise/pointwise.h"
 
-namespace AsdOps {
-namespace Detail {
+namespace AsdOps::Pointwise {
+namespace Impl {
 
 template <class T, int N>
 __device__ Packet<Stored<T>, N> LoadInput(const PointwiseTiling &tiling, const void *data, size_t operand,
@@ -66,11 +66,11 @@ Mki::Status LaunchPointwise(const Mki::KernelArgs &args, const PointwiseTiling &
     return Launch(Pointwise<F, Out, In...>, tiling.walk.launch, args, tiling, operands);
 }
 
-} // namespace Detail
+} // namespace Impl
 
 template <class F, class Out, class... In> constexpr PointwiseKernel CudaKernelOf(Formula<F, Out, In...>)
 {
-    return Detail::LaunchPointwise<F, Out, In...>;
+    return Impl::LaunchPointwise<F, Out, In...>;
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Pointwise

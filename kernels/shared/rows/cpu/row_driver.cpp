@@ -7,11 +7,9 @@
 
 #include "kernels/common/cpu/copy_tile.h"
 
-namespace AsdOps {
+namespace AsdOps::Rows {
 using namespace Mki;
 namespace {
-
-constexpr uintptr_t kCacheLine = 64;
 
 enum class Direction : uint8_t { TO_TILE, FROM_TILE };
 
@@ -22,7 +20,7 @@ public:
           compute_(compute), scratch_(args.run.scratch.data())
     {
         if (cpu_.taskBytes != 0) {
-            scratch_ += -reinterpret_cast<uintptr_t>(scratch_) % kCacheLine + task * cpu_.taskBytes;
+            scratch_ += -reinterpret_cast<uintptr_t>(scratch_) % kCacheLineBytes + task * cpu_.taskBytes;
         }
         // In place, the line has just been loaded, so streaming would save nothing.
         const bool streams = cpu_.streams && std::ranges::count(operands.data, operands.data[ROW_Y]) == 1;
@@ -138,4 +136,4 @@ void RunRows(const KernelArgs &args, const RowOperands &operands, RowBlockFuncti
     });
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Rows

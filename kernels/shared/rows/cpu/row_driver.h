@@ -5,7 +5,7 @@
 
 #include "kernels/shared/rows/rows.h"
 
-namespace AsdOps {
+namespace AsdOps::Rows {
 
 /// Rows that have no gaps, or that are interleaved.
 struct RowBlock {
@@ -26,4 +26,4 @@ using RowBlockFunction = void (*)(const RowBlock &);
 /// Shares the call among threads and cuts it into blocks, staging the operands that its tiling names.
 void RunRows(const Mki::KernelArgs &args, const RowOperands &operands, RowBlockFunction compute);
 
-} // namespace AsdOps
+} // namespace AsdOps::Rows

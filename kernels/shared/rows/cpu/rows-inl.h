@@ -18,7 +18,8 @@
 #include "kernels/shared/rows/cpu/row_driver.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::HWY_NAMESPACE {
+namespace AsdOps::Rows::HWY_NAMESPACE {
+using namespace AsdOps::HWY_NAMESPACE;
 
 using RowLanes = hn::ScalableTag<float>;
 using Floats = hn::Vec<RowLanes>;
@@ -77,7 +78,7 @@ private:
     HWY_INLINE int64_t KeptAt() const { return Interleaved ? column * kLanes : column; }
 };
 
-namespace Detail {
+namespace Impl {
 
 struct Adding {
     static HWY_INLINE Floats Start() { return Splat(0); }
@@ -113,7 +114,7 @@ HWY_NOINLINE void MergePieces(int64_t first, int64_t count, Mki::FunctionRef<voi
     CombineInto<Op>(totals, later);
 }
 
-} // namespace Detail
+} // namespace Impl
 
 /// One row of a block, or a vector's worth of interleaved ones. A pass takes a function of a `RowPlace`, which should
 /// capture by value, so that the loop keeps its operands in registers. Memory stays busy in every pass: a reduction
@@ -138,13 +139,13 @@ public:
     template <class Value> HWY_INLINE Floats Max(const Value &value) const
     {
         const auto step = [value](Place at, Totals<1> &most) HWY_ATTR { most[0] = hn::Max(most[0], value(at)); };
-        return Reduce<Detail::Maximising, 1>(step)[0];
+        return Reduce<Impl::Maximising, 1>(step)[0];
     }
 
     /// `N` sums, to which `add(at, totals)` adds its terms.
     template <size_t N, class Add> HWY_INLINE Totals<N> Sums(const Add &add) const
     {
-        return Reduce<Detail::Adding, N>(add);
+        return Reduce<Impl::Adding, N>(add);
     }
 
     /// Stores each `value(at)` in an output.
@@ -197,7 +198,7 @@ private:
     {
         const int64_t pieces = CeilDiv(Length(), kPieceLength);
         if (!IsShared()) {
-            Detail::MergePieces<Op, N>(0, pieces, ofPiece, totals);
+            Impl::MergePieces<Op, N>(0, pieces, ofPiece, totals);
             return;
         }
         static_assert(sizeof(totals) <= CpuRowTiling::kPartialBytes);
@@ -208,7 +209,7 @@ private:
             }
         });
         const auto stored = [&](int64_t piece, Totals<N> &partial) HWY_ATTR { partial = partials[piece]; };
-        Detail::MergePieces<Op, N>(0, pieces, stored, totals);
+        Impl::MergePieces<Op, N>(0, pieces, stored, totals);
     }
 
     template <class Op, size_t N, class Step>
@@ -232,8 +233,8 @@ private:
             step(Place::InStride(column, pitch, 2), c);
             step(Place::InStride(column, pitch, 3), d);
         }
-        Detail::CombineInto<Op>(a, b);
-        Detail::CombineInto<Op>(c, d);
+        Impl::CombineInto<Op>(a, b);
+        Impl::CombineInto<Op>(c, d);
         for (; column < end; column += Place::kColumns) {
             const int64_t count = Interleaved ? Place::kLanes : std::min(Place::kLanes, end - column);
             b = a;
@@ -242,7 +243,7 @@ private:
                 a[i] = hn::IfThenElse(hn::FirstN(RowLanes(), count), b[i], a[i]);
             }
         }
-        Detail::CombineInto<Op>(a, c);
+        Impl::CombineInto<Op>(a, c);
         totals = a;
     }
 
@@ -293,7 +294,7 @@ template <class Formula> RowBlockFunction RowLoopOf(Mki::TensorDType dtype)
     return loop;
 }
 
-} // namespace AsdOps::HWY_NAMESPACE
+} // namespace AsdOps::Rows::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

@@ -6,7 +6,7 @@
 #include "kernels/common/cuda/packet.cuh"
 #include "kernels/shared/rows/rows.h"
 
-namespace AsdOps {
+namespace AsdOps::Rows {
 
 /// The first element of one row in each operand, or null.
 template <class T> struct RowStarts {
@@ -108,4 +108,4 @@ private:
     }
 };
 
-} // namespace AsdOps
+} // namespace AsdOps::Rows

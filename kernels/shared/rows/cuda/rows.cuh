@@ -10,7 +10,7 @@
 #include "kernels/common/cuda/block_reduce.cuh"
 #include "kernels/shared/rows/cuda/row_place.cuh"
 
-namespace AsdOps {
+namespace AsdOps::Rows {
 
 /// Running results of one pass.
 struct RowTotals {
@@ -232,7 +232,7 @@ private:
     uint4 held_[kHeld] = {};
 };
 
-namespace Detail {
+namespace Impl {
 
 // Unless told that one block will do, ptxas spills registers to make room for two.
 template <class Formula, class T, bool Held>
@@ -248,7 +248,7 @@ __global__ void __launch_bounds__(GpuRowTiling::kMaxBlock, 1)
     }
 }
 
-} // namespace Detail
+} // namespace Impl
 
 /// Queues `Formula::Run(row, param)` for each row, with the call's `Formula::Param`.
 template <class Formula> Mki::Status LaunchRows(const Mki::KernelArgs &args, const RowOperands &operands)
@@ -256,9 +256,9 @@ template <class Formula> Mki::Status LaunchRows(const Mki::KernelArgs &args, con
     const auto &tiling = args.Tiling<RowTiling>();
     const auto isAligned = [](const std::byte *data) { return reinterpret_cast<uintptr_t>(data) % kPacketBytes == 0; };
     const bool holds = tiling.gpu.fitsRegisters && std::ranges::all_of(operands.data, isAligned);
-    decltype(&Detail::ComputeRows<Formula, float, true>) kernel = nullptr;
+    decltype(&Impl::ComputeRows<Formula, float, true>) kernel = nullptr;
     Mki::VisitDtype<Mki::kFloatDtypes>(args.launch.GetInDesc(0).dtype, [&]<class T>() {
-        kernel = holds ? Detail::ComputeRows<Formula, T, true> : Detail::ComputeRows<Formula, T, false>;
+        kernel = holds ? Impl::ComputeRows<Formula, T, true> : Impl::ComputeRows<Formula, T, false>;
     });
     for (int32_t launch = 0; launch < tiling.gpu.launches; ++launch) {
         MKI_RETURN_IF_ERROR(Launch(kernel, tiling.gpu.launch, args, tiling, operands,
@@ -268,4 +268,4 @@ template <class Formula> Mki::Status LaunchRows(const Mki::KernelArgs &args, con
     return {};
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::Rows

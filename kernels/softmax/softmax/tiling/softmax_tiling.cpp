@@ -2,7 +2,7 @@
 
 #include "asdops/params/softmax.h"
 
-namespace AsdOps {
+namespace AsdOps::SoftmaxOp {
 
 RowCall DescribeSoftmax(const Mki::LaunchParam &launch)
 {
@@ -14,4 +14,4 @@ RowCall DescribeSoftmax(const Mki::LaunchParam &launch)
     return call;
 }
 
-} // namespace AsdOps
+} // namespace AsdOps::SoftmaxOp

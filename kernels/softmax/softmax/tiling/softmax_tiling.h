@@ -2,9 +2,12 @@
 
 #include "kernels/shared/rows/rows.h"
 
-namespace AsdOps {
+namespace AsdOps::SoftmaxOp {
+using namespace Rows;
+
+enum Input : uint8_t { X };
 
 /// For `RowFamilies`, whose tiling is `RowTiling`.
 RowCall DescribeSoftmax(const Mki::LaunchParam &launch);
 
-} // namespace AsdOps
+} // namespace AsdOps::SoftmaxOp

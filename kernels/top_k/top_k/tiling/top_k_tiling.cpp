@@ -5,9 +5,10 @@
 
 #include "asdops/params/top_k.h"
 #include "kernels/common/packet_walk.h"
+#include "kernels/common/scratch.h"
 #include "kernels/common/shapes.h"
 
-namespace AsdOps {
+namespace AsdOps::TopKOp {
 using namespace Mki;
 namespace {
 
@@ -19,7 +20,7 @@ constexpr int64_t kLeastFilteredLength = 128;
 
 size_t AxisOf(const LaunchParam &launch)
 {
-    return *ResolveAxis(launch.GetParam<OpParam::TopK>().axis, launch.GetInDesc(0).Rank());
+    return *ResolveAxis(launch.GetParam<OpParam::TopK>().axis, launch.GetInDesc(X).Rank());
 }
 
 int64_t RankBytes(int64_t width) { return width == sizeof(int64_t) ? 16 : 8; }
@@ -95,7 +96,7 @@ Status Tile(const LaunchParam &launch, KernelInfo &info, bool filters)
     }
     tiling.pieces = Pieces::Whole(tiling.lines.length);
     tiling.candidates = tiling.lines.length;
-    return (target.IsCpu() ? TileForCpu : TileForGpu)(ElementSize(launch.GetInDesc(0).dtype), target, tiling, info);
+    return (target.IsCpu() ? TileForCpu : TileForGpu)(ElementSize(launch.GetInDesc(X).dtype), target, tiling, info);
 }
 
 } // namespace
@@ -106,7 +107,7 @@ Verdict CheckFilterTopK(const LaunchParam &launch)
     if (constexpr int64_t kMaxOnGpu = Tiling::kGpuStep / 2; !launch.GetTarget().IsCpu() && k > kMaxOnGpu) {
         return Verdict::Refuse("k is {0}, needs {1} or less", k, kMaxOnGpu);
     }
-    const int64_t length = launch.GetInDesc(0).dims[AxisOf(launch)];
+    const int64_t length = launch.GetInDesc(X).dims[AxisOf(launch)];
     const int64_t least = std::max(kLeastElementsPerResult * k, kLeastFilteredLength);
     return length >= least ? Verdict::Accept()
                            : Verdict::Refuse("the axis has {0} elements, needs {1} or more for this k", length, least);
@@ -115,4 +116,4 @@ Verdict CheckFilterTopK(const LaunchParam &launch)
 Status FilterTopKTiling(const LaunchParam &launch, KernelInfo &info) { return Tile(launch, info, true); }
 Status SortTopKTiling(const LaunchParam &launch, KernelInfo &info) { return Tile(launch, info, false); }
 
-} // namespace AsdOps
+} // namespace AsdOps::TopKOp

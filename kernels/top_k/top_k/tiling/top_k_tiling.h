@@ -4,7 +4,9 @@
 #include "kernels/common/lines.h"
 #include "kernels/common/work_split.h"
 
-namespace AsdOps {
+namespace AsdOps::TopKOp {
+
+enum Input : uint8_t { X };
 
 /// Both families order the ranks of kernels/common/order.h, so the result is the same however the work is shared.
 ///
@@ -44,4 +46,4 @@ Mki::Verdict CheckFilterTopK(const Mki::LaunchParam &launch);
 Mki::Status FilterTopKTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
 Mki::Status SortTopKTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
 
-} // namespace AsdOps
+} // namespace AsdOps::TopKOp

@@ -6,7 +6,8 @@
 
 namespace AsdOps::OpParam {
 
-/// `weight [N, K] → packed [N, K]`. Rearranges a weight for Linear, and quantises it on request.
+/// `weight [N, K] → packed [N, K]`. Rearranges a weight for Linear, and quantises it on request. With a
+/// leading axis, `[E, N, K]`, it packs the matrix of each expert, and `Tensor::Select(0, e)` is then one of those.
 ///
 /// weight is a float. The descriptor of packed keeps its dtype and dims, and records the format, the group size and
 /// the layout; `ByteSize` gives its storage, which must be aligned to 16 bytes. Only Linear reads it. The layout

@@ -1,0 +1,111 @@
+// The vector forms of the functions in pointwise/activations.h. A share of a negative x is applied as two factors,
+// because the share leaves float's range before the result does.
+
+#if defined(MKI_ACTIVATIONS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef MKI_ACTIVATIONS_INL_H
+#undef MKI_ACTIVATIONS_INL_H
+#else
+#define MKI_ACTIVATIONS_INL_H
+#endif
+
+#include "kernels/common/activations.h"
+#include "kernels/common/cpu/functions-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace AsdOps::HWY_NAMESPACE {
+namespace Detail {
+
+// Two factors that have been flushed to 0 would have left nothing of a value up to this.
+inline constexpr double kLargestShared = 0x1p60;
+// Both GELUs' shares are 0 or 1 from here on.
+inline constexpr double kGeluReach = 20;
+
+// a · b + c with the product unrounded, also where `hn::MulAdd` is two instructions.
+template <class V> HWY_INLINE V Fused(V a, V b, V c)
+{
+#if HWY_NATIVE_FMA
+    return hn::MulAdd(a, b, c);
+#else
+    const hn::DFromV<V> d;
+    const hn::Repartition<double, decltype(d)> wide;
+    const auto half = [&](auto widen) HWY_ATTR {
+        return hn::DemoteTo(hn::Half<decltype(d)>(), hn::MulAdd(widen(a), widen(b), widen(c)));
+    };
+    return hn::Combine(d, half([wide](V v) HWY_ATTR { return hn::PromoteUpperTo(wide, v); }),
+                       half([wide](V v) HWY_ATTR { return hn::PromoteLowerTo(wide, v); }));
+#endif
+}
+
+// What rounding takes from a · b.
+template <class V> HWY_INLINE V LostOfProduct(V a, V b)
+{
+    return HWY_NATIVE_FMA ? hn::MulSub(a, b, hn::Mul(a, b)) : Fused(a, b, hn::Neg(hn::Mul(a, b)));
+}
+
+// value · sigmoid(t), where t has the sign of x and −|t| / 2 is `half` + `tail`.
+template <class V, class... Tail> HWY_INLINE V TimesSigmoid(V value, V x, V half, Tail... tail)
+{
+    const auto [mantissa, power] = FactorsOfExp<0>(half, tail...);
+    const V root = hn::Mul(mantissa, power);
+    const V factor = hn::IfNegativeThenElse(x, root, Like(x, 1));
+    return hn::Mul(hn::Div(hn::Mul(value, factor), hn::MulAdd(root, root, Like(x, 1))), factor);
+}
+
+template <class V> HWY_INLINE V TimesShare(Fn::LogisticShare, V value, V x)
+{
+    return TimesSigmoid(value, x, hn::Mul(hn::Abs(x), Like(x, -0.5)));
+}
+
+template <class V> HWY_INLINE V TimesShare(Fn::TanhShare, V value, V x)
+{
+    constexpr double kCubic = Fn::TanhShare::kCubic;
+    const V size = AtMost(hn::Abs(x), kGeluReach);
+    const V square = hn::Mul(size, size);
+    const V slope = Fused(square, Like(x, -kCubic), Like(x, -Fn::TanhShare::kLinear));
+    // In the tail, exp multiplies by 100 what rounding took from the square, its coefficient and the last product.
+    const V lostOfSlope = hn::MulAdd(LostOfProduct(size, size), Like(x, -kCubic),
+                                     hn::Mul(square, Like(x, static_cast<float>(kCubic) - kCubic)));
+    const V lost = hn::MulAdd(size, lostOfSlope, LostOfProduct(size, slope));
+    return TimesSigmoid(value, x, hn::Mul(size, slope), lost);
+}
+
+} // namespace Detail
+
+template <OfFloats V> HWY_INLINE V Apply(On<Fn::Relu>, V x) { return hn::IfThenZeroElse(hn::Lt(x, Like(x, 0)), x); }
+
+template <OfFloats V> HWY_INLINE V Apply(On<Fn::Sigmoid>, V x)
+{
+    return Detail::TimesShare(Fn::LogisticShare(), Like(x, 1), x);
+}
+
+template <class Share, OfFloats V> HWY_INLINE V Apply(On<Fn::SelfGated<Share>>, V x)
+{
+    return Detail::TimesShare(Share(), x, x);
+}
+
+// max(x, 0) − |x| · Φ(−|x|), where Φ(−s) is exp(−s² / 2) times a ratio of polynomials.
+template <OfFloats V> HWY_INLINE V Apply(On<Fn::Gelu>, V x)
+{
+    const V size = AtMost(hn::Abs(x), Detail::kGeluReach);
+    const V slope = hn::Mul(size, Like(x, -0.5));
+    const auto [mantissa, power] =
+        FactorsOfExp<kPastSubnormals>(hn::Mul(size, slope), Detail::LostOfProduct(size, slope));
+    const V above = Polynomial(size, 0.5, 0.437596112, 0.182691008, 0.0404421054, 0.00408564555);
+    const V below = Polynomial(size, 1, 1.67307711, 1.20030046, 0.468027234, 0.101379901, 0.0102410726);
+    // A product, so that −inf gives NaN.
+    const V positive = hn::Mul(x, hn::IfThenZeroElse(hn::Lt(x, Like(x, 0)), Like(x, 1)));
+    // Paired so that neither factor underflows: the mantissa is tiny, and so is the size or the power, but not both.
+    return hn::NegMulAdd(hn::Mul(hn::Div(above, below), mantissa), hn::Mul(size, power), positive);
+}
+
+template <class Share, OfFloats V> HWY_INLINE V Apply(On<Fn::Gated<Share>>, V gate, V up)
+{
+    const V product = hn::Mul(gate, up);
+    return Patched<Fn::Gated<Share>>(Detail::TimesShare(Share(), product, gate),
+                                     hn::Le(hn::Abs(product), Like(gate, Detail::kLargestShared)), gate, up);
+}
+
+} // namespace AsdOps::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,29 @@
+#include "asdops/params/attention.h"
+#include "test_utils/ops/shared/attention_samples.h"
+
+namespace Mki::Test::AttentionOp {
+using namespace AttentionSamples;
+namespace {
+
+using AsdOps::OpParam::Attention;
+
+Sample DrawSample(SampleSource &source)
+{
+    const auto [dtype, cacheDtype, batch, keyHeads, group, queries, keys, headSize, valueSize, param] =
+        DrawDraft(source);
+    Sample sample = {.param = Attention{param.scale, param.causal, param.softcap},
+                     .inputs = {AnyValues(dtype, {batch, keyHeads * group, queries, headSize}),
+                                AnyValues(cacheDtype, {batch, keyHeads, keys, headSize}),
+                                AnyValues(cacheDtype, {batch, keyHeads, keys, valueSize})}};
+    if (source.OneIn(2)) {
+        const TensorDType maskDtype = source.OneOf({TENSOR_DTYPE_BOOL, TENSOR_DTYPE_BOOL, dtype, TENSOR_DTYPE_FLOAT});
+        sample.inputs.push_back(AnyValues(maskDtype, source.BroadcastingTo({batch, keyHeads * group, queries, keys})));
+    }
+    return sample.BatchOnFirstAxis();
+}
+
+} // namespace
+
+MKI_EXPORT_SAMPLES(AttentionOperation, DrawSample)
+
+} // namespace Mki::Test::AttentionOp

@@ -1,0 +1,83 @@
+#include <algorithm>
+#include <optional>
+#include <span>
+
+#include "asdops/params/linear.h"
+#include "asdops/params/pack_weight.h"
+#include "test_utils/ops/shared/gemm_extents.h"
+#include "test_utils/ops/shared/weight_samples.h"
+
+namespace Mki::Test::LinearOp {
+using namespace WeightSamples;
+namespace {
+
+using AsdOps::OpParam::PackWeight;
+
+std::optional<PackWeight> DrawPacking(SampleSource &source)
+{
+    const KernelRow &row = source.Row();
+    if (row.name.find("Int") != std::string::npos) {
+        const bool isInt8 = row.name.find("Int8") != std::string::npos;
+        return PackWeight{isInt8 ? PackWeight::PACK_INT8 : PackWeight::PACK_INT4, DrawGroupSize(source)};
+    }
+    const bool takesPacked = row.family->name != "dots" || !source.GetTarget().IsCpu();
+    const bool isPacked = row.family->name == "fewRows" || (takesPacked && source.OneIn(2));
+    return isPacked ? std::optional(PackWeight()) : std::nullopt;
+}
+
+// The axes of x's rows, then N and K, within what the family takes.
+Dims DrawExtents(SampleSource &source)
+{
+    const std::string_view family = source.Row().family->name;
+    const bool isGemm = family == "tensorCores" || family == "cublasLt";
+    if (source.WantsRealSizes() || (isGemm && source.OneIn(2))) {
+        return DrawGemmExtents(source, family == "dots" || family == "fewRows" ? 6 : 600);
+    }
+    // A tile of one sum costs an emulated GPU as much as a full one.
+    const bool isCpu = source.GetTarget().IsCpu();
+    Dims extents = source.Shape(source.Rank(0, 3) + 2, isCpu ? 4 : 1);
+    int64_t room = family != "manyRows" && !isGemm ? source.Integer(1, family == "dots" && isCpu ? 16 : 6)
+                   : isCpu                         ? 400
+                                                   : 70;
+    for (int64_t &extent : std::span(extents.begin(), extents.size() - 2)) {
+        extent = std::min(extent, room);
+        room /= std::max<int64_t>(extent, 1);
+    }
+    extents.end()[-2] %= isCpu ? 2000 : 71;
+    extents.back() %= isCpu ? 5000 : family == "manyRows" || isGemm ? 300 : 2500;
+    extents.back() += family == "dots" ? 32 : 0;
+    return extents;
+}
+
+Sample DrawSample(SampleSource &source)
+{
+    const auto anyFloat = [&] { return source.OneOf({TENSOR_DTYPE_FLOAT, TENSOR_DTYPE_FLOAT16, TENSOR_DTYPE_BF16}); };
+    const TensorDType dtype = source.InputDtype(1);
+    const Dims extents = DrawExtents(source);
+    const int64_t columns = extents.end()[-2];
+    Dims ofX(extents.begin(), extents.end() - 2);
+    ofX.push_back(extents.back());
+
+    SampleInput weight = AnyValues(dtype, {columns, extents.back()});
+    weight.spec.pack = DrawPacking(source);
+    const bool isQuantised = weight.spec.CallDesc().IsQuantised();
+    const TensorDType dtypeOfX = isQuantised       ? anyFloat()
+                                 : source.OneIn(3) ? source.InputDtype(0, {TENSOR_DTYPE_FLOAT, dtype})
+                                                   : dtype;
+    Sample sample = {.param = AsdOps::OpParam::Linear{source.OneIn(3) ? anyFloat() : TENSOR_DTYPE_UNDEFINED},
+                     .inputs = {AnyValues(dtypeOfX, ofX), weight},
+                     .isRowOptional = source.Row().family->prepare != nullptr};
+    if (source.OneIn(2)) {
+        sample.inputs.push_back(AnyValues(anyFloat(), {columns}));
+    }
+    if (ofX.size() > 1) {
+        sample.batch = {{ofX.size() - 2}, ofX.size() - 2};
+    }
+    return sample;
+}
+
+} // namespace
+
+MKI_EXPORT_SAMPLES(LinearOperation, DrawSample)
+
+} // namespace Mki::Test::LinearOp

@@ -1,0 +1,54 @@
+#include <algorithm>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "asdops/params/paged_attention.h"
+#include "test_utils/ops/shared/attention_cost.h"
+#include "test_utils/ops/shared/product_workloads.h"
+
+namespace Mki::Test::PagedAttentionOp {
+using namespace ProductWorkloads;
+namespace {
+
+using AsdOps::OpParam::PagedAttention;
+
+TensorSpec Integers(const Dims &dims, const std::vector<int64_t> &values)
+{
+    return {{.dtype = TENSOR_DTYPE_INT32, .dims = dims}, DataSource{{values.begin(), values.end()}}};
+}
+
+// The sequences are ragged, and their pages lie in any order.
+DrawnCall DrawWorkload(ShapeSource &source)
+{
+    const Heads heads(source);
+    const int64_t queries = heads.DrawQueries(source);
+    const int64_t pageSize = source.AtMost(heads.keys, {16, 16, 64, 256});
+    const int64_t pagesEach = (heads.keys + pageSize - 1) / pageSize;
+    std::vector<int64_t> table(heads.sequences * pagesEach);
+    std::iota(table.begin(), table.end(), 0);
+    for (int64_t i = 1; i < std::ssize(table); ++i) {
+        std::swap(table[i], table[source.Integer(0, i)]);
+    }
+    std::vector<int64_t> starts = {0};
+    std::vector<int64_t> lengths;
+    for (int64_t i = 0; i < heads.sequences; ++i) {
+        starts.push_back(starts.back() + queries);
+        lengths.push_back(i == 0 ? heads.keys : source.Integer(queries, heads.keys));
+    }
+    const TensorSpec cache = source.Dense({std::ssize(table), pageSize, heads.ofKeys, heads.size}, -1, 1);
+    return {PagedAttention{},
+            {source.Dense({starts.back(), heads.ofQueries, heads.size}, -1, 1), cache, cache,
+             Integers({heads.sequences, pagesEach}, table), Integers({heads.sequences + 1}, starts),
+             Integers({heads.sequences}, lengths)},
+            StrCat(heads.Describe(queries), ", pages of ", pageSize)};
+}
+
+std::vector<Workload> Workloads() { return {{"", kFloatDtypes, 3, DrawWorkload}}; }
+
+} // namespace
+
+MKI_EXPORT_PROFILE(PagedAttentionOperation, .accuracy = Always<Accuracy::WEIGHTED_MEAN>, .adjustCost = CountAttention,
+                   .coldInputs = {"kCache", "vCache"}, .workloads = Workloads)
+
+} // namespace Mki::Test::PagedAttentionOp

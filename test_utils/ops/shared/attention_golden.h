@@ -1,0 +1,234 @@
+#pragma once
+
+#include <ATen/TensorOperators.h>
+#include <ATen/ops/arange.h>
+#include <ATen/ops/scaled_dot_product_attention.h>
+#include <ATen/ops/zeros.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <limits>
+#include <optional>
+#include <vector>
+
+#include "asdops/params/attention.h"
+#include "asdops/params/paged_attention.h"
+#include "test_utils/float_util.h"
+#include "test_utils/goldens/aten.h"
+
+namespace Mki::Test::AttentionGoldens {
+
+using AsdOps::OpParam::Attention;
+using AsdOps::OpParam::PagedAttention;
+
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+/// Dense attention over `[B, heads, positions, size]`. A paged call has one for each sequence.
+struct Part {
+    PagedAttention param;
+    at::Tensor q;
+    at::Tensor k;
+    at::Tensor v;
+    at::Tensor mask = {};
+    int64_t firstToken = -1; // of a paged sequence
+
+    // Its place in a tensor like the call's output.
+    at::Tensor Within(const at::Tensor &y) const
+    {
+        return firstToken < 0 ? y : y.narrow(0, firstToken, q.size(2)).transpose(0, 1).unsqueeze(0);
+    }
+    double Scale() const { return param.scale ? *param.scale : 1 / std::sqrt(std::max<int64_t>(q.size(3), 1)); }
+
+    // `[Sq, Sk]`, whatever the mask says.
+    at::Tensor Visible() const
+    {
+        const int64_t keys = k.size(2);
+        const at::Tensor ends = at::arange(1 - q.size(2), 1).mul(param.causal ? 1 : 0).add(keys).unsqueeze(1);
+        const at::Tensor distances = ends - at::arange(keys);
+        return distances.gt(0) & distances.le(param.window > 0 ? param.window : keys);
+    }
+};
+
+struct Parts {
+    std::vector<Part> parts = {};
+    bool isDataBad = false;
+};
+
+/// Sequences with bad data or no keys are left out, and so keep their zeros.
+inline Parts PagedParts(const GoldenContext &context, const PagedAttention &param)
+{
+    const at::Tensor q = Input(context, 0);
+    const at::Tensor table = Widen(Input(context, 3));
+    const int64_t pages = Input(context, 1).size(0);
+    const int64_t pageSize = Input(context, 1).size(1);
+    const auto numberAt = [&](size_t input, int64_t index) { return Input(context, input)[index].item<int64_t>(); };
+    Parts found = {.isDataBad = numberAt(4, 0) != 0};
+    for (int64_t b = 0; b < table.size(0) && numberAt(4, 0) == 0; ++b) {
+        const int64_t start = numberAt(4, b);
+        const int64_t end = numberAt(4, b + 1);
+        const int64_t length = numberAt(5, b);
+        if (end < start || end > q.size(0)) {
+            return {found.parts, true};
+        }
+        if (end == start) {
+            continue;
+        }
+        if (length < (param.causal ? end - start : 0) || length > table.size(1) * pageSize) {
+            found.isDataBad = true;
+            continue;
+        }
+        if (length == 0) {
+            continue;
+        }
+        const int64_t endOfFirst = param.causal ? length - (end - start) + 1 : length;
+        const at::Tensor keys =
+            at::arange(param.window > 0 ? std::max<int64_t>(endOfFirst - param.window, 0) : 0, length);
+        const at::Tensor used = table[b].index_select(0, keys.floor_divide(pageSize));
+        if (AnyOf(used.lt(0) | used.ge(pages))) {
+            found.isDataBad = true;
+            continue;
+        }
+        const auto gather = [&](size_t input) {
+            return Input(context, input)
+                .index({used, keys.remainder(pageSize)})
+                .transpose(0, 1)
+                .unsqueeze(0)
+                .contiguous();
+        };
+        found.parts.push_back(
+            {param, q.slice(0, start, end).transpose(0, 1).unsqueeze(0), gather(1), gather(2), {}, start});
+    }
+    return found;
+}
+
+inline Parts PartsOf(const GoldenContext &context)
+{
+    if (const auto *dense = context.opDesc.specificParam.GetIf<Attention>()) {
+        const PagedAttention param = {.scale = dense->scale, .causal = dense->causal, .softcap = dense->softcap};
+        return {{{param, Input(context, 0), Input(context, 1), Input(context, 2), Input(context, 3)}}};
+    }
+    return PagedParts(context, context.opDesc.specificParam.Get<PagedAttention>());
+}
+
+inline at::Tensor Finite(const at::Tensor &values) { return values.nan_to_num(0, 0, 0); }
+
+/// A product would also take NaN and infinities from the keys that are skipped.
+inline at::Tensor WeightedSums(const at::Tensor &weights, const at::Tensor &isSkipped, const at::Tensor &v)
+{
+    const at::Tensor sums = weights.matmul(Finite(v));
+    for (const double special : {kInfinity, -kInfinity, std::numeric_limits<double>::quiet_NaN()}) {
+        if (const at::Tensor holds = std::isnan(special) ? v.isnan() : v.eq(special); AnyOf(holds)) {
+            const at::Tensor isMet = (~isSkipped).to(at::kDouble).matmul(holds.to(at::kDouble)).gt(0);
+            sums.add_(sums.new_zeros(sums.sizes()).masked_fill_(isMet, special));
+        }
+    }
+    return sums;
+}
+
+/// The weights have errors of their own, and those of their scores, which count `scoreShare` as much in the tolerance.
+inline void Attend(const Part &part, double scoreShare, const at::Tensor &y, const at::Tensor &magnitudes)
+{
+    const int64_t group = part.q.size(1) / part.k.size(1);
+    const at::Tensor isHidden = ~part.Visible();
+    for (int64_t head = 0; head < part.k.size(1); ++head) { // one at a time, to bound the memory
+        const auto ofGroup = [&](const at::Tensor &tensor) { return tensor.narrow(1, head * group, group); };
+        const at::Tensor q = Widen(ofGroup(part.q)) * part.Scale();
+        const at::Tensor k = Widen(part.k.narrow(1, head, 1)).mT();
+        const at::Tensor v = Widen(part.v.narrow(1, head, 1));
+        const at::Tensor scores = q.matmul(k);
+        const at::Tensor sizes = Finite(q).abs().matmul(Finite(k).abs());
+        if (part.param.softcap > 0) {
+            scores.div_(part.param.softcap).tanh_().mul_(part.param.softcap);
+        }
+        if (part.mask.defined()) {
+            const at::Tensor mask = ofGroup(part.mask.expand({q.size(0), part.q.size(1), q.size(2), k.size(3)}));
+            if (mask.is_floating_point()) {
+                scores.add_(mask);
+                sizes.add_(Finite(mask).abs());
+            }
+            scores.masked_fill_(mask.is_floating_point() ? mask.eq(-kInfinity) : mask.logical_not(), -kInfinity);
+        }
+        const at::Tensor isSkipped = scores.masked_fill_(isHidden, -kInfinity).eq(-kInfinity);
+        const at::Tensor weights = scores.softmax(-1).masked_fill_(isSkipped, 0);
+        const at::Tensor means = WeightedSums(weights, isSkipped, v);
+        ofGroup(y).copy_(means);
+        const at::Tensor ofMeans = sizes.mul_(weights).mul_(scoreShare).sum(-1, true) * means.abs();
+        ofGroup(magnitudes).copy_(sizes.add_(weights).matmul(Finite(v).abs()) + ofMeans);
+    }
+}
+
+inline Status AttentionGolden(const GoldenContext &context)
+{
+    const Parts found = PartsOf(context);
+    MKI_RETURN_IF_ERROR(context.ExpectDataError(found.isDataBad, ErrorCode::OUT_OF_RANGE));
+    const TensorDType dtype = context.hostOutTensors.at(0).desc.dtype;
+    const Tolerance tolerance = DefaultTolerance(context.opDesc.opName, context.opDesc.specificParam, dtype);
+    const double scoreShare = 8 * Ulp(TENSOR_DTYPE_FLOAT, 1) / tolerance.ofMagnitude;
+    const at::Tensor y = at::zeros(Output(context, 0).sizes(), at::kDouble);
+    const at::Tensor magnitudes = y.clone();
+    for (const Part &part : found.parts) {
+        if (y.numel() != 0) {
+            Attend(part, scoreShare, part.Within(y), part.Within(magnitudes));
+        }
+    }
+    return ExpectOutput(context, 0, Convert(y, ToAten(dtype)), magnitudes);
+}
+
+using Way = std::function<at::Tensor()>;
+
+/// With `groupsHeads`, the heads of a group become more queries of their key head, which is then read once.
+inline Way ScaledDotProduct(const Part &part, bool groupsHeads)
+{
+    const int64_t queries = part.q.size(2);
+    const int64_t keys = part.k.size(2);
+    const int64_t group = part.q.size(1) / part.k.size(1);
+    const bool hasWindow = part.param.window > 0 && part.param.window < keys;
+    const bool isCausal = part.param.causal && queries == keys && !hasWindow && !part.mask.defined() && !groupsHeads;
+    std::optional<at::Tensor> mask;
+    if (part.mask.defined() || (!isCausal && (hasWindow || (part.param.causal && queries > 1)))) {
+        at::Tensor added = part.q.new_zeros({queries, keys}).masked_fill_(~part.Visible(), -kInfinity);
+        if (part.mask.defined()) {
+            added = part.mask.is_floating_point() ? added + part.mask.to(added.dtype())
+                                                  : added.where(part.mask, -kInfinity);
+        }
+        mask = !groupsHeads ? added
+                            : added.expand({part.q.size(0), part.q.size(1), queries, keys})
+                                  .reshape({part.q.size(0), part.k.size(1), group * queries, keys});
+    }
+    const at::Tensor q =
+        groupsHeads ? part.q.reshape({part.q.size(0), part.k.size(1), group * queries, part.q.size(3)}) : part.q;
+    return [=] {
+        return at::scaled_dot_product_attention(q, part.k.to(q.dtype()), part.v.to(q.dtype()), mask, 0, isCausal,
+                                                part.Scale(), q.size(1) != part.k.size(1));
+    };
+}
+
+/// It is given its keys already gathered. LibTorch cannot write to a given output, and is not charged for the copy.
+inline Result<Baseline> Sdpa(const GoldenContext &context)
+{
+    const Parts found = PartsOf(context);
+    const at::Tensor y = Output(context, 0).zero_();
+    if (found.isDataBad || y.numel() == 0 || (!found.parts.empty() && found.parts[0].param.softcap > 0)) {
+        return Fail(ErrorCode::UNSUPPORTED, "LibTorch has no attention with a softcap, bad data or no output");
+    }
+    std::vector<Baseline> calls;
+    for (const Part &part : found.parts) {
+        const Way plain = ScaledDotProduct(part, false);
+        part.Within(y).copy_(plain());
+        calls.push_back(AsBaseline(plain));
+        // Grouping a long causal chunk would give up the skipping of what is masked.
+        constexpr int64_t kMaxGroupedQueries = 128;
+        if (part.q.size(1) != part.k.size(1) && part.q.size(2) <= kMaxGroupedQueries) {
+            MKI_ASSIGN_OR_RETURN(calls.back(), Fastest({calls.back(), AsBaseline(ScaledDotProduct(part, true))}));
+        }
+    }
+    return Baseline([calls] {
+        for (const Baseline &call : calls) {
+            MKI_RETURN_IF_ERROR(call());
+        }
+        return Status();
+    });
+}
+
+} // namespace Mki::Test::AttentionGoldens
