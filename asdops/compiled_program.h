@@ -1,6 +1,6 @@
 #pragma once
 
-// What compiling a `Program` takes and gives.
+// The options and the result of compiling a `Program`.
 
 #include <cstddef>
 #include <cstdint>
@@ -22,7 +22,7 @@ struct ProgramOptions {
     Stream *stream = nullptr;             ///< Borrowed. Without one, a program on a GPU creates its own.
     Executor *executor = nullptr;         ///< Borrowed. Null for OpenMP's threads.
     Communicator *communicator = nullptr; ///< Borrowed, for collective operations.
-    Promises required = {};               ///< Of every kernel.
+    Promises required = {};               ///< Every kernel must make these promises.
     bool fuse = true;
     /// Admits kernels that do not promise `noAllocation`, such as oneDNN's. Otherwise only a node that
     /// has no other kernel gets one.
@@ -45,8 +45,8 @@ struct ProgramExplanation {
         std::string name;
         TensorRole role = TensorRole::INTERMEDIATE;
         TensorDesc desc = {};
-        size_t arenaOffset = 0; ///< Of an intermediate.
-        size_t lastNode = 0;    ///< That uses it.
+        size_t arenaOffset = 0; ///< Only an intermediate has one.
+        size_t lastNode = 0;    ///< The last node that uses it.
     };
     struct Operand {
         std::string name = {};
@@ -57,7 +57,7 @@ struct ProgramExplanation {
         std::string name;
         std::vector<std::string> fused; ///< The recorded nodes that it stands for, if there are several.
         const Operation *operation = nullptr;
-        LaunchParam call = {}; ///< With no memory.
+        LaunchParam call = {}; ///< Its tensors have no memory.
         std::vector<Operand> inputs = {};
         std::vector<Operand> outputs = {};
         Explanation selection = {};

@@ -62,7 +62,7 @@ struct Context::State {
         return {};
     }
 
-    // Adds the context's wishes to the call first.
+    // Adds the context's pin and required promises to the call, and then looks up its plan.
     Result<const Kernel *> Plan(std::string_view opName, LaunchParam &launch)
     {
         MKI_ASSIGN_OR_RETURN(const Operation *operation, FindOperation(opName));

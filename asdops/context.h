@@ -15,13 +15,15 @@ namespace Mki {
 
 struct ContextOptions {
     Target target = Target::Cpu();
-    Stream *stream = nullptr;                      ///< Borrowed. Without one, a context on a GPU creates its own.
-    Executor *executor = nullptr;                  ///< Borrowed. Null for OpenMP's threads.
-    size_t maxPlans = 1024;                        ///< Of about 4 KiB each. One is always kept.
-    Promises required = {};                        ///< Of every kernel.
-    Communicator *communicator = nullptr;          ///< Borrowed. For collective operations.
-    PeerCheck peerCheck = PeerCheck::EVERY_LAUNCH; ///< Of calls by name. A plan that the caller keeps is checked once.
-    size_t maxPlanBytes = size_t{64} << 20;        ///< What the plans may keep of other libraries, as oneDNN's code.
+    Stream *stream = nullptr;             ///< Borrowed. Without one, a context on a GPU creates its own.
+    Executor *executor = nullptr;         ///< Borrowed. Null for OpenMP's threads.
+    size_t maxPlans = 1024;               ///< A plan takes about 4 KiB. One is always kept.
+    Promises required = {};               ///< Every kernel must make these promises.
+    Communicator *communicator = nullptr; ///< Borrowed. For collective operations.
+    /// It applies to calls by name. A plan that the caller keeps is checked once.
+    PeerCheck peerCheck = PeerCheck::EVERY_LAUNCH;
+    /// The limit on what plans hold for other libraries, such as oneDNN's generated code.
+    size_t maxPlanBytes = size_t{64} << 20;
 };
 
 struct PlanCacheStats {
@@ -67,7 +69,8 @@ public:
     /// Sends every call of that operation to one kernel, or fails it. An empty kernel name removes the pin.
     Status Pin(std::string_view opName, std::string_view kernelName);
 
-    /// Scratch also grows on demand, which allocates. What a CUDA graph has captured stays until the context goes.
+    /// Allocates scratch ahead of time; otherwise it grows on demand. Scratch that a CUDA graph has captured is not
+    /// freed until the context is destroyed.
     Status ReserveScratch(size_t bytes);
     /// Uses the caller's memory as scratch from now on. A call that needs more fails.
     void UseScratch(std::span<std::byte> scratch);

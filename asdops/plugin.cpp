@@ -90,7 +90,7 @@ Status Register(const Plugin &plugin)
     return {};
 }
 
-// The version comes first and through plain C, since nothing else need mean the same in another version.
+// The version is read first, through a C function, because the C++ types of another version may have other layouts.
 Result<Plugin> Describe(void *library)
 {
     const auto version = reinterpret_cast<const char *(*)()>(dlsym(library, "MkiPluginVersion"));

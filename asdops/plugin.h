@@ -22,13 +22,13 @@ struct Plugin {
     };
 
     std::vector<OperationSpec> operations = {};
-    std::vector<AddedKernel> kernels = {}; ///< They come, in this order, before the rows that their operation has.
+    std::vector<AddedKernel> kernels = {}; ///< They are tried in this order, before their operation's existing entries.
 };
 
 /// Adds all of the plug-in or, if a name is taken or a part is missing, none of it. Any thread may call it at any time.
 ///
 /// From then on, calls by name select afresh in every `Context`. An `Operation` never changes: one that was looked up
-/// before stays valid, with its old rows and their `Kernel`s, so look it up again to see the new ones.
+/// before stays valid, with its old entries and their `Kernel`s, so look it up again to see the new ones.
 MKI_API Status RegisterPlugin(const Plugin &plugin);
 
 /// Loads a shared library that has `MKI_EXPORT_PLUGIN`, and registers it. It stays loaded unless it is refused.

@@ -29,7 +29,7 @@ struct NodeOptions {
     std::string name = {};  ///< For errors and reports.
     std::string pin = {};   ///< Selects this kernel or fails.
     Promises required = {}; ///< Added to the program's.
-    Dims tile = {};         ///< Comes before `TileShape::Current()`, and must have the rank of the first output.
+    Dims tile = {};         ///< It overrides `TileShape::Current()`, and must have the rank of the first output.
     /// For each output, the state or view of a state that it overwrites. An absent entry gives a new tensor.
     std::vector<Value> into = {};
 };

@@ -42,7 +42,7 @@ MKI_API void CopyInto(const Value &state, const Value &x);
 MKI_API Value MatMul(const Value &a, const Value &b, const Value &bias = {}, const Param::MatMul &param = {});
 MKI_API Value Linear(const Value &x, const Value &weight, const Value &bias = {}, const Param::Linear &param = {});
 
-/// q and k, turned.
+/// Applies rope, and returns the rotated q and k.
 MKI_API std::pair<Value, Value> Rope(const Value &q, const Value &k, const Value &cos, const Value &sin,
                                      const Value &positions, const Param::Rope &param);
 /// The caches are states, and are written in place.

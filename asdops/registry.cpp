@@ -54,8 +54,8 @@ std::vector<std::string> PinsOf(const OperationSpec &spec, std::span<const Opera
     return own;
 }
 
-// Nothing that a reader may hold is ever changed or freed: a change adds new operations and a new list of them. The
-// plans of a Context are keyed by their operation's address, so a replaced one's are never found again.
+// Readers take no lock, so nothing that they may hold is ever changed or freed: an update publishes new operations and
+// a new list. A Context keys its plans by the operation's address, so it never finds those of a replaced operation.
 class Registry {
 public:
     Registry()

@@ -17,7 +17,7 @@ MKI_API Result<Operation *> FindOperation(std::string_view name);
 
 namespace AutoGen {
 
-/// Like `FindOperation`, but null for an unknown name. The pointer is lent, not given.
+/// Like `FindOperation`, but returns null for an unknown name. The registry owns the operation.
 MKI_API Operation *GetOpByName(std::string_view name);
 
 } // namespace AutoGen

@@ -11,7 +11,7 @@ namespace Mki {
 /// node's first output has the tile's rank. Running a program, or calling an operation, never reads it.
 class MKI_API TileShape {
 public:
-    /// The calling thread's.
+    /// Returns the calling thread's setting.
     static TileShape &Current();
 
     /// Extents over an output's axes, each 1 or more. They need not divide the output's, and may exceed them.

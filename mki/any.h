@@ -18,9 +18,11 @@ inline constexpr size_t kMaxParamBytes = 384;
 /// A parameter struct with its type erased.
 struct MKI_API ParamType {
     std::string_view name;
-    uint64_t id; ///< From its names and size, because each shared library has its own copy of this object.
+    /// A hash of the names and size. Addresses cannot identify a type, because each shared library has its own copy of
+    /// this object.
+    uint64_t id;
     std::span<const FieldInfo> (*fields)();
-    void (*construct)(void *object, const void *original); ///< With the defaults if `original` is null.
+    void (*construct)(void *object, const void *original); ///< It uses the defaults if `original` is null.
     void (*destroy)(void *object);
     bool (*equal)(const void *a, const void *b);
     uint64_t (*hash)(uint64_t hash, const void *object);

@@ -30,8 +30,8 @@ public:
     static Result<Communicator *> World(const Device &device = {});
     /// The CPU's world if `World` has joined it, and otherwise this process alone. It starts nothing.
     static const Communicator &JoinedWorld();
-    /// Whether a launcher started this process as one of several. A child of a rank that inherited the launcher's
-    /// variables, but not its connection, is none.
+    /// Whether a launcher started this process as one of several ranks. It is false in a child of a rank, which
+    /// inherits the launcher's variables but not its connection.
     static bool IsInJob();
     /// Frees what `World` made, and ends MPI if `World` started it. It waits for every rank, so a rank that has failed
     /// exits without calling it, which ends the whole job with a failure.

@@ -21,8 +21,9 @@ public:
     /// False on the CPU, on CUDA's legacy default stream, and on a stream that is being captured already.
     static bool CanCapture(const Stream &stream);
 
-    /// Records what `enqueue` puts on the stream, none of which runs yet, in place of what the graph held. That is
-    /// quicker where the two have one shape, and leaves launches that are under way alone. A failure empties the graph.
+    /// Captures what `enqueue` puts on the stream, without running it, and replaces the graph's contents. That is
+    /// quicker if the old and new graphs have the same topology, and does not affect launches in flight. A failure
+    /// empties the graph.
     Status Capture(const Stream &stream, FunctionRef<Status()> enqueue);
 
     /// Queues the recorded work on the stream that it was captured from.

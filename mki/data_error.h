@@ -23,12 +23,12 @@ struct DataError {
     }
 };
 
-/// Where GPU kernels leave the first error, in host memory that the GPU can write. A GPU's atomics need not be atomic
-/// to the host, so each side writes only counters of its own. An error waits while `written` is ahead of `taken`.
+/// GPU kernels leave their first error here, in mapped host memory. A GPU's atomics need not be atomic to the host, so
+/// each side writes only its own counters. An error is pending while `written` is ahead of `taken`.
 struct ErrorRecord {
-    uint32_t claimed = 0; ///< By the GPU, before it writes an error.
-    uint32_t written = 0; ///< By the GPU, afterwards.
-    uint32_t taken = 0;   ///< By the host, which lets the GPU claim again.
+    uint32_t claimed = 0; ///< The GPU raises it before it writes an error.
+    uint32_t written = 0; ///< The GPU raises it after it has written the error.
+    uint32_t taken = 0;   ///< The host raises it, which lets the GPU claim the record again.
     DataError error = {};
 };
 

@@ -40,7 +40,7 @@ template <class T, size_t I = 0> constexpr TensorDType DtypeOf()
     }
 }
 
-/// Bytes per element; 0 for what is no dtype.
+/// Returns the bytes of one element, or 0 for a value that is not a dtype.
 constexpr int64_t ElementSize(TensorDType dtype) { return InfoOf(dtype).bytes; }
 
 /// The part of a kernel's name that gives its dtype, as `F16` in `MulF16Kernel`.

@@ -44,10 +44,10 @@ struct MKI_API FieldInfo {
     std::string_view name = {};
     FieldKind kind = FieldKind::BOOL;
     bool isOptional = false;
-    std::span<const Enumerator> enumerators = {}; ///< Of an ENUM.
-    int64_t min = 0;                              ///< Of an INTEGER.
+    std::span<const Enumerator> enumerators = {}; ///< The choices of an ENUM field.
+    int64_t min = 0;                              ///< The range of an INTEGER field starts here.
     int64_t max = 0;
-    bool isFloat32 = false; ///< Of a FLOAT.
+    bool isFloat32 = false; ///< Whether a FLOAT field is a `float` rather than a `double`.
     FieldValue (*get)(const void *object) = nullptr;
     void (*set)(void *object, const FieldValue &value) = nullptr; ///< Takes only what `Coerce` returned.
 

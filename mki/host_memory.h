@@ -1,6 +1,6 @@
 #pragma once
 
-// Large needs should be checked first, since Linux grants more than it has and kills the process that touches it.
+// Linux overcommits memory and kills the process that touches too much of it, so check a large need before allocating.
 
 #include <cstdint>
 #include <filesystem>
@@ -10,12 +10,12 @@
 
 namespace Mki {
 
-/// The least of what the machine has free or can free, with its swap, and of what this process's cgroups and
-/// `ulimit -v` leave. Tests give another `root` for /proc and /sys.
+/// Returns the smallest of three amounts: the machine's available memory plus free swap, what this process's cgroups
+/// leave, and what `ulimit -v` leaves. Tests give another `root` for /proc and /sys.
 MKI_API int64_t AvailableHostBytes(const std::filesystem::path &root = "/");
 
-/// RESOURCE_EXHAUSTED if that many more bytes are not available. Under 64 MiB, or with `MKI_MEMORY_CHECK=off`, it looks
-/// at nothing. The count is a double so that a sum of any tensors' sizes cannot overflow.
+/// Returns RESOURCE_EXHAUSTED if that many more bytes are not available. It checks nothing under 64 MiB, or with
+/// `MKI_MEMORY_CHECK=off`. The count is a double so that a sum of tensors' sizes cannot overflow.
 MKI_API Status CheckHostMemory(double bytes);
 
 } // namespace Mki

@@ -14,8 +14,8 @@ namespace Detail {
 class Schedule;
 } // namespace Detail
 
-/// One row of an operation's kernel table and, after `Init`, its plan for one call.
-/// A planned kernel is immutable, so threads may share it, each with its own scratch.
+/// A kernel entry and, after `Init`, its plan for one call. A planned kernel is immutable, so threads may share it,
+/// each with its own scratch.
 class MKI_API Kernel {
 public:
     Kernel(const Operation &operation, const KernelRow &row) : operation_(&operation), row_(&row) {}
@@ -42,7 +42,7 @@ public:
 
 private:
     friend class Operation;
-    friend class Detail::Schedule; // a program has checked each of its calls, and only tiles them again
+    friend class Detail::Schedule; // a program has already validated its calls, and only needs to tile them again
 
     Status Tile(const LaunchParam &accepted);
     Status RunTiling(const LaunchParam &accepted);

@@ -17,7 +17,7 @@ namespace Mki {
 /// What a tiling function decides: the host tiling buffer, and the scratch that a launch needs.
 class MKI_API KernelInfo {
 public:
-    /// A larger tiling makes planning allocate.
+    /// A tiling of up to this size is stored inline. A larger one makes planning allocate.
     static constexpr size_t kInlineTilingBytes = 1280;
 
     /// Sizes the host tiling buffer and zeroes it. `NewTiling` does this by itself.
@@ -48,7 +48,8 @@ public:
     void SetScratchBytes(size_t bytes) { scratchBytes_ = bytes; }
     size_t GetScratchBytes() const { return scratchBytes_; }
 
-    /// A tiling function that follows `LaunchParam::GetTile` says here what it made of it, on the axes of output 0.
+    /// A tiling function that follows `LaunchParam::GetTile` reports here the tile that it used, on the axes of output
+    /// 0.
     void SetTile(const Dims &used) { tile_ = used; }
     /// Empty if no tile was asked for, or the kernel took none.
     const Dims &GetTile() const { return tile_; }

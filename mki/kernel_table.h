@@ -1,6 +1,6 @@
 #pragma once
 
-// What an operation's author writes: its kernels, as rows of a table.
+// The types in which an operation's author lists its kernel entries.
 
 #include <cstddef>
 #include <cstdint>
@@ -69,7 +69,7 @@ using KernelFunction = Status (*)(const KernelArgs &);
 /// pure.
 struct KernelFamily {
     std::string_view name;
-    Verdict (*check)(const LaunchParam &) = nullptr; ///< Null accepts every call that fits a row's signature.
+    Verdict (*check)(const LaunchParam &) = nullptr; ///< Null accepts every call that fits an entry's signature.
     Status (*tiling)(const LaunchParam &, KernelInfo &) = nullptr;
     size_t tilingSize = 0;
     Promises promises = {};
@@ -87,14 +87,14 @@ constexpr KernelFamily Family(std::string_view name, Verdict (*check)(const Laun
     return {name, check, tiling, sizeof(TilingData), promises, prepare};
 }
 
-/// The dtypes and formats that a row takes. Tensors past the end of a list, and absent ones, are not looked at.
+/// The dtypes and formats that a kernel entry takes. Absent tensors, and those past the end of a list, are not checked.
 struct Signature {
     static constexpr int64_t kAnyVariant = -1;
 
     SVector<DtypeSet, 4> inputs = {};
     SVector<DtypeSet, 2> outputs = {};
-    int64_t variant = kAnyVariant;           ///< The value of `OperationSpec::variantField` that the row computes.
-    FormatSet formats = kUnquantisedFormats; ///< Of the input that may be packed.
+    int64_t variant = kAnyVariant;           ///< The value of `OperationSpec::variantField` that the entry computes.
+    FormatSet formats = kUnquantisedFormats; ///< The formats of the input that may be packed.
 };
 
 struct KernelRow {
@@ -104,13 +104,13 @@ struct KernelRow {
     KernelFunction cpu = nullptr;
     KernelFunction cuda = nullptr;
 
-    /// Null if the row has nothing for that device.
+    /// Returns null if the entry has no function for that device.
     KernelFunction On(DeviceKind device) const { return device == DeviceKind::CPU ? cpu : cuda; }
 };
 
 } // namespace Mki
 
-/// A row's CUDA column: `function`, or null in a build without CUDA.
+/// The CUDA function of a kernel entry: `function`, or null in a build without CUDA.
 #ifdef MKI_WITH_CUDA
 #define MKI_CUDA_KERNEL(function) function
 #else

@@ -13,7 +13,8 @@
 
 namespace Mki {
 
-/// One call: its parameter struct, tensors, target and wishes. Planning reads all but the tensors' memory.
+/// One call: its parameter struct, tensors and target, with an optional pin, tile and required promises. Planning reads
+/// all of it except the tensors' memory.
 class MKI_API LaunchParam {
 public:
     using InTensors = SVector<Tensor, 6>;

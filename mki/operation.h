@@ -15,7 +15,7 @@
 
 namespace Mki {
 
-/// An output, but for its strides.
+/// What a shape function says about an output: everything except its strides.
 struct Shape {
     TensorDType dtype = TENSOR_DTYPE_UNDEFINED;
     Dims dims = {};
@@ -29,7 +29,7 @@ struct InputSpec {
     std::string_view name;
     bool isOptional = false;
     bool mayBePacked = false;
-    /// It holds indices or lengths, with others of which a call is rarely valid. A recording keeps only such inputs.
+    /// The input holds indices or lengths. Random values would rarely be valid, so a recording always saves it.
     bool isIndex = false;
 };
 
@@ -49,7 +49,7 @@ struct OperationSpec {
     int64_t (*variantOf)(const Any &) = nullptr;
     /// The `{output, input}` pairs that may be the same view.
     std::vector<std::pair<size_t, size_t>> inPlace = {};
-    /// In order of preference.
+    /// The kernel table, in order of preference.
     std::vector<KernelRow> kernels = {};
     /// The operation exists to change those inputs of `inPlace`, so a binding writes them unless it is given outputs.
     bool updatesInPlace = false;
@@ -73,7 +73,7 @@ struct Explanation {
     Status status = {}; ///< Why there is no kernel.
     const KernelRow *chosen = nullptr;
     DecidedBy decidedBy = DecidedBy::ORDER;
-    std::vector<Candidate> candidates = {}; ///< Every row in order, unless the call itself is invalid.
+    std::vector<Candidate> candidates = {}; ///< Every kernel entry in order, unless the call itself is invalid.
     std::vector<NamedValue> tiling = {};
     size_t scratchBytes = 0;
     std::vector<TensorDesc> outTensors = {};
@@ -87,7 +87,7 @@ struct TunedChoice;
 /// Infers shapes and selects kernels. It never changes, so any number of threads may use it.
 class MKI_API Operation {
 public:
-    /// `pins` stand in for the pin of a call that has none: the first of them that accepts the call is chosen.
+    /// `pins` apply to calls that have no pin of their own: the first of those kernels that accepts the call is chosen.
     explicit Operation(OperationSpec spec, std::vector<std::string> pins = {});
     Operation(const Operation &) = delete;
     Operation &operator=(const Operation &) = delete;
@@ -107,11 +107,11 @@ public:
     std::unique_ptr<Kernel> GetBestKernel(const LaunchParam &launch) const;
     /// Null if there is none of that name, in any letter case.
     std::unique_ptr<Kernel> GetKernelByName(std::string_view name) const;
-    /// The row of that name, or NOT_FOUND with the nearest valid one.
+    /// The kernel entry of that name, or NOT_FOUND with the nearest valid one.
     Result<const KernelRow *> FindKernel(std::string_view name) const;
     /// `GetBestKernel` and `Kernel::Init` in one step, with the reason if either fails.
     Result<std::unique_ptr<Kernel>> Plan(const LaunchParam &launch) const;
-    /// Infers the outputs and plans the call, reporting every row's verdict. It needs no memory and no device.
+    /// Infers the outputs and plans the call, reporting each entry's verdict. It needs no memory and no device.
     Explanation Explain(LaunchParam launch) const;
 
 private:
@@ -132,7 +132,7 @@ private:
 
     OperationSpec spec_;
     std::vector<std::string> pins_;
-    std::vector<int64_t> variants_; // of each row, packed so that selection skips other variants quickly
+    std::vector<int64_t> variants_; // each entry's variant, packed so that selection skips other variants quickly
 };
 
 } // namespace Mki

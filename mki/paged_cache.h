@@ -16,7 +16,7 @@ namespace Mki {
 /// Gives the elements of an integer input, row-major.
 using IntegerReader = FunctionRef<Result<std::vector<int64_t>>(size_t input)>;
 
-/// A call with its pages numbered afresh.
+/// The pages that a call uses, renumbered from 0.
 struct PageSelection {
     std::vector<int64_t> pages = {};     ///< The old number of each page that is kept.
     std::vector<int64_t> addresses = {}; ///< The elements that replace those of the address input.

@@ -36,8 +36,8 @@ struct MKI_API Target {
     Device device = {};
     int32_t workers = 1;           ///< CPU threads, or GPU multiprocessors.
     int32_t computeCapability = 0; ///< 90 for sm_90; 0 on a CPU.
-    int64_t localBytes = 0;        ///< A core's own cache, or the shared memory that one block may have.
-    int64_t cacheBytes = 0;        ///< The last-level cache.
+    int64_t localBytes = 0;        ///< A CPU core's L2, or the shared memory that one GPU block may have.
+    int64_t cacheBytes = 0;        ///< The last-level cache: L3 on a CPU, and L2 on a GPU.
 
     /// This CPU with OpenMP's thread count, as it was at first use.
     static const Target &Cpu();

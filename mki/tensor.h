@@ -36,7 +36,7 @@ struct MKI_API TensorDesc {
     Dims dims = {};
     Dims strides = {};        ///< In elements, and never negative. Empty means row-major with no gaps.
     int32_t groupSize = 0;    ///< How many neighbours in a row of a quantised format share a scale. Otherwise 0.
-    WeightLayout layout = {}; ///< Of a packed format. Otherwise it keeps its default.
+    WeightLayout layout = {}; ///< Only a packed format sets it.
 
     /// Refuses an unknown dtype, a rank past `kMaxRank`, negative extents or strides, and sizes that overflow.
     /// The other members expect a descriptor that passed.
@@ -53,7 +53,7 @@ struct MKI_API TensorDesc {
     /// The storage from the first element to the end of the last, or all that a packed format takes.
     size_t ByteSize() const;
 
-    /// The bytes from the first element to slice `index` of an axis. Of a packed tensor, only experts are slices.
+    /// The bytes from the first element to slice `index` of an axis. A packed tensor can be sliced only by expert.
     int64_t ByteOffset(size_t axis, int64_t index) const;
 
     friend bool operator==(const TensorDesc &, const TensorDesc &) = default;

@@ -54,7 +54,8 @@ MKI_API CaseResult RunCase(const Case &described, const Target &target = Target:
                            CheckAgainst against = CheckAgainst::EXPECTED);
 MKI_API CaseResult RunCase(const Case &described, const LoadedCase &loaded, CheckAgainst against);
 
-/// A golden starts from what a packed input stands for, so that has to be right too.
+/// Checks each packed input against its original. A golden starts from the unpacked weight, so it would miss a wrong
+/// packing.
 MKI_API Status CheckPacking(const Case &described, std::span<const OwnedTensor> inputs);
 
 /// The result of a case whose outputs were checked, with that outcome.

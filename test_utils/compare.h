@@ -22,7 +22,7 @@ struct MKI_API Tolerance {
     double atol = 0;
     double rtol = 0;
     double ulps = 0;
-    double ofMagnitude = 0;   ///< Of the sum of the terms' magnitudes, for results whose terms can cancel.
+    double ofMagnitude = 0;   ///< It scales the sum of the terms' magnitudes, for results whose terms can cancel.
     bool signedZeros = false; ///< Whether 0 and −0 differ.
 
     Tolerance With(const ToleranceOverride &given) const;

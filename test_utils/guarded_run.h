@@ -18,7 +18,7 @@ namespace Mki::Test {
 /// Where a call's outputs lie. By default each has its own aligned memory, with no gaps.
 struct OutputLayout {
     std::vector<std::pair<size_t, size_t>> inPlace = {}; ///< `{output, input}` pairs that are the same view.
-    std::vector<Dims> strides = {};                      ///< Of each output. An empty entry is the default.
+    std::vector<Dims> strides = {};                      ///< Each output's strides. An empty entry is the default.
     int64_t offset = 0;                                  ///< Elements past an aligned address.
 };
 

@@ -16,7 +16,7 @@ namespace Mki::Test {
 /// How near to the exact result a float output has to be. docs/extend/testing.md gives the tolerance of each class.
 enum class Accuracy : uint8_t {
     MOVED,             ///< It is an input's element, or a parameter.
-    EXTREME,           ///< The same, but either zero may win between 0 and −0.
+    EXTREME,           ///< It is a maximum or minimum: exact, but either of 0 and −0 may win.
     CORRECTLY_ROUNDED, ///< It is the number nearest to the exact result.
     APPROXIMATE,       ///< It is within a few units in the last place.
     SUM,               ///< It is approximate, and its terms can cancel.
@@ -26,20 +26,21 @@ enum class Accuracy : uint8_t {
 /// For an operation whose accuracy does not depend on its parameters.
 template <Accuracy Class> Accuracy Always(const Any & /*param*/) { return Class; }
 
-/// The least that a call must do. `mki bench` compares a kernel with the time that the machine needs for this alone.
+/// The minimum work of a call. `mki bench` compares a kernel with the time that the machine needs for this alone.
 struct Cost {
     int64_t bytesRead = 0;
     int64_t bytesWritten = 0;
     int64_t multiplyAdds = 0;
-    TensorDType factors = TENSOR_DTYPE_FLOAT; ///< Or bfloat16, or int8: the narrowest in which a CPU may multiply.
+    /// The narrowest dtype in which a CPU may multiply: float32, bfloat16 or int8.
+    TensorDType factors = TENSOR_DTYPE_FLOAT;
 };
 
 struct Profile {
     Accuracy (*accuracy)(const Any &param) = Always<Accuracy::APPROXIMATE>;
-    /// Corrects the default cost, which is each distinct element of each tensor once, and no arithmetic.
+    /// Corrects the default cost, which counts each distinct element of each tensor once, and no arithmetic.
     void (*adjustCost)(const GoldenContext &, Cost &) = nullptr;
-    /// The inputs that an engine reads from memory and not from a cache, as it does weights. A benchmark takes turns
-    /// among copies of them.
+    /// The inputs that an engine reads from memory and not from a cache, as it does weights. A benchmark cycles through
+    /// copies of them, to keep them out of the cache.
     std::vector<std::string_view> coldInputs = {};
     std::vector<Workload> (*workloads)() = nullptr;
 };

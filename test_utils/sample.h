@@ -19,7 +19,7 @@ namespace Mki::Test {
 /// One input of a sample. The default is an absent optional one.
 struct SampleInput {
     TensorSpec spec = {};              ///< Only an input with a `RandomSource` is given other layouts.
-    std::vector<Scalar> specials = {}; ///< Some cases plant these among its elements.
+    std::vector<Scalar> specials = {}; ///< Special values, such as NaN, that some cases put among its elements.
 };
 
 /// Floats in [−4, 4] and small integers. The specials are NaN, infinities, zeros, and the ends of an integer dtype.
@@ -31,7 +31,7 @@ MKI_API SampleInput ValuesBetween(TensorDType dtype, const Dims &dims, Scalar lo
 /// Indices into an axis. The specials lie outside it, so the sample needs a `dataError`.
 MKI_API SampleInput IndicesInto(TensorDType dtype, const Dims &dims, int64_t extent, bool mayBeNegative = false);
 
-/// One call, with row-major tensors. One that is invalid, or that the row refuses, is just drawn again.
+/// One call, with row-major tensors. A sample that is invalid, or that the kernel entry refuses, is drawn again.
 struct MKI_API Sample {
     Any param = {};
     std::vector<SampleInput> inputs = {};
@@ -39,14 +39,14 @@ struct MKI_API Sample {
     BatchAxes batch = {};
     /// The error that bad values in the inputs give. The golden decides whether it was due.
     ErrorCode dataError = ErrorCode::OK;
-    /// The row needs a library or hardware that may be missing: if it refuses every sample, it is skipped.
+    /// The kernel entry needs a library or hardware that may be missing, so it is skipped if it refuses every sample.
     bool isRowOptional = false;
 
     /// Makes the batch the first axis of the outputs, and of the inputs that have the highest rank.
     Sample &BatchOnFirstAxis();
 };
 
-/// Seeded choices for one sample. Dtypes and ranks are dealt in turn, so that a few samples cover them all.
+/// Seeded choices for one sample. Dtypes and ranks are chosen round-robin, so that a few samples cover them all.
 class MKI_API SampleSource {
 public:
     struct Request {
@@ -59,15 +59,15 @@ public:
 
     SampleSource(const Request &request, std::mt19937_64 &generator) : request_(request), generator_(generator) {}
 
-    /// The row that the sample is for. A generator may aim at the shapes of `Row().family`.
+    /// The kernel entry that the sample is for. A generator may aim at the shapes of `Row().family`.
     const KernelRow &Row() const { return *request_.row; }
     const Target &GetTarget() const { return request_.target; }
     /// Whether the device is quick enough for a model's sizes, which a generator may then draw.
     bool WantsRealSizes() const { return request_.realSizes; }
 
-    /// The row's function, or any enumerator if the row serves them all.
+    /// Returns the kernel entry's function, or any enumerator if the entry serves them all.
     template <class Enum> Enum Variant() { return static_cast<Enum>(VariantAmong(MkiEnumerators(Enum()))); }
-    /// One that the row takes for that tensor, and that is in `allowed`.
+    /// Returns a dtype that the kernel entry takes for that tensor, and that is in `allowed`.
     TensorDType InputDtype(size_t input, DtypeSet allowed = kAllDtypes);
     TensorDType OutputDtype(size_t output, DtypeSet allowed = kAllDtypes);
 
@@ -102,7 +102,7 @@ private:
     Request request_;
     std::mt19937_64 &generator_;
     uint64_t deals_ = 0;
-    int64_t elementSize_ = 0; // of the first dtype drawn
+    int64_t elementSize_ = 0; // the element size of the first dtype that was drawn
 };
 
 using SampleGenerator = Sample (*)(SampleSource &);
@@ -114,6 +114,6 @@ MKI_API SampleGenerator FindSamples(std::string_view name);
 
 } // namespace Mki::Test
 
-/// `MKI_EXPORT_SAMPLES(GatherOperation, Draw)`. With a kernel's name, the generator serves that row alone.
+/// `MKI_EXPORT_SAMPLES(GatherOperation, Draw)`. With a kernel's name, the generator serves that kernel entry alone.
 #define MKI_EXPORT_SAMPLES(name, generator)                                                                            \
     extern "C" MKI_API void MkiSamplesOf##name(::Mki::Test::SampleGenerator &exported) { exported = generator; }

@@ -1,7 +1,7 @@
 #pragma once
 
-// The conformance sweep. It pins one kernel row, draws calls from the operation's sample generator, makes them as
-// awkward as the row's promises allow, and runs each as a case. docs/extend/testing.md lists what it covers.
+// The conformance sweep. It pins one kernel entry, draws calls from the operation's sample generator, adds every edge
+// case that the entry's promises allow, and runs each as a case. docs/extend/testing.md lists what it covers.
 
 #include <cstdint>
 #include <functional>
@@ -25,7 +25,7 @@ struct SweepOptions {
 };
 
 struct SweepResult {
-    /// FAIL also for a row that no sample reached. SKIP for one that this build or machine cannot run.
+    /// An entry that no sample reached is a FAIL. One that this build or machine cannot run is a SKIP.
     CaseStatus status = CaseStatus::PASS;
     Status cause = {};                ///< Why it did not pass.
     std::optional<Case> failure = {}; ///< `RunCase` fails this in the same way.
@@ -33,7 +33,7 @@ struct SweepResult {
     Promises tested = {}; ///< Those that some case relied on.
 };
 
-/// Stops at the first failure. The cases depend on the options and the row, and on no other row's result.
+/// Sweeps one kernel entry, and stops at the first failure. The cases depend only on the options and the entry.
 MKI_API SweepResult SweepRow(const Operation &operation, const KernelRow &row, const SweepOptions &options = {});
 
 } // namespace Mki::Test

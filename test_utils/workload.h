@@ -1,6 +1,6 @@
 #pragma once
 
-// The calls that `mki bench --sweep` times. Unlike those of the conformance sweep, they follow what users bring.
+// The calls that `mki bench --sweep` times. Unlike those of the conformance sweep, they have the shapes of real models.
 
 #include <cstddef>
 #include <cstdint>
@@ -25,7 +25,7 @@ public:
     ShapeSource(uint64_t seed, TensorDType dtype, int64_t leastBytes, int64_t mostBytes);
 
     TensorDType Dtype() const { return dtype_; }
-    /// Of the main tensor, roughly.
+    /// The approximate number of elements in the main tensor.
     int64_t Elements() const { return elements_; }
 
     /// Both ends are included.
@@ -43,16 +43,16 @@ public:
     /// An inner extent: short, a model's width, or any number.
     int64_t Width(int64_t most);
     Dims Shape(size_t rank, int64_t elements);
-    /// Of the main tensor, with a rank from `leastRank` to 4.
+    /// Draws the main tensor's shape, with a rank from `leastRank` to 4.
     Dims Shape(size_t leastRank = 1);
-    /// The last one as often as all the others.
+    /// Draws an axis. The last one is as likely as all the others together.
     int64_t Axis(const Dims &dims);
 
-    /// Row-major, of the case's dtype.
+    /// A row-major tensor of the case's dtype.
     TensorSpec Dense(const Dims &dims, double low = -4, double high = 4) const;
     /// Usually `Dense`, otherwise a transposed view or part of wider rows.
     TensorSpec View(const Dims &dims, double low = -4, double high = 4);
-    /// Into an axis of that extent.
+    /// Indices into an axis of that extent.
     TensorSpec Indices(const Dims &dims, int64_t extent);
 
 private:

@@ -8,7 +8,7 @@
 
 namespace Mki {
 
-/// Adds these operations at once, each in the place of the one that has its name. Callers take turns.
+/// Adds these operations atomically, each replacing any that has its name. The caller must serialise calls.
 void PublishOperations(std::vector<OperationSpec> specs);
 
 /// Whether `FindOperation(name)` would take the operation called `fullName`.

@@ -8,7 +8,8 @@
 
 namespace Mki::Detail {
 
-// The largest goes first, each into the lowest gap that holds it, so that small ones fill what large ones leave.
+// Greedy first fit: the largest tensor is placed first, and each goes into the lowest gap that holds it. Small tensors
+// then fill the gaps that large ones leave.
 Result<size_t> PackByLifetime(std::span<Lifetime> lifetimes)
 {
     constexpr size_t kMaxBytes = size_t{1} << 60;

@@ -13,7 +13,7 @@ namespace Mki::Detail {
 /// Checks only what has changed since the last run, so weights that stay bound cost nothing.
 class Bindings {
 public:
-    /// Refuses a program whose token count no bound tensor would show.
+    /// Refuses a program whose token count cannot be read from the dims of any bound tensor.
     static Result<Bindings> For(const Graph &graph);
 
     Status Bind(std::string_view name, const Tensor &tensor);
@@ -26,8 +26,8 @@ private:
         size_t storage;
         bool isWritten;
         bool varies;
-        Tensor lasting = {};     // from `Bind`
-        Tensor tensor = {};      // of the latest run
+        Tensor lasting = {};     // the one given to `Bind`
+        Tensor tensor = {};      // the one that the latest run used
         uint64_t givenInRun = 0; // 0 if `tensor` is the lasting one
         bool isChecked = false;
     };
@@ -47,7 +47,7 @@ private:
     std::vector<Bound> bound_;
     std::map<std::string, size_t, std::less<>> byName_;
     std::optional<Counter> counter_;
-    std::vector<Bound *> passing_; // those that have the tensor of a run, with room for all
+    std::vector<Bound *> passing_; // the entries that hold a tensor given to `Run`; it has capacity for all entries
     uint64_t run_ = 0;
     bool isApplied_ = false;
 };

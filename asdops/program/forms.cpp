@@ -6,17 +6,18 @@ namespace Mki {
 namespace Detail {
 namespace {
 
-// Evenly spaced axes of `from` make runs. Each run must be shared out among whole axes of the result.
+// Returns the strides of `from` reshaped to `dims`, or nothing if that needs a copy. Neighbouring axes can be merged
+// only if the outer stride is the inner stride times the inner extent.
 std::optional<Dims> ReshapedStrides(const TensorDesc &from, const Dims &dims)
 {
     const Dims given = from.Strides();
     Dims strides(dims.size(), 1);
     size_t source = from.Rank();
-    int64_t left = 1; // of the current run
+    int64_t left = 1; // the elements of the merged source axes that no result axis has taken yet
     int64_t stride = 1;
     for (size_t axis = dims.size(); axis-- > 0;) {
         for (; left % dims[axis] != 0; left *= from.dims[source]) {
-            --source; // one is left, since both have as many elements
+            --source; // a source axis remains, since both shapes have the same number of elements
             if (left == 1) {
                 stride = given[source];
             } else if (from.dims[source] != 1 && given[source] != stride * left) {
@@ -87,7 +88,7 @@ Result<Placement> Form::At(int64_t tokens, const Placement &ofParent) const
             placement.desc.strides.push_back(strides[axis]);
         }
     }
-    if (placement.desc.IsContiguous()) { // one spelling, for comparisons and for the kernels' quick paths
+    if (placement.desc.IsContiguous()) { // empty strides compare equal and select the kernels' fast paths
         placement.desc.strides.clear();
     }
     return placement;

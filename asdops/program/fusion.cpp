@@ -35,7 +35,7 @@ bool IsBuiltIn(const KernelRow &row)
     return builtIn.contains(row.name);
 }
 
-// Without its operands. None for a node that is no function from floats to floats.
+// Returns the node as a step of a chain, with its operands unset, or nothing if it is not pointwise on floats.
 std::optional<ChainStep> StepOf(const Node &node)
 {
     ChainStep step;
@@ -59,7 +59,8 @@ struct OpenChain {
     std::vector<size_t> inputs = {};
     std::vector<std::string> names = {};
 
-    // `previous` is the result so far. False if the chain has then outgrown its limits.
+    // Appends a step, where `previous` is the chain's result so far. Returns false if the chain then exceeds its
+    // limits.
     bool Append(ChainStep step, const Node &node, size_t previous)
     {
         const auto operandOf = [&](size_t value) -> int16_t {
@@ -164,7 +165,7 @@ private:
         friend bool operator==(const Reader &, const Reader &) = default;
     };
 
-    // Whether nobody has asked for a particular kernel or work split.
+    // Whether the node may be fused, which it may not if a pin, a tile or a plug-in decides how it runs.
     bool IsFree(const Node &node)
     {
         if (!node.call.GetPin().empty() || !node.call.GetTile().empty()) {
@@ -177,14 +178,15 @@ private:
         return !isPinned_[node.operation] && kernel != nullptr && IsBuiltIn(kernel->GetRow());
     }
 
-    // No state may change meanwhile, since the producer may read it.
+    // Whether the producer of `value` can be delayed until `consumer`. No node between them may write a state, since
+    // the producer may read it.
     bool MayWaitFor(size_t value, size_t consumer) const
     {
         const size_t producer = value != kNoValue ? producers_[value] : kNoNode;
         return producer != kNoNode && stateWrites_[producer] == stateWrites_[consumer];
     }
 
-    // Whether `value` need never reach memory, and `consumer` does not broadcast it.
+    // Whether `value` can stay in registers: only `consumer` reads it, and does not broadcast it.
     bool IsLink(size_t value, size_t consumer) const
     {
         const auto isConsumer = [&](const Reader &reader) { return reader == Reader{consumer, value}; };
@@ -246,9 +248,9 @@ private:
     }
 
     Graph &graph_;
-    std::vector<size_t> producers_;            // of each value, unless it is a view or a state
-    std::vector<std::vector<Reader>> readers_; // of each storage
-    std::vector<size_t> stateWrites_;          // up to and with each node
+    std::vector<size_t> producers_;            // the node that makes each value, unless that is a view or a state
+    std::vector<std::vector<Reader>> readers_; // indexed by storage
+    std::vector<size_t> stateWrites_;          // how many state writes there are up to and including each node
     std::map<const Operation *, bool> isPinned_;
 };
 

@@ -21,7 +21,7 @@ struct Graph {
         TensorRole role = TensorRole::INTERMEDIATE;
         size_t form = 0;
     };
-    /// A storage, or a view of one.
+    /// A value of the program: either a whole storage or a view of one.
     struct Slot {
         std::string name;
         size_t storage = 0;
@@ -30,8 +30,8 @@ struct Graph {
     struct Node {
         std::string name; ///< As `node 3 (Mul)`.
         const Operation *operation = nullptr;
-        LaunchParam call = {};           ///< At the greatest token count, and for no particular target.
-        std::vector<size_t> values = {}; ///< Of the call's inputs, then its outputs.
+        LaunchParam call = {};           ///< It has the maximum token count, and no particular target.
+        std::vector<size_t> values = {}; ///< The values that are the call's inputs, then its outputs.
         std::vector<std::string> fused = {};
 
         std::span<const size_t> Inputs() const { return std::span(values).first(call.GetInTensorCount()); }
@@ -41,14 +41,14 @@ struct Graph {
     std::string name;
     TokenRange tokens = {};
     std::vector<Form> forms = {};
-    std::vector<Placement> largest = {}; ///< Of each form, at the greatest token count.
+    std::vector<Placement> largest = {}; ///< Each form, evaluated at the maximum token count.
     std::vector<Storage> storages = {};
     std::vector<Slot> values = {};
     std::vector<Node> nodes = {};
 
     const Form &FormOf(size_t value) const { return forms[values[value].form]; }
     const Storage &StorageOf(size_t value) const { return storages[values[value].storage]; }
-    /// At the greatest token count.
+    /// The value's descriptor at the maximum token count.
     TensorDesc LargestOf(size_t value) const
     {
         return value != kNoValue ? largest[values[value].form].desc : TensorDesc();

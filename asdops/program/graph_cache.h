@@ -11,8 +11,8 @@
 
 namespace Mki::Detail {
 
-/// A graph holds its kernels' arguments, so there is one for each token count and set of addresses. When all places
-/// are taken, the one that was used longest ago is updated.
+/// An LRU cache of CUDA graphs. A graph holds its kernels' arguments, so there is one for each token count and set of
+/// addresses. When the cache is full, the least recently used graph is updated in place.
 class GraphCache {
 public:
     GraphCache(size_t graphs, size_t addresses);

@@ -4,7 +4,8 @@
 namespace Mki::Ops {
 namespace {
 
-// A parameter struct has the name of its operation. With every input absent, the program has failed already.
+// Records the operation that is named after the parameter struct. If every input is absent, the program has already
+// failed.
 Values Record(const Any &param, const std::vector<Value> &inputs, const std::vector<Value> &into = {})
 {
     for (const std::vector<Value> *values : {&inputs, &into}) {
@@ -67,8 +68,8 @@ Value Linear(const Value &x, const Value &weight, const Value &bias, const Param
 std::pair<Value, Value> Rope(const Value &q, const Value &k, const Value &cos, const Value &sin, const Value &positions,
                              const Param::Rope &param)
 {
-    const Values turned = Record(param, {q, k, cos, sin, positions});
-    return {turned[0], turned[1]};
+    const Values rotated = Record(param, {q, k, cos, sin, positions});
+    return {rotated[0], rotated[1]};
 }
 
 void KvCacheWrite(const Value &k, const Value &v, const Value &kCache, const Value &vCache, const Value &slots)

@@ -71,7 +71,7 @@ struct CompiledProgram::State {
     Buffer arena = {};
     Buffer scratch = {};
     RunInfo run = {};
-    std::vector<std::byte *> memory = {}; // of each storage
+    std::vector<std::byte *> memory = {}; // the address of each storage
 };
 
 CompiledProgram::CompiledProgram(std::unique_ptr<State> state) : state_(std::move(state)) {}

@@ -29,7 +29,7 @@ std::vector<int64_t> KeyOf(const Form &form)
     return key;
 }
 
-// The function says more than the operation, where there is one: `ELEWISE_MUL` rather than `ElewiseOperation`.
+// Names a node after its function where the operation has several: `ELEWISE_MUL` says more than `ElewiseOperation`.
 std::string_view FunctionOf(const OperationSpec &spec, const Any &param)
 {
     for (const FieldInfo &field : spec.param->fields()) {
@@ -213,7 +213,7 @@ Value Recorder::View(const Value &of, Form::Kind kind, FunctionRef<Status(Form &
     return view;
 }
 
-// Whatever the output shares with another operand must be a whole input, on which the operation works in place.
+// An output may overlap another operand only by being the same view as an input on which the operation works in place.
 Status Recorder::CheckAliases(Graph::Node &node, size_t output, size_t into) const
 {
     const auto viewOf = [this](size_t value) {

@@ -24,15 +24,16 @@ public:
     void Output(std::string_view name, const Value &value);
     Values Call(std::string_view opName, const Any &param, const std::vector<Value> &inputs,
                 const NodeOptions &options);
-    /// `shape` turns a copy of the value's dims into the view's form, or says why it cannot.
+    /// Records a view. `shape` receives a form with the value's dims and edits it into the view's, or returns an error.
     Value View(const Value &of, Form::Kind kind, FunctionRef<Status(Form &)> shape);
     void Rename(const Value &value, std::string_view name);
 
     const Form &FormOf(const Value &value) const { return graph_.FormOf(value.id_); }
     TensorDesc LargestOf(const Value &value) const { return graph_.LargestOf(value.id_); }
-    /// The extent that has those sizes at the greatest token count and at `ProbeCount`.
+    /// Fits an extent that is linear in the token count through its sizes at the maximum count and at `ProbeCount`.
     Extent Fit(int64_t largest, int64_t probed) const;
-    /// A second token count, which shows how extents grow. It is the greatest if there is no other.
+    /// Shapes are inferred at this second token count too, which shows how each extent grows. It equals the maximum if
+    /// the range has only one count.
     int64_t ProbeCount() const { return std::max(graph_.tokens.min, graph_.tokens.max - 1); }
 
     const Graph &GetGraph() const { return graph_; }
@@ -53,7 +54,7 @@ private:
 
     Graph graph_;
     Status status_;
-    std::vector<Placement> probed_; // of each form
+    std::vector<Placement> probed_; // each form, evaluated at `ProbeCount`
     std::map<std::vector<int64_t>, size_t> formIds_;
     std::set<std::string, std::less<>> boundNames_;
 };

@@ -9,10 +9,11 @@
 namespace Mki::Detail {
 namespace {
 
-// Of token counts times the plans and layouts that follow them. Each takes a microsecond or two.
+// Bounds compile time. It limits the token counts times the plans and layouts that depend on them, each of which takes
+// a microsecond or two.
 constexpr int64_t kMaxPlanning = int64_t{1} << 25;
 
-// Inputs, then outputs.
+// Visits the inputs, then the outputs.
 template <class Visit> void ForEachTensor(LaunchParam &call, const Visit &visit)
 {
     for (Tensor &tensor : call.GetInTensors()) {
@@ -133,7 +134,7 @@ Status Schedule::Choose(Plan &plan, int64_t tokens)
     return {};
 }
 
-// Neither the choice of a kernel nor its scratch need grow with the count, so every count is tried.
+// A smaller token count may select another kernel or need more scratch, so every count is planned.
 Status Schedule::PlanEveryCount()
 {
     const auto [least, most] = graph_.tokens;

@@ -24,7 +24,7 @@ public:
     Status Launch(std::span<std::byte *const> memory, const RunInfo &run);
 
     const Graph &GetGraph() const { return graph_; }
-    /// At the current token count.
+    /// Returns a storage's descriptor at the current token count.
     const TensorDesc &DescOf(size_t storage) const { return placements_[graph_.storages[storage].form].desc; }
     size_t ArenaOffsetOf(size_t storage) const { return lifetimes_[storage].offset; }
     size_t GetArenaBytes() const { return arenaBytes_; }
@@ -37,12 +37,12 @@ private:
         size_t kernel;
     };
     struct Plan {
-        size_t node = 0; // the first that has it
+        size_t node = 0; // the first node that uses this plan
         LaunchParam call = {};
         bool varies = false;
         std::vector<Kernel> kernels = {};
         std::vector<Choice> choices = {};
-        size_t current = 0; // of the kernels
+        size_t current = 0; // the index of the kernel for the current token count
     };
     // What a launch needs of an operand, apart from the descriptor in its plan.
     struct Address {
@@ -58,11 +58,11 @@ private:
     Status PackArena(const std::vector<size_t> &formBytes);
 
     Graph graph_;
-    std::vector<Placement> placements_; // of each form
+    std::vector<Placement> placements_; // indexed by form
     std::vector<Plan> plans_;
     std::vector<size_t> planOfNode_;
-    std::vector<Address> addresses_;  // of each node's operands in turn
-    std::vector<Lifetime> lifetimes_; // of each storage
+    std::vector<Address> addresses_;  // the operands of all nodes, in node order
+    std::vector<Lifetime> lifetimes_; // indexed by storage
     int64_t tokens_ = -1;
     size_t arenaBytes_ = 0;
     size_t scratchBytes_ = 0;

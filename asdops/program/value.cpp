@@ -9,7 +9,8 @@ namespace {
 using Detail::Form;
 using Detail::Recorder;
 
-// The extent that `open` must have for `dims` to hold as many elements as `whole`. If none does, reshaping says so.
+// Resolves the −1 of a reshape: returns the extent of axis `open` at which `dims` holds as many elements as `whole`. If
+// no extent fits, the reshape reports that later.
 Result<int64_t> OpenExtent(ProgramDims dims, size_t open, const ProgramDims &whole, int64_t tokens)
 {
     dims[open] = 1;

@@ -1,4 +1,4 @@
-// What ranks tell each other apart from tensors.
+// Control messages between ranks: gathering text, sharing failures and comparing calls.
 #include "mki/communicator.h"
 
 #include <algorithm>
@@ -26,7 +26,8 @@ Result<std::string> GatherEqual(const Communicator &communicator, std::string_vi
     return all;
 }
 
-// All that decides what a rank sends and expects. Strides and threads do not.
+// Describes everything that decides what a rank sends and expects. Strides and threads may differ, so they are left
+// out.
 Result<std::string> DescribeForPeers(const Operation &operation, LaunchParam launch)
 {
     if (launch.GetOutTensorCount() == 0) {

@@ -72,7 +72,7 @@ void EndUnfinishedJob()
     int hasEnded = 0;
     if (owner == getpid() && Api().MPI_Finalized(&hasEnded) == MPI_SUCCESS && hasEnded == 0) {
         std::fflush(nullptr);
-        std::this_thread::sleep_for(std::chrono::milliseconds(100)); // for mpiexec to pass the last words on
+        std::this_thread::sleep_for(std::chrono::milliseconds(100)); // lets mpiexec forward the error message
         Api().MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
     }
 }
@@ -96,7 +96,7 @@ Status CheckOnFirstThread(const char *reason)
     return isFirst != 0 ? Status() : InvalidArgument("this is not the thread that started MPI, ", reason);
 }
 
-// MPI would end the process for the first of these faults, and need not notice the second.
+// MPI would abort on a call after `MPI_Finalize`, and need not notice a call from the wrong thread.
 Status CheckMayCall()
 {
     int hasEnded = 0;
@@ -166,7 +166,7 @@ public:
     }
 
 private:
-    // In pieces, since MPI allocates as much again as it is given.
+    // The sum is done in chunks, since MPI allocates a temporary as large as the buffer that it is given.
     Status Sum(const Exchange &exchange, std::byte *to, const std::byte *from) const
     {
         constexpr int64_t kPieceElements = int64_t{1} << 22;

@@ -117,7 +117,8 @@ public:
     }
 
 private:
-    // A host's communicator may be one that does not block. Its work is on the stream only once it stops saying so.
+    // A host's communicator may be non-blocking. Its work is on the stream only once it stops returning
+    // `ncclInProgress`.
     Status Await(ncclResult_t result) const
     {
         while (result == ncclInProgress) {

@@ -39,7 +39,8 @@ class Transport {
 public:
     virtual ~Transport() = default;
 
-    /// The buffers have no gaps. They lie apart, or `from` is this rank's part of `to`. A CPU needs no stream.
+    /// The buffers are contiguous. Either they are disjoint, or `from` is this rank's part of `to`. A CPU needs no
+    /// stream.
     virtual Status Run(const Exchange &exchange, std::byte *to, const std::byte *from, Stream *stream) const = 0;
 
     /// The same ranks on their CPUs, where those are known. Ranks then compare their calls without waiting for a GPU.

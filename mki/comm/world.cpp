@@ -22,7 +22,8 @@ Communicator Alone(const Device &device) { return {std::make_shared<NoTransport>
 
 std::mutex worldsMutex;
 
-// The CPU's comes first. It is never destroyed: a rank that exits after a failure must not wait for the others.
+// The CPU's world comes first. The list is never destroyed: a rank that exits after a failure must not wait for the
+// others.
 std::list<Communicator> &Worlds()
 {
     static auto *const kWorlds = new std::list<Communicator>;
@@ -40,7 +41,8 @@ bool HasLaunchersVariables()
     return IsSet("PMI_RANK") || IsSet("PMI_ID") || IsSet("PMIX_RANK") || IsSet("OMPI_COMM_WORLD_SIZE");
 }
 
-// Python's `subprocess`, for one, closes the descriptors of its children.
+// A child of a rank inherits the launcher's variables, but may lack its socket: Python's `subprocess` closes
+// descriptors.
 bool HasLostConnection()
 {
     const char *descriptor = std::getenv("PMI_FD");
@@ -48,7 +50,7 @@ bool HasLostConnection()
     return descriptor != nullptr && !std::filesystem::is_socket(StrCat("/proc/self/fd/", descriptor), ignored);
 }
 
-// Starting MPI takes a tenth of a second, which a process that no launcher started is spared.
+// Starting MPI takes a tenth of a second, so it is skipped in a process that no launcher started.
 Result<Communicator> JoinCpuWorld()
 {
     if (!HasLaunchersVariables()) {
@@ -132,7 +134,7 @@ Status FinishAsRank(const Status &outcome)
 
 Status RunAsRank(FunctionRef<Status()> work)
 {
-    // First of all, since a launcher may not notice a rank that exits before it has joined.
+    // Joining comes first, since a launcher may not notice a rank that exits before it has joined.
     const Status joined = JoinAsRank();
     return FinishAsRank(joined.Ok() ? work() : joined);
 }

@@ -14,7 +14,8 @@ template <class T, class From> std::optional<T> Hold(From value)
         return value != 0;
     } else if constexpr (IsFloat<T>) {
         const auto held = static_cast<T>(value);
-        // E4M3 saturates. Halfway from its largest number to the next step lies 464.
+        // E4M3 saturates, so rounding does not show an overflow. 464 is halfway from its maximum, 448, to the next
+        // step.
         const bool overflows = std::same_as<T, fp8_e4m3_t>
                                    ? std::abs(static_cast<double>(value)) > 464
                                    : std::isinf(static_cast<double>(held)) && !std::isinf(value);

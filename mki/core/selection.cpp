@@ -1,4 +1,4 @@
-// The selection half of Operation. Every path, `Explain` included, judges a row by the one function `Accepts`.
+// The selection half of Operation. Every path, `Explain` included, judges a kernel entry by the one function `Accepts`.
 #include <algorithm>
 #include <optional>
 
@@ -8,7 +8,7 @@
 namespace Mki {
 namespace {
 
-// Always false. The text is built only for a caller that wants it, which keeps selection quick.
+// Always returns false. The reason is formatted only for a caller that asks for it, which keeps selection quick.
 template <class... Parts> bool Refuse(std::string *reason, const Parts &...parts)
 {
     if (reason != nullptr) {
@@ -159,7 +159,7 @@ const KernelRow *Operation::FirstAccepting(const LaunchParam &launch) const
     return nullptr;
 }
 
-// The choice has no row unless a record decides.
+// The result names a kernel entry only if a tuning record decides the call.
 Result<TunedChoice> Operation::SelectTuned(const LaunchParam &launch, std::string *note) const
 {
     Result<TunedChoice> tuned = Detail::FindTuned(*this, launch, note);
@@ -196,12 +196,13 @@ Result<const KernelRow *> Operation::SelectPinned(const LaunchParam &launch) con
     return Fail(ErrorCode::UNSUPPORTED, GetName(), ": the pinned kernel refuses. ", refusals);
 }
 
-// Names the rows that were built for these dtypes and this format or, where there are none, those that have rows.
+// Lists why each kernel entry that matches the call's dtypes and format refused it. If none matches, it lists the
+// dtypes or formats that have entries.
 Status Operation::DescribeRefusals(const LaunchParam &launch) const
 {
     const int64_t variant = VariantOf(launch);
     std::string refusals;
-    size_t blamed = 0; // the input at which the rows that came furthest gave up
+    size_t blamed = 0; // the furthest input at which an entry's signature stopped matching
     DtypeSet served;
     FormatSet formats;
     for (const KernelRow &row : spec_.kernels) {

@@ -102,7 +102,7 @@ bool TensorDesc::IsContiguous() const
 
 size_t TensorDesc::ByteSize() const
 {
-    if (!IsPresent()) { // nothing has validated its other members
+    if (!IsPresent()) { // the other members of an absent descriptor are not validated
         return 0;
     }
     if (IsPacked()) {

@@ -68,7 +68,7 @@ inline constexpr auto kDtypeInfos = std::to_array<DtypeInfo>({
 // clang-format on
 static_assert(kDtypeInfos.size() == std::tuple_size_v<ElementTypes> + 1);
 
-/// A value that is no dtype gets the row of `TENSOR_DTYPE_UNDEFINED`.
+/// A value that is not a dtype gets the entry of `TENSOR_DTYPE_UNDEFINED`.
 constexpr const DtypeInfo &InfoOf(TensorDType dtype) { return kDtypeInfos[dtype < kDtypeInfos.size() ? dtype : 0]; }
 
 } // namespace Mki

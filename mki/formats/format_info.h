@@ -12,7 +12,8 @@
 
 namespace Mki {
 
-/// How elements lie in memory. PackWeight makes the packed formats for Linear, in a layout that is not for storing.
+/// How elements lie in memory. PackWeight makes the packed formats for Linear. Their layout may change with any
+/// version, so a packed weight must not be saved to a file.
 enum TensorFormat : uint8_t {
     TENSOR_FORMAT_ND,
     TENSOR_FORMAT_PACKED,      ///< The same numbers, rearranged.
@@ -24,8 +25,8 @@ struct FormatInfo {
     TensorFormat format = TENSOR_FORMAT_ND;
     std::string_view name; ///< In messages and tuning files.
     std::string_view kernelSuffix = {};
-    int8_t codeBits = 0;   ///< Of one weight; 0 if the format is not quantised.
-    int8_t scaleBytes = 0; ///< What a group of one row has beside its codes.
+    int8_t codeBits = 0;   ///< The bits of one weight, or 0 if the format is not quantised.
+    int8_t scaleBytes = 0; ///< The bytes that each group stores beside its codes.
 };
 
 /// In the order of `TensorFormat`.
@@ -36,7 +37,7 @@ inline constexpr auto kFormatInfos = std::to_array<FormatInfo>({
     {TENSOR_FORMAT_PACKED_INT4, "int4", "Int4", 4, 2},
 });
 
-/// A value that is no format gets the row of `TENSOR_FORMAT_ND`.
+/// A value that is not a format gets the entry of `TENSOR_FORMAT_ND`.
 constexpr const FormatInfo &InfoOf(TensorFormat format)
 {
     return kFormatInfos[format < kFormatInfos.size() ? format : 0];

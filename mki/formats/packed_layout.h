@@ -18,14 +18,14 @@ struct PackedLayout {
     static constexpr int64_t kPanelColumns = 16;
     static constexpr int64_t kLineBytes = 64;
     static constexpr int64_t kScaleBytes = 2;
-    /// The terms of a sum that kernels take at a time.
+    /// A chunk is the number of elements along K that a micro-kernel takes at a time.
     static constexpr int64_t kFloatChunk = 16;
     static constexpr int64_t kQuantisedChunk = 32;
     static constexpr int32_t kMaxGroupSize = 1 << 20;
 
     int64_t panels = 0;
-    int64_t chunks = 0;         ///< Of each panel.
-    int64_t chunkBytes = 0;     ///< Without scales.
+    int64_t chunks = 0;         ///< The number of chunks in each panel.
+    int64_t chunkBytes = 0;     ///< The size of a chunk, without its scales.
     int64_t chunksPerGroup = 0; ///< 0 if there are no scales.
     int64_t panelBytes = 0;
 

@@ -61,7 +61,7 @@ std::optional<Fs::path> OwnGroup(const Words &memberships, std::string_view cont
     return std::nullopt;
 }
 
-// 0 for what is no positive number, such as the `max` and `-1` that stand for no limit.
+// Returns 0 for anything but a positive number, such as the `max` and `-1` that mean no limit.
 int64_t PositiveAt(const Words &words, size_t index)
 {
     int64_t number = 0;
@@ -90,7 +90,7 @@ std::vector<Fs::path> CgroupFolders(std::string_view controller, const Fs::path 
         if (!isV2 && (type != "cgroup" || !Lists(fields.back(), controller))) {
             continue;
         }
-        // A container mounts its own group as the top. A mount that does not show our group says nothing of us.
+        // A container mounts its own group as the top. A mount that does not contain our group is ignored.
         const Fs::path below =
             OwnGroup(memberships, controller, isV2).value_or("").lexically_relative(Unescaped(fields[kTopGroup]));
         if (below.empty() || *below.begin() == "..") {

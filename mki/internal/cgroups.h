@@ -18,7 +18,7 @@ std::vector<std::filesystem::path> CgroupFolders(std::string_view controller, co
 /// The words of a small file; none if it cannot be read.
 std::vector<std::string> ReadWords(const std::filesystem::path &file);
 
-/// How many CPUs the tightest quota pays for, rounded up. None without a quota.
+/// Returns the tightest CPU quota as a number of CPUs, rounded up, or nothing if there is no quota.
 std::optional<int64_t> CpuQuota(const std::filesystem::path &root = "/");
 
 } // namespace Mki::Detail

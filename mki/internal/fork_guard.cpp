@@ -9,14 +9,16 @@
 namespace Mki::Detail {
 namespace {
 
-// Plain counters, since a child can simply set them. Each side raises its own before it reads the other's.
+// These are plain counters, so that a forked child can reset them. Each side raises its own before it reads the
+// other's.
 constinit std::atomic<int32_t> guardedThreads = 0;
 constinit std::atomic<int32_t> forkingThreads = 0;
 constinit thread_local int32_t depth = 0;
 
 void Nap() { std::this_thread::sleep_for(std::chrono::microseconds(50)); }
 
-// The limit keeps the host alive where a guarded thread is stuck, as on a log that nobody reads.
+// The wait has a timeout, so that `fork` does not hang on a guarded thread that is stuck, as on a log that nobody
+// reads.
 void BeforeFork()
 {
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(5);

@@ -43,8 +43,8 @@ private:
 };
 // NOLINTEND(readability-identifier-naming)
 
-/// What the lambda `make` returned at its first call, as a static that no child finds half built. It is not on the
-/// heap, and is never destroyed, so that the destructors of the host's statics may still use it.
+/// Returns a static that the lambda `make` initialises at first use, and that a forked child never finds half built. It
+/// is not on the heap, and is never destroyed, so that the destructors of the host's statics may still use it.
 template <class Make> auto &AtFirstUse(const Make &make)
 {
     using T = decltype(make());

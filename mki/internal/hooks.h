@@ -1,6 +1,7 @@
 #pragma once
 
-// The only calls that run upward: op_desc/ implements these for tuning files, recording and tracing.
+// These are the only calls from mki/ to a higher layer: op_desc/ implements them for tuning files, recording and
+// tracing.
 
 #include <atomic>
 #include <cstdint>
@@ -19,8 +20,8 @@ struct TunedChoice {
 
 namespace Detail {
 
-/// A promise about bits holds among calls that get their default kernels. Records cover some token and thread counts
-/// and not others, so under such a promise they may choose only a tile.
+/// `repeatable` and `batchInvariant` hold among calls that get their default kernels. Tuning records cover only some
+/// token and thread counts, so under those promises a record may choose a tile but not a kernel.
 constexpr bool MayTuneKernel(Promises required)
 {
     return !required.Include(Promise::BATCH_INVARIANT) && !required.Include(Promise::REPEATABLE);

@@ -8,8 +8,9 @@
 
 namespace Mki::Detail {
 
-/// What `threads` can count on: as many such caches as they fill with their CPUs. The C library gives the sum over a
-/// socket, which on AMD's processors is up to twelve times as much. /sys is looked for under `root`.
+/// Returns the L3 that `threads` threads can count on: the size of one L3 times the number whose CPUs they fill. The C
+/// library gives the sum over a socket, which on AMD's processors is up to twelve times as much. /sys is looked for
+/// under `root`.
 std::optional<int64_t> L3Bytes(int32_t threads, const std::filesystem::path &root = "/");
 
 } // namespace Mki::Detail

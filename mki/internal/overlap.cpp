@@ -108,7 +108,8 @@ bool MayOverlapItself(const TensorDesc &desc)
     if (desc.IsContiguous()) {
         return false;
     }
-    // Two indices collide if a step of 1 or more along one axis is undone by steps either way along narrower ones.
+    // A view overlaps itself if a step of 1 or more along one axis can be cancelled by steps, in either direction,
+    // along axes with smaller strides.
     Axes axes = MovingAxes(desc);
     std::ranges::sort(axes, {}, &Axis::stride);
     Axes narrower;
@@ -135,7 +136,7 @@ Status ForEachMeeting(size_t count, FunctionRef<ByteRange(size_t)> first, Functi
         uintptr_t reach; // the furthest end of this range and of those that begin before it
         size_t index;
     };
-    std::array<Entry, 1024> room; // as many as the stack can spare are sorted at a time
+    std::array<Entry, 1024> room; // ranges are sorted in batches of this size, which fits the stack
     for (size_t next = 0; next < count;) {
         size_t taken = 0;
         for (; next < count && taken < room.size(); ++next) {

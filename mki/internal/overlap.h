@@ -1,7 +1,7 @@
 #pragma once
 
 // Internal: whether views share memory. The answers are exact, so interleaved views such as q and k of one fused row do
-// not overlap. Only strides too tangled to decide within a fixed amount of work count as overlapping unproven.
+// not overlap. The search has a fixed budget, and strides that exhaust it are assumed to overlap.
 
 #include <cstdint>
 

@@ -8,7 +8,7 @@
 namespace Mki::Detail {
 
 /// OpenMP starts a thread for each CPU that it saw when it was loaded, and knows nothing of quotas. In a container
-/// that pays for two of 64 CPUs, that team would spend most of its time throttled.
+/// whose quota is two of 64 CPUs, that team would spend most of its time throttled.
 class ThreadBudget {
 public:
     explicit ThreadBudget(std::optional<int64_t> cpuQuota);

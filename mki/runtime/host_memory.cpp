@@ -49,7 +49,7 @@ double LeftInGroup(const Fs::path &group, double freeSwap)
     }
     const double swap = std::clamp(Room(group / "memory.swap.max", group / "memory.swap.current"), 0.0, freeSwap);
     const double both = Room(group / "memory.memsw.limit_in_bytes", group / "memory.memsw.usage_in_bytes");
-    // Usage counts cached files, which give way.
+    // Usage includes the page cache, which the kernel can reclaim.
     const Words stat = ReadWords(group / "memory.stat");
     const double cached = NumberIn(stat, "total_active_file", NumberIn(stat, "active_file", 0)) +
                           NumberIn(stat, "total_inactive_file", NumberIn(stat, "inactive_file", 0)) +

@@ -18,7 +18,7 @@ namespace {
 constexpr int64_t kKiB = 1024;
 constexpr int64_t kMiB = 1024 * kKiB;
 
-// Of the A100 and H100, the SXM parts.
+// The figures for the A100 and H100 are those of the SXM parts.
 constexpr std::array<std::pair<std::string_view, Target>, 5> kKnownGpus = {{
     {"a100", {{DeviceKind::CUDA, 0}, 108, 80, 163 * kKiB, 40 * kMiB}},
     {"h100", {{DeviceKind::CUDA, 0}, 132, 90, 227 * kKiB, 50 * kMiB}},

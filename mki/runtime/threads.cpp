@@ -38,7 +38,8 @@ void *StartThreads(void *missing)
     return nullptr;
 }
 
-// OpenMP ends the process if it cannot start a thread, so a team that grows is tried with threads of our own first.
+// OpenMP ends the process if it cannot start a thread, so before a team grows we test with pthreads that the threads
+// can be started.
 int32_t TeamSize(int32_t workers)
 {
     thread_local int32_t proven = 1;
@@ -60,7 +61,7 @@ void RestartWithShortSpins(char **argv)
     if (!isGnu || std::getenv("OMP_WAIT_POLICY") != nullptr || std::getenv("GOMP_SPINCOUNT") != nullptr) {
         return;
     }
-    // Tens of microseconds, which span the gap between two calls of a step.
+    // This spin lasts tens of microseconds, which covers the gap between two calls of a step.
     setenv("GOMP_SPINCOUNT", "1000", 0);
     std::error_code ignored; // the program then goes on as it is
     execv(std::filesystem::read_symlink("/proc/self/exe", ignored).c_str(), argv);

@@ -32,7 +32,7 @@ enum DataType : uint8_t {
 struct Function {
     Mki::Program program;
     std::map<std::string, Mki::Tensor> tensors = {};
-    std::map<std::string, Mki::Value> values = {}; ///< Of the tensors that have been read or assigned.
+    std::map<std::string, Mki::Value> values = {}; ///< The tensors that have been read or assigned, by name.
 };
 
 class Program {

@@ -6,8 +6,8 @@
 namespace Mki::Test {
 namespace {
 
-// Callers rely on a promise whichever kernel they get, so a pin that changes nothing is dropped: then a second call
-// that selects another kernel must give the same bits too.
+// A promise must hold across kernels, so the pin is dropped if the call selects that kernel anyway. A rerun that then
+// selects another kernel must give the same bits too.
 Result<LaunchParam> CallToRepeat(const LoadedCase &loaded)
 {
     MKI_ASSIGN_OR_RETURN(LaunchParam call, LayOutCall(*loaded.operation, loaded.call, loaded.layout));

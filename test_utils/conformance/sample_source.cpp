@@ -15,7 +15,8 @@ int64_t SampleSource::Integer(int64_t low, int64_t high)
     return static_cast<int64_t>(static_cast<uint64_t>(low) + (count == 0 ? word : word % count));
 }
 
-// Each run of `count` turns gives every number once. Runs start at unrelated places, so that deals do not pair up.
+// Cycles through 0 to `count` - 1, so that `count` consecutive samples cover every choice. Each cycle starts at a
+// hashed position, so that two choices, such as dtype and rank, are not correlated.
 size_t SampleSource::Deal(size_t count)
 {
     const uint64_t start = HashWord(HashWord(++deals_, request_.turn / count), count) >> 32U;
@@ -53,7 +54,7 @@ int64_t SampleSource::VariantAmong(std::span<const Enumerator> enumerators)
 
 size_t SampleSource::Rank(size_t least, size_t most)
 {
-    // Rank 0 is neither empty nor large.
+    // A shape of rank 0 has one element, so it cannot serve a request for an empty or a large one.
     constexpr int64_t kFewElements = 1024;
     const bool needsAxis = request_.elements == 0 || request_.elements > kFewElements;
     const size_t rank = least + Deal(std::max(least, most) - least + 1);

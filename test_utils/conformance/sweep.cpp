@@ -11,7 +11,7 @@ namespace {
 
 enum class Size : uint8_t { EMPTY, SMALL, MEDIUM, LARGE, REAL };
 
-// One case of a round. Each also gets other twists now and then.
+// A kind of case that every round has. Beside its own twists, it sometimes gets others at random.
 struct Scenario {
     const char *name = "";
     Size size = Size::SMALL;
@@ -46,7 +46,8 @@ constexpr int64_t kMaxElements = int64_t{1} << 19;
 constexpr int64_t kLargeOnCpu = 40'000; // enough for three tasks
 constexpr int64_t kLargeOnGpu = 16'000;
 
-// An operation with few rows has more behind each of them: dtypes, parameters, algorithms.
+// An operation with few kernel entries gets more rounds, since each entry covers more dtypes, parameters and
+// algorithms.
 int64_t RoundsFor(const Operation &operation, const Target &target)
 {
     const int64_t rows = std::ranges::count_if(
@@ -78,7 +79,7 @@ public:
 
     SweepResult Run()
     {
-        // A row that takes only large calls gets fewer of them.
+        // An entry that takes only large calls gets fewer of them.
         const int64_t rounds = RoundsFor(operation_, options_.target) * options_.effort;
         const int64_t budget = rounds * 8 * Large() * Growth();
         for (int64_t round = 0; round < rounds && elements_ < budget; ++round) {
@@ -130,7 +131,7 @@ private:
         }
     }
 
-    // The call, if the row takes it.
+    // Returns the call if the entry accepts it.
     Result<LaunchParam> Offer(const Case &described) const
     {
         MKI_ASSIGN_OR_RETURN(LaunchParam call, DescribeCall(described, options_.target));
@@ -180,7 +181,7 @@ private:
         }
     }
 
-    // Whether the row takes the plain sample, and refuses it for its strides alone.
+    // Whether the entry accepts the contiguous sample, and refuses the same sample with strides.
     bool BreaksStridedPromise(const Case &plain, const Case &twisted) const
     {
         Case rowMajor = twisted;
@@ -224,7 +225,7 @@ private:
         for (int64_t attempt = 0; attempt < kAttempts; ++attempt) {
             const int64_t growth = int64_t{1}
                                    << (std::max<int64_t>(refusals - kRefusalsBeforeGrowth, 0) / kRefusalsPerDoubling);
-            // The dtype or rank whose turn it is may be one that cannot be.
+            // The entry may not take the dtype or rank that is due, so every sixth attempt moves on to the next.
             const auto turn = static_cast<uint64_t>(result_.cases + (attempt / 6));
             Result<Drawn> drawn =
                 Attempt(scenario, {&row_, options_.target, std::min(DrawElements(scenario.size) * growth, kMaxElements),

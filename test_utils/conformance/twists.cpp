@@ -8,7 +8,7 @@
 namespace Mki::Test {
 namespace {
 
-// Small enough for a few thousand elements to be streamed past it, or to need several blocks.
+// With a cache this small, a few thousand elements already get non-temporal stores, or need several cache blocks.
 constexpr int64_t kSmallCacheBytes = int64_t{8} * 1024;
 
 // Any mix of transposed axes, a step along the narrowest one, padding after one, and a repeated one.
@@ -86,7 +86,8 @@ bool ShareMemory(SampleSource &source, const Operation &operation, const LaunchP
     return !described.inPlace.empty();
 }
 
-// In the storage. Along each axis the ends are likelier, since first and last vectors have code of their own.
+// Returns an offset into the storage. The ends of each axis are likelier, since first and last vectors have code of
+// their own.
 int64_t DrawPosition(SampleSource &source, const TensorSpec &spec)
 {
     const Dims strides = spec.desc.Strides();
@@ -108,7 +109,8 @@ bool PlantSpecials(SampleSource &source, const Sample &sample, Case &described)
         if (random == nullptr || specials.empty() || spec.desc.Numel() == 0 || source.OneIn(4)) {
             continue;
         }
-        // One alone is not hidden by a NaN in its row; many meet those of the other inputs.
+        // Sometimes one special value is planted, so that no NaN in its row hides it. Otherwise all are, so that they
+        // may meet those of the other inputs.
         const Dims order = source.Permutation(specials.size());
         for (size_t count = source.OneIn(3) ? 1 : specials.size(); count-- > 0;) {
             random->set.emplace_back(DrawPosition(source, spec), specials[order[count]]);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Internal: the ways in which the sweep makes a plain sample awkward.
+// Internal: twists, which are the edge cases that the sweep adds to a plain sample, such as strides and misalignment.
 
 #include "mki/operation.h"
 #include "test_utils/sample.h"

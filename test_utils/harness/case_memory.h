@@ -1,6 +1,6 @@
 #pragma once
 
-// Each allocation is checked too, but filling the tensors that still fit would put off the refusal by many seconds.
+// Each allocation is checked too, but checking the total first saves the seconds spent on filling the tensors that fit.
 
 #include "asdops/compiled_program.h"
 #include "op_desc/case.h"

@@ -76,7 +76,7 @@ Status CompareWithCpu(const Case &described, const LoadedCase &loaded, const Gua
     if (CompareOutputs(described, loaded, run.outputs, expected).Ok()) {
         return {};
     }
-    // Two right kernels may add in different orders. Only the tolerance of a sum looks at magnitudes.
+    // Two correct kernels may add in different orders, so the tolerance of a sum needs the magnitudes of its terms.
     MKI_ASSIGN_OR_RETURN(const std::vector<HostTensor> magnitudes,
                          EstimateMagnitudes(*loaded.operation, call, reference.outputs));
     return CompareOutputs(described, loaded, run.outputs, expected, magnitudes);
@@ -165,7 +165,8 @@ CaseResult RunCase(const Case &described, const LoadedCase &loaded, CheckAgainst
     CaseResult result = {.status = CaseStatus::RAN};
     if (!run.status.Ok()) {
         result = JudgeRefusal(described, run.status);
-        // An error in tensor data spoils no other row. Without a golden, its kind is all that can be checked.
+        // After an error in tensor data, the other rows must still be right. Without a golden, only the error's kind is
+        // checked.
         if (result.status == CaseStatus::PASS && !run.outputs.empty() && against != CheckAgainst::NOTHING) {
             const Status check = Check(described, loaded, run, against);
             result = check.Code() == ErrorCode::CHECK_FAILED ? JudgeCheck(check) : result;

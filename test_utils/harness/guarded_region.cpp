@@ -15,7 +15,7 @@ std::byte PoisonAt(Poison poison, size_t position)
     return static_cast<std::byte>(static_cast<uint16_t>(poison) >> (position % 2 * 8));
 }
 
-// By doubling, since a loop over bytes is most of a small case's time under a sanitizer.
+// The pattern is copied in doubling blocks, since a loop over bytes is most of a small case's time under a sanitizer.
 void FillWithPoison(std::span<std::byte> bytes, Poison poison, size_t firstPosition)
 {
     for (size_t i = 0; i < std::min(sizeof(Poison), bytes.size()); ++i) {

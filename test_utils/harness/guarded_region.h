@@ -11,11 +11,11 @@
 
 namespace Mki::Test {
 
-/// Repeated, each of these is NaN in every float dtype and no bool. They differ, so that copying one region's guard
-/// into another's does not pass for leaving it alone.
+/// Each pattern, repeated, is a NaN in the float dtypes of 16 bits or more, and is not a valid bool. The patterns
+/// differ, so that copying one region's guard into another's is detected.
 enum class Poison : uint16_t { INPUT = 0x7FF3, OUTPUT = 0x7FF5, SCRATCH = 0x7FF7 };
 
-/// Bytes between two guards on a device, with an image of them all on the host. On the CPU the two are one.
+/// Device memory between two guards, with a copy of all of it on the host. On the CPU, the two are the same memory.
 class GuardedRegion {
 public:
     struct Spec {

@@ -8,7 +8,8 @@
 namespace Mki::Test {
 namespace {
 
-// Row-major. NaN and all that is no float become 0; an infinity becomes 0 or the largest finite number.
+// Returns absolute values in row-major order. NaN and non-float elements become 0, and an infinity becomes 0 or the
+// largest finite number.
 Result<std::vector<double>> AbsoluteValues(const Tensor &tensor, bool keepsInfinities)
 {
     MKI_ASSIGN_OR_RETURN(const HostTensor plain, Unpacked(tensor));
@@ -24,7 +25,8 @@ Result<std::vector<double>> AbsoluteValues(const Tensor &tensor, bool keepsInfin
     return values;
 }
 
-// Over a quantised weight, a kernel may round x to 8 bits. That is as if its terms were this much larger.
+// With a quantised weight, a kernel may round x to 8 bits, an error of 1/253. Scaling the magnitudes by this factor
+// makes the tolerance of a sum, 8 float32 epsilons, allow for that.
 constexpr double kGrowthForRoundedX = 1 / (253 * 8 * 0x1p-23);
 
 } // namespace

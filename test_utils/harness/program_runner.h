@@ -64,8 +64,8 @@ public:
 private:
     ProgramExplanation program_;
     Buffer arena_;
-    std::vector<Buffer> buffers_;     // of each tensor
-    std::vector<std::byte *> memory_; // of each tensor
+    std::vector<Buffer> buffers_;     // indexed by tensor
+    std::vector<std::byte *> memory_; // indexed by tensor
 };
 
 /// `MaterializeInputs`, with packed weights in the layout of the target.

@@ -10,8 +10,8 @@
 namespace Mki::Test {
 namespace {
 
-// Ranks meet before each exchange, and at the end of the case. One that leaves a case early therefore arrives at the
-// others' next meeting, and after a meeting that failed there are no more.
+// Ranks synchronise before each exchange and at the end of the case. A rank that leaves a case early therefore meets
+// the others at their next synchronisation, and once one has failed the later ones are skipped.
 struct Lockstep {
     Status failure = {};
     bool hasLaunched = false;

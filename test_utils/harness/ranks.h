@@ -12,7 +12,7 @@
 
 namespace Mki::Test {
 
-/// Those of `Communicator::JoinedWorld`.
+/// The rank and size are those of `Communicator::JoinedWorld`.
 int64_t JobRank();
 int64_t JobSize();
 

@@ -49,7 +49,7 @@ template <class Lane> HWY_INLINE auto As(Vector v) { return hn::BitCast(hn::Repa
 
 HWY_INLINE Vector AddBytes(Vector sum, Vector factor)
 {
-#if HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3_DL // with no dot product, the multiplication alone is the least
+#if HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3_DL // no dot product, so only the multiplication is timed
     const hn::Repartition<int16_t, Floats> d;
     return hn::BitCast(Floats(), hn::SatWidenMulPairwiseAdd(d, As<uint8_t>(sum), As<int8_t>(factor)));
 #else

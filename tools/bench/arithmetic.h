@@ -1,6 +1,6 @@
 #pragma once
 
-// The least work that does a given number of multiply-adds on one core.
+// The compute half of the limit: a loop that does a given number of multiply-adds on one core, and nothing else.
 
 #include <cstdint>
 
@@ -10,13 +10,13 @@ namespace Mki::Tools {
 
 struct MultiplyAdds {
     int64_t count = 0;
-    TensorDType factors = TENSOR_DTYPE_FLOAT; ///< Or bfloat16, or int8: what the processor multiplies for this call.
+    TensorDType factors = TENSOR_DTYPE_FLOAT; ///< The dtype of the products: float32, bfloat16 or int8.
 };
 
 /// The same work, in float32 if this processor cannot multiply bfloat16.
 MultiplyAdds OnThisProcessor(MultiplyAdds work);
 
-/// In registers, with the instruction set that kernels use.
+/// Does the multiply-adds in registers, with the instruction set that kernels use.
 void MultiplyAndAdd(MultiplyAdds work);
 
 } // namespace Mki::Tools

@@ -32,12 +32,12 @@ std::string DescribeHardware(const Target &target);
 /// As `3 cases: 3 pass; 1 of 2 targets met`.
 std::string CountOutcomes(std::span<const Benchmark> benchmarks);
 
-/// Those that have a speedup, from the least.
+/// Returns the benchmarks that have a speedup, slowest first.
 std::vector<Benchmark> SortBySpeedup(std::span<const Benchmark> benchmarks);
 /// The geometric mean of the speedups that there are.
 std::optional<double> MeanSpeedup(std::span<const Benchmark> benchmarks);
 
-/// At least three significant digits, from 0.1 on. No number is no text.
+/// Formats a number, with at least three significant digits from 0.1 up. An absent number gives an empty string.
 std::string Figure(std::optional<double> number);
 std::string Percent(std::optional<double> share);
 

@@ -50,7 +50,7 @@ std::vector<StreamingWork> ShareOut(const StreamingWork &whole, int32_t threads)
     return shares;
 }
 
-// The same bytes read and written, so the working set sits in the same level of the memory system.
+// Each method reads and writes as many bytes as the call, so that its working set sits in the same cache level.
 Result<std::vector<Limit>> WaysToStream(const Demand &demand, int32_t workers, Stream &stream)
 {
     const int64_t linesRead = (demand.traffic.bytesRead + AsdOps::kCacheLineBytes - 1) / AsdOps::kCacheLineBytes;
@@ -59,7 +59,7 @@ Result<std::vector<Limit>> WaysToStream(const Demand &demand, int32_t workers, S
     MKI_ASSIGN_OR_RETURN(const SharedBuffer memory,
                          AllocateShared((allRead + linesWritten) * AsdOps::kCacheLineBytes, {}));
     std::byte *to = memory->Data() + (demand.isInPlace ? 0 : allRead * AsdOps::kCacheLineBytes);
-    const auto turns = std::make_shared<Turns>(demand.copies);
+    const auto turns = std::make_shared<RoundRobin>(demand.copies);
     std::vector<Limit> ways;
     for (const int32_t threads : std::set{1, workers}) {
         for (const Stores stores : {Stores::PLAIN, Stores::NON_TEMPORAL, Stores::LIBC}) {
@@ -90,7 +90,7 @@ Result<Limit> CopyOnDevice(const Demand &demand, Stream &stream)
         AsdOps::RoundUp((demand.traffic.bytesRead + demand.traffic.bytesWritten + 1) / 2, AsdOps::kCacheLineBytes);
     MKI_ASSIGN_OR_RETURN(const SharedBuffer from, AllocateShared(bytes * demand.copies, stream.GetDevice()));
     MKI_ASSIGN_OR_RETURN(const SharedBuffer to, AllocateShared(bytes * demand.copies, stream.GetDevice()));
-    const auto copy = [from, to, bytes, turns = std::make_shared<Turns>(demand.copies), &stream] {
+    const auto copy = [from, to, bytes, turns = std::make_shared<RoundRobin>(demand.copies), &stream] {
         const int64_t skipped = static_cast<int64_t>(turns->Next()) * bytes;
         return CopyMemory(to->Data() + skipped, from->Data() + skipped, bytes, stream);
     };

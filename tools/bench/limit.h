@@ -1,6 +1,6 @@
 #pragma once
 
-// What the hardware allows, as work to be timed in turns with the call.
+// The roofline limit of a call, as bare work that is timed in the same rounds as the call.
 
 #include <string>
 #include <vector>
@@ -27,7 +27,7 @@ struct Demand {
     Traffic traffic = {};
     bool isInPlace = false;
     MultiplyAdds multiplyAdds = {};
-    int64_t copies = 1; ///< Of what it reads, taken in turns.
+    int64_t copies = 1; ///< The reads cycle through this many copies of the data.
 };
 
 /// Spends about `seconds` on finding the quickest way to meet each demand. A call that needs nothing has no limit.

@@ -15,10 +15,10 @@ using namespace Test;
 
 constexpr double kTimeShareForFindingLimits = 0.2;
 
-// Traffic that nobody can count gives no limit, rather than a guessed one.
+// A call whose traffic cannot be counted gets no limit, rather than a guessed one.
 Demand CountDemand(const LoadedCase &loaded, const CaseResult &check)
 {
-    if (IsCollective(loaded.call.GetParam())) { // the link between the ranks binds it, and that is not measured
+    if (IsCollective(loaded.call.GetParam())) { // the interconnect limits it, and that is not measured
         return {};
     }
     const Result<Cost> counted = CountCost(ContextOfRun(*loaded.operation, loaded.call, {.outputs = check.outputs}));
@@ -29,7 +29,7 @@ Demand CountDemand(const LoadedCase &loaded, const CaseResult &check)
             OnThisProcessor({multiplyAdds, cost.factors})};
 }
 
-// One for each launch, or none.
+// Returns a baseline for each launch, or none at all.
 Result<std::vector<Baseline>> FindBaselines(const Operation &operation, std::span<const LaunchParam> launches)
 {
     std::vector<Baseline> baselines;
@@ -60,7 +60,7 @@ Result<Timings> Time(const LoadedCase &loaded, Demand demand, double seconds)
     MKI_ASSIGN_OR_RETURN(const std::vector<Limit> limits,
                          FindLimits(demand, launch.GetTarget(), stream, seconds * kTimeShareForFindingLimits));
 
-    Turns turns(launches.size());
+    RoundRobin turns(launches.size());
     const auto byName = [&] {
         const LaunchParam &next = launches[turns.Next()];
         return next.GetTile().empty() ? context.Run(opName, next.GetParam(), next.GetInTensors(), next.GetOutTensors())

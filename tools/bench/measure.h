@@ -7,7 +7,7 @@
 
 namespace Mki::Tools {
 
-/// Medians, of what could be timed.
+/// The median times. A time that could not be measured is absent.
 struct Timings {
     std::optional<double> microseconds = {}; ///< A planned launch.
     std::optional<double> byNameMicroseconds = {};
@@ -23,7 +23,7 @@ struct Measurement {
     Test::CaseResult check;
     Timings timings = {};
 
-    /// Of a case whose check found nothing wrong.
+    /// Makes the result for a case whose check found nothing wrong.
     static Measurement Of(Test::CaseResult check, const Result<Timings> &timings);
 };
 

@@ -8,7 +8,7 @@ namespace {
 
 SVector<size_t> InputsFromMemory(const Operation &operation, const LaunchParam &launch)
 {
-    if (!launch.GetTarget().IsCpu()) { // its L2 would hold most benchmarks whole
+    if (!launch.GetTarget().IsCpu()) { // a GPU's L2 would hold all the inputs of most benchmarks
         SVector<size_t> all;
         for (size_t i = 0; i < launch.GetInTensorCount(); ++i) {
             if (launch.HasInTensor(i) &&
@@ -37,7 +37,7 @@ int64_t CountCalls(const LaunchParam &call, const SVector<size_t> &rotated, int6
     for (const size_t input : rotated) {
         bytes += static_cast<int64_t>(call.GetInDesc(input).ByteSize());
     }
-    if (bytes == 0 || 2 * bytes < bytesRead) { // the other inputs are most of it
+    if (bytes == 0 || 2 * bytes < bytesRead) { // the cold inputs are less than half of what is read
         return 1;
     }
     const int64_t wanted = 2 * call.GetTarget().cacheBytes / std::max<int64_t>(bytesRead, 1) + 1;

@@ -1,7 +1,7 @@
 #pragma once
 
 // An engine reads each weight and each KV cache once a step, from memory. A benchmark that repeats one call would find
-// them in the cache, so it takes turns among copies. On a GPU it does so for every input.
+// them in the cache, so it cycles through copies of them. On a GPU it does so for every input.
 
 #include <vector>
 
@@ -11,17 +11,17 @@
 namespace Mki::Tools {
 
 struct Rotation {
-    std::vector<LaunchParam> launches = {}; ///< At least the given one.
-    std::vector<Buffer> copies = {};        ///< What the others point into.
+    std::vector<LaunchParam> launches = {}; ///< The given launch, and one for each copy.
+    std::vector<Buffer> copies = {};        ///< The memory of the copies.
 };
 
 /// `bytesRead` is what one call reads.
 Result<Rotation> Rotate(const Operation &operation, const LaunchParam &launch, int64_t bytesRead, Stream &stream);
 
-/// Counts round and round.
-class Turns {
+/// Cycles through the indices 0 to `count` - 1.
+class RoundRobin {
 public:
-    explicit Turns(size_t count) : count_(count) {}
+    explicit RoundRobin(size_t count) : count_(count) {}
     size_t Next() { return turn_ = turn_ + 1 == count_ ? 0 : turn_ + 1; }
 
 private:

@@ -1,6 +1,7 @@
 #pragma once
 
-// The least work that moves a given number of bytes through one core.
+// The bandwidth half of the limit: a loop that moves a given number of bytes through one core, like the STREAM
+// benchmark.
 
 #include <cstddef>
 #include <cstdint>

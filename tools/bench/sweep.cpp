@@ -11,11 +11,11 @@
 namespace Mki::Tools {
 namespace {
 
-// Of a case's main tensor.
+// A range of sizes for a case's main tensor.
 struct Size {
     std::string_view name;
-    int64_t leastBytes;
-    int64_t mostBytes;
+    int64_t minBytes;
+    int64_t maxBytes;
 };
 
 constexpr int64_t kKiB = 1024;
@@ -79,14 +79,14 @@ std::string LabelOf(const NamedWorkload &workload)
 
 Case DrawCase(const NamedWorkload &workload, TensorDType dtype, const Size &size, uint64_t seed)
 {
-    Test::ShapeSource source(seed, dtype, size.leastBytes, size.mostBytes);
+    Test::ShapeSource source(seed, dtype, size.minBytes, size.maxBytes);
     Test::DrawnCall call = workload.draw(source);
     return {.name = StrCat(LabelOf(workload), " ", dtype, " ", size.name, ": ", call.description),
             .opName = std::string(AutoGen::GetOpByName(workload.operation)->GetName()),
             .param = call.param,
             .inTensors = std::move(call.inputs),
             .inPlace = std::move(call.inPlace),
-            .minSpeedup = kLeastSweepSpeedup};
+            .minSpeedup = kMinSweepSpeedup};
 }
 
 } // namespace
@@ -99,7 +99,7 @@ Result<std::vector<Case>> DrawSweep(const SweepRequest &request)
     std::set<std::string> names;
     for (const NamedWorkload &workload : workloads) {
         const uint64_t seed = HashText(HashWord(1, static_cast<uint64_t>(request.seed)), LabelOf(workload));
-        // Sizes are dealt in turn. Their count shares no factor with that of the dtypes, so all pairs come up.
+        // Sizes are chosen round-robin. Their count is coprime to that of the dtypes, so every pair comes up.
         uint64_t turn = seed >> 32U;
         for (int64_t round = 0; round < workload.casesPerDtype * request.effort; ++round) {
             for (const TensorDType dtype : workload.dtypes) {

@@ -11,13 +11,13 @@
 namespace Mki::Tools {
 
 /// The target of every case. It leaves room for the noise between two calls that both end in `memcpy`.
-inline constexpr double kLeastSweepSpeedup = 0.9;
+inline constexpr double kMinSweepSpeedup = 0.9;
 
 struct SweepRequest {
     static constexpr int64_t kMaxEffort = 100;
 
     std::vector<std::string> operations = {}; ///< Empty for all.
-    std::vector<std::string> sizes = {};      ///< Of `tiny`, `small`, `medium`, `large` and `huge`. Empty for all.
+    std::vector<std::string> sizes = {};      ///< Any of `tiny`, `small`, `medium`, `large` and `huge`. Empty for all.
     int64_t seed = 0;
     int64_t effort = 1; ///< Multiplies the number of cases.
 };

@@ -15,9 +15,10 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr size_t kLeastRounds = 5;
+constexpr size_t kMinRounds = 5;
 constexpr double kWantedRounds = 40;
-// Far above the clock's step and a GPU's wake-up, and below the time over which a machine's speed drifts.
+// A batch lasts much longer than the clock's resolution and a GPU's wake-up, and less than a machine's speed takes to
+// drift.
 constexpr double kShortestBatchSeconds = 0.0005;
 constexpr double kLongestBatchSeconds = 0.02;
 
@@ -32,7 +33,8 @@ Result<double> TimeBatch(const Batch &batch, int64_t repeats, const Communicator
     return OfSlowest(seconds, ranks);
 }
 
-// The better of two tries, since one may pay for page faults, planning or an interruption.
+// Finds how many repeats last `seconds`. It takes the better of two tries, since one may pay for page faults, planning
+// or an interruption.
 Result<int64_t> RepeatsToLast(const Batch &batch, double seconds, const Communicator *ranks)
 {
     constexpr int64_t kGrowth = 4;
@@ -90,10 +92,11 @@ Result<std::vector<Samples>> TimeInTurns(std::span<const Batch> rivals, double s
     }
     std::vector<Samples> samples(rivals.size());
     double spent = 0;
-    for (size_t round = 0; round < kLeastRounds || spent < seconds; ++round) {
+    for (size_t round = 0; round < kMinRounds || spent < seconds; ++round) {
         for (size_t turn = 0; turn < rivals.size(); ++turn) {
-            const size_t i = round % 2 == 0 ? turn : rivals.size() - 1 - turn; // nobody always follows the same rival
-            MKI_RETURN_IF_ERROR(rivals[i](1).GetStatus()); // puts the caches and the threads as this rival leaves them
+            // Alternates the order, to cancel its effect.
+            const size_t i = round % 2 == 0 ? turn : rivals.size() - 1 - turn;
+            MKI_RETURN_IF_ERROR(rivals[i](1).GetStatus()); // warms the caches and threads for this rival
             MKI_ASSIGN_OR_RETURN(const double taken, TimeBatch(rivals[i], repeats[i], ranks));
             samples[i].push_back(taken * 1e6 / static_cast<double>(repeats[i]));
         }

@@ -1,6 +1,7 @@
 #pragma once
 
-// Times rivals in turns. A shared machine's speed drifts by more than they differ, but little within one round.
+// Times rival implementations in interleaved rounds. A shared machine's speed drifts by more than the rivals differ,
+// but little within one round.
 
 #include <chrono>
 #include <cstdint>
@@ -42,11 +43,11 @@ template <class Work> Batch OnDevice(Stream &stream, int64_t period, const Work 
 /// The microseconds that one repeat took, in each round.
 using Samples = std::vector<double>;
 
-/// Of the option `--seconds`.
+/// Validates the option `--seconds`.
 Status CheckSeconds(double seconds);
 
-/// One entry per rival. It takes about `seconds`, or longer where the least number of rounds does.
-/// With `ranks`, the rivals are collective: all ranks go by the slowest one's clock, and so make the same calls.
+/// Returns the samples of each rival. It takes about `seconds`, or longer if the minimum number of rounds does. With
+/// `ranks`, the rivals are collective: all ranks go by the slowest one's clock, and so make the same calls.
 Result<std::vector<Samples>> TimeInTurns(std::span<const Batch> rivals, double seconds,
                                          const Communicator *ranks = nullptr);
 

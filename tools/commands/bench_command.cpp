@@ -182,7 +182,7 @@ Result<ExitStatus> BenchCommand(const BenchOptions &options)
         }
         std::cout << CountOutcomes(benchmarks) << '\n';
     }
-    // A file that cannot be written does not cost the results.
+    // The results are printed even if a file cannot be written.
     if (Test::JobRank() == 0) {
         MKI_RETURN_IF_ERROR(WriteCharts(benchmarks, target, options));
     }

@@ -14,7 +14,8 @@
 namespace Mki::Tools {
 namespace {
 
-// Unlike a command of a rank's script, which has the same variables.
+// Whether the launcher started this very process. A command in a rank's script has the same variables, but is not a
+// rank.
 bool IsStartedByLauncher()
 {
     const char *connection = std::getenv("PMI_FD");

@@ -26,7 +26,8 @@ struct UnusableFile {
 /// What `--filter` asks of a name.
 bool ContainsIgnoringCase(std::string_view text, std::string_view part);
 
-/// The cases of every path that the filter lets through. Finding none is an error, lest a typo pass for success.
+/// Returns the cases of every path that pass the filter. Finding none is an error, so that a typo does not look like
+/// success.
 Result<std::vector<Case>> SelectCases(const CaseOptions &options, CaseUse use);
 /// The same, but a file that cannot be used goes to `unusable`, and then there may be no case.
 Result<std::vector<Case>> SelectUsableCases(const CaseOptions &options, CaseUse use,

@@ -28,7 +28,7 @@ struct CheckedKernel {
 };
 
 // `name` is an operation, or else a kernel.
-Result<std::vector<CheckedKernel>> SelectRows(const CheckOptions &options)
+Result<std::vector<CheckedKernel>> SelectKernels(const CheckOptions &options)
 {
     const Result<Operation *> named = FindOperation(options.name);
     std::vector<CheckedKernel> rows;
@@ -51,7 +51,7 @@ Result<std::vector<CheckedKernel>> SelectRows(const CheckOptions &options)
     return rows;
 }
 
-// The host runner has three multiprocessors, and the least slice of a GPU has more than ten.
+// The host runner has three multiprocessors, and the smallest MIG slice of a GPU has more than ten.
 bool IsRealGpu(const Target &target)
 {
     constexpr int32_t kMinMultiprocessors = 8;
@@ -120,7 +120,7 @@ void PrintRows(std::span<const CheckedKernel> rows, const Device &device)
 
 Result<ExitStatus> CheckCommand(const CheckOptions &options)
 {
-    MKI_ASSIGN_OR_RETURN(std::vector<CheckedKernel> rows, SelectRows(options));
+    MKI_ASSIGN_OR_RETURN(std::vector<CheckedKernel> rows, SelectKernels(options));
     MKI_ASSIGN_OR_RETURN(const Device device, Device::Parse(options.device));
     MKI_ASSIGN_OR_RETURN(const Target target, Target::Of(device));
     if (std::ranges::any_of(rows,

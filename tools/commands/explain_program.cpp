@@ -24,7 +24,8 @@ Json NodeToJson(const Node &node, const Device &device)
                             {"inputs", JsonArrayOf(node.inputs, nameOf)},
                             {"outputs", JsonArrayOf(node.outputs, nameOf)}};
     Explanation selection = node.selection;
-    // Most rows are of other functions and dtypes, and would repeat for every node.
+    // Only the kernel entries that accept are listed. Most others are for other functions and dtypes, and would repeat
+    // for every node.
     std::erase_if(selection.candidates, [](const Candidate &candidate) { return !candidate.accepted; });
     std::ranges::move(Detail::ExplanationToJson(selection, device), std::back_inserter(members));
     return members;

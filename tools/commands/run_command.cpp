@@ -139,7 +139,7 @@ Result<ExitStatus> RunCommand(const RunOptions &options)
     for (const auto &[path, cause] : unusable) {
         reports.push_back({path, "", device, {.cause = cause}});
     }
-    // A file that cannot be written does not cost the results.
+    // The results are printed even if a file cannot be written.
     PrintReports(reports, options.json);
     if (!options.junitFile.empty() && Test::JobRank() == 0) {
         MKI_RETURN_IF_ERROR(WriteFile(options.junitFile, ToJunit(reports)));

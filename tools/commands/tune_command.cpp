@@ -14,7 +14,8 @@
 namespace Mki::Tools {
 namespace {
 
-// What the file holds already. Something that is no tuning file is not ours to replace.
+// Reads the records that the file already has. A file that is not a tuning file is an error, so that it is not
+// replaced.
 Result<Tuning> ReadEarlier(const std::filesystem::path &path)
 {
     if (!HasContent(path)) {
@@ -124,7 +125,7 @@ Result<ExitStatus> TuneCommand(const TuneOptions &options)
                   << ToString(Hardware::Of(target)) << (written.Ok() ? ", in " + Printable(options.outFile) : "")
                   << '\n';
     }
-    MKI_RETURN_IF_ERROR(written); // only now, so that it does not cost the results
+    MKI_RETURN_IF_ERROR(written); // reported last, so that the results are printed anyway
     return count(TuneOutcome::ERROR) != 0 ? ExitStatus::CASE_FAILED : ExitStatus::SUCCESS;
 }
 

@@ -1,19 +1,19 @@
 #pragma once
 
-// When a difference in time is more than noise.
+// Decides whether a difference in time is more than noise.
 
 #include "tools/bench/timing.h"
 
 namespace Mki::Tools {
 
 struct Gain {
-    double speedup = 1; ///< Of the challenger over the default.
+    double speedup = 1; ///< The default's time over the challenger's.
     double noise = 0;   ///< As a share of the time.
 
     bool BeatsNoise() const { return speedup > 1 + noise; }
 };
 
-/// From rounds in which the default ran twice. Whatever lies between its two times is noise.
+/// The default ran twice in each round, and the difference between its two times is the noise.
 Gain MeasureGain(const Samples &byDefault, const Samples &byDefaultAgain, const Samples &challenger);
 
 } // namespace Mki::Tools

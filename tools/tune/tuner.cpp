@@ -33,7 +33,8 @@ Dims ShapeTile(const Dims &dims, int64_t elements, int64_t columns)
     return tile;
 }
 
-// One worker for all, an even share of the rows or of the columns for each, bands, and squares.
+// The candidates are one tile for the whole output, an even share of the rows or columns for each worker, bands, and
+// squares.
 std::vector<Dims> TilesWorthTrying(const TensorDesc &output, const Target &target)
 {
     const Dims &dims = output.dims;
@@ -79,7 +80,7 @@ Result<std::vector<Plan>> PlanContenders(const Operation &operation, const std::
     return plans;
 }
 
-// A tile that spans all tokens must also do so for the most that its record covers.
+// A tile that spans all tokens is widened to the maximum token count that its record covers.
 Dims TileForRange(Dims tile, const Dims &dims, const CallPattern &calls)
 {
     for (size_t axis = 0; axis < tile.size(); ++axis) {
@@ -99,7 +100,7 @@ int64_t InputBytes(const LaunchParam &launch)
     return static_cast<int64_t>(bytes);
 }
 
-// The best of many is partly the luckiest, so it has to win a second race, on its own against the default.
+// The best of many timings is partly luck, so the winner has to beat the default again in a race of their own.
 Status Race(const Test::LoadedCase &loaded, double seconds, TunedCall &tuned)
 {
     MKI_ASSIGN_OR_RETURN(const Test::ResidentCall call,
@@ -118,7 +119,7 @@ Status Race(const Test::LoadedCase &loaded, double seconds, TunedCall &tuned)
     }
     MKI_ASSIGN_OR_RETURN(const Buffer scratch, Buffer::Allocate(scratchBytes, loaded.call.GetTarget().device));
     const RunInfo run = {.stream = &stream, .scratch = {scratch.Data(), scratch.Size()}};
-    Turns turns(rotation.launches.size());
+    RoundRobin turns(rotation.launches.size());
     std::vector<Batch> rivals;
     rivals.reserve(plans.size());
     for (const Plan &plan : plans) {
@@ -146,7 +147,7 @@ Status Race(const Test::LoadedCase &loaded, double seconds, TunedCall &tuned)
     return {};
 }
 
-// Being quick is no use to a kernel that is wrong.
+// Checks the winner's results before it is kept.
 Status CheckWinner(Case described, Test::LoadedCase &loaded, const Contender &winner)
 {
     described.require = {};

@@ -31,10 +31,10 @@ struct Contender {
 struct TunedCall {
     std::string name;
     TuneOutcome outcome = TuneOutcome::SKIP;
-    Status cause = {}; ///< Of a skip or an error.
+    Status cause = {}; ///< Why the call was skipped or failed.
     CallPattern calls = {};
     std::vector<Contender> contenders = {}; ///< The default comes first. It is empty if nothing was timed.
-    size_t best = 0;                        ///< The quickest but for the default.
+    size_t best = 0;                        ///< The index of the quickest contender other than the default.
     Gain gain = {};
 
     const Contender &Chosen() const { return contenders[outcome == TuneOutcome::TUNED ? best : 0]; }

@@ -12,7 +12,7 @@ template <class... Parts> Status Check(cudaError_t error, const Parts &...what)
     if (error == cudaSuccess) [[likely]] {
         return {};
     }
-    (void)cudaGetLastError(); // or the host's next check would find our error
+    (void)cudaGetLastError(); // clears the error, so that the host's next check does not find it
     return Fail(error == cudaErrorMemoryAllocation ? ErrorCode::RESOURCE_EXHAUSTED : ErrorCode::DEVICE_ERROR, what...,
                 ": ", cudaGetErrorString(error));
 }

@@ -11,7 +11,7 @@ namespace {
 using Cuda::Check;
 using Recording = std::unique_ptr<CUgraph_st, decltype(&cudaGraphDestroy)>;
 
-// Null if it can be.
+// Returns null if the stream can be captured.
 const char *WhyNotCaptured(const Stream &stream)
 {
     if (stream.GetDevice().IsCpu()) {

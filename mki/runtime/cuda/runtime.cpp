@@ -11,7 +11,7 @@
 namespace Mki::Cuda {
 namespace {
 
-constexpr int32_t kLeastComputeCapability = 80;
+constexpr int32_t kMinComputeCapability = 80;
 
 cudaStream_t AsStream(void *stream) { return static_cast<cudaStream_t>(stream); }
 
@@ -51,7 +51,7 @@ template <class... Parts> Status CheckOn(int32_t ordinal, cudaError_t error, con
     return status;
 }
 
-// Freeing has nobody to report to, and fails as a matter of course once the process is exiting.
+// Errors from freeing are dropped: a destructor cannot return them, and they are normal while the process exits.
 void Ignore(cudaError_t error)
 {
     if (error != cudaSuccess) {
@@ -83,7 +83,7 @@ Watched &GetWatched()
     return Detail::AtFirstUse([] { return Watched(); });
 }
 
-// Whether the device has any peers, unless one has failed.
+// Returns whether any peers are watched on the device, or the error of one that has failed.
 Result<bool> CheckPeers(int32_t ordinal)
 {
     Watched &watched = GetWatched();
@@ -115,7 +115,7 @@ Result<Target> Describe(int32_t ordinal)
     MKI_ASSIGN_OR_RETURN(const int32_t major, Attribute(cudaDevAttrComputeCapabilityMajor, ordinal));
     MKI_ASSIGN_OR_RETURN(const int32_t minor, Attribute(cudaDevAttrComputeCapabilityMinor, ordinal));
     Target target = {.device = {DeviceKind::CUDA, ordinal}, .computeCapability = major * 10 + minor};
-    if (target.computeCapability < kLeastComputeCapability) {
+    if (target.computeCapability < kMinComputeCapability) {
         return Fail(ErrorCode::DEVICE_ERROR, target.device, " has compute capability ", major, ".", minor,
                     ", needs 8.0 or later");
     }

@@ -31,7 +31,7 @@ bool IsCapturing(int32_t ordinal, void *stream);
 /// The seconds that the GPU takes over what `enqueue` puts on the stream, between two events. It waits for them.
 Result<double> Time(int32_t ordinal, void *stream, FunctionRef<Status()> enqueue);
 
-/// Something whose failure leaves kernels waiting for ever, as that of a peer does to NCCL's.
+/// Other ranks, whose failure would leave this GPU's kernels waiting for ever, as NCCL's kernels do.
 class Peers {
 public:
     virtual ~Peers() = default;
@@ -41,12 +41,12 @@ public:
 /// While `peers` live, `Synchronize` on that device polls, and gives up when their check fails.
 void Watch(int32_t ordinal, std::weak_ptr<const Peers> peers);
 
-/// Returns the thread's mode before.
+/// Puts the thread in CUDA's relaxed capture mode, and returns its previous mode.
 int32_t RelaxCaptureMode();
 void RestoreCaptureMode(int32_t mode);
 
-/// For work that no graph has to repeat. Without it, allocating or freeing fails and spoils the capture if this thread
-/// is capturing a graph, or any other is in CUDA's default mode.
+/// A scope for work that is not part of any CUDA graph, such as allocating or freeing. Without it, such work fails and
+/// invalidates a capture that this thread is making, or that another thread is making in CUDA's default mode.
 class OutsideCapture {
 public:
     OutsideCapture() = default;

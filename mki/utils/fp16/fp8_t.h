@@ -18,7 +18,7 @@ template <int FractionBits> struct Float8 {
     /// Magnitudes are clamped to this before they are rounded. In E5M2 it becomes the infinity.
     static constexpr float kCeiling = kHasInfinity ? 65536 : 448;
     static constexpr float kLeastNormal = 1.0F / (1 << (kBias - 1));
-    /// Floats just above this are as far apart as the subnormals, so adding it rounds to one of those.
+    /// Floats just above this value have the spacing of float8's subnormals, so adding it rounds to one of those.
     static constexpr float kSubnormalRounder = kLeastNormal * (1 << kDroppedBits);
     /// Added to the bits of a normal float32, it changes the exponent's bias and rounds half down.
     static constexpr uint32_t kRebiasAndRound = (1U << (kDroppedBits - 1)) - 1 - ((127U - kBias) << 23);

@@ -9,7 +9,7 @@ namespace Mki {
 
 enum class LogLevel : uint8_t { TRACE, DEBUG, INFO, WARN, ERROR, OFF };
 
-/// The least level that is written to standard error. It starts as `MKI_LOG_LEVEL`, or WARN.
+/// Sets the minimum level that is written to standard error. It starts as `MKI_LOG_LEVEL`, or WARN.
 MKI_API void SetLogLevel(LogLevel level);
 MKI_API bool IsLogged(LogLevel level);
 

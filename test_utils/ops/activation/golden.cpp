@@ -15,7 +15,7 @@ namespace {
 
 using AsdOps::OpParam::Activation;
 
-// The gate and up of a gated form. Otherwise x and nothing.
+// Returns the gate and up halves for a gated activation, and otherwise x and an undefined tensor.
 std::pair<at::Tensor, at::Tensor> Halves(Activation::ActivationType type, const at::Tensor &x)
 {
     if (type != Activation::ACTIVATION_SWIGLU && type != Activation::ACTIVATION_GEGLU) {

@@ -8,7 +8,7 @@ namespace {
 
 using AsdOps::OpParam::Cumsum;
 
-// `scan(terms, totals)` is the inclusive, forward one.
+// `scan(terms, totals)` is an inclusive forward scan. The exclusive and reverse scans are built from it.
 template <class Scan> void CumsumInto(const Cumsum &param, const at::Tensor &x, const at::Tensor &y, const Scan &scan)
 {
     const int64_t length = x.size(param.axis);
@@ -35,7 +35,8 @@ Status CumsumGolden(const GoldenContext &context)
             at::cumsum_out(totals, terms, param.axis);
             return;
         }
-        // `cumsum` adds one by one, and so loses more than a float64 result may. Doubling adds in a tree.
+        // `cumsum` adds sequentially, which loses more than the float64 tolerance allows. A Hillis-Steele scan adds in
+        // a tree.
         totals.copy_(terms);
         const int64_t length = terms.size(param.axis);
         for (int64_t distance = 1; distance < length; distance *= 2) {

@@ -92,7 +92,7 @@ Status CheckIntegerDivision(const GoldenContext &context)
     const at::Tensor quotient = at::where(b.eq(-1), a.neg(), a.div(b.masked_fill(b.eq(0) | b.eq(-1), 1), "trunc"));
     const at::Tensor isByZero = b.eq(0).expand_as(quotient);
     MKI_RETURN_IF_ERROR(context.ExpectDataError(AnyOf(isByZero), ErrorCode::INVALID_ARGUMENT));
-    // The contract leaves those elements open, but not the others.
+    // The contract leaves a division by zero unspecified, so only the other elements are checked.
     return ExpectOutput(context, 0, at::where(isByZero, Output(context, 0), quotient));
 }
 

@@ -33,7 +33,7 @@ Status LinearGolden(const GoldenContext &context)
     if (context.hostInTensors.at(1).desc.IsQuantised()) {
         x = x.masked_fill(x.isinf(), kNaN);
         const double ofMagnitude = DefaultTolerance(context.opDesc.opName, {}, TENSOR_DTYPE_FLOAT).ofMagnitude;
-        sizes += LargestInGroup(x, kGroupOfX).mul(kInt8Error).clamp_min(kLeastError).div(ofMagnitude);
+        sizes += LargestInGroup(x, kGroupOfX).mul(kInt8Error).clamp_min(kMinError).div(ofMagnitude);
     }
     const at::Tensor sums = x.matmul(weight);
     const at::Tensor magnitudes = sizes.matmul(weight.abs());

@@ -25,7 +25,7 @@ std::optional<PackWeight> DrawPacking(SampleSource &source)
     return isPacked ? std::optional(PackWeight()) : std::nullopt;
 }
 
-// The axes of x's rows, then N and K, within what the family takes.
+// Draws the leading axes of x, then N and K, within the limits of the family.
 Dims DrawExtents(SampleSource &source)
 {
     const std::string_view family = source.Row().family->name;
@@ -33,7 +33,7 @@ Dims DrawExtents(SampleSource &source)
     if (source.WantsRealSizes() || (isGemm && source.OneIn(2))) {
         return DrawGemmExtents(source, family == "dots" || family == "fewRows" ? 6 : 600);
     }
-    // A tile of one sum costs an emulated GPU as much as a full one.
+    // An emulated GPU takes as long over a tile with one element as over a full one.
     const bool isCpu = source.GetTarget().IsCpu();
     Dims extents = source.Shape(source.Rank(0, 3) + 2, isCpu ? 4 : 1);
     int64_t room = family != "manyRows" && !isGemm ? source.Integer(1, family == "dots" && isCpu ? 16 : 6)

@@ -9,7 +9,7 @@
 namespace Mki::Test::MatMulOp {
 namespace {
 
-// A tile of one sum costs an emulated GPU as much as a full one.
+// An emulated GPU takes as long over a tile with one element as over a full one.
 void LimitTiles(Dims &extents)
 {
     constexpr int64_t kMaxProducts = 4;

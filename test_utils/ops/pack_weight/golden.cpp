@@ -16,7 +16,7 @@ Status PackWeightGolden(const GoldenContext &context)
         const at::Tensor largest = LargestInGroup(weight, packed.desc.groupSize);
         const double share = packed.desc.format == TENSOR_FORMAT_PACKED_INT8 ? kInt8Error : kInt4Error;
         expected = weight.masked_fill(largest.isfinite().logical_not(), kNaN);
-        allowed = largest.nan_to_num(0, 0).mul(share).clamp_min(kLeastError);
+        allowed = largest.nan_to_num(0, 0).mul(share).clamp_min(kMinError);
     }
     expected = expected.to(at::kFloat).contiguous();
     allowed = allowed.contiguous();

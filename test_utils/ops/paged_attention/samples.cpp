@@ -16,8 +16,8 @@ Sample DrawSample(SampleSource &source)
 {
     const Draft draft = DrawDraft(source);
     const int64_t pageSize = source.OneOf({1, 5, 16, 16, 128});
-    const int64_t mostKeys = draft.keys == 0 ? 0 : std::max(draft.keys, draft.queries);
-    const int64_t entries = (mostKeys + pageSize - 1) / pageSize;
+    const int64_t maxKeys = draft.keys == 0 ? 0 : std::max(draft.keys, draft.queries);
+    const int64_t entries = (maxKeys + pageSize - 1) / pageSize;
     const int64_t pages = entries + source.Integer(0, 2);
     int64_t tokens = 0;
     std::vector<Scalar> starts = {0};
@@ -25,7 +25,7 @@ Sample DrawSample(SampleSource &source)
     const auto fullest = static_cast<int64_t>(source.Index(draft.sequences));
     for (int64_t b = 0; b < draft.sequences; ++b) {
         const int64_t queries = b == fullest ? draft.queries : source.OneOf<int64_t>({0, 1, draft.queries / 2});
-        const int64_t length = b == fullest ? mostKeys : source.Integer(draft.param.causal ? queries : 0, mostKeys);
+        const int64_t length = b == fullest ? maxKeys : source.Integer(draft.param.causal ? queries : 0, maxKeys);
         starts.emplace_back(tokens += queries);
         lengths.emplace_back(queries == 0 ? -7 : length);
     }
@@ -38,7 +38,7 @@ Sample DrawSample(SampleSource &source)
                                 IndicesInto(indexDtype(), {draft.sequences, entries + source.OneOf({0, 1, 9})}, pages),
                                 Listing(indexDtype(), starts), Listing(indexDtype(), lengths)},
                      .dataError = ErrorCode::OUT_OF_RANGE};
-    // Sequences are no axis of the tensors, so the sweep's batch is the heads. The operation's tests have the rest.
+    // No tensor axis counts sequences, so the sweep uses the heads as its batch. tests/ops covers batches of sequences.
     if (draft.group == 1 || draft.keyHeads == 1) {
         sample.batch = {{1, 2, 2}, 1};
     }

@@ -48,7 +48,7 @@ Status RopeGolden(const GoldenContext &context)
 }
 
 // It multiplies in the dtype of q, which is less accurate than Rope and quicker.
-Result<Baseline> SelectAndTurn(const GoldenContext &context)
+Result<Baseline> SelectAndRotate(const GoldenContext &context)
 {
     const at::Tensor positions = Input(context, 4);
     const at::Tensor cosTable = Input(context, 2).to(Input(context, 0).scalar_type()).unsqueeze(1);
@@ -66,8 +66,8 @@ Result<Baseline> SelectAndTurn(const GoldenContext &context)
                 const at::Tensor oldA = isInPlace ? a.clone() : a;
                 at::mul_out(newA, a, cos).addcmul_(b, sin, -1);
                 at::mul_out(newB, b, cos).addcmul_(oldA, sin);
-                if (const int64_t turned = 2 * cos.size(2); !isInPlace && turned < x.size(2)) {
-                    y.slice(2, turned).copy_(x.slice(2, turned));
+                if (const int64_t rotated = 2 * cos.size(2); !isInPlace && rotated < x.size(2)) {
+                    y.slice(2, rotated).copy_(x.slice(2, rotated));
                 }
             }
         });
@@ -75,6 +75,6 @@ Result<Baseline> SelectAndTurn(const GoldenContext &context)
 
 } // namespace
 
-MKI_EXPORT_REFERENCE(RopeOperation, .golden = &RopeGolden, .baseline = &SelectAndTurn)
+MKI_EXPORT_REFERENCE(RopeOperation, .golden = &RopeGolden, .baseline = &SelectAndRotate)
 
 } // namespace Mki::Test::RopeOp

@@ -41,7 +41,8 @@ struct Settings {
     at::Tensor minP;
 };
 
-// The token of one row, or −1. It is `actual` if weights that were rounded to float32 could have made it so.
+// Returns the expected token of one row, or −1. It accepts `actual` if rounding the weights to float32 could explain
+// it.
 int64_t ExpectedToken(const at::Tensor &logits, const Settings &settings, int64_t row, double uniform, int64_t actual)
 {
     const auto [sortedTensor, orderTensor] = logits.contiguous().sort(/*stable=*/true, 0, /*descending=*/true);
@@ -62,7 +63,7 @@ int64_t ExpectedToken(const at::Tensor &logits, const Settings &settings, int64_
     std::vector<double> ranked(topK);
     std::ranges::transform(sorted.first(topK), ranked.begin(),
                            [&](double logit) { return std::exp((logit - sorted[0]) / temperature); });
-    // The exponents have two float32 roundings, and weighted by their tokens they average less than ln V.
+    // Each exponent is rounded to float32 twice, and their probability-weighted mean magnitude is below ln V.
     const auto tokens = static_cast<double>(sorted.size());
     const double errorShare = 0x1p-22 * (2 + std::log(tokens)) + 0x1p-62 * tokens * tokens;
     const double total = std::accumulate(ranked.begin(), ranked.end(), 0.0);

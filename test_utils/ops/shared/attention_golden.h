@@ -40,7 +40,7 @@ struct Part {
     }
     double Scale() const { return param.scale ? *param.scale : 1 / std::sqrt(std::max<int64_t>(q.size(3), 1)); }
 
-    // `[Sq, Sk]`, whatever the mask says.
+    // Returns which keys each query may see, as `[Sq, Sk]`, before the mask input is applied.
     at::Tensor Visible() const
     {
         const int64_t keys = k.size(2);
@@ -113,7 +113,7 @@ inline Parts PartsOf(const GoldenContext &context)
 
 inline at::Tensor Finite(const at::Tensor &values) { return values.nan_to_num(0, 0, 0); }
 
-/// A product would also take NaN and infinities from the keys that are skipped.
+/// Adds up the weighted values. A plain matrix product would let NaN and infinities through from the skipped keys.
 inline at::Tensor WeightedSums(const at::Tensor &weights, const at::Tensor &isSkipped, const at::Tensor &v)
 {
     const at::Tensor sums = weights.matmul(Finite(v));
@@ -126,7 +126,8 @@ inline at::Tensor WeightedSums(const at::Tensor &weights, const at::Tensor &isSk
     return sums;
 }
 
-/// The weights have errors of their own, and those of their scores, which count `scoreShare` as much in the tolerance.
+/// Computes attention, and the magnitudes for its tolerance. A weight has its own rounding error and that of its score,
+/// which `scoreShare` scales.
 inline void Attend(const Part &part, double scoreShare, const at::Tensor &y, const at::Tensor &magnitudes)
 {
     const int64_t group = part.q.size(1) / part.k.size(1);
@@ -177,7 +178,7 @@ inline Status AttentionGolden(const GoldenContext &context)
 
 using Way = std::function<at::Tensor()>;
 
-/// With `groupsHeads`, the heads of a group become more queries of their key head, which is then read once.
+/// With `groupsHeads`, the query heads of a GQA group become extra queries of their key head, which is then read once.
 inline Way ScaledDotProduct(const Part &part, bool groupsHeads)
 {
     const int64_t queries = part.q.size(2);
@@ -204,7 +205,7 @@ inline Way ScaledDotProduct(const Part &part, bool groupsHeads)
     };
 }
 
-/// It is given its keys already gathered. LibTorch cannot write to a given output, and is not charged for the copy.
+/// The baseline gets its keys already gathered. LibTorch cannot write to a given output, so the copy is not timed.
 inline Result<Baseline> Sdpa(const GoldenContext &context)
 {
     const Parts found = PartsOf(context);

@@ -16,14 +16,14 @@ struct Draft {
     int64_t sequences = 0;
     int64_t keyHeads = 0;
     int64_t group = 0;
-    int64_t queries = 0; // the most of a sequence
+    int64_t queries = 0; // the maximum for one sequence
     int64_t keys = 0;
     int64_t headSize = 0;
     int64_t valueSize = 0;
     PagedAttention param = {};
 };
 
-/// A decode, whose keys are split, or a chunk of several tiles over several steps of keys.
+/// Draws either a decode that is long enough for split-KV, or a prefill of several tiles over several blocks of keys.
 inline void GiveRealSizes(SampleSource &source, Draft &draft)
 {
     draft.sequences = source.OneOf({1, 2, 9});
@@ -45,12 +45,12 @@ inline Draft DrawDraft(SampleSource &source)
     draft.sequences = isCpu ? source.Integer(1, 3) : source.OneOf({1, 1, 2});
     draft.keyHeads = isCpu ? source.Integer(1, 3) : draft.sequences == 1 && source.OneIn(3) ? 2 : 1;
     draft.group = source.OneOf({1, 1, 2, 3, 7});
-    const int64_t mostSize = !isCpu && !source.OneIn(5) ? 32 : isWide ? 256 : 160;
+    const int64_t maxSize = !isCpu && !source.OneIn(5) ? 32 : isWide ? 256 : 160;
     draft.headSize =
-        source.OneIn(2) ? std::min(source.OneOf<int64_t>({16, 32, 64, 128, 256}), mostSize) : source.Extent(mostSize);
-    draft.valueSize = source.OneIn(2) ? draft.headSize : source.Extent(mostSize);
-    const int64_t mostKeys = isCpu ? 1200 : source.OneIn(4) ? (isWide ? 400 : 140) : 20;
-    draft.keys = std::min(source.Integer(1, 8) + elements / std::max(draft.headSize, draft.valueSize), mostKeys);
+        source.OneIn(2) ? std::min(source.OneOf<int64_t>({16, 32, 64, 128, 256}), maxSize) : source.Extent(maxSize);
+    draft.valueSize = source.OneIn(2) ? draft.headSize : source.Extent(maxSize);
+    const int64_t maxKeys = isCpu ? 1200 : source.OneIn(4) ? (isWide ? 400 : 140) : 20;
+    draft.keys = std::min(source.Integer(1, 8) + elements / std::max(draft.headSize, draft.valueSize), maxKeys);
     const int64_t rows = source.Extent(isCpu || isWide ? 70 : 6);
     draft.queries = source.OneIn(3) ? 1 : (rows + draft.group - 1) / draft.group;
     if (source.WantsRealSizes()) {

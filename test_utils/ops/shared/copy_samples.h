@@ -9,7 +9,7 @@
 
 namespace Mki::Test::CopySamples {
 
-/// An input with the strides that the row's family is for.
+/// Draws an input with the strides that the kernel entry's family is for.
 inline SampleInput InputFor(SampleSource &source, TensorDType dtype, const Dims &dims)
 {
     SampleInput input = ExtremeValues(dtype, dims);

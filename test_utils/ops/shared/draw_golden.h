@@ -25,8 +25,8 @@ struct RandomStream {
     }
 };
 
-/// The index that `uniform` picks. That is `actual` if adding the weights in another order could have made it so, or
-/// an error of `doubt` in the running totals.
+/// Returns the index that `uniform` picks. It accepts `actual` if another order of addition, or an error of `doubt` in
+/// the running totals, could explain it.
 inline int64_t Pick(std::span<const double> weights, std::span<const double> totals, double uniform, int64_t actual,
                     double doubt = 0)
 {

@@ -6,15 +6,15 @@
 
 namespace Mki::Test::DrawWorkloads {
 
-/// The check of a call that ranks sorts all of it, which for the largest would take many seconds.
+/// The golden of a top-k call sorts its whole input, which would take many seconds beyond this many elements.
 inline constexpr int64_t kMaxRanked = int64_t{1} << 21;
 
 /// [rows, choices], where the choices are actions, classes or a vocabulary.
-inline Dims ShapeOfChoices(ShapeSource &source, int64_t mostRows)
+inline Dims ShapeOfChoices(ShapeSource &source, int64_t maxRows)
 {
     const int64_t elements = std::min(source.Elements(), kMaxRanked);
     const int64_t choices = source.AtMost(elements, {4, 18, 65, 256, 1000, 8192, 32000, 50257, 128256, 151936});
-    return {std::min(TimesIn(elements, choices), mostRows), choices};
+    return {std::min(TimesIn(elements, choices), maxRows), choices};
 }
 
 } // namespace Mki::Test::DrawWorkloads

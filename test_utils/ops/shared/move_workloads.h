@@ -10,7 +10,7 @@ inline Dims With(Dims dims, int64_t axis, int64_t extent)
     return dims;
 }
 
-/// Equal parts, a long one with a short one after it, or any.
+/// Splits an extent into equal parts, into a long part and a short one, or at random.
 inline Dims PartsOf(ShapeSource &source, int64_t extent)
 {
     if (source.OneIn(5) && extent > 1) {
@@ -31,7 +31,7 @@ inline std::string DescribeParts(const Dims &sizes, int64_t axis)
     return StrCat(sizes.size() > 4 ? StrCat(sizes.size(), " parts") : StrCat(sizes), " on axis ", axis);
 }
 
-/// One for each element, or one for each slice, as `index.expand_as` gives.
+/// Draws an index for each element, or one for each slice, as `index.expand_as` gives.
 inline TensorSpec ElementIndices(ShapeSource &source, const Dims &dims, int64_t axis)
 {
     const int64_t count = source.OneIn(2) ? dims[axis] : source.Magnitude(1, dims[axis]);
@@ -42,7 +42,7 @@ inline TensorSpec ElementIndices(ShapeSource &source, const Dims &dims, int64_t 
     return indices;
 }
 
-/// The indices of a call that picks elements outweigh the elements.
+/// Draws a shape for a gather or scatter of elements, whose indices take more bytes than the elements do.
 inline Dims ShapeForElements(ShapeSource &source)
 {
     return source.Shape(source.OneOf<size_t>({1, 2, 2, 2, 3}), TimesIn(source.Elements(), 2));

@@ -7,15 +7,15 @@
 namespace Mki::Test::ProductWorkloads {
 
 /// On most processors LibTorch multiplies 16-bit matrices slowly, and a larger call would take it seconds.
-inline int64_t MostMultiplyAdds(TensorDType dtype)
+inline int64_t MaxMultiplyAdds(TensorDType dtype)
 {
     return int64_t{1} << (dtype == TENSOR_DTYPE_FLOAT16 ? 26 : dtype == TENSOR_DTYPE_BF16 ? 29 : 30);
 }
 
-/// The rows that meet an operand of that size: a decode, a small batch, or a prefill.
+/// Draws M for a weight with that many elements: a decode, a small batch, or a prefill.
 inline int64_t RowsAgainst(ShapeSource &source, int64_t elements)
 {
-    const int64_t most = std::min(TimesIn(MostMultiplyAdds(source.Dtype()), elements), 4 * elements);
+    const int64_t most = std::min(TimesIn(MaxMultiplyAdds(source.Dtype()), elements), 4 * elements);
     switch (source.Integer(0, 3)) {
     case 0: return 1;
     case 1: return source.Integer(1, std::min<int64_t>(most, 16));
@@ -50,7 +50,7 @@ struct Heads {
     // A decode, a few tokens, or as much of a prefill as there is time for.
     int64_t DrawQueries(ShapeSource &source) const
     {
-        const int64_t most = TimesIn(MostMultiplyAdds(source.Dtype()), 2 * sequences * ofQueries * keys * size);
+        const int64_t most = TimesIn(MaxMultiplyAdds(source.Dtype()), 2 * sequences * ofQueries * keys * size);
         return std::min({source.OneOf<int64_t>({1, 1, 5, keys, keys}), keys, most});
     }
 

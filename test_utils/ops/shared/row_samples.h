@@ -7,7 +7,8 @@
 
 namespace Mki::Test::RowSamples {
 
-/// Rows that span `axis`, and all later axes if `isInner`, and that the row's family is likely to take.
+/// Draws a shape that the kernel entry's family is likely to take. Its rows span `axis`, and all later axes if
+/// `isInner`.
 inline std::pair<Dims, size_t> DrawRows(SampleSource &source, bool isInner)
 {
     const std::string_view family = source.Row().family->name;

@@ -14,7 +14,7 @@ inline constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 /// The bounds of the contracts: a share of the largest magnitude in a group, or the smallest normal number.
 inline constexpr double kInt8Error = 1 / 253.0;
 
-inline constexpr double kLeastError = 0x1p-126;
+inline constexpr double kMinError = 0x1p-126;
 
 /// For each element, the largest magnitude in its group along the last axis.
 inline at::Tensor LargestInGroup(const at::Tensor &values, int64_t groupSize)

@@ -20,7 +20,7 @@ Status TopKGolden(const GoldenContext &context)
     return ExpectOutput(context, 0, x.gather(param.axis, indices));
 }
 
-// `topk` is let off its ties.
+// The baseline is plain `topk`, which may break ties in any order.
 Result<Baseline> TopKBaseline(const GoldenContext &context)
 {
     const auto &param = context.opDesc.specificParam.Get<TopK>();

@@ -10,7 +10,8 @@
 
 namespace Mki::Tools {
 
-/// Logarithmic, so that half of LibTorch's speed is as far from a tie as twice its speed. Places run from 0 to 1.
+/// A logarithmic axis, on which half of LibTorch's speed is as far from a tie as twice its speed. Positions run from 0
+/// to 1.
 class SpeedupAxis {
 public:
     struct Bar {
@@ -35,7 +36,7 @@ public:
 
     double Place(double speedup) const { return (std::log2(speedup) - first_) / (last_ - first_); }
 
-    /// It grows from the tie.
+    /// A bar starts at the speedup 1.
     Bar BarOf(double speedup) const
     {
         return {std::min(Place(speedup), Place(1)), std::abs(Place(speedup) - Place(1)), speedup < 1};
