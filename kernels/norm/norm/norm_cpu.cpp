@@ -10,23 +10,40 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace AsdOps::NormOp::HWY_NAMESPACE {
-using namespace AsdOps::HWY_NAMESPACE;
 using namespace Rows::HWY_NAMESPACE;
 namespace {
 
-// Of x · unit − centre. For RMS_NORM the mean counts as 0.
+// The moments of x · factor − shift. For RMS_NORM the mean counts as 0.
 struct Moments {
     Floats mean;
     Floats meanSquare;
 
     HWY_INLINE Floats Variance() const { return hn::NegMulAdd(mean, mean, meanSquare); }
+
+    HWY_INLINE auto IsOffCentre() const
+    {
+        return hn::Gt(hn::Mul(mean, mean), hn::Mul(Variance(), Splat(kMaxOffCentre)));
+    }
+
+    HWY_INLINE auto IsExtreme(bool isLayer, Floats epsilon) const
+    {
+        const Floats size = isLayer ? meanSquare : hn::Add(meanSquare, epsilon);
+        return hn::Or(hn::Lt(size, Splat(kMinMeanSquare)), hn::Gt(size, Splat(kMaxMeanSquare)));
+    }
+};
+
+// A row is normalised as x · factor − shift, with epsilon scaled to match. An ordinary row has 1 and 0.
+struct Rescaling {
+    Floats factor;
+    Floats shift;
+    Floats epsilon;
 };
 
 template <class Row, class T>
-HWY_INLINE Moments Measure(const Row &row, const T *x, bool isLayer, Floats unit, Floats centre)
+HWY_INLINE Moments Measure(const Row &row, const T *x, bool isLayer, Floats factor, Floats shift)
 {
     const auto [sum, squares] = row.template Sums<2>([=](auto at, Totals<2> &totals) HWY_ATTR {
-        const Floats value = hn::MulSub(at.Load(x), unit, centre);
+        const Floats value = hn::MulSub(at.Load(x), factor, shift);
         totals[0] = isLayer ? hn::Add(totals[0], value) : totals[0];
         totals[1] = hn::MulAdd(value, value, totals[1]);
     });
@@ -34,7 +51,7 @@ HWY_INLINE Moments Measure(const Row &row, const T *x, bool isLayer, Floats unit
     return {hn::Mul(sum, share), hn::Mul(squares, share)};
 }
 
-// What `Measure` gives for RMS_NORM with a unit of 1.
+// Returns what `Measure` would for RMS_NORM with a factor of 1, in fewer instructions.
 template <class Row, class T> HWY_INLINE Moments MeasureSquares(const Row &row, const T *x)
 {
     const auto [squares] = row.template Sums<1>([=](auto at, Totals<1> &totals) HWY_ATTR {
@@ -44,10 +61,28 @@ template <class Row, class T> HWY_INLINE Moments MeasureSquares(const Row &row, 
     return {Splat(0), hn::Mul(squares, Splat(1 / static_cast<float>(row.Length())))};
 }
 
-template <class Row, class T> HWY_INLINE Floats UnitFor(const Row &row, const T *x, Floats epsilon)
+template <class Row, class T> HWY_INLINE Floats FactorFor(const Row &row, const T *x, Floats epsilon)
 {
     const Floats size = hn::Max(row.Max([=](auto at) HWY_ATTR { return hn::Abs(at.Load(x)); }), hn::Sqrt(epsilon));
-    return Limit(hn::Div(Splat(kScaledSize), hn::And(size, hn::Inf(RowLanes()))), kLeastUnit, kMaxUnit);
+    return Limit(hn::Div(Splat(kScaledSize), hn::And(size, hn::Inf(RowLanes()))), kMinFactor, kMaxFactor);
+}
+
+// Rescales and shifts the row, so that its squares neither overflow nor cancel, and returns its new moments.
+template <class Row, class T>
+HWY_INLINE Moments RescueRow(const Row &row, const T *x, bool isLayer, Moments moments, Rescaling &rescaling)
+{
+    auto &[factor, shift, epsilon] = rescaling;
+    if (const auto isExtreme = moments.IsExtreme(isLayer, epsilon); Any(isExtreme)) [[unlikely]] {
+        factor = hn::IfThenElse(isExtreme, FactorFor(row, x, epsilon), factor);
+        // Epsilon must not underflow to 0, or a constant row would give 0 / 0.
+        epsilon = hn::Max(hn::Mul(hn::Mul(epsilon, factor), factor), hn::Min(epsilon, Splat(FLT_MIN)));
+        moments = Measure(row, x, isLayer, factor, shift);
+    }
+    for (int shifts = 0; isLayer && shifts < kMaxShifts && Any(moments.IsOffCentre()); ++shifts) {
+        shift = hn::Add(shift, hn::IfThenElseZero(moments.IsOffCentre(), moments.mean));
+        moments = Measure(row, x, isLayer, factor, shift);
+    }
+    return moments;
 }
 
 struct Norm {
@@ -62,41 +97,28 @@ struct Norm {
         }
 
         const bool isLayer = param.normType == Param::LAYER_NORM;
-        Floats unit = Splat(1);
-        Floats centre = Splat(0);
-        Floats epsilon = Splat(param.epsilon);
-        Moments moments = isLayer ? Measure(row, x, isLayer, unit, centre) : MeasureSquares(row, x);
-        const Floats size = isLayer ? moments.meanSquare : hn::Add(moments.meanSquare, epsilon);
-        const auto isExtreme = hn::Or(hn::Lt(size, Splat(kLeastMeanSquare)), hn::Gt(size, Splat(kMaxMeanSquare)));
-        if (Any(isExtreme)) [[unlikely]] {
-            unit = hn::IfThenElse(isExtreme, UnitFor(row, x, epsilon), unit);
-            // It must not vanish, or a constant row would give 0 / 0.
-            epsilon = hn::Max(hn::Mul(hn::Mul(epsilon, unit), unit), hn::Min(epsilon, Splat(FLT_MIN)));
-            moments = Measure(row, x, isLayer, unit, centre);
-        }
-        for (int move = 0; isLayer && move < kCentreMoves; ++move) {
-            const auto isOffCentre =
-                hn::Gt(hn::Mul(moments.mean, moments.mean), hn::Mul(moments.Variance(), Splat(kMaxOffCentre)));
-            if (!Any(isOffCentre)) {
-                break;
-            }
-            centre = hn::Add(centre, hn::IfThenElseZero(isOffCentre, moments.mean));
-            moments = Measure(row, x, isLayer, unit, centre);
+        Rescaling rescaling = {Splat(1), Splat(0), Splat(param.epsilon)};
+        Moments moments = isLayer ? Measure(row, x, isLayer, Splat(1), Splat(0)) : MeasureSquares(row, x);
+        const bool needsRescue =
+            Any(moments.IsExtreme(isLayer, rescaling.epsilon)) || (isLayer && Any(moments.IsOffCentre()));
+        if (needsRescue) {
+            moments = RescueRow(row, x, isLayer, moments, rescaling);
         }
 
+        // y = (x − mean) / √(variance + epsilon) · (weight + weightOffset) + bias
         const Floats mean = moments.mean;
-        const Floats scale = hn::Div(Splat(1), hn::Sqrt(hn::Add(moments.Variance(), epsilon)));
+        const Floats scale = hn::Div(Splat(1), hn::Sqrt(hn::Add(moments.Variance(), rescaling.epsilon)));
         const Floats weightOffset = Splat(param.weightOffset);
         const auto *weight = row[ROW_WEIGHT];
         const auto *bias = row[ROW_BIAS];
-        if (!isLayer && !Any(isExtreme) && weight != nullptr && bias == nullptr) { // the same bits in fewer steps
+        if (!isLayer && !needsRescue && weight != nullptr && bias == nullptr) { // the same bits in fewer steps
             row.Write(ROW_Y, [=](auto at) HWY_ATTR {
                 return hn::Mul(at.Load(x), hn::Mul(hn::Add(at.LoadShared(weight), weightOffset), scale));
             });
             return;
         }
-        row.Write(ROW_Y, [=](auto at) HWY_ATTR {
-            const Floats value = hn::Sub(hn::MulSub(at.Load(x), unit, centre), mean);
+        row.Write(ROW_Y, [=, factor = rescaling.factor, shift = rescaling.shift](auto at) HWY_ATTR {
+            const Floats value = hn::Sub(hn::MulSub(at.Load(x), factor, shift), mean);
             const Floats gain =
                 weight != nullptr ? hn::Mul(hn::Add(at.LoadShared(weight), weightOffset), scale) : scale;
             return bias != nullptr ? hn::MulAdd(value, gain, at.LoadShared(bias)) : hn::Mul(value, gain);

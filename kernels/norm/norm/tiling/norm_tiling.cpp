@@ -15,8 +15,9 @@ RowCall DescribeNorm(const Mki::LaunchParam &launch)
         call.descs[ROW_SUM] = &launch.GetOutDesc(1);
     }
     call.cost = 2;
-    // The moments, the largest element, the moments in its unit, and those about each new centre.
-    call.reductions = 3 + (param.normType == OpParam::Norm::LAYER_NORM ? kCentreMoves : 0);
+    // A row needs one reduction for its moments. A rescue adds the largest element, the rescaled moments, and the
+    // moments after each shift.
+    call.reductions = 3 + (param.normType == OpParam::Norm::LAYER_NORM ? kMaxShifts : 0);
     return call;
 }
 
