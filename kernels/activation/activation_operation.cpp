@@ -24,17 +24,17 @@ Status InferShape(const LaunchParam &launch, Shapes &shapes)
     return {};
 }
 
-std::vector<KernelRow> Rows()
+std::vector<KernelRow> Entries()
 {
-    std::vector<KernelRow> rows;
+    std::vector<KernelRow> entries;
     ForEachActivation([&](auto, Activation::ActivationType type, std::string_view name) {
         for (const TensorDType dtype : kFloatDtypes) {
-            PointwiseFamilies<ActivationPlanner>::AddRows(rows, StrCat(name, KernelSuffix(dtype)),
-                                                          {.inputs = {dtype}, .variant = type}, ActivationOnCpu,
-                                                          MKI_CUDA_KERNEL(ActivationOnCuda));
+            PointwiseFamilies<ActivationPlanner>::AddEntries(entries, StrCat(name, KernelSuffix(dtype)),
+                                                             {.inputs = {dtype}, .variant = type}, ActivationOnCpu,
+                                                             MKI_CUDA_KERNEL(ActivationOnCuda));
         }
     });
-    return rows;
+    return entries;
 }
 
 } // namespace
@@ -48,7 +48,7 @@ OperationSpec ActivationOperation()
             .variantField = "activationType",
             .variantOf = [](const Any &param) -> int64_t { return param.Get<Activation>().activationType; },
             .inPlace = {{0, 0}},
-            .kernels = Rows()};
+            .kernels = Entries()};
 }
 
 } // namespace AsdOps::ActivationOp

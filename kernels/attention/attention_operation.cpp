@@ -37,7 +37,7 @@ OperationSpec AttentionOperation()
             .param = &kParamTypeOf<OpParam::Attention>,
             .inputs = {{"q"}, {"k"}, {"v"}, {"mask", true}},
             .inferShape = InferShape,
-            .kernels = AttentionRows("Attention")};
+            .kernels = AttentionEntries("Attention")};
 }
 
 } // namespace AsdOps::AttentionOp

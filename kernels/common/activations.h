@@ -1,7 +1,8 @@
 #pragma once
 
-// Activation functions of one element, with their vector forms in cpu/activations-inl.h.
-// Most let a share of x through. Below `kTail`, float loses the digits of that share, and double takes over.
+// Activation functions of one element. Their vector forms are in cpu/activations-inl.h. Most have the form x ·
+// share(x), where the share is a sigmoid or the normal CDF. Below `kTail` the share underflows or loses digits in
+// float, so it is computed in double.
 
 #include <cmath>
 #include <limits>

@@ -21,7 +21,8 @@ using ComputeOf = std::conditional_t<Mki::Is16BitFloat<T> || Mki::Is8BitFloat<T>
 template <class T>
 using BitsOf = std::tuple_element_t<std::bit_width(sizeof(T)) - 1, std::tuple<uint8_t, uint16_t, uint32_t, uint64_t>>;
 
-/// Returns `run.operator()<T>()` for the element type of `dtype`, which the row's signature has limited to `Set`.
+/// Returns `run.operator()<T>()` for the element type of `dtype`, which the kernel entry's signature has limited to
+/// `Set`.
 template <Mki::DtypeSet Set, class Run> Mki::Status WithElementType(Mki::TensorDType dtype, const Run &run)
 {
     Mki::Status status;

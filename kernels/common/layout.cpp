@@ -81,7 +81,7 @@ void ForEachBlockOfTile(const Layout &layout, int64_t tile, BlockVisitor visit)
 
 Layout Layout::Collapsed() const
 {
-    // Insertion keeps the order of equal strides, and there are at most eight.
+    // An insertion sort is stable, and there are at most eight axes.
     size_t order[kMaxRank];
     size_t moving = 0;
     const bool isEmpty = Count() == 0;

@@ -19,7 +19,8 @@ using Offsets = std::array<int64_t, kMaxOperands>;
 /// Several tensors walked together over one set of axes. The last axis makes the columns, the one before it the rows.
 struct MKI_API Layout {
     Extents dims = {};
-    /// Of each operand, in elements: 0 where it is broadcast, and empty if it is unused. Operand 0 is the output.
+    /// Each operand's strides count elements. A stride is 0 where the operand is broadcast, and an unused operand has
+    /// none. Operand 0 is the output.
     std::array<Extents, kMaxOperands> strides = {};
     /// If it is not empty, the walk goes from one tile of these extents to the next. Only the functions that say so
     /// follow it.
@@ -32,7 +33,7 @@ struct MKI_API Layout {
 
     // These need at least one axis.
     int64_t Count() const;
-    /// The tiles, or without them the elements.
+    /// Returns the number of tiles, or of elements if the layout has no tile.
     int64_t Steps() const;
     MKI_HOST_DEVICE int64_t Columns() const { return dims.back(); }
     MKI_HOST_DEVICE int64_t ColumnStride(size_t operand) const { return strides[operand][dims.size() - 1]; }
@@ -57,7 +58,7 @@ struct MKI_API FlatView {
     Extents dims = {};
     Extents strides = {};
 
-    /// Over axes `first` to `last` - 1.
+    /// Makes a view of axes `first` to `last` - 1.
     static FlatView Of(const Mki::TensorDesc &desc, size_t first, size_t last);
     static FlatView Of(const Mki::TensorDesc &desc) { return Of(desc, 0, desc.Rank()); }
 

@@ -59,9 +59,9 @@ Lines Lines::Along(const LaunchParam &launch, size_t axis, const Dims &tile)
     return lines;
 }
 
-Pieces Pieces::Of(int64_t total, int64_t leastLength, int64_t most)
+Pieces Pieces::Of(int64_t total, int64_t minLength, int64_t maximum)
 {
-    const int64_t count = std::min(total / RoundUp(leastLength, kUnit), most);
+    const int64_t count = std::min(total / RoundUp(minLength, kUnit), maximum);
     if (count < 2) {
         return Whole(total);
     }

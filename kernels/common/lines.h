@@ -23,7 +23,7 @@ Layout LayoutOfOtherAxes(const Mki::LaunchParam &launch, AxisSet walked, const M
 void TakeTileOfLines(const Mki::Dims &asked, const Mki::Dims &dims, AxisSet whole, bool sharesLines,
                      Mki::KernelInfo &info);
 
-/// Where each operand has the element at that position of the walk.
+/// Returns where each operand has the element at that position of the walk.
 MKI_HOST_DEVICE inline Offsets OffsetsAt(const Layout &layout, int64_t position)
 {
     Offsets offsets = {};
@@ -41,8 +41,8 @@ MKI_HOST_DEVICE inline Offsets OffsetsAt(const Layout &layout, int64_t position)
 struct Lines {
     Layout starts = {};
     int64_t count = 0;
-    int64_t length = 0; ///< In the input.
-    Extents steps = {}; ///< Of each operand, from one element of a line to the next.
+    int64_t length = 0; ///< A line of the input has this many elements.
+    Extents steps = {}; ///< Each operand has this stride along a line.
 
     static Lines Along(const Mki::LaunchParam &launch, size_t axis, const Mki::Dims &tile = {});
 };
@@ -58,8 +58,9 @@ struct Pieces {
     int64_t longer = 0; ///< This many, from the first on, have one unit more.
     int64_t total = 0;  ///< The last piece runs up to this.
 
-    /// At most `most` pieces and at least one. If there are several, each has `leastLength` elements or more.
-    static Pieces Of(int64_t total, int64_t leastLength, int64_t most);
+    /// Cuts a line into at least one piece and at most `maximum`. If there are several, each has `minLength` elements
+    /// or more.
+    static Pieces Of(int64_t total, int64_t minLength, int64_t maximum);
     static Pieces Whole(int64_t total) { return {.count = 1, .length = total, .total = total}; }
 
     MKI_HOST_DEVICE int64_t Begin(int64_t piece) const

@@ -24,7 +24,8 @@ PacketWalk WalkOverTiles(const Layout &layout, int64_t packetElements, const Tar
 
 LaunchShape GridFor(int64_t threads, const Target &target)
 {
-    // Four times the blocks that are resident at once, so that multiprocessors which finish early find more.
+    // This is four times the blocks that are resident at once, so that multiprocessors which finish early find more
+    // work.
     constexpr int64_t kBlocksPerMultiprocessor = 32;
     return {std::min(CeilDiv(threads, kBlock), kBlocksPerMultiprocessor * target.workers), kBlock};
 }

@@ -30,7 +30,7 @@ struct PhiloxStream {
         return uint64_t{words[1]} << 32 | words[0];
     }
 
-    /// From 0 up to, but not including, 1.
+    /// Returns a number from 0 up to, but not including, 1.
     MKI_HOST_DEVICE double Uniform(uint64_t draw) const { return static_cast<double>(Bits(draw) >> 11) * 0x1p-53; }
 
 private:

@@ -11,7 +11,7 @@ namespace AsdOps {
 
 template <class T> class PlanState : public std::enable_shared_from_this<PlanState<T>> {
 public:
-    /// For `KernelFamily::prepare`. It may still hold what the last plan left.
+    /// `KernelFamily::prepare` calls this to get the state, which may still hold what the last plan left.
     static T &Reuse(Mki::KernelInfo &info)
     {
         const auto *kept = info.GetState<PlanState>();

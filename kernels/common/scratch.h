@@ -30,7 +30,7 @@ template <class T = std::byte> T *ScratchPart(const Mki::KernelArgs &args, int64
     return args.run.scratch.empty() ? nullptr : args.Scratch<T>(toLine + offset);
 }
 
-/// For scratch that is one array, which the kernel finds with `KernelArgs::Scratch`.
+/// Declares scratch that is one array, which the kernel finds with `KernelArgs::Scratch`.
 MKI_API Mki::Status DeclareScratch(Mki::KernelInfo &info, int64_t items, int64_t bytesPerItem);
 
 } // namespace AsdOps

@@ -33,7 +33,7 @@ MKI_API Mki::Status ExpectDtype(const Mki::LaunchParam &launch, size_t input, st
 MKI_API Mki::Status ExpectTensor(const Mki::LaunchParam &launch, size_t input, std::string_view name,
                                  Mki::DtypeSet dtypes, const Mki::Dims &dims, std::string_view meaning);
 
-/// For input 1 as indices of single elements along an axis of input 0: they have its rank, and on the other axes are
+/// Checks input 1 as indices of single elements along an axis of input 0: they have its rank, and on the other axes are
 /// no larger. Returns that axis, counted from the start.
 MKI_API Mki::Result<size_t> ResolveElementIndices(const Mki::LaunchParam &launch, int64_t axis);
 

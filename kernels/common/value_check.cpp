@@ -19,7 +19,7 @@ ValueCheck Allowing(const TensorDesc &desc, int64_t low, int64_t count, const Ta
             .launch = target.IsCpu() ? LaunchShape() : GridFor(desc.Numel(), target)};
 }
 
-// How many leading elements are surely allowed. With no exit inside a run, the compiler can use vectors.
+// Returns how many leading elements are surely allowed. With no exit inside a run, the compiler can use vectors.
 template <class T> int64_t SkipAllowed(const ValueCheck &check, const void *data)
 {
     constexpr int64_t kRun = 256;

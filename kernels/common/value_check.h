@@ -18,7 +18,7 @@ struct ValueCheck {
     int64_t count = 0; ///< Unsigned: −1 is all numbers but one.
     LaunchShape launch = {};
 
-    /// For indices into `extent` slices.
+    /// Makes the check of indices into `extent` slices.
     static ValueCheck OfIndices(const Mki::TensorDesc &desc, int64_t extent, bool wrapNegative,
                                 const Mki::Target &target);
     static ValueCheck OfDivisors(const Mki::TensorDesc &desc, const Mki::Target &target);

@@ -7,12 +7,12 @@ using namespace Mki;
 
 WorkSplit SplitWork(int64_t items, double bytesPerItem, const Target &target, int64_t multiple)
 {
-    // A fork and join takes a microsecond or two, in which a core moves about this much within its own cache.
-    constexpr double kLeastTaskBytes = 64 * 1024;
+    // A fork and join takes a microsecond or two, in which a core moves about this many bytes within its L2.
+    constexpr double kMinTaskBytes = 64 * 1024;
     if (items == 0) {
         return {};
     }
-    const double worthwhile = static_cast<double>(items) * bytesPerItem / kLeastTaskBytes;
+    const double worthwhile = static_cast<double>(items) * bytesPerItem / kMinTaskBytes;
     // Any fork wakes every worker, and costs that much again for each level of the tree in which they join.
     if (target.workers == 1 || worthwhile < std::bit_width(static_cast<uint32_t>(target.workers))) {
         return {items, 1, items};
@@ -42,8 +42,8 @@ Dims TileOfWalk(const LaunchParam &launch)
     const Dims &dims = launch.GetOutDesc(0).dims;
     const Dims tile = ClampTile(launch.GetTile(), dims);
     constexpr int64_t kLargestBlock = 256;
-    const int64_t mostTiles = INT32_MAX / RoundUp(Layout{Extents(tile)}.Count(), kLargestBlock);
-    const bool fits = launch.GetTarget().IsCpu() || Layout{Extents(dims), {}, Extents(tile)}.Steps() <= mostTiles;
+    const int64_t maxTiles = INT32_MAX / RoundUp(Layout{Extents(tile)}.Count(), kLargestBlock);
+    const bool fits = launch.GetTarget().IsCpu() || Layout{Extents(dims), {}, Extents(tile)}.Steps() <= maxTiles;
     return fits ? tile : Dims();
 }
 
@@ -55,7 +55,7 @@ void ReportTile(const LaunchParam &launch, KernelInfo &info)
     }
 }
 
-bool ShouldStream(double trafficBytes, const Target &target)
+bool ShouldUseNonTemporalStores(double trafficBytes, const Target &target)
 {
     return trafficBytes >= 0.5 * static_cast<double>(target.cacheBytes);
 }

@@ -20,8 +20,8 @@ struct WorkSplit {
 };
 MKI_FIELDS(WorkSplit, items, tasks, itemsPerTask);
 
-/// As many tasks as pay for themselves, and at most one for each worker. `bytesPerItem` is the memory that an item
-/// moves, or as much as could be moved in the time that it takes. Runs are a multiple of `multiple`.
+/// Makes as many tasks as pay for themselves, and at most one for each worker. `bytesPerItem` is the memory that an
+/// item moves, or as much as could be moved in the time that it takes. Runs are a multiple of `multiple`.
 MKI_API WorkSplit SplitWork(int64_t items, double bytesPerItem, const Mki::Target &target, int64_t multiple = 1);
 
 /// Shares `tiles` that the caller asked for among all workers, whether or not that pays.
@@ -33,12 +33,12 @@ MKI_API WorkSplit SplitWalk(const Layout &layout, double bytesPerElement, const 
 
 /// The call's tile, for a walk over output 0. It is empty where a GPU could not number the tiles' packets in 32 bits.
 MKI_API Mki::Dims TileOfWalk(const Mki::LaunchParam &launch);
-/// For a tiling function that follows `TileOfWalk` as it is.
+/// A tiling function that follows `TileOfWalk` unchanged calls this to record the tile in `info`.
 MKI_API void ReportTile(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
 
-/// Whether a call that moves this much should write past the cache. Its output would be evicted before it is read,
-/// and an ordinary store first fetches the line that it replaces.
-MKI_API bool ShouldStream(double trafficBytes, const Mki::Target &target);
+/// Whether a call that moves this many bytes should use non-temporal stores. From half the size of L3 on, its output
+/// would be evicted before it is read, and an ordinary store would first read the cache line that it overwrites.
+MKI_API bool ShouldUseNonTemporalStores(double trafficBytes, const Mki::Target &target);
 
 /// Calls `run(begin, end)` for each task's items.
 template <class Run> void ForEachRange(const Mki::KernelArgs &args, const WorkSplit &split, const Run &run)

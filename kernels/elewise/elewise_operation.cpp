@@ -72,22 +72,22 @@ template <PointwiseKernel Select> Status Where(const KernelArgs &args)
     return Select(args, args.Tiling<ElewiseTilingData>().pointwise, ElewiseOperands(args));
 }
 
-// As `MulByScalarKernel` and `ScalarMulKernel`.
-void AddScalarRows(std::vector<KernelRow> &rows, Elewise::ElewiseType type, std::string_view name)
+// Adds kernel entries such as `MulByScalarKernel` and `ScalarMulKernel`.
+void AddScalarEntries(std::vector<KernelRow> &entries, Elewise::ElewiseType type, std::string_view name)
 {
     const auto add = [&](const std::string &stem, DtypeSet a, DtypeSet b) {
-        PointwiseFamilies<ElewisePlanner>::AddRows(rows, stem, {.inputs = {a, b}, .variant = type}, ElewiseScalarOnCpu,
-                                                   MKI_CUDA_KERNEL(ElewiseScalarOnCuda));
+        PointwiseFamilies<ElewisePlanner>::AddEntries(entries, stem, {.inputs = {a, b}, .variant = type},
+                                                      ElewiseScalarOnCpu, MKI_CUDA_KERNEL(ElewiseScalarOnCuda));
     };
     add(StrCat(name, "ByScalar"), k16BitFloatDtypes, TENSOR_DTYPE_FLOAT);
     add(StrCat("Scalar", name), TENSOR_DTYPE_FLOAT, k16BitFloatDtypes);
 }
 
-std::vector<KernelRow> Rows()
+std::vector<KernelRow> Entries()
 {
-    std::vector<KernelRow> rows;
-    const auto add = [&rows](Elewise::ElewiseType type, std::string_view name, DtypeSet dtypes, KernelFunction cpu,
-                             KernelFunction cuda) {
+    std::vector<KernelRow> entries;
+    const auto add = [&entries](Elewise::ElewiseType type, std::string_view name, DtypeSet dtypes, KernelFunction cpu,
+                                KernelFunction cuda) {
         for (const TensorDType dtype : dtypes) {
             Signature signature = {.inputs = {dtype, dtype, dtype}, .variant = type};
             signature.inputs.resize(kElewiseTraits[type].arity);
@@ -96,18 +96,19 @@ std::vector<KernelRow> Rows()
             } else if (type == Elewise::ELEWISE_CAST) {
                 signature.outputs = {CastResults(dtype)};
             }
-            PointwiseFamilies<ElewisePlanner>::AddRows(rows, StrCat(name, KernelSuffix(dtype)), signature, cpu, cuda);
+            PointwiseFamilies<ElewisePlanner>::AddEntries(entries, StrCat(name, KernelSuffix(dtype)), signature, cpu,
+                                                          cuda);
         }
     };
     ForEachElewiseFunction([&]<class F, DtypeSet Dtypes>(ElewiseFunction<F, Dtypes> function) {
         add(function.type, function.name, Dtypes, ElewiseOnCpu, MKI_CUDA_KERNEL(ElewiseOnCuda));
         if constexpr (F::kArity == 2) {
-            AddScalarRows(rows, function.type, function.name);
+            AddScalarEntries(entries, function.type, function.name);
         }
     });
     add(Elewise::ELEWISE_CAST, "Cast", kAllDtypes, CastOnCpu, MKI_CUDA_KERNEL(CastOnCuda));
     add(Elewise::ELEWISE_WHERE, "Where", kAllDtypes, Where<SelectOnCpu>, MKI_CUDA_KERNEL(Where<SelectOnCuda>));
-    return rows;
+    return entries;
 }
 
 } // namespace
@@ -121,7 +122,7 @@ OperationSpec ElewiseOperation()
             .variantField = "elewiseType",
             .variantOf = [](const Any &param) -> int64_t { return param.Get<Elewise>().elewiseType; },
             .inPlace = {{0, 0}, {0, 1}, {0, 2}},
-            .kernels = Rows()};
+            .kernels = Entries()};
 }
 
 } // namespace AsdOps::ElewiseOp

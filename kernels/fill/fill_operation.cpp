@@ -56,7 +56,8 @@ OperationSpec FillOperation()
                           .param = &kParamTypeOf<OpParam::Fill>,
                           .inputs = {{"value", true}},
                           .inferShape = InferShape};
-    PointwiseFamilies<Planner>::AddRows(spec.kernels, "Fill", {}, Fill<CopyOnCpu>, MKI_CUDA_KERNEL(Fill<CopyOnCuda>));
+    PointwiseFamilies<Planner>::AddEntries(spec.kernels, "Fill", {}, Fill<CopyOnCpu>,
+                                           MKI_CUDA_KERNEL(Fill<CopyOnCuda>));
     return spec;
 }
 

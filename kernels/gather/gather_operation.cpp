@@ -60,7 +60,7 @@ OperationSpec GatherOperation()
             .param = &kParamTypeOf<OpParam::Gather>,
             .inputs = {{"x"}, {.name = "indices", .isIndex = true}},
             .inferShape = InferShape,
-            .kernels = LookupKernels<Describe, kBadIndex>::Rows("Gather")};
+            .kernels = LookupKernels<Describe, kBadIndex>::Entries("Gather")};
 }
 
 } // namespace AsdOps::GatherOp

@@ -43,7 +43,7 @@ OperationSpec GatherElementsOperation()
             .param = &kParamTypeOf<OpParam::GatherElements>,
             .inputs = {{"x"}, {.name = "indices", .isIndex = true}},
             .inferShape = InferShape,
-            .kernels = LookupKernels<Describe, kBadIndex>::Rows("GatherElements")};
+            .kernels = LookupKernels<Describe, kBadIndex>::Entries("GatherElements")};
 }
 
 } // namespace AsdOps::GatherElementsOp

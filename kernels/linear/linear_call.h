@@ -1,6 +1,6 @@
 #pragma once
 
-// What all of Linear's families make of a call.
+// The description of a call that all of Linear's families share.
 
 #include "kernels/common/scratch.h"
 #include "kernels/shared/gemm/operands.h"
@@ -20,7 +20,7 @@ struct LinearShape {
     int64_t xStride = 0; ///< Along a row.
     int64_t yStride = 0;
     int64_t biasStride = 0;
-    MatrixStrides weight = {}; ///< Unless it lies in panels.
+    MatrixStrides weight = {}; ///< These strides do not apply to a weight in panels.
 
     static LinearShape Of(const Mki::LaunchParam &launch);
     static int64_t RowsOf(const Mki::LaunchParam &launch);

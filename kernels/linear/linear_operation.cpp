@@ -49,28 +49,28 @@ constexpr KernelFamily kFewRows =
     Family<LinearPanelsTilingData>("fewRows", CheckLinearFewRows, LinearFewRowsTiling, kOfPanels);
 constexpr KernelFamily kManyRows = Family<LinearPanelsTilingData>("manyRows", nullptr, LinearManyRowsTiling, kOfPanels);
 
-void AddFloatRows(std::vector<KernelRow> &rows, TensorDType dtype)
+void AddFloatEntries(std::vector<KernelRow> &entries, TensorDType dtype)
 {
     const Signature signature = {.inputs = {kFloatDtypes, dtype}};
     const auto add = [&](const char *kind, const KernelFamily &family, KernelFunction cpu, KernelFunction cuda) {
-        rows.push_back({StrCat("Linear", KernelSuffix(dtype), kind, "Kernel"), &family, signature, cpu, cuda});
+        entries.push_back({StrCat("Linear", KernelSuffix(dtype), kind, "Kernel"), &family, signature, cpu, cuda});
     };
     add("Dots", kDots, LinearDotsOnCpu, MKI_CUDA_KERNEL(LinearDotsOnCuda));
     add("FewRows", kFewRows, LinearPanelsOnCpu, nullptr);
-    AddCublasLtRow<LinearProductOf, kManyRows, MKI_CUDA_KERNEL(LinearManyRowsOnCuda)>(rows, "Linear", dtype);
+    AddCublasLtEntry<LinearProductOf, kManyRows, MKI_CUDA_KERNEL(LinearManyRowsOnCuda)>(entries, "Linear", dtype);
     if (dtype != TENSOR_DTYPE_FLOAT) {
-        AddTensorCoreGemmRows<LinearProductOf>(rows, "Linear", dtype);
+        AddTensorCoreGemmEntries<LinearProductOf>(entries, "Linear", dtype);
     }
     add("", kManyRows, LinearPanelsOnCpu, MKI_CUDA_KERNEL(LinearManyRowsOnCuda));
 }
 
-void AddQuantisedRows(std::vector<KernelRow> &rows, TensorFormat format)
+void AddQuantisedEntries(std::vector<KernelRow> &entries, TensorFormat format)
 {
     const Signature signature = {.inputs = {kFloatDtypes, kFloatDtypes}, .formats = format};
-    rows.push_back({StrCat("Linear", InfoOf(format).kernelSuffix, "FewRowsKernel"), &kFewRows, signature,
-                    LinearPanelsOnCpu, MKI_CUDA_KERNEL(LinearFewRowsOnCuda)});
-    rows.push_back({StrCat("Linear", InfoOf(format).kernelSuffix, "Kernel"), &kManyRows, signature, LinearPanelsOnCpu,
-                    MKI_CUDA_KERNEL(LinearManyRowsOnCuda)});
+    entries.push_back({StrCat("Linear", InfoOf(format).kernelSuffix, "FewRowsKernel"), &kFewRows, signature,
+                       LinearPanelsOnCpu, MKI_CUDA_KERNEL(LinearFewRowsOnCuda)});
+    entries.push_back({StrCat("Linear", InfoOf(format).kernelSuffix, "Kernel"), &kManyRows, signature,
+                       LinearPanelsOnCpu, MKI_CUDA_KERNEL(LinearManyRowsOnCuda)});
 }
 
 } // namespace
@@ -82,9 +82,9 @@ OperationSpec LinearOperation()
                           .inputs = {{"x"}, {.name = "weight", .mayBePacked = true}, {"bias", true}},
                           .inferShape = InferShape};
     for (const TensorDType dtype : kFloatDtypes) {
-        AddFloatRows(spec.kernels, dtype);
+        AddFloatEntries(spec.kernels, dtype);
     }
-    std::apply([&](auto... traits) { (AddQuantisedRows(spec.kernels, traits.kFormat), ...); }, QuantisedFormats());
+    std::apply([&](auto... traits) { (AddQuantisedEntries(spec.kernels, traits.kFormat), ...); }, QuantisedFormats());
     return spec;
 }
 

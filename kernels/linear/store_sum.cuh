@@ -1,6 +1,6 @@
 #pragma once
 
-// How every GPU kernel of Linear ends.
+// The epilogue of Linear's GPU kernels: add the bias, and round into y.
 
 #include "kernels/common/cuda/any_float.cuh"
 #include "kernels/linear/linear_call.h"

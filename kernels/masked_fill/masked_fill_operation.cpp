@@ -58,8 +58,8 @@ OperationSpec MaskedFillOperation()
                           .inputs = {{"x"}, {"mask"}},
                           .inferShape = InferShape,
                           .inPlace = {{0, 0}}};
-    PointwiseFamilies<Planner>::AddRows(spec.kernels, "MaskedFill", {}, MaskedFill<SelectOnCpu>,
-                                        MKI_CUDA_KERNEL(MaskedFill<SelectOnCuda>));
+    PointwiseFamilies<Planner>::AddEntries(spec.kernels, "MaskedFill", {}, MaskedFill<SelectOnCpu>,
+                                           MKI_CUDA_KERNEL(MaskedFill<SelectOnCuda>));
     return spec;
 }
 

@@ -13,7 +13,6 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace AsdOps::MatMulOp::HWY_NAMESPACE {
-using namespace AsdOps::HWY_NAMESPACE;
 using namespace Gemm::HWY_NAMESPACE;
 
 /// Rows and columns count from the block's corner.
@@ -43,7 +42,8 @@ struct BlockView {
     /// Adds the bias to `sums [rows, columns]`, whose rows are whole vectors, and rounds them into the output.
     void Finish(int64_t row, int64_t column, int64_t rows, int64_t columns, float *sums, int64_t stride) const
     {
-        // Tables, since `VisitDtype` cannot inline its visitor here, and small tiles feel the cost.
+        // These are tables because `VisitDtype` cannot inline its visitor here, which would cost small register blocks
+        // much of their time.
         using Step = void (BlockView::*)(int64_t, int64_t, int64_t, int64_t, float *, int64_t) const;
         static_assert(Mki::TENSOR_DTYPE_FLOAT == 1 && Mki::TENSOR_DTYPE_FLOAT16 == 2 && Mki::TENSOR_DTYPE_BF16 == 3);
         static constexpr Step kAddBias[] = {nullptr, &BlockView::AddBias<float>, &BlockView::AddBias<Mki::fp16_t>,

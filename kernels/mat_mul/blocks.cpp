@@ -27,7 +27,7 @@ std::optional<BlockGrid> TakeTile(const LaunchParam &launch, const MatrixProduct
     used[rowAxis] = grid.rows;
     used[columnAxis] = grid.columns;
     info.SetTile(ClampTile(used, dims));
-    info.SetTileNote("a block is part of one matrix, is made of whole register tiles, and fits the cache");
+    info.SetTileNote("a block is part of one matrix, is made of whole register blocks, and fits the cache");
     return grid;
 }
 
@@ -76,11 +76,11 @@ BlockSplit BlockSplit::Of(const LaunchParam &launch, const MatrixProduct &produc
         return {*grid, SplitTiles(grid->Count(product), launch.GetTarget())};
     }
     const double bytes = BytesOfWork(launch, product);
-    constexpr int64_t kCrumbs = int64_t{1} << 30; // so many that the cost alone decides
+    constexpr int64_t kCrumbs = int64_t{1} << 30; // with so many items, the cost alone decides
     const int64_t tasks = SplitWork(kCrumbs, bytes / kCrumbs, launch.GetTarget()).tasks;
 
-    // Cutting the longer side keeps blocks square, for which the least has to be read.
-    const BlockGrid most = {CeilDiv(product.rows, unit.rows), CeilDiv(product.columns, unit.columns)};
+    // Cutting the longer side keeps blocks square, which minimises the bytes that are read.
+    const BlockGrid maximum = {CeilDiv(product.rows, unit.rows), CeilDiv(product.columns, unit.columns)};
     int64_t down = CeilDiv(product.rows, limit.rows);
     int64_t across = CeilDiv(product.columns, limit.columns);
     // Rounding up to whole units can leave far fewer blocks than cuts.
@@ -88,9 +88,9 @@ BlockSplit BlockSplit::Of(const LaunchParam &launch, const MatrixProduct &produc
         return BlockGrid{RoundUp(CeilDiv(product.rows, down), unit.rows),
                          RoundUp(CeilDiv(product.columns, across), unit.columns)};
     };
-    while (IsUneven(product, toGrid(), tasks) && (down < most.rows || across < most.columns)) {
+    while (IsUneven(product, toGrid(), tasks) && (down < maximum.rows || across < maximum.columns)) {
         const bool cutsRows =
-            across >= most.columns || (down < most.rows && product.rows / down > product.columns / across);
+            across >= maximum.columns || (down < maximum.rows && product.rows / down > product.columns / across);
         ++(cutsRows ? down : across);
     }
     const BlockGrid grid = toGrid();

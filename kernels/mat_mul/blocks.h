@@ -1,6 +1,6 @@
 #pragma once
 
-// Cutting the output into blocks, for CPU threads or GPU blocks.
+// Cutting the output into tiles for CPU threads or GPU blocks. Each `OutputBlock` is one tile.
 
 #include <cstddef>
 #include <cstdint>
@@ -25,7 +25,7 @@ struct OutputBlock {
 
 /// The output, cut into blocks that are numbered by batch, then row, then column.
 struct BlockGrid {
-    int64_t rows = 1; ///< Of a block.
+    int64_t rows = 1; ///< These are the extents of one tile.
     int64_t columns = 1;
 
     int64_t Count(const MatrixProduct &product) const
@@ -55,8 +55,8 @@ struct BlockSplit {
     WorkSplit blocks = {};
     int64_t scratchPerTask = 0; ///< In bytes.
 
-    /// The largest blocks, of whole `unit`s and up to `limit`, that keep busy as many threads as the product is worth.
-    /// Where the call asks for a tile, they are as near to that as those two allow, and `info` is told.
+    /// Chooses the largest tiles, of whole `unit`s and up to `limit`, that keep busy as many threads as the product is
+    /// worth. If the call asks for a tile, it gets the nearest that those two allow, and `info` records it.
     static BlockSplit Of(const Mki::LaunchParam &launch, const MatrixProduct &product, BlockGrid unit, BlockGrid limit,
                          Mki::KernelInfo &info);
 

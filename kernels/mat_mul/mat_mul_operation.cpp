@@ -71,15 +71,15 @@ OperationSpec MatMulOperation()
             spec.kernels.push_back(
                 {StrCat("MatMul", KernelSuffix(dtype), kind, "Kernel"), &family, {.inputs = {dtype}}, cpu, cuda});
         };
-        AddCublasLtRow<ProductOf, kPacked, MKI_CUDA_KERNEL(MatMulPackedOnCuda)>(spec.kernels, "MatMul", dtype);
+        AddCublasLtEntry<ProductOf, kPacked, MKI_CUDA_KERNEL(MatMulPackedOnCuda)>(spec.kernels, "MatMul", dtype);
         add("Small", kSmall, MatMulSmallOnCpu, MKI_CUDA_KERNEL(MatMulSmallOnCuda));
         add("FewRows", kFewRows, MatMulFewRowsOnCpu, MKI_CUDA_KERNEL(MatMulFewRowsOnCuda));
         if (dtype != TENSOR_DTYPE_FLOAT) {
-            AddTensorCoreGemmRows<ProductOf>(spec.kernels, "MatMul", dtype);
+            AddTensorCoreGemmEntries<ProductOf>(spec.kernels, "MatMul", dtype);
         }
         add("", kPacked, MatMulPackedOnCpu, MKI_CUDA_KERNEL(MatMulPackedOnCuda));
     }
-    AddOneDnnRows(spec.kernels);
+    AddOneDnnEntries(spec.kernels);
     return spec;
 }
 

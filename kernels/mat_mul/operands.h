@@ -1,6 +1,6 @@
 #pragma once
 
-// What all of MatMul's families make of a call.
+// The description of a call that all of MatMul's families share.
 
 #include "kernels/shared/gemm/operands.h"
 
@@ -9,7 +9,7 @@ using namespace Gemm;
 
 enum Input : uint8_t { A, B, BIAS };
 
-/// Simplified, and never transposed.
+/// Returns the call as a product that is simplified, and never transposed.
 MatrixProduct ProductOf(const Mki::LaunchParam &launch);
 
 } // namespace AsdOps::MatMulOp

@@ -43,12 +43,13 @@ Status InferShape(const LaunchParam &launch, Shapes &shapes)
     return {};
 }
 
-std::vector<KernelRow> Rows()
+std::vector<KernelRow> Entries()
 {
-    std::vector<KernelRow> rows;
-    RowFamilies<DescribeNorm>::AddRows(rows, "RmsNorm", Norm::RMS_NORM, NormOnCpu, MKI_CUDA_KERNEL(NormOnCuda));
-    RowFamilies<DescribeNorm>::AddRows(rows, "LayerNorm", Norm::LAYER_NORM, NormOnCpu, MKI_CUDA_KERNEL(NormOnCuda));
-    return rows;
+    std::vector<KernelRow> entries;
+    RowFamilies<DescribeNorm>::AddEntries(entries, "RmsNorm", Norm::RMS_NORM, NormOnCpu, MKI_CUDA_KERNEL(NormOnCuda));
+    RowFamilies<DescribeNorm>::AddEntries(entries, "LayerNorm", Norm::LAYER_NORM, NormOnCpu,
+                                          MKI_CUDA_KERNEL(NormOnCuda));
+    return entries;
 }
 
 } // namespace
@@ -62,7 +63,7 @@ OperationSpec NormOperation()
             .variantField = "normType",
             .variantOf = [](const Any &param) -> int64_t { return param.Get<Norm>().normType; },
             .inPlace = {{0, X}, {0, RESIDUAL}, {1, X}, {1, RESIDUAL}},
-            .kernels = Rows()};
+            .kernels = Entries()};
 }
 
 } // namespace AsdOps::NormOp

@@ -84,7 +84,7 @@ OperationSpec PagedAttentionOperation()
                        {.name = "queryStarts", .isIndex = true},
                        {.name = "kvLengths", .isIndex = true}},
             .inferShape = InferShape,
-            .kernels = AttentionRows("PagedAttention"),
+            .kernels = AttentionEntries("PagedAttention"),
             .pagedCache = &kCache};
 }
 

@@ -30,7 +30,7 @@ inline constexpr std::array<ReduceFunction, 6> kReduceFunctions = {{
     {.type = OpParam::Reduce::REDUCE_ARGMIN, .name = "Argmin", .reducer = ReducerKind::ARGMAX, .mirrors = true},
 }};
 
-/// Null for what is no function.
+/// Returns null if `type` names no function.
 inline const ReduceFunction *FindReduceFunction(OpParam::Reduce::ReduceType type)
 {
     const auto *found = std::ranges::find(kReduceFunctions, type, &ReduceFunction::type);

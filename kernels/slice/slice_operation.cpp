@@ -12,7 +12,7 @@ namespace {
 
 enum Input : uint8_t { X };
 
-// What is taken of one axis.
+// The elements that a slice takes from one axis.
 struct Range {
     size_t axis;
     int64_t start = 0;

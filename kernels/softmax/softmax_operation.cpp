@@ -22,8 +22,8 @@ OperationSpec SoftmaxOperation()
                           .inputs = {{"x"}},
                           .inferShape = InferShape,
                           .inPlace = {{0, 0}}};
-    RowFamilies<DescribeSoftmax>::AddRows(spec.kernels, "Softmax", Signature::kAnyVariant, SoftmaxOnCpu,
-                                          MKI_CUDA_KERNEL(SoftmaxOnCuda));
+    RowFamilies<DescribeSoftmax>::AddEntries(spec.kernels, "Softmax", Signature::kAnyVariant, SoftmaxOnCpu,
+                                             MKI_CUDA_KERNEL(SoftmaxOnCuda));
     return spec;
 }
 

@@ -161,7 +161,7 @@ TEST(Linear, KeepsALongSum)
 TEST(Linear, GivesARowTheSameBitsInAnyBatchOnRequest)
 {
     const HostTensor x = Uniform(Desc(kF32, {19, 300}), -1, 1);
-    for (const int64_t columns : {6, 20, 40}) { // each has another register tile for one row
+    for (const int64_t columns : {6, 20, 40}) { // each has another register block for one row
         const HostTensor weight = Uniform(Desc(kF16, {columns, 300}), -1, 1);
         for (const HostTensor &given : {weight, Pack(kNative, weight), Pack(kInt8, weight), Pack(kInt4, weight)}) {
             const auto firstRow = [&](int64_t rows) {

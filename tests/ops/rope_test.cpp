@@ -26,7 +26,7 @@ Call With(size_t input, const HostTensor &tensor)
     return call;
 }
 
-TEST(Rope, TurnsThePairsOfItsPairingAndCopiesTheRest)
+TEST(Rope, RotatesThePairsOfItsPairingAndCopiesTheRest)
 {
     const std::vector<HostTensor> inputs = {Values(kF16, {1, 1, 5}, {1, 2, 3, 4, 5}), HostTensor(),
                                             Values(kF32, {2, 2}, {9, 9, 0, 0.5}), Values(kF32, {2, 2}, {9, 9, 1, -2}),
@@ -59,7 +59,7 @@ TEST(Rope, WorksInPlaceOnThePartsOfAFusedProjection)
     EXPECT_EQ(ValuesOf(heads(fused, 6, 2)), ValuesOf(heads(before, 6, 2)));
 }
 
-TEST(Rope, ReportsAPositionOutsideTheTableAndStillTurnsTheOtherTokens)
+TEST(Rope, ReportsAPositionOutsideTheTableAndStillRotatesTheOtherTokens)
 {
     EXPECT_TRUE(FindsBadData(With(4, Int64s({3}, {0, 2, 1})), OUT_OF_RANGE, "positions[1] is 2, outside 0..1"));
     EXPECT_TRUE(FindsBadData(With(4, Values(kI32, {3}, {0, 1, -1})), OUT_OF_RANGE, "positions[2] is -1"));

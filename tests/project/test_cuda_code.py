@@ -72,7 +72,7 @@ def test_a_fast_path_moves_128_bits_at_a_time(listings, path):
 
 
 def test_linear_by_one_row_has_four_loads_of_weights_in_flight(listings):
-    for listing in listings(r"12AddUpColumns", 5):
+    for listing in listings(r"10GemvKernel", 5):
         narrow = ("LDG.E.U16", "LDG.E")
         loops = [loop for _, _, loop in sass.loops(listing) if not any(loop[name] for name in narrow)]
         assert max(sass.count(loop, "LDG.E.128") for loop in loops) >= 8, listing.split()[0]  # with those of x

@@ -1,5 +1,5 @@
-// The vector forms of the functions in pointwise/activations.h. A share of a negative x is applied as two factors,
-// because the share leaves float's range before the result does.
+// The vector forms of the functions in kernels/common/activations.h. For a negative x the share is applied as two
+// factors, because the share underflows float before the result does.
 
 #if defined(MKI_ACTIVATIONS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef MKI_ACTIVATIONS_INL_H
@@ -15,7 +15,7 @@ HWY_BEFORE_NAMESPACE();
 namespace AsdOps::HWY_NAMESPACE {
 namespace Detail {
 
-// Two factors that have been flushed to 0 would have left nothing of a value up to this.
+// Up to this size, a value times two factors that were flushed to 0 would have rounded to 0 anyway.
 inline constexpr double kLargestShared = 0x1p60;
 // Both GELUs' shares are 0 or 1 from here on.
 inline constexpr double kGeluReach = 20;
@@ -36,7 +36,7 @@ template <class V> HWY_INLINE V Fused(V a, V b, V c)
 #endif
 }
 
-// What rounding takes from a · b.
+// Returns the rounding error of a · b.
 template <class V> HWY_INLINE V LostOfProduct(V a, V b)
 {
     return HWY_NATIVE_FMA ? hn::MulSub(a, b, hn::Mul(a, b)) : Fused(a, b, hn::Neg(hn::Mul(a, b)));
@@ -62,7 +62,8 @@ template <class V> HWY_INLINE V TimesShare(Fn::TanhShare, V value, V x)
     const V size = AtMost(hn::Abs(x), kGeluReach);
     const V square = hn::Mul(size, size);
     const V slope = Fused(square, Like(x, -kCubic), Like(x, -Fn::TanhShare::kLinear));
-    // In the tail, exp multiplies by 100 what rounding took from the square, its coefficient and the last product.
+    // In the tail, exp magnifies by 100 the rounding errors of the square, its coefficient and the last product, so
+    // they are carried along.
     const V lostOfSlope = hn::MulAdd(LostOfProduct(size, size), Like(x, -kCubic),
                                      hn::Mul(square, Like(x, static_cast<float>(kCubic) - kCubic)));
     const V lost = hn::MulAdd(size, lostOfSlope, LostOfProduct(size, slope));
@@ -92,9 +93,10 @@ template <OfFloats V> HWY_INLINE V Apply(On<Fn::Gelu>, V x)
         FactorsOfExp<kPastSubnormals>(hn::Mul(size, slope), Detail::LostOfProduct(size, slope));
     const V above = Polynomial(size, 0.5, 0.437596112, 0.182691008, 0.0404421054, 0.00408564555);
     const V below = Polynomial(size, 1, 1.67307711, 1.20030046, 0.468027234, 0.101379901, 0.0102410726);
-    // A product, so that −inf gives NaN.
+    // This is a product rather than a maximum, so that −inf gives NaN.
     const V positive = hn::Mul(x, hn::IfThenZeroElse(hn::Lt(x, Like(x, 0)), Like(x, 1)));
-    // Paired so that neither factor underflows: the mantissa is tiny, and so is the size or the power, but not both.
+    // The factors are paired so that neither pair underflows: the mantissa is tiny, and so is the size or the power,
+    // but not both.
     return hn::NegMulAdd(hn::Mul(hn::Div(above, below), mantissa), hn::Mul(size, power), positive);
 }
 

@@ -38,7 +38,8 @@ HWY_INLINE void WriteRange(D d, uint8_t *to, int64_t begin, int64_t end, const R
 }
 
 // A long run's stores are aligned to cache lines.
-template <class Read> HWY_INLINE void WriteBytes(void *destination, int64_t bytes, bool streams, const Read &read)
+template <class Read>
+HWY_INLINE void WriteBytes(void *destination, int64_t bytes, bool nonTemporalStores, const Read &read)
 {
     const ByteLanes d;
     auto *to = static_cast<uint8_t *>(destination);
@@ -48,7 +49,7 @@ template <class Read> HWY_INLINE void WriteBytes(void *destination, int64_t byte
         WriteRange(d, to, 0, at, read);
         for (; at + kCacheLineBytes <= bytes; at += kCacheLineBytes) {
             for (int64_t done = 0; done < kCacheLineBytes; done += kLaneCount<ByteLanes>) {
-                StoreWholeLanes(read(d, at + done), to + at + done, streams);
+                StoreWholeLanes(read(d, at + done), to + at + done, nonTemporalStores);
             }
         }
     }
@@ -57,23 +58,24 @@ template <class Read> HWY_INLINE void WriteBytes(void *destination, int64_t byte
 
 } // namespace Detail
 
-/// Any alignment will do. After `streams`, the thread must call `hwy::FlushStream` before its task ends.
-HWY_INLINE void CopyBytes(void *to, const void *from, int64_t bytes, bool streams)
+/// Any alignment will do. After non-temporal stores, the thread must call `hwy::FlushStream` before its task ends.
+HWY_INLINE void CopyBytes(void *to, const void *from, int64_t bytes, bool nonTemporalStores)
 {
-    // For long runs the C library knows the string instructions, which need not fetch the lines that they replace. On
-    // Zen 3, which has AVX2 at most, they lose a third of their speed at some alignments.
+    // For long runs the C library uses string instructions, which need not read the cache lines that they overwrite.
+    // AVX2 avoids them, because on Zen 3 they lose a third of their speed at some alignments.
     constexpr int64_t kLongRun = 4096;
-    if (HWY_TARGET != HWY_AVX2 && bytes >= kLongRun && !streams) {
+    if (HWY_TARGET != HWY_AVX2 && bytes >= kLongRun && !nonTemporalStores) {
         std::memcpy(to, from, bytes);
         return;
     }
     const auto *source = static_cast<const uint8_t *>(from);
-    Detail::WriteBytes(to, bytes, streams, [source](auto d, int64_t at) HWY_ATTR { return hn::LoadU(d, source + at); });
+    Detail::WriteBytes(to, bytes, nonTemporalStores,
+                       [source](auto d, int64_t at) HWY_ATTR { return hn::LoadU(d, source + at); });
 }
 
-HWY_INLINE void ZeroBytes(void *to, int64_t bytes, bool streams)
+HWY_INLINE void ZeroBytes(void *to, int64_t bytes, bool nonTemporalStores)
 {
-    Detail::WriteBytes(to, bytes, streams, [](auto d, int64_t) HWY_ATTR { return hn::Zero(d); });
+    Detail::WriteBytes(to, bytes, nonTemporalStores, [](auto d, int64_t) HWY_ATTR { return hn::Zero(d); });
 }
 
 } // namespace AsdOps::HWY_NAMESPACE

@@ -15,7 +15,7 @@ HWY_BEFORE_NAMESPACE();
 namespace AsdOps::HWY_NAMESPACE {
 namespace Detail {
 
-// Between integers, wrapping, or between floats, rounding to nearest.
+// Changes the width of lanes. Integers wrap, and floats round to nearest.
 template <class To, class V> HWY_INLINE auto Resize(V v)
 {
     using From = hn::TFromV<V>;
@@ -33,8 +33,8 @@ template <class To, class V> HWY_INLINE auto Resize(V v)
     }
 }
 
-// Rounds doubles to odd numbers of 13 bits, which a 16-bit float rounds as it would the doubles. A float holds them
-// all, except where both 16-bit floats give 0 or infinity.
+// Rounds doubles to odd at 13 bits, so that a later rounding to a 16-bit float is not a double rounding. A float holds
+// every such number, except where both 16-bit floats give 0 or infinity.
 template <class V> HWY_INLINE auto ToOddFloat(V v)
 {
     const hn::DFromV<V> d;
@@ -96,7 +96,7 @@ template <class To, class V> HWY_INLINE auto IntegerToFloat(V v)
 
 } // namespace Detail
 
-/// The lanes that become `v` as a `To` when they are stored.
+/// Casts `v` to the lanes that `To` is computed in. Storing them completes the cast.
 template <class To, class V> HWY_INLINE hn::Vec<LanesOf<To, hn::DFromV<V>>> CastLanes(V v)
 {
     using From = hn::TFromV<V>;

@@ -27,16 +27,18 @@ void SwapAxes(Cells &cells)
 
 void CopyLongCells(uint8_t *to, const uint8_t *from, Cells cells)
 {
-    // Stores retire in order, so they fetch fewer lines at a time than loads do unless those are asked for early.
+    // Stores retire in order, so they keep fewer cache misses in flight than loads do. Prefetching the next row of the
+    // destination makes up for that.
     constexpr int64_t kMaxPrefetchedBytes = 512;
-    const int64_t prefetched = cells.bytes <= kMaxPrefetchedBytes && !cells.streams ? cells.bytes : 0;
+    const int64_t prefetched = cells.bytes <= kMaxPrefetchedBytes && !cells.nonTemporalStores ? cells.bytes : 0;
     for (int64_t row = 0; row < cells.rows; ++row) {
         for (int64_t column = 0; column < cells.columns; ++column) {
             uint8_t *out = to + row * cells.to.row + column * cells.to.column;
             for (int64_t at = 0; at < prefetched && row + 1 < cells.rows; at += kCacheLineBytes) {
                 hwy::Prefetch(out + cells.to.row + at);
             }
-            CopyBytes(out, from + row * cells.from.row + column * cells.from.column, cells.bytes, cells.streams);
+            CopyBytes(out, from + row * cells.from.row + column * cells.from.column, cells.bytes,
+                      cells.nonTemporalStores);
         }
     }
 }
@@ -61,8 +63,8 @@ template <int64_t WordBytes, bool HasTwo> void CopyWords(uint8_t *to, const uint
 
 void CopyEachCell(uint8_t *to, const uint8_t *from, Cells cells)
 {
-    constexpr int64_t kLeastLoop = 8;
-    if (cells.columns < std::min(kLeastLoop, cells.rows) && cells.bytes < 64) {
+    constexpr int64_t kMinLoop = 8;
+    if (cells.columns < std::min(kMinLoop, cells.rows) && cells.bytes < 64) {
         SwapAxes(cells);
     }
     switch (cells.bytes) {
@@ -95,7 +97,7 @@ HWY_INLINE void WriteVectors(D, uint8_t *to, const uint8_t *from, Cells cells, c
     }
 }
 
-// Rows of a source that stands still, runs backwards or skips every other cell.
+// Copies rows whose source has a stride of 0, −1 or 2 cells. It returns false for any other stride.
 template <class D> bool CopyRowsByVectors(D d, uint8_t *to, const uint8_t *from, const Cells &cells)
 {
     using T = hn::TFromD<D>;
@@ -127,8 +129,8 @@ template <class D> bool CopyRowsByVectors(D d, uint8_t *to, const uint8_t *from,
     }
 }
 
-// For a side that is shorter than a square. Accesses run on past it, except for the last few, so it may have gaps after
-// it only in the source.
+// Transposes a plane with one side shorter than a shuffle square. All but the last few accesses overrun that side, so
+// only the source may have gaps after it.
 template <class T> bool TransposeNarrowCells(uint8_t *to, const uint8_t *from, const Cells &cells)
 {
     constexpr int64_t kSide = Detail::Transposer<T>::kSide;
@@ -153,14 +155,14 @@ template <class T> bool TransposeByVectors(uint8_t *to, const uint8_t *from, con
 {
     constexpr int64_t kLanes = kVectorBytes / sizeof(T);
     constexpr int64_t kMaxPlanes = 4;
-    constexpr int64_t kLeastCells = 48;
+    constexpr int64_t kMinCells = 48;
     if (cells.columns <= kMaxPlanes && cells.rows >= kLanes && cells.to.row == cells.columns * cells.bytes) {
         InterleaveCells<T>(to, from, cells);
     } else if (cells.rows <= kMaxPlanes && cells.columns >= kLanes && cells.from.column == cells.rows * cells.bytes) {
         DeinterleaveCells<T>(to, from, cells);
     } else if (sizeof(T) <= 2 && TransposeNarrowCells<T>(to, from, cells)) {
         return true;
-    } else if (std::min(cells.rows, cells.columns) >= 4 && cells.rows * cells.columns >= kLeastCells) {
+    } else if (std::min(cells.rows, cells.columns) >= 4 && cells.rows * cells.columns >= kMinCells) {
         TransposeCells<T>(to, from, cells);
     } else {
         return false;
@@ -168,7 +170,7 @@ template <class T> bool TransposeByVectors(uint8_t *to, const uint8_t *from, con
     return true;
 }
 
-// For rows that have no gaps in the destination. It says whether it has a loop for the source.
+// Copies rows that are contiguous in the destination. It returns false if it has no vector loop for the source.
 bool CopyByVectors(uint8_t *to, const uint8_t *from, const Cells &cells)
 {
     return Mki::VisitWidth(cells.bytes, [&]<class T>() HWY_ATTR {

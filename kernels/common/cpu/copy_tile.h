@@ -17,7 +17,8 @@ struct Cells {
     int64_t bytes = 0;
     TileStrides to = {};   ///< In bytes.
     TileStrides from = {}; ///< In bytes, and of any sign.
-    bool streams = false;  ///< Whole lines may go past the cache. The thread must then call `hwy::FlushStream`.
+    /// Whole cache lines may bypass the caches. The thread must then call `hwy::FlushStream`.
+    bool nonTemporalStores = false;
 };
 
 /// Has vector loops for runs, repeats, reversals, interleaving and transposition. It is meant for tiles that fit the

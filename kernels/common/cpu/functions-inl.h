@@ -1,4 +1,4 @@
-// The vector forms of the functions in pointwise/functions.h.
+// The vector forms of the functions in kernels/common/functions.h.
 
 #if defined(MKI_FUNCTIONS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef MKI_FUNCTIONS_INL_H
@@ -38,7 +38,7 @@ template <class V> HWY_INLINE V Apply(On<Fn::Div>, V a, V b)
     if constexpr (std::floating_point<hn::TFromV<V>>) {
         return hn::Div(a, b);
     } else {
-        // While a double holds both numbers, its quotient truncates to the right integer.
+        // If both integers are exact in double, their quotient in double truncates to the right integer.
         using T = hn::TFromV<V>;
         const hn::DFromV<V> d;
         const auto traps = hn::Or(hn::Eq(b, Like(b, 0)), hn::Eq(b, Like(b, -1)));

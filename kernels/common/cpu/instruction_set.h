@@ -7,7 +7,7 @@
 
 namespace AsdOps {
 
-/// As the processor gives it.
+/// Returns the name that the processor reports for itself.
 std::string ProcessorName();
 
 /// The instruction set that CPU kernels use, such as `avx512`, `avx2` or `sse2`.

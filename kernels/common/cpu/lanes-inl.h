@@ -19,7 +19,7 @@ HWY_BEFORE_NAMESPACE();
 namespace AsdOps::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
-/// As many lanes as `D`, holding what `T` is computed in.
+/// This tag has as many lanes as `D`, of the type that `T` is computed in.
 template <class T, class D> using LanesOf = hn::Rebind<ComputeOf<T>, D>;
 
 template <class D> inline constexpr auto kLaneCount = static_cast<int64_t>(hn::MaxLanes(D()));
@@ -59,7 +59,8 @@ template <class D> HWY_INLINE hn::Vec<D> JoinSpaced(D d, const hn::TFromD<D> *fr
 
 template <class D> HWY_NOINLINE hn::Vec<D> LoadSpaced(D d, const hn::TFromD<D> *from, int64_t count, int64_t stride)
 {
-    // Joined in registers, since a vector that is loaded from narrower stores waits for them to reach the cache.
+    // The lanes are joined in registers, because store forwarding fails for a vector that is loaded from narrower
+    // stores.
     if constexpr (kLaneCount<D> <= 8) {
         if (count == kLaneCount<D>) {
             return JoinSpaced(d, from, stride);
@@ -154,13 +155,13 @@ template <class T> HWY_INLINE StoredAs<T> *Stored(T *at) { return reinterpret_ca
 
 } // namespace Detail
 
-/// As many elements as `D` has lanes, from any address.
+/// Loads as many elements as `D` has lanes, from any address.
 template <class D, class T> HWY_INLINE hn::Vec<LanesOf<T, D>> LoadLanes(D, const T *from)
 {
     return Detail::Widen<T, D>(hn::LoadU(Detail::StoredLanes<T, D>(), Detail::Stored(from)));
 }
 
-/// `count` elements, at most a vector, and zeros after them. Nothing past them is touched.
+/// Loads `count` elements, at most a vector, and zeros after them. Nothing past them is touched.
 template <class D, class T> HWY_INLINE hn::Vec<LanesOf<T, D>> LoadLanes(D, const T *from, int64_t count)
 {
     return Detail::Widen<T, D>(Detail::LoadPart(Detail::StoredLanes<T, D>(), Detail::Stored(from), count));
@@ -176,14 +177,14 @@ HWY_INLINE hn::Vec<LanesOf<T, D>> LoadLanes(D d, const T *from, int64_t count, i
     return Detail::Widen<T, D>(Detail::LoadSpaced(Detail::StoredLanes<T, D>(), Detail::Stored(from), count, stride));
 }
 
-/// With `streams`, the store goes past the cache if it is wide enough. `to` must then be aligned to the store, and the
-/// thread must call `hwy::FlushStream` before its task ends.
-template <class V, class T> HWY_INLINE void StoreWholeLanes(V v, T *to, bool streams = false)
+/// With `nonTemporalStores`, a store of 16 bytes or more bypasses the caches. `to` must then be aligned to the store's
+/// width, and the thread must call `hwy::FlushStream` before its task ends.
+template <class V, class T> HWY_INLINE void StoreWholeLanes(V v, T *to, bool nonTemporalStores = false)
 {
     const Detail::StoredLanes<T, hn::DFromV<V>> stored;
     const auto narrow = Detail::Narrow<T>(v);
     if constexpr (kLaneCount<decltype(stored)> * sizeof(T) >= 16) {
-        if (streams) {
+        if (nonTemporalStores) {
             hn::Stream(narrow, stored, Detail::Stored(to));
             return;
         }
@@ -191,13 +192,13 @@ template <class V, class T> HWY_INLINE void StoreWholeLanes(V v, T *to, bool str
     hn::StoreU(narrow, stored, Detail::Stored(to));
 }
 
-/// The first `count` lanes.
+/// Stores the first `count` lanes.
 template <class V, class T> HWY_INLINE void StoreLanes(V v, T *to, int64_t count)
 {
     Detail::StorePart(Detail::Narrow<T>(v), Detail::StoredLanes<T, hn::DFromV<V>>(), Detail::Stored(to), count);
 }
 
-/// The same to elements `stride` apart.
+/// Stores the first `count` lanes, `stride` elements apart.
 template <class V, class T> HWY_INLINE void StoreLanes(V v, T *to, int64_t count, int64_t stride)
 {
     using D = hn::DFromV<V>;

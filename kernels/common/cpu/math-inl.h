@@ -45,7 +45,8 @@ template <class F, class V, class... More> HWY_NOINLINE V ByLane(V first, More..
     }(std::index_sequence_for<More...>());
 }
 
-/// `fast` where it `holds`, and the scalar function in the other lanes, which are rare.
+/// Returns `fast` in the lanes where `holds` is set, and falls back to the scalar function in the others, which are
+/// rare.
 template <class F, class V, class... Inputs>
 HWY_INLINE V Patched(V fast, hn::Mask<hn::DFromV<V>> holds, Inputs... inputs)
 {
@@ -77,7 +78,8 @@ template <class V, class... Higher> HWY_INLINE V HornerInPairs(V x, V square, do
 
 } // namespace Detail
 
-/// With the coefficients in ascending order. A long one is taken two terms at a time, which halves the wait for it.
+/// Evaluates a polynomial whose coefficients are in ascending order. A long one takes two terms at a time, which halves
+/// the chain of dependent multiply-adds.
 template <class V, class... Coefficients> HWY_INLINE V Polynomial(V x, Coefficients... coefficients)
 {
     if constexpr (sizeof...(Coefficients) < 8) {
@@ -109,7 +111,7 @@ inline constexpr double kLn2Tail = -2.1219444005469058277e-4;
 
 // x + tail = n · ln 2 + r, with r no larger than ln 2 / 2.
 template <class V, int Shift> struct Reduced {
-    // Adding it leaves no bits for a fraction, and the exponent of 2^(n + Shift) in the last ones.
+    // Adding this constant rounds to an integer, and leaves the biased exponent of 2^(n + Shift) in the low bits.
     static constexpr double kRounder = 1.5 * (int64_t{1} << kFractionBits<V>)+kExponentBias<V> + Shift;
 
     V rounded;
@@ -134,7 +136,8 @@ template <class V, int Shift> struct Reduced {
     }
 };
 
-// `lowest`, and then `scale` times the terms of exp's series from the linear one on.
+// Evaluates the polynomial whose coefficients are `lowest`, then `scale` times those of exp's series from the linear
+// term on.
 template <class V, class... Lowest> HWY_INLINE V ExpSeries(V r, double scale, Lowest... lowest)
 {
     const auto sum = [=](auto... terms) HWY_ATTR { return Polynomial(r, lowest..., scale * terms...); };
@@ -158,7 +161,8 @@ template <class V, class... Tail> HWY_INLINE V ExpInRange(V x, Tail... tail)
 #if HWY_TARGET <= HWY_AVX3
     return hn::MulByFloorPow2(mantissa, parts.n);
 #else
-    // In two steps, since 2^n itself need not be a normal number. Bits above the exponents are shifted out.
+    // The scaling takes two steps, since 2^n itself need not be a normal number. Bits above the exponents are shifted
+    // out.
     const hn::DFromV<V> d;
     const auto both = hn::BitCast(hn::RebindToUnsigned<decltype(d)>(), parts.rounded);
     const auto half = hn::ShiftRight<1>(both);
@@ -175,7 +179,7 @@ template <class V, class... Tail> HWY_INLINE V ExpWithTail(V x, Tail... tail)
 template <class V> HWY_INLINE V Exp(V x) { return ExpWithTail(x); }
 
 /// exp(x + tail) for x ≤ 0 as two factors. The second is a normal power of two, or 0 from about 2^−(127 + `Shift`)
-/// down, where a product would spend very long on its underflow on some processors.
+/// down, because products that underflow are very slow on some processors.
 template <int Shift, OfFloats V, class... Tail> HWY_INLINE std::array<V, 2> FactorsOfExp(V x, Tail... tail)
 {
     constexpr double kScale = 1.0 / (int64_t{1} << Shift);
@@ -193,11 +197,11 @@ template <OfFloats V> HWY_INLINE V ExpOrZero(V x)
     return hn::Mul(mantissa, power);
 }
 
-/// The same, but 0 below `least`, which is −87 or more.
-template <OfFloats V> HWY_INLINE V ExpOrZero(V x, double least)
+/// The same, but 0 below `minimum`, which is −87 or more.
+template <OfFloats V> HWY_INLINE V ExpOrZero(V x, double minimum)
 {
     const Detail::Reduced<V, 0> parts(x);
-    return hn::IfThenZeroElse(hn::Lt(x, Like(x, least)), hn::Mul(Detail::ExpSeries(parts.r, 1, 1), parts.Power()));
+    return hn::IfThenZeroElse(hn::Lt(x, Like(x, minimum)), hn::Mul(Detail::ExpSeries(parts.r, 1, 1), parts.Power()));
 }
 
 /// exp(x) − 1 for x from −80 to 0, which keeps its digits near 0.
@@ -319,10 +323,11 @@ template <OfFloats V> HWY_INLINE V PositivePow(V x, V y)
     return ExpWithTail(hn::Combine(d, heads[1], heads[0]), hn::Combine(d, tails[1], tails[0]));
 }
 
-// What rounding takes from a + b, where a is 0 or the larger.
+// Returns the rounding error of a + b (Fast2Sum). a must be 0 or the larger.
 template <class V> HWY_INLINE V LostOfSum(V a, V b) { return hn::Add(hn::Sub(a, hn::Add(a, b)), b); }
 
-// In double the error is multiplied by up to 745, so log x is a sum of two. It is 2 atanh s, with s = f / (2 + f).
+// In double, exp magnifies the error by up to 745, so log x is kept as a head and a tail. It is 2 atanh s, with s = f /
+// (2 + f).
 template <class V> HWY_INLINE V PositivePow(V x, V y)
 {
     V exponent;

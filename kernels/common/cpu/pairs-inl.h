@@ -15,7 +15,7 @@ namespace AsdOps::HWY_NAMESPACE {
 
 static_assert(HWY_IS_LITTLE_ENDIAN);
 
-/// One element from each of as many pairs as `D` has float lanes.
+/// Loads one element from each of as many pairs as `D` has float lanes.
 template <class D> HWY_INLINE hn::Vec<D> LoadFromPairs(D d, const Mki::bf16_t *from, bool isOdd)
 {
     const hn::RebindToUnsigned<D> du;
@@ -24,7 +24,7 @@ template <class D> HWY_INLINE hn::Vec<D> LoadFromPairs(D d, const Mki::bf16_t *f
 }
 
 /// Rounds as `StoreWholeLanes` does. A NaN must be quiet, as all that arithmetic gives are.
-template <class V> HWY_INLINE void StorePairs(V even, V odd, Mki::bf16_t *to, bool streams)
+template <class V> HWY_INLINE void StorePairs(V even, V odd, Mki::bf16_t *to, bool nonTemporalStores)
 {
     const hn::Repartition<uint16_t, hn::DFromV<V>> d;
     const auto kept = hn::InterleaveOdd(d, hn::BitCast(d, even), hn::BitCast(d, odd));
@@ -41,7 +41,7 @@ template <class V> HWY_INLINE void StorePairs(V even, V odd, Mki::bf16_t *to, bo
     const auto isFinite = hn::Lt(hn::BitCast(di, hn::And(kept, hn::Set(d, 0x7FFF))), hn::Set(di, 0x7F80));
     const auto rounded = hn::Sub(kept, hn::BitCast(d, hn::VecFromMask(di, hn::And(isFinite, goesUp))));
 #endif
-    StoreWholeLanes(rounded, Detail::Stored(to), streams);
+    StoreWholeLanes(rounded, Detail::Stored(to), nonTemporalStores);
 }
 
 /// The first or the second of two vectors that lie side by side. The order of their lanes is for `StoreTwo` to undo.
@@ -54,13 +54,13 @@ template <class D, class T> HWY_INLINE hn::Vec<D> LoadOfTwo(D d, const T *from, 
     }
 }
 
-template <class V, class T> HWY_INLINE void StoreTwo(V first, V second, T *to, bool streams)
+template <class V, class T> HWY_INLINE void StoreTwo(V first, V second, T *to, bool nonTemporalStores)
 {
     if constexpr (std::same_as<T, Mki::bf16_t>) {
-        StorePairs(first, second, to, streams);
+        StorePairs(first, second, to, nonTemporalStores);
     } else {
-        StoreWholeLanes(first, to, streams);
-        StoreWholeLanes(second, to + kLaneCount<hn::DFromV<V>>, streams);
+        StoreWholeLanes(first, to, nonTemporalStores);
+        StoreWholeLanes(second, to + kLaneCount<hn::DFromV<V>>, nonTemporalStores);
     }
 }
 

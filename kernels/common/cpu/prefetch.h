@@ -4,9 +4,9 @@
 
 namespace AsdOps {
 
-enum class Cache : uint8_t { SECOND = 2, FIRST = 3 };
+enum class Cache : uint8_t { L2 = 2, L1 = 3 };
 
-/// Asks for the line `bytes` past `at`. It need not exist.
+/// Prefetches the cache line `bytes` past `at`. The address need not be valid.
 template <Cache Into> [[gnu::always_inline]] inline void Prefetch(const void *at, int64_t bytes)
 {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not leave its tensor

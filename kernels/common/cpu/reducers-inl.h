@@ -16,7 +16,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace AsdOps::HWY_NAMESPACE {
 
-/// What is known of some elements, in each lane or in a single number. Not every reducer has an `extra`.
+/// A partial result of a reduction, in each lane or as a single number. Not every reducer uses `extra`.
 template <class V> struct Partial {
     V value;
     V extra;
@@ -120,10 +120,10 @@ HWY_INLINE auto ReduceGroup(R reducer, const typename R::Element *from, int64_t 
     return R::Merge(R::Merge(term(0), term(1)), R::Merge(term(2), term(3)));
 }
 
-/// What `SumOfGroup` has divided by. Quarters of bfloat16 are exact, and their sum cannot overflow.
+/// `SumOfGroup` divides its terms by this. Quarters of bfloat16 are exact, and their sum cannot overflow.
 template <class T> inline constexpr double kGroupDivisor = std::same_as<T, Mki::bf16_t> ? 4 : 1;
 
-/// So few terms lose next to nothing without being widened to float64 or, if they are that already, compensated.
+/// Four terms lose almost nothing, so they are added without widening to float64 and without compensation.
 template <class D, class T> HWY_INLINE auto SumOfGroup(D d, const T *from, int64_t apart, int64_t count)
 {
     const auto term = [&](int64_t i) HWY_ATTR { return LoadLanes(d, from + i * apart, count, 1); };
@@ -175,7 +175,7 @@ HWY_INLINE auto MergeRunInto(Partial<typename R::V> partial, R reducer, const ty
     return partial;
 }
 
-/// Reduces `count` neighbouring elements, in an order that their address has no part in.
+/// Reduces `count` neighbouring elements, in an order that does not depend on their address.
 template <class R> HWY_INLINE auto ReduceRun(R reducer, const typename R::Element *from, int64_t count)
 {
     return R::Fold(MergeRunInto(R::Empty(), reducer, from, count));

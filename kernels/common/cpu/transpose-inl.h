@@ -29,7 +29,7 @@ namespace Detail {
 // Shuffles are cheap within the 16-byte blocks of a vector, so each block holds a square of its own.
 inline constexpr int64_t kBlockBytes = 16;
 
-// Walks the lines of some runs. Where they lie far apart, no hardware prefetcher follows them.
+// Prefetches the cache lines of some runs of bytes that lie too far apart for the hardware prefetcher to follow.
 class LinePrefetcher {
 public:
     HWY_INLINE LinePrefetcher(const uint8_t *first, int64_t skippedRuns, int64_t stride, int64_t runBytes,
@@ -39,7 +39,7 @@ public:
     {
     }
 
-    // Into the L2 cache, where lines that lie a power of two apart have room.
+    // Prefetches into L2, where lines that lie a power of two apart do not evict each other.
     HWY_INLINE void Fetch(int64_t bytes)
     {
         for (credit_ += isOn_ ? bytes : 0; credit_ > 0; credit_ -= kCacheLineBytes) {
@@ -65,9 +65,9 @@ private:
 
 template <class T> struct Transposer {
     static constexpr int64_t kWidth = sizeof(T);
-    static constexpr int64_t kSide = kBlockBytes / kWidth; ///< Of a square.
+    static constexpr int64_t kSide = kBlockBytes / kWidth; ///< This is the side of a square.
     static constexpr int64_t kLanes = kVectorBytes / kWidth;
-    static constexpr int64_t kRows = kWidth == 1 ? 128 : kWidth == 8 ? 32 : 64; ///< Of a chunk.
+    static constexpr int64_t kRows = kWidth == 1 ? 128 : kWidth == 8 ? 32 : 64; ///< A chunk has this many rows.
     static constexpr int64_t kPitch = kRows * kWidth;
     static constexpr int64_t kColumns = 16384 / kPitch;
 
@@ -111,7 +111,8 @@ template <class T> struct Transposer {
          ...);
     }
 
-    // For a plane that is too small or too narrow to be worth staging. The last squares overlap those before them.
+    // Transposes a plane that is too small or too narrow to be worth staging. The last squares overlap those before
+    // them.
     template <bool IsNarrow> static void SquareBySquare(uint8_t *to, const uint8_t *from, Cells cells)
     {
         const int64_t rows = IsNarrow ? std::min(cells.rows, kSide) : kSide;
@@ -129,14 +130,14 @@ template <class T> struct Transposer {
     // Writes up to `kSide` rows of up to one vector.
     template <size_t... I>
     static HWY_INLINE void WriteRows(uint8_t *to, int64_t stride, const uint8_t *staged, int64_t rows, int64_t bytes,
-                                     bool streams, std::index_sequence<I...> all)
+                                     bool nonTemporalStores, std::index_sequence<I...> all)
     {
         using Vector = hn::Vec<hn::ScalableTag<T>>;
         const CellBytes d;
         Vector v[] = {hn::BitCast(hn::ScalableTag<T>(), LoadBlocks(d, staged + I * kPitch))...};
         TransposeSquares<1>(v, all);
         if (rows >= kSide && bytes >= kVectorBytes) [[likely]] {
-            (StoreWholeLanes(hn::BitCast(d, v[I]), to + static_cast<int64_t>(I) * stride, streams), ...);
+            (StoreWholeLanes(hn::BitCast(d, v[I]), to + static_cast<int64_t>(I) * stride, nonTemporalStores), ...);
             return;
         }
         const Vector results[] = {v[I]...};
@@ -148,12 +149,12 @@ template <class T> struct Transposer {
     // The source is staged, since lines that lie a power of two apart evict each other before they are used up.
     // At the edges, what was never staged is shuffled along and never stored.
     static void Chunk(uint8_t *to, int64_t toStride, const uint8_t *from, int64_t fromStride, int64_t rows,
-                      int64_t columns, bool streams)
+                      int64_t columns, bool nonTemporalStores)
     {
-        // A core combines the streamed parts of only a few lines at a time.
-        streams = streams && (kVectorBytes >= kCacheLineBytes || kSide <= 8) &&
-                  (reinterpret_cast<uintptr_t>(to) | toStride | columns * kWidth) % kCacheLineBytes == 0;
-        LinePrefetcher destination(to, 0, toStride, columns * kWidth, !streams);
+        // A core has write-combining buffers for the non-temporal stores of only a few cache lines at a time.
+        nonTemporalStores = nonTemporalStores && (kVectorBytes >= kCacheLineBytes || kSide <= 8) &&
+                            (reinterpret_cast<uintptr_t>(to) | toStride | columns * kWidth) % kCacheLineBytes == 0;
+        LinePrefetcher destination(to, 0, toStride, columns * kWidth, !nonTemporalStores);
         LinePrefetcher nextSource(from, columns, fromStride, rows * kWidth, columns * kWidth >= 2 * kCacheLineBytes);
         const CellBytes d;
         HWY_ALIGN uint8_t staged[kColumns * kPitch];
@@ -176,7 +177,8 @@ template <class T> struct Transposer {
                 const int64_t column = std::max<int64_t>(std::min(next, columns - kLanes), 0);
                 nextSource.Fetch(kSide * kVectorBytes);
                 WriteRows(to + row * toStride + column * kWidth, toStride, staged + column * kPitch + row * kWidth,
-                          rows - row, (columns - column) * kWidth, streams, std::make_index_sequence<kSide>());
+                          rows - row, (columns - column) * kWidth, nonTemporalStores,
+                          std::make_index_sequence<kSide>());
             }
         }
     }
@@ -189,10 +191,10 @@ template <class T> void TransposeCells(uint8_t *to, const uint8_t *from, const C
     using Transposer = Detail::Transposer<T>;
     constexpr int64_t kSmallPlaneBytes = 2048;
     // Staging a short side takes partial accesses, which only AVX-512 is quick at.
-    constexpr int64_t kLeastStagedSide = HWY_TARGET <= HWY_AVX3 ? 0 : std::max<int64_t>(Transposer::kLanes, 16);
+    constexpr int64_t kMinStagedSide = HWY_TARGET <= HWY_AVX3 ? 0 : std::max<int64_t>(Transposer::kLanes, 16);
     const int64_t shorter = std::min(cells.rows, cells.columns);
     if (shorter >= Transposer::kSide &&
-        (shorter < kLeastStagedSide || cells.rows * cells.columns * cells.bytes <= kSmallPlaneBytes)) {
+        (shorter < kMinStagedSide || cells.rows * cells.columns * cells.bytes <= kSmallPlaneBytes)) {
         Transposer::template SquareBySquare<false>(to, from, cells);
         return;
     }
@@ -201,7 +203,7 @@ template <class T> void TransposeCells(uint8_t *to, const uint8_t *from, const C
             Transposer::Chunk(to + row * cells.to.row + column * cells.bytes, cells.to.row,
                               from + row * cells.bytes + column * cells.from.column, cells.from.column,
                               std::min(Transposer::kRows, cells.rows - row),
-                              std::min(Transposer::kColumns, cells.columns - column), cells.streams);
+                              std::min(Transposer::kColumns, cells.columns - column), cells.nonTemporalStores);
         }
     }
 }

@@ -22,7 +22,8 @@ namespace Detail {
 // A block gets 48 KiB without asking, but its `__shared__` variables count too.
 inline constexpr int32_t kSharedBytesWithoutOptIn = 32 * 1024;
 
-// Always asks for the most, so that threads which launch one kernel with different sizes cannot undo each other.
+// This always asks for the maximum, so that host threads which launch one kernel with different sizes cannot undo each
+// other.
 inline Mki::Status OptInToSharedMemory(const void *kernel, const Mki::Target &target)
 {
     cudaFuncAttributes attributes = {};

@@ -1,6 +1,6 @@
 #pragma once
 
-// The terms of a long sum, and its runs.
+// Helpers for long dot products, which are added up one K block at a time.
 
 #include "kernels/common/cuda/packet.cuh"
 
@@ -23,11 +23,12 @@ __device__ Packet<T, N> LoadOrZero(const T *data, int64_t offset, int64_t stride
     return packet;
 }
 
-/// Moves a run into its total. What rounding leaves behind stays in `run`, so that the total's errors do not pile up.
-__device__ inline void CloseRun(float &run, float &total)
+/// Adds a K block's sum to the total. The rounding error stays in `blockSum`, as in Kahan summation, so that errors do
+/// not pile up.
+__device__ inline void FlushKBlock(float &blockSum, float &total)
 {
-    const float sum = total + run;
-    run = isfinite(sum) ? run - (sum - total) : 0;
+    const float sum = total + blockSum;
+    blockSum = isfinite(sum) ? blockSum - (sum - total) : 0;
     total = sum;
 }
 

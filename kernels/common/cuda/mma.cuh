@@ -1,7 +1,7 @@
 #pragma once
 
-// Tensor cores: a warp multiplies tiles of 16 × 16 float16 or bfloat16 numbers, and adds in float32. All 32 lanes make
-// each call together. It needs sm_80. On the host runner, a twin keeps the same elements in the same lanes.
+// Tensor cores: a warp multiplies fragments of 16 × 16 float16 or bfloat16 numbers, and adds in float32. All 32 lanes
+// make each call together. It needs sm_80. On the host runner, a twin keeps the same elements in the same lanes.
 
 #include <concepts>
 #include <cstdint>
@@ -9,19 +9,20 @@
 
 #include "kernels/common/cuda/block_reduce.cuh"
 #include "kernels/common/cuda/element.cuh"
-#include "kernels/common/cuda/shared_tile.cuh"
+#include "kernels/common/cuda/shared_matrix.cuh"
 
 namespace AsdOps {
 
 __device__ inline int LaneOfThread() { return static_cast<int>(threadIdx.x % kWarpThreads); }
 
-/// A lane's part of a tile of sums: four columns in each of two rows. The four lanes of a quad share their rows.
+/// A lane's part of an accumulator fragment: four columns in each of two rows. The four lanes of a quad share their
+/// rows.
 struct MmaSums {
     static constexpr int kCount = kMmaElements;
 
     float values[kCount] = {};
 
-    /// Where `values[i]` lies in the tile.
+    /// These give the place of `values[i]` in the fragment.
     __device__ static int Row(int i) { return PlaceInSums(LaneOfThread(), i).row; }
     __device__ static int Column(int i) { return PlaceInSums(LaneOfThread(), i).column; }
 };
@@ -64,7 +65,7 @@ template <bool Transposes> __device__ void LoadRuns(uint32_t (&pairs)[4], const 
                  : "+f"((sums)[0]), "+f"((sums)[1]), "+f"((sums)[2]), "+f"((sums)[3])                                  \
                  : "r"((left)[0]), "r"((left)[1]), "r"((left)[2]), "r"((left)[3]), "r"((right)[0]), "r"((right)[1]))
 
-template <class T> __device__ void MultiplyTiles(const MmaLeft<T> &left, const MmaRight<T> &right, MmaSums &sums)
+template <class T> __device__ void MultiplyFragments(const MmaLeft<T> &left, const MmaRight<T> &right, MmaSums &sums)
 {
 #if __CUDA_ARCH__ >= 800
 #pragma unroll
@@ -88,7 +89,7 @@ template <bool Transposes> void LoadRuns(uint32_t (&pairs)[4], const void *own)
     Mki::HostRunner::LoadMatrices(pairs, own, Transposes);
 }
 
-template <class T> void MultiplyTiles(const MmaLeft<T> &left, const MmaRight<T> &right, MmaSums &sums)
+template <class T> void MultiplyFragments(const MmaLeft<T> &left, const MmaRight<T> &right, MmaSums &sums)
 {
     Mki::HostRunner::MultiplyMatrices(left.pairs, right.pairs, sums.values, std::same_as<T, Mki::fp16_t>);
 }
@@ -97,7 +98,7 @@ template <class T> void MultiplyTiles(const MmaLeft<T> &left, const MmaRight<T> 
 
 } // namespace Detail
 
-/// From a square `[row, term]` of a tile in shared memory.
+/// Loads a left fragment from a square `[row, term]` in shared memory.
 template <class Square> __device__ auto LoadMmaLeft(const Square &square)
 {
     MmaLeft<Detail::ElementOfSquare<Square>> left;
@@ -105,7 +106,7 @@ template <class Square> __device__ auto LoadMmaLeft(const Square &square)
     return left;
 }
 
-/// From a square `[term, column]`.
+/// Loads a right fragment from a square `[term, column]`.
 template <class Square> __device__ auto LoadMmaRight(const Square &square)
 {
     MmaRight<Detail::ElementOfSquare<Square>> right;
@@ -113,7 +114,7 @@ template <class Square> __device__ auto LoadMmaRight(const Square &square)
     return right;
 }
 
-/// From a square `[column, term]`, as keys and a layer's weights lie.
+/// Loads a right fragment from a square `[column, term]`, as keys and a layer's weights lie.
 template <class Square> __device__ auto LoadMmaRightTransposed(const Square &square)
 {
     MmaRight<Detail::ElementOfSquare<Square>> right;
@@ -132,11 +133,11 @@ template <class T> __device__ MmaLeft<T> RoundToMmaLeft(const MmaSums &sums)
     return left;
 }
 
-/// `sums += left × right`. The hardware truncates where it adds, so a long sum has to be cut into runs.
+/// `sums += left × right`. The hardware truncates where it adds, so a long sum has to be cut into K blocks.
 template <class T> __device__ void MmaAdd(const MmaLeft<T> &left, const MmaRight<T> &right, MmaSums &sums)
 {
     static_assert(Mki::Is16BitFloat<T>);
-    Detail::MultiplyTiles(left, right, sums);
+    Detail::MultiplyFragments(left, right, sums);
 }
 
 } // namespace AsdOps

@@ -39,9 +39,9 @@ MKI_HOST_DEVICE constexpr MmaPlace PlaceInLoadedRuns(int lane, int i, bool trans
     return transposes ? MmaPlace{top + inPair, lane / 4} : MmaPlace{top + lane / 4, inPair};
 }
 
-/// Where a lane's run starts in a square that lies as the operand does...
+/// Returns where a lane's run starts in a square that has the operand's own layout.
 MKI_HOST_DEVICE constexpr MmaPlace RunOfLane(int lane) { return {lane % 16, lane / 16 * 8}; }
-/// ...and in a right factor that lies as `[column, term]`.
+/// Returns where it starts in a right factor that lies as `[column, term]`.
 MKI_HOST_DEVICE constexpr MmaPlace RunOfLaneInTransposedRight(int lane)
 {
     return {lane / 16 * 8 + lane % 8, lane / 8 % 2 * 8};

@@ -21,7 +21,7 @@ __device__ inline int64_t DivideByExtent(const PacketWalk &walk, size_t axis, in
 }
 
 template <size_t OperandCount> struct PacketPlace {
-    int64_t offsets[OperandCount]; ///< Of its first element.
+    int64_t offsets[OperandCount]; ///< These locate the packet's first element.
     int count;                     ///< The last packet of a row may be short.
 };
 
@@ -55,7 +55,8 @@ __device__ PacketPlace<OperandCount> LocateInTiles(const Layout &layout, const P
     if (walk.packetsPerTile == 0) {
         return Locate<OperandCount>(layout, walk, packet);
     }
-    // In 32 bits: a longer division would take registers, and so resident threads, from calls without a tile too.
+    // This divides in 32 bits: a longer division would take registers, and so resident threads, from calls without a
+    // tile too.
     PacketPlace<OperandCount> place = {};
     uint32_t tile = static_cast<uint32_t>(packet) / static_cast<uint32_t>(walk.packetsPerTile);
     uint32_t rest = static_cast<uint32_t>(packet) % static_cast<uint32_t>(walk.packetsPerTile);
@@ -96,7 +97,7 @@ template <class T, int N> struct alignas(sizeof(T) * N) Packet {
         return packet;
     }
 
-    /// From an address that is a multiple of the packet's size.
+    /// Loads from an address that is a multiple of the packet's size.
     __device__ static Packet LoadAligned(const T *from)
     {
         Packet packet;

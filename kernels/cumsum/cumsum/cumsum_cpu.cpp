@@ -67,7 +67,7 @@ private:
         }
     }
 
-    // Only one addition of each vector waits for the vector before it.
+    // Only one addition for each vector depends on the previous vector, which keeps the dependency chain short.
     static HWY_INLINE void ScanVector(Partial<V> &carry, bool exclusive, const T *x, int64_t xStep, T *y, int64_t yStep,
                                       int64_t count)
     {
@@ -139,8 +139,8 @@ private:
         }
     }
 
-    // Whether a row of `count` results may be stored as whole vectors, which spill into the rows that are written after
-    // it. That is much quicker than partial ones. `along` and `apart` are the strides of x and y.
+    // Whether a row of `count` results may be stored as whole vectors, which overrun into rows that are written later.
+    // That is much faster than partial stores. `along` and `apart` are the strides of x and y.
     bool MaySpill(int64_t count, Offsets along, Offsets apart) const
     {
         return along[0] == 1 && along[1] == 1 && apart[0] == count && apart[1] == count && x_ != y_;
@@ -161,7 +161,7 @@ private:
         }
     }
 
-    // Up to `kStrip` lines side by side, a few elements of each at a time, so that memory is read in long runs.
+    // Scans up to `kStrip` lines side by side, a few elements of each at a time, so that memory is read in long runs.
     static constexpr int64_t kStrip = 1024;
     HWY_NOINLINE void ScanAcross(const Offsets &first, int64_t lines) const
     {

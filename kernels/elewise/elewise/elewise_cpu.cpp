@@ -6,7 +6,7 @@ namespace AsdOps::ElewiseOp {
 Mki::Status ElewiseOnCpu(const Mki::KernelArgs &args)
 {
     const auto &tiling = args.Tiling<ElewiseTilingData>();
-    // First, because in place the quotients replace the divisors.
+    // The divisors are checked first, because an in-place call overwrites them.
     Mki::Status status = CheckValuesOnCpu(tiling.divisors, args.In(B), kDivisionByZero);
     const auto type = args.launch.GetParam<OpParam::Elewise>().elewiseType;
     RunPointwise(args, tiling.pointwise, ElewiseOperands(args), ElewiseLoop(type, args.launch.GetInDesc(A).dtype));

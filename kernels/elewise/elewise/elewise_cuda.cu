@@ -9,7 +9,7 @@ Status ElewiseOnCuda(const KernelArgs &args)
 {
     static constexpr auto kKernels = ElewiseTable<PointwiseKernel>([](auto formula) { return CudaKernelOf(formula); });
     const auto &tiling = args.Tiling<ElewiseTilingData>();
-    // First, because in place the quotients replace the divisors.
+    // The divisors are checked first, because an in-place call overwrites them.
     MKI_RETURN_IF_ERROR(CheckValuesOnCuda(args, tiling.divisors, args.In(B), kDivisionByZero));
     const auto type = args.launch.GetParam<OpParam::Elewise>().elewiseType;
     return kKernels[type][args.launch.GetInDesc(A).dtype](args, tiling.pointwise, ElewiseOperands(args));

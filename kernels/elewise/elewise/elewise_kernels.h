@@ -16,7 +16,7 @@ inline Operands ElewiseOperands(const Mki::KernelArgs &args)
 Mki::Status ElewiseOnCpu(const Mki::KernelArgs &args);
 Mki::Status ElewiseOnCuda(const Mki::KernelArgs &args);
 
-/// Those of two inputs, on 16-bit floats and a float32 scalar.
+/// These run the functions of two inputs on 16-bit floats and a float32 scalar.
 Mki::Status ElewiseScalarOnCpu(const Mki::KernelArgs &args);
 Mki::Status ElewiseScalarOnCuda(const Mki::KernelArgs &args);
 

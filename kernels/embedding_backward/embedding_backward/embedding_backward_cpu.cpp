@@ -140,7 +140,8 @@ template <class T> void SumRowsOf(const Mki::KernelArgs &args, int64_t begin, in
             while (tiling.outRowStride == tiling.columns && row + 1 < end && starts[row + 2] == starts[row]) {
                 ++row; // neighbouring rows with no terms are one run
             }
-            ZeroBytes(out, (row + 1 - first) * tiling.columns * static_cast<int64_t>(sizeof(T)), tiling.streams);
+            ZeroBytes(out, (row + 1 - first) * tiling.columns * static_cast<int64_t>(sizeof(T)),
+                      tiling.nonTemporalStores);
         } else {
             for (int64_t column = 0; column < tiling.columns; ++column) {
                 out[column * tiling.outColumnStride] = T(0);
@@ -182,7 +183,8 @@ bool SortTerms(const EmbeddingBackwardTilingData &tiling, const void *indices, i
             }
         }
     };
-    // Counted two places on: placing its terms moves a row's start up to the next row's, which is then in place.
+    // A row is counted two slots ahead. Placing its terms then advances its cursor to the next row's start, which
+    // leaves `starts` right.
     std::fill_n(starts, tiling.termsAt, 0);
     forEachTerm([&](int64_t row, int64_t) { ++starts[row + 2]; });
     std::partial_sum(starts, starts + tiling.termsAt, starts);
@@ -198,7 +200,7 @@ Status EmbeddingBackwardOnCpu(const KernelArgs &args)
     const auto &tiling = args.Tiling<EmbeddingBackwardTilingData>();
     auto *starts = args.Scratch<int64_t>();
     const bool isAllowed = tiling.split.items != 0 && SortTerms(tiling, args.In(INDICES), starts);
-    // The row at which this many rows and terms have been done.
+    // Finds the row at which this many items, counting both rows and terms, have been done.
     const auto rowAfter = [&](int64_t items) {
         const auto rows = std::views::iota(int64_t{0}, tiling.rows + 1);
         return *std::ranges::partition_point(rows.begin(), rows.end() - 1,

@@ -18,7 +18,7 @@ template <class From, class To> struct Tensors {
     To *valueCache;
 };
 
-// One block, so that a barrier can stand between clearing the entries and raising them.
+// This runs as one block, so that a barrier can separate clearing the entries from the atomic maxima.
 __global__ void __launch_bounds__(1024)
     FindLastTokens(const __grid_constant__ Tiling tiling, const void *slots, Token *lastTokens)
 {

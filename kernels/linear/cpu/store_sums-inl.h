@@ -1,4 +1,4 @@
-// How every CPU kernel of Linear ends.
+// The epilogue of Linear's CPU kernels: add the bias, and round into y.
 
 #if defined(MKI_LINEAR_STORE_SUMS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef MKI_LINEAR_STORE_SUMS_INL_H
@@ -14,7 +14,6 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace AsdOps::LinearOp::HWY_NAMESPACE {
-using namespace AsdOps::HWY_NAMESPACE;
 using namespace Gemm::HWY_NAMESPACE;
 
 /// A part of y, as float32 rows of whole vectors.

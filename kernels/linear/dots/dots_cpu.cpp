@@ -17,9 +17,9 @@ namespace {
 
 using Tiling = LinearDotsTilingData;
 
-constexpr int64_t kColumns = 8; // streams from memory
+constexpr int64_t kColumns = 8; // so many rows of the weight are read side by side
 constexpr int64_t kColumnsPerStep = 16 * kColumns;
-constexpr int64_t kBytesAhead = 512;
+constexpr int64_t kPrefetchBytes = 512;
 constexpr int64_t kMaxRows = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 3 : 1;
 
 template <class T> struct Dots {
@@ -28,10 +28,10 @@ template <class T> struct Dots {
     std::array<const T *, kColumns> weights = {};
     int64_t depth = 0;
     float *to = nullptr;
-    int64_t apart = 0; // columns from one stream to the next
+    int64_t apart = 0; // the columns from one cursor to the next
 };
 
-template <class T, int64_t Rows> void AddUp(const Dots<T> &dots)
+template <class T, int64_t Rows> void DotMicroKernel(const Dots<T> &dots)
 {
     const FloatLanes d;
     double totals[Rows * kColumns] = {};
@@ -45,7 +45,7 @@ template <class T, int64_t Rows> void AddUp(const Dots<T> &dots)
 #pragma GCC unroll 8
             for (int64_t column = 0; column < kColumns; ++column) {
                 const T *at = dots.weights[column] + k;
-                Prefetch<Cache::FIRST>(at, kBytesAhead);
+                Prefetch<Cache::L1>(at, kPrefetchBytes);
                 const FloatVector weights = LoadLastLanes(at, count...);
 #pragma GCC unroll 4
                 for (int64_t row = 0; row < Rows; ++row) {
@@ -54,7 +54,7 @@ template <class T, int64_t Rows> void AddUp(const Dots<T> &dots)
                 }
             }
         };
-        const int64_t end = std::min(k + kTermsPerRun * kFloatLanes, dots.depth);
+        const int64_t end = std::min(k + kTermsPerKBlock * kFloatLanes, dots.depth);
         for (; k + kFloatLanes <= end; k += kFloatLanes) {
             addTerms();
         }
@@ -72,21 +72,23 @@ template <class T, int64_t Rows> void AddUp(const Dots<T> &dots)
     }
 }
 
-// Each stream takes a run of neighbouring columns in turn, so that it goes on where short ones end.
+// Each cursor takes neighbouring columns in turn, so that it keeps reading sequentially when a short column ends.
 template <class T>
-void AddUpColumns(const Tiling &tiling, const T *weight, const float *x, int64_t first, const Sums &sums)
+void DotColumns(const Tiling &tiling, const T *weight, const float *x, int64_t first, const Sums &sums)
 {
     const LinearShape &shape = tiling.shape;
     Dots<T> dots = {.xStride = tiling.widenedStride, .depth = shape.depth, .apart = CeilDiv(sums.columns, kColumns)};
-    for (int64_t stream = 0; stream < kColumns; ++stream) { // the last column stands in for those that are missing
-        const int64_t column = std::min(first + stream * dots.apart, sums.columns - 1);
-        dots.weights[stream] = weight + (sums.firstColumn + column) * shape.weight.column;
+    for (int64_t cursor = 0; cursor < kColumns; ++cursor) { // the last column stands in for those that are missing
+        const int64_t column = std::min(first + cursor * dots.apart, sums.columns - 1);
+        dots.weights[cursor] = weight + (sums.firstColumn + column) * shape.weight.column;
     }
     for (int64_t row = 0; row < shape.rows;) {
         const int64_t rows = std::min(shape.rows - row, kMaxRows);
         dots.x = x + row * dots.xStride;
         dots.to = sums.values + row * sums.stride + first;
-        (rows == kMaxRows ? AddUp<T, kMaxRows> : rows == 2 ? AddUp<T, (kMaxRows + 1) / 2> : AddUp<T, 1>)(dots);
+        (rows == kMaxRows ? DotMicroKernel<T, kMaxRows>
+         : rows == 2      ? DotMicroKernel<T, (kMaxRows + 1) / 2>
+                          : DotMicroKernel<T, 1>)(dots);
         row += rows;
     }
 }
@@ -112,7 +114,7 @@ void MultiplyColumns(const Tiling &tiling, const LinearOperands &operands, const
             values, kColumnsPerStep, 0, tiling.shape.rows, column, std::min(kColumnsPerStep, end - column)};
         Mki::VisitDtype<Mki::kFloatDtypes>(operands.weightDtype, [&]<class T>() {
             for (int64_t first = 0; first * kColumns < sums.columns; ++first) {
-                AddUpColumns(tiling, reinterpret_cast<const T *>(operands.weight), x, first, sums);
+                DotColumns(tiling, reinterpret_cast<const T *>(operands.weight), x, first, sums);
             }
         });
         StoreSums(tiling.shape, operands, sums);

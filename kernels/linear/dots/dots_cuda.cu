@@ -48,38 +48,39 @@ template <class X, class W> struct Terms {
     }
 };
 
-// The lanes take turns along the terms. Both loops add in one order, so the bits do not depend on addresses.
+// A warp computes one dot product, with its lanes interleaved along K. Both loops add in the same order, so the bits do
+// not depend on alignment.
 template <class X, class W>
-__device__ float AddUp(const LinearShape &shape, const LinearOperands &operands, int64_t row, int64_t column)
+__device__ float WarpDot(const LinearShape &shape, const LinearOperands &operands, int64_t row, int64_t column)
 {
-    using Turn = Terms<X, W>;
-    constexpr int kInFlight = 4; // the loads of a lane that hide the latency of memory
-    constexpr int64_t kWarpTerms = int64_t{kWarpThreads} * Turn::kCount;
+    using Step = Terms<X, W>;
+    constexpr int kInFlight = 4; // a lane has this many loads in flight, to hide memory latency
+    constexpr int64_t kWarpTerms = int64_t{kWarpThreads} * Step::kCount;
     const W *weights = reinterpret_cast<const W *>(operands.weight) + column * shape.weight.column;
     const X *x = static_cast<const X *>(operands.x) + shape.xRows.Offset(row);
     const bool isAligned =
         shape.xStride == 1 && (reinterpret_cast<uintptr_t>(weights) | reinterpret_cast<uintptr_t>(x)) % 16 == 0;
-    float run = 0;
+    float blockSum = 0;
     float total = 0;
-    int64_t term = int64_t{threadIdx.x % kWarpThreads} * Turn::kCount;
+    int64_t term = int64_t{threadIdx.x % kWarpThreads} * Step::kCount;
 #pragma unroll 1
-    for (; isAligned && term + (kInFlight - 1) * kWarpTerms + Turn::kCount <= shape.depth;
+    for (; isAligned && term + (kInFlight - 1) * kWarpTerms + Step::kCount <= shape.depth;
          term += kInFlight * kWarpTerms) {
-        Turn turns[kInFlight];
+        Step steps[kInFlight];
 #pragma unroll
         for (int i = 0; i < kInFlight; ++i) {
-            turns[i] = Turn::LoadAligned(weights, x, term + i * kWarpTerms);
+            steps[i] = Step::LoadAligned(weights, x, term + i * kWarpTerms);
         }
 #pragma unroll
-        for (const Turn &turn : turns) {
-            turn.AddTo(run);
-            CloseRun(run, total);
+        for (const Step &step : steps) {
+            step.AddTo(blockSum);
+            FlushKBlock(blockSum, total);
         }
     }
 #pragma unroll 1
     for (; term < shape.depth; term += kWarpTerms) {
-        Turn::Load(weights, x, term, shape).AddTo(run);
-        CloseRun(run, total);
+        Step::Load(weights, x, term, shape).AddTo(blockSum);
+        FlushKBlock(blockSum, total);
     }
     return WarpReduce(total, [](float a, float b) { return a + b; });
 }
@@ -87,10 +88,10 @@ __device__ float AddUp(const LinearShape &shape, const LinearOperands &operands,
 // Neighbouring warps take the rows of one column, so its weights come from memory once.
 template <class X, class W>
 __global__ void __launch_bounds__(DotsTiling::kThreads, 1)
-    AddUpColumns(const LinearShape shape, const LinearOperands operands)
+    GemvKernel(const LinearShape shape, const LinearOperands operands)
 {
     for (int64_t i = GridThread() / kWarpThreads; i < shape.rows * shape.columns; i += GridThreads() / kWarpThreads) {
-        const float sum = AddUp<X, W>(shape, operands, i % shape.rows, i / shape.rows);
+        const float sum = WarpDot<X, W>(shape, operands, i % shape.rows, i / shape.rows);
         if (threadIdx.x % kWarpThreads == 0) {
             StoreSum(shape, operands, i % shape.rows, i / shape.rows, sum);
         }
@@ -104,8 +105,8 @@ Status LinearDotsOnCuda(const KernelArgs &args)
     const auto &tiling = args.Tiling<DotsTiling>();
     const auto operands = LinearOperands::Of(args);
     return WithElementType<kFloatDtypes>(operands.weightDtype, [&]<class W>() {
-        return Launch(operands.xDtype == TENSOR_DTYPE_FLOAT ? AddUpColumns<float, W> : AddUpColumns<W, W>,
-                      tiling.launch, args, tiling.shape, operands);
+        return Launch(operands.xDtype == TENSOR_DTYPE_FLOAT ? GemvKernel<float, W> : GemvKernel<W, W>, tiling.launch,
+                      args, tiling.shape, operands);
     });
 }
 

@@ -10,7 +10,7 @@ namespace {
 using PanelsTiling = LinearPanelsTilingData;
 constexpr int kRows = PanelsTiling::kFewGpuRows;
 constexpr int kColumns = PackedLayout::kPanelColumns;
-constexpr int kTeams = PanelsTiling::kThreads / kColumns; // which take the pieces of a panel in turns
+constexpr int kTeams = PanelsTiling::kThreads / kColumns; // the teams take the pieces of a panel in turn
 
 __device__ void StageX(const LinearShape &shape, const LinearOperands &operands, int64_t first)
 {
@@ -22,7 +22,7 @@ __device__ void StageX(const LinearShape &shape, const LinearOperands &operands,
 #pragma unroll 1
         for (int term = static_cast<int>(threadIdx.x); term < terms; term += PanelsTiling::kThreads) {
             const float value = first + term < shape.depth ? x[offset + (first + term) * shape.xStride] : 0;
-            DynamicShared<float>()[row * PanelsTiling::kStagedTerms + term] = OverCodes(value);
+            DynamicShared<float>()[row * PanelsTiling::kStagedTerms + term] = InfinityToNaN(value);
         }
     }
 }
@@ -42,13 +42,13 @@ __device__ float Dot(const Piece &piece, const float *x)
 }
 
 template <class Held>
-__device__ void AddUpPanel(const PanelsTiling &tiling, const LinearOperands &operands, int64_t panel)
+__device__ void MultiplyPanel(const PanelsTiling &tiling, const LinearOperands &operands, int64_t panel)
 {
     const LinearShape &shape = tiling.shape;
     const int team = static_cast<int>(threadIdx.x) / kColumns;
     const int64_t column = panel * kColumns + threadIdx.x % kColumns;
     float *const shared = DynamicShared<float>();
-    float runs[kRows] = {};
+    float blockSums[kRows] = {};
     float totals[kRows] = {};
     for (int64_t first = 0; first < shape.depth; first += PanelsTiling::kStagedTerms) {
         StageX(shape, operands, first);
@@ -60,19 +60,19 @@ __device__ void AddUpPanel(const PanelsTiling &tiling, const LinearOperands &ope
 #pragma unroll
             for (int row = 0; row < kRows; ++row) {
                 if (row < shape.rows) {
-                    runs[row] =
-                        fmaf(Dot(piece, &shared[row * PanelsTiling::kStagedTerms + term]), piece.scale, runs[row]);
+                    blockSums[row] =
+                        fmaf(Dot(piece, &shared[row * PanelsTiling::kStagedTerms + term]), piece.scale, blockSums[row]);
                 }
             }
         }
 #pragma unroll
         for (int row = 0; row < kRows; ++row) {
-            CloseRun(runs[row], totals[row]);
+            FlushKBlock(blockSums[row], totals[row]);
         }
         __syncthreads();
     }
 
-    // The teams' totals meet where x was, and team r adds up those of row r.
+    // The teams exchange their totals through the shared memory that held x, and team r adds up those of row r.
 #pragma unroll
     for (int row = 0; row < kRows; ++row) {
         if (row < shape.rows) {
@@ -92,10 +92,10 @@ __device__ void AddUpPanel(const PanelsTiling &tiling, const LinearOperands &ope
 
 template <class Held>
 __global__ void __launch_bounds__(PanelsTiling::kThreads, 1)
-    AddUpPanels(const PanelsTiling tiling, const LinearOperands operands)
+    QuantisedGemvKernel(const PanelsTiling tiling, const LinearOperands operands)
 {
     for (int64_t panel = blockIdx.x; panel < tiling.layout.panels; panel += gridDim.x) {
-        AddUpPanel<Held>(tiling, operands, panel);
+        MultiplyPanel<Held>(tiling, operands, panel);
     }
 }
 
@@ -106,7 +106,7 @@ Status LinearFewRowsOnCuda(const KernelArgs &args)
     const auto &tiling = args.Tiling<PanelsTiling>();
     Status status;
     VisitQuantised(args.launch.GetInDesc(WEIGHT).format, [&]<class Held>() {
-        status = Launch(AddUpPanels<Held>, tiling.launch, args, tiling, LinearOperands::Of(args));
+        status = Launch(QuantisedGemvKernel<Held>, tiling.launch, args, tiling, LinearOperands::Of(args));
     });
     return status;
 }

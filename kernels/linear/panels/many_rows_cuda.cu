@@ -1,5 +1,6 @@
-// A block adds up a square of y, from a step of x and of the weight in shared memory. Both are held there in x's dtype,
-// so a 16-bit x runs on tensor cores. Codes are exact in any float, and are scaled once a step has been added.
+// A GEMM for any weight format. A block computes a 64 × 64 tile of y, staging one step of K of x and of the weight in
+// shared memory. Both are held there in x's dtype, so a 16-bit x runs on tensor cores. Quantised codes are exact in any
+// float dtype, and their scale is applied after each step.
 #include "kernels/common/cuda/long_sums.cuh"
 #include "kernels/common/cuda/mma.cuh"
 #include "kernels/linear/linear_kernels.h"
@@ -13,8 +14,8 @@ namespace {
 using PanelsTiling = LinearPanelsTilingData;
 constexpr int kSide = PanelsTiling::kGpuTile;
 constexpr int kStep = PackedLayout::kQuantisedChunk;
-constexpr int kWarpTiles = 2; // each way, and so are the warps of a block
-static_assert(PanelsTiling::kTileThreads * kPieceTerms == kSide * kStep && kSide == 2 * kWarpTiles * kMmaSide);
+constexpr int kWarpFragments = 2; // a warp has 2 × 2 fragments, and a block has 2 × 2 warps
+static_assert(PanelsTiling::kTileThreads * kPieceTerms == kSide * kStep && kSide == 2 * kWarpFragments * kMmaSide);
 
 template <class OfX> struct Stage {
     static constexpr int kPacket = 16 / sizeof(OfX);
@@ -41,7 +42,7 @@ template <class OfX> struct Stage {
     }
 };
 
-// From floats with strides, with zeros past the `available` terms.
+// Reads a piece from strided floats, with zeros past the `available` terms.
 template <class T> __device__ Piece ReadPlainPiece(const void *data, int64_t offset, int64_t stride, int64_t available)
 {
     constexpr int kPacket = 16 / sizeof(T);
@@ -77,44 +78,46 @@ __device__ Piece ReadWeights(const PanelsTiling &tiling, const LinearOperands &o
     return piece;
 }
 
-// A warp's quarter of the square.
+// A warp's register block, which is a quarter of the tile.
 struct WarpSums {
-    MmaSums tiles[kWarpTiles * kWarpTiles];
+    MmaSums fragments[kWarpFragments * kWarpFragments];
 
-    __device__ static int FirstRow(int tile)
+    __device__ static int FirstRow(int fragment)
     {
-        return (static_cast<int>(threadIdx.x) / kWarpThreads / 2 * kWarpTiles + tile / kWarpTiles) * kMmaSide;
+        return (static_cast<int>(threadIdx.x) / kWarpThreads / 2 * kWarpFragments + fragment / kWarpFragments) *
+               kMmaSide;
     }
-    __device__ static int FirstColumn(int tile)
+    __device__ static int FirstColumn(int fragment)
     {
-        return (static_cast<int>(threadIdx.x) / kWarpThreads % 2 * kWarpTiles + tile % kWarpTiles) * kMmaSide;
+        return (static_cast<int>(threadIdx.x) / kWarpThreads % 2 * kWarpFragments + fragment % kWarpFragments) *
+               kMmaSide;
     }
 
-    /// Calls `visit(tile, i)` for each of this lane's sums.
+    /// Calls `visit(fragment, i)` for each of this lane's sums.
     template <class Visit> __device__ static void ForEach(const Visit &visit)
     {
 #pragma unroll
-        for (int i = 0; i < kWarpTiles * kWarpTiles * MmaSums::kCount; ++i) {
+        for (int i = 0; i < kWarpFragments * kWarpFragments * MmaSums::kCount; ++i) {
             visit(i / MmaSums::kCount, i % MmaSums::kCount);
         }
     }
 
     template <class OfX> __device__ void Add(const Stage<OfX> &stage)
     {
-        using Tile = PaddedTile<OfX, kStep>;
-        static_assert(Tile::kStride == Stage<OfX>::kStride);
+        using Matrix = PaddedMatrix<OfX, kStep>;
+        static_assert(Matrix::kStride == Stage<OfX>::kStride);
 #pragma unroll
         for (int term = 0; term < kStep; term += kMmaSide) {
-            MmaLeft<OfX> x[kWarpTiles];
-            MmaRight<OfX> weights[kWarpTiles];
+            MmaLeft<OfX> x[kWarpFragments];
+            MmaRight<OfX> weights[kWarpFragments];
 #pragma unroll
-            for (int i = 0; i < kWarpTiles; ++i) {
-                x[i] = LoadMmaLeft(Tile{stage.x}.Square(FirstRow(i * kWarpTiles), term));
-                weights[i] = LoadMmaRightTransposed(Tile{stage.weights}.Square(FirstColumn(i), term));
+            for (int i = 0; i < kWarpFragments; ++i) {
+                x[i] = LoadMmaLeft(Matrix{stage.x}.Square(FirstRow(i * kWarpFragments), term));
+                weights[i] = LoadMmaRightTransposed(Matrix{stage.weights}.Square(FirstColumn(i), term));
             }
 #pragma unroll
-            for (int tile = 0; tile < kWarpTiles * kWarpTiles; ++tile) {
-                MmaAdd(x[tile / kWarpTiles], weights[tile % kWarpTiles], tiles[tile]);
+            for (int fragment = 0; fragment < kWarpFragments * kWarpFragments; ++fragment) {
+                MmaAdd(x[fragment / kWarpFragments], weights[fragment % kWarpFragments], fragments[fragment]);
             }
         }
     }
@@ -125,14 +128,15 @@ struct WarpSums {
         constexpr int kStride = Stage<float>::kStride;
 #pragma unroll 1
         for (int term = 0; term < kStep; term += 4) {
-            ForEach([&](int tile, int i) {
+            ForEach([&](int fragment, int i) {
                 const auto x =
-                    *reinterpret_cast<const Four *>(&stage.x[(FirstRow(tile) + MmaSums::Row(i)) * kStride + term]);
+                    *reinterpret_cast<const Four *>(&stage.x[(FirstRow(fragment) + MmaSums::Row(i)) * kStride + term]);
                 const auto weights = *reinterpret_cast<const Four *>(
-                    &stage.weights[(FirstColumn(tile) + MmaSums::Column(i)) * kStride + term]);
+                    &stage.weights[(FirstColumn(fragment) + MmaSums::Column(i)) * kStride + term]);
 #pragma unroll
                 for (int next = 0; next < 4; ++next) {
-                    tiles[tile].values[i] = fmaf(x.values[next], weights.values[next], tiles[tile].values[i]);
+                    fragments[fragment].values[i] =
+                        fmaf(x.values[next], weights.values[next], fragments[fragment].values[i]);
                 }
             });
         }
@@ -149,7 +153,7 @@ __device__ void FillStage(const PanelsTiling &tiling, const LinearOperands &oper
     if (tiling.layout.chunksPerGroup != 0) {
 #pragma unroll
         for (float &value : x.values) {
-            value = OverCodes(value);
+            value = InfinityToNaN(value);
         }
     }
     __syncthreads(); // the step before has been read
@@ -161,19 +165,19 @@ __device__ void FillStage(const PanelsTiling &tiling, const LinearOperands &oper
     __syncthreads();
 }
 
-// Through shared memory, so that neighbouring threads write neighbouring elements.
-__device__ void StoreSquare(const PanelsTiling &tiling, const LinearOperands &operands, TensorFormat format,
-                            int64_t row, int64_t column, const WarpSums &totals)
+// The sums pass through shared memory, so that neighbouring threads write neighbouring elements.
+__device__ void StoreTile(const PanelsTiling &tiling, const LinearOperands &operands, TensorFormat format, int64_t row,
+                          int64_t column, const WarpSums &totals)
 {
-    __shared__ float square[kSide][kSide + 1];
-    WarpSums::ForEach([&](int tile, int i) {
-        square[WarpSums::FirstRow(tile) + MmaSums::Row(i)][WarpSums::FirstColumn(tile) + MmaSums::Column(i)] =
-            totals.tiles[tile].values[i];
+    __shared__ float tile[kSide][kSide + 1];
+    WarpSums::ForEach([&](int fragment, int i) {
+        tile[WarpSums::FirstRow(fragment) + MmaSums::Row(i)][WarpSums::FirstColumn(fragment) + MmaSums::Column(i)] =
+            totals.fragments[fragment].values[i];
     });
     __syncthreads();
 #pragma unroll 1
     for (int i = static_cast<int>(threadIdx.x); i < kSide * kSide; i += PanelsTiling::kTileThreads) {
-        float sum = square[i / kSide][i % kSide];
+        float sum = tile[i / kSide][i % kSide];
         VisitQuantised(format, [&]<class Held>() {
             sum = Rescued<Held>(tiling, operands, row + i / kSide, column + i % kSide, sum);
         });
@@ -184,34 +188,35 @@ __device__ void StoreSquare(const PanelsTiling &tiling, const LinearOperands &op
 
 template <class OfX>
 __global__ void __launch_bounds__(PanelsTiling::kTileThreads, 1)
-    ManyRowsKernel(const PanelsTiling tiling, const LinearOperands operands, const TensorFormat format)
+    ManyRowsGemmKernel(const PanelsTiling tiling, const LinearOperands operands, const TensorFormat format)
 {
     __shared__ Stage<OfX> stage;
     const LinearShape &shape = tiling.shape;
-    const int64_t squaresDown = CeilDiv(shape.rows, kSide); // neighbouring blocks share their weights
-    for (int64_t square = blockIdx.x; square < squaresDown * CeilDiv(shape.columns, kSide); square += gridDim.x) {
-        const int64_t row = square % squaresDown * kSide;
-        const int64_t column = square / squaresDown * kSide;
+    const int64_t tilesDown = CeilDiv(shape.rows, kSide); // neighbouring blocks share their weights
+    for (int64_t tile = blockIdx.x; tile < tilesDown * CeilDiv(shape.columns, kSide); tile += gridDim.x) {
+        const int64_t row = tile % tilesDown * kSide;
+        const int64_t column = tile / tilesDown * kSide;
         const int64_t rowOffset = shape.xRows.Offset(min(row + Stage<OfX>::Line(), shape.rows - 1));
-        WarpSums runs = {};
+        WarpSums blockSums = {};
         WarpSums totals = {};
         for (int64_t term = 0; term < shape.depth; term += kStep) {
             FillStage(tiling, operands, format, rowOffset, column + Stage<OfX>::Line(), term + Stage<OfX>::Term(),
                       stage);
-            runs.Add(stage);
+            blockSums.Add(stage);
             if (tiling.layout.chunksPerGroup != 0) {
-                WarpSums::ForEach([&](int tile, int i) {
-                    float &run = runs.tiles[tile].values[i];
-                    float &total = totals.tiles[tile].values[i];
-                    total = fmaf(run, stage.scales[WarpSums::FirstColumn(tile) + MmaSums::Column(i)], total);
-                    run = 0;
+                WarpSums::ForEach([&](int fragment, int i) {
+                    float &blockSum = blockSums.fragments[fragment].values[i];
+                    float &total = totals.fragments[fragment].values[i];
+                    total = fmaf(blockSum, stage.scales[WarpSums::FirstColumn(fragment) + MmaSums::Column(i)], total);
+                    blockSum = 0;
                 });
-            } else if ((term + kStep) % kTermsPerRun == 0 || term + kStep >= shape.depth) {
-                WarpSums::ForEach(
-                    [&](int tile, int i) { CloseRun(runs.tiles[tile].values[i], totals.tiles[tile].values[i]); });
+            } else if ((term + kStep) % kTermsPerKBlock == 0 || term + kStep >= shape.depth) {
+                WarpSums::ForEach([&](int fragment, int i) {
+                    FlushKBlock(blockSums.fragments[fragment].values[i], totals.fragments[fragment].values[i]);
+                });
             }
         }
-        StoreSquare(tiling, operands, format, row, column, totals);
+        StoreTile(tiling, operands, format, row, column, totals);
     }
 }
 
@@ -222,7 +227,8 @@ Status LinearManyRowsOnCuda(const KernelArgs &args)
     const auto &tiling = args.Tiling<PanelsTiling>();
     const auto operands = LinearOperands::Of(args);
     return WithElementType<kFloatDtypes>(operands.xDtype, [&]<class OfX>() {
-        return Launch(ManyRowsKernel<OfX>, tiling.launch, args, tiling, operands, args.launch.GetInDesc(WEIGHT).format);
+        return Launch(ManyRowsGemmKernel<OfX>, tiling.launch, args, tiling, operands,
+                      args.launch.GetInDesc(WEIGHT).format);
     });
 }
 

@@ -28,9 +28,10 @@ __device__ Piece ReadPiece(const Mki::PackedLayout &layout, const std::byte *wei
     for (int term = 0; term < kPieceTerms; ++term) {
         const int inLine = term % kTermsPerLine<Held>;
         const auto *word = reinterpret_cast<const uint32_t *>(start + PlaceInPanel<Held>(0, term - inLine));
-        // As the low digits of 2^23, a code needs no conversion, which is slow.
+        // Placing a code in the low mantissa bits of 2^23 avoids a slow integer conversion. One subtraction then
+        // removes 2^23 and the zero point.
         const uint32_t code = *word >> ShiftOfCode(inLine) & ((1U << Held::kBits) - 1);
-        piece.values[term] = __uint_as_float(0x4B000000 | code) - (0x1p23F + Held::kZero);
+        piece.values[term] = __uint_as_float(0x4B000000 | code) - (0x1p23F + Held::kZeroPoint);
     }
     const int64_t chunk = first / kTermsPerChunk<Held>;
     const int64_t group = layout.chunksPerGroup == 1 ? chunk : chunk / layout.chunksPerGroup;
@@ -39,8 +40,9 @@ __device__ Piece ReadPiece(const Mki::PackedLayout &layout, const std::byte *wei
     return piece;
 }
 
-/// What an element of x counts as over a quantised weight. A CPU cannot round an infinity to 8 bits.
-__device__ inline float OverCodes(float x) { return isfinite(x) ? x : __uint_as_float(0x7FC00000); }
+/// With a quantised weight, an infinity in x counts as NaN. That matches the CPU, which cannot quantise an infinity to
+/// 8 bits.
+__device__ inline float InfinityToNaN(float x) { return isfinite(x) ? x : __uint_as_float(0x7FC00000); }
 
 /// `sum` if it is finite or outside y, and otherwise `RescueQuantisedSum`.
 template <class Held>

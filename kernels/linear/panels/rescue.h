@@ -11,7 +11,8 @@
 namespace AsdOps::LinearOp {
 using namespace Quant;
 
-/// One element of y, without its bias, in float64. `x(term)` gives the row of x, and `scale(address)` reads a scale.
+/// Computes one element of y, without its bias, in float64. `x(term)` gives the row of x, and `scale(address)` reads a
+/// scale.
 template <class Held, class ReadX, class ReadScale>
 MKI_HOST_DEVICE float RescueQuantisedSum(const Mki::PackedLayout &layout, const std::byte *weight, int64_t column,
                                          int64_t depth, const ReadX &x, const ReadScale &scale)
@@ -24,7 +25,7 @@ MKI_HOST_DEVICE float RescueQuantisedSum(const Mki::PackedLayout &layout, const 
         const int code = static_cast<int>(panel[PlaceInPanel<Held>(column % kColumns, term)]) >> shift;
         const int64_t group = term / kTermsPerChunk<Held> / layout.chunksPerGroup;
         const double step = scale(panel + PlaceOfScale(layout, column % kColumns, group));
-        sum += x(term) * step * ((code & ((1 << Held::kBits) - 1)) - Held::kZero);
+        sum += x(term) * step * ((code & ((1 << Held::kBits) - 1)) - Held::kZeroPoint);
     }
     // Only an input that is not finite can overflow float64, and an infinity in x counts as NaN.
     return std::isfinite(sum) ? static_cast<float>(sum) : std::numeric_limits<float>::quiet_NaN();

@@ -17,14 +17,14 @@ using Tiling = MatMulFewRowsTilingData;
 
 // Dot products are taken for this many columns together, and gathered for this many before they are stored.
 constexpr int64_t kDotColumns = 4;
-constexpr int64_t kDotRows = kTileVectors == 4 ? Tiling::kRowsAtOnce : 2; // as the registers allow
+constexpr int64_t kDotRows = kRegisterVectors == 4 ? Tiling::kRowsAtOnce : 2; // as the registers allow
 constexpr int64_t kGatheredColumns = 64;
 
-// It takes columns that are `apart`, so that the next tile goes on with the same streams from memory. Those from
-// `columns` on repeat the last one.
+// This micro-kernel takes columns that are `apart`, so that the next call continues to read each of them sequentially.
+// Columns from `columns` on repeat the last one.
 template <int64_t Rows, class T>
-void DotTile(MatrixView<const T> left, MatrixView<const T> right, int64_t columns, int64_t apart, int64_t terms,
-             float *dots)
+void DotMicroKernel(MatrixView<const T> left, MatrixView<const T> right, int64_t columns, int64_t apart, int64_t terms,
+                    float *dots)
 {
     const FloatLanes d;
     const T *vectors[kDotColumns];
@@ -70,15 +70,17 @@ void DotColumns(MatrixView<const T> left, MatrixView<const T> right, int64_t row
 {
     for (int64_t row = 0; row < rows;) {
         const int64_t taken = rows - row >= kDotRows ? kDotRows : std::min<int64_t>(rows - row, 2);
-        const auto dotTile = taken == kDotRows ? DotTile<kDotRows, T> : taken == 2 ? DotTile<2, T> : DotTile<1, T>;
-        dotTile(left.From(row, 0), right, columns, apart, terms, dots + row * kGatheredColumns);
+        const auto microKernel = taken == kDotRows ? DotMicroKernel<kDotRows, T>
+                                 : taken == 2      ? DotMicroKernel<2, T>
+                                                   : DotMicroKernel<1, T>;
+        microKernel(left.From(row, 0), right, columns, apart, terms, dots + row * kGatheredColumns);
         row += taken;
     }
 }
 
 template <class T> void TakeDots(const BlockView &view)
 {
-    constexpr int64_t kTermsPerLaneRun = kTermsPerRun * kFloatLanes; // each lane has a run of its own
+    constexpr int64_t kTermsPerVectorKBlock = kTermsPerKBlock * kFloatLanes; // each lane has a K block of its own
     const OutputBlock &block = view.block;
     const int64_t depth = view.product.depth;
     HWY_ALIGN float dots[Tiling::kMaxRows * kGatheredColumns];
@@ -87,13 +89,13 @@ template <class T> void TakeDots(const BlockView &view)
     for (int64_t first = 0; first < block.columns; first += kGatheredColumns) {
         const int64_t columns = std::min(kGatheredColumns, block.columns - first);
         const int64_t apart = CeilDiv(columns, kDotColumns);
-        for (int64_t k = 0; k < depth; k += kTermsPerLaneRun) {
-            const int64_t terms = std::min(kTermsPerLaneRun, depth - k);
+        for (int64_t k = 0; k < depth; k += kTermsPerVectorKBlock) {
+            const int64_t terms = std::min(kTermsPerVectorKBlock, depth - k);
             for (int64_t column = 0; column < apart; ++column) {
                 DotColumns(view.Left<T>().From(0, k), view.Right<T>().From(k, first + column), block.rows,
                            columns - column, apart, terms, dots + column);
             }
-            MergeRun({k / kTermsPerLaneRun, k + terms == depth}, dots, kept, block.rows * kGatheredColumns);
+            MergeKBlock({k / kTermsPerVectorKBlock, k + terms == depth}, dots, kept, block.rows * kGatheredColumns);
         }
         view.Finish(0, first, block.rows, columns, dots, kGatheredColumns);
     }
@@ -143,8 +145,8 @@ template <class T> void ScaleAndAddRows(const BlockView &view, float *sums)
     const bool hasGaps = view.product.right.row != rowLength;
     const int64_t termsWithRoom = hasGaps ? 0 : depth - CeilDiv(stride - block.columns, rowLength);
     HWY_ALIGN float strip[Tiling::kMaxRows * kStripStride];
-    for (int64_t first = 0; first < depth; first += kTermsPerRun) {
-        const int64_t terms = std::min(kTermsPerRun, depth - first);
+    for (int64_t first = 0; first < depth; first += kTermsPerKBlock) {
+        const int64_t terms = std::min(kTermsPerKBlock, depth - first);
         WidenMatrix(view.Left<T>().From(0, first), block.rows, terms, strip, kStripStride);
         std::fill_n(sums, count, 0.0F);
         const MatrixView<const T> right = view.Right<T>().From(first, 0);
@@ -157,7 +159,7 @@ template <class T> void ScaleAndAddRows(const BlockView &view, float *sums)
         for (; k < terms; ++k) {
             AddScaledRows<1>(strip + k, right.From(k, 0), block.rows, columnsUpTo(k + 1), sums, stride);
         }
-        MergeRun({first / kTermsPerRun, first + terms == depth}, sums, sums + count, count);
+        MergeKBlock({first / kTermsPerKBlock, first + terms == depth}, sums, sums + count, count);
     }
     view.Finish(0, 0, block.rows, block.columns, sums, stride);
 }

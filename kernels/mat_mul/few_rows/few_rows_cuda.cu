@@ -10,7 +10,7 @@ namespace {
 using FewRowsTiling = MatMulFewRowsTilingData;
 constexpr int kRows = FewRowsTiling::kRowsAtOnce;
 constexpr int kLoadsInFlight = 4; // of each thread, to hide the latency of memory
-constexpr int kStepsPerRun = 8;
+constexpr int kStepsPerKBlock = 8;
 
 template <class T> constexpr int kPacket = kPacketBytes / sizeof(T);
 
@@ -28,14 +28,14 @@ template <class T> struct Factors {
 };
 
 template <int Count> struct Sums {
-    float runs[Count] = {};
+    float blockSums[Count] = {};
     float totals[Count] = {};
 
-    __device__ void CloseRuns()
+    __device__ void FlushKBlocks()
     {
 #pragma unroll
         for (int i = 0; i < Count; ++i) {
-            CloseRun(runs[i], totals[i]);
+            FlushKBlock(blockSums[i], totals[i]);
         }
     }
 };
@@ -62,19 +62,20 @@ template <class T> __device__ Sums<kRows> DotsOfLane(const MatrixProduct &produc
                 const auto lefts =
                     LoadOrZero<kPacket<T>>(factors.left, product.left.row * row + k, 1, product.depth - k);
                 for (int i = 0; i < kPacket<T>; ++i) {
-                    sums.runs[row] = fmaf(Widen<T>(lefts.values[i]), Widen<T>(rights[load].values[i]), sums.runs[row]);
+                    sums.blockSums[row] =
+                        fmaf(Widen<T>(lefts.values[i]), Widen<T>(rights[load].values[i]), sums.blockSums[row]);
                 }
             }
         }
-        if (++steps % kStepsPerRun == 0) {
-            sums.CloseRuns();
+        if (++steps % kStepsPerKBlock == 0) {
+            sums.FlushKBlocks();
         }
     }
-    sums.CloseRuns();
+    sums.FlushKBlocks();
     return sums;
 }
 
-template <class T> __global__ void TakeDots(const FewRowsTiling tiling, const ProductOperands operands)
+template <class T> __global__ void DotGemvKernel(const FewRowsTiling tiling, const ProductOperands operands)
 {
     const MatrixProduct &product = tiling.product;
     const auto lane = static_cast<int>(threadIdx.x % kWarpThreads);
@@ -119,23 +120,23 @@ __device__ Sums<kRows * kPacket<T>> ScaledRowsOfThread(const MatrixProduct &prod
             const int64_t k = first + each / kRows * apart;
             if (row < block.rows && k < product.depth) {
                 const float factor = Widen<T>(factors.left[product.left.Offset(row, k)]);
-                float *runs = sums.runs + row * kPacket<T>;
+                float *blockSums = sums.blockSums + row * kPacket<T>;
                 for (int i = 0; i < kPacket<T>; ++i) {
-                    runs[i] = fmaf(factor, Widen<T>(rights[each / kRows].values[i]), runs[i]);
+                    blockSums[i] = fmaf(factor, Widen<T>(rights[each / kRows].values[i]), blockSums[i]);
                 }
             }
         }
-        if (++steps % kStepsPerRun == 0) {
-            sums.CloseRuns();
+        if (++steps % kStepsPerKBlock == 0) {
+            sums.FlushKBlocks();
         }
     }
-    sums.CloseRuns();
+    sums.FlushKBlocks();
     return sums;
 }
 
 template <class T>
 __global__ void __launch_bounds__(FewRowsTiling::kMaxThreads)
-    ScaleAndAddRows(const FewRowsTiling tiling, const ProductOperands operands)
+    AxpyGemvKernel(const FewRowsTiling tiling, const ProductOperands operands)
 {
     constexpr int kColumns = FewRowsTiling::kThreadsAcross * kPacket<T>;
     constexpr int kSums = kRows * kColumns;
@@ -178,7 +179,7 @@ Status MatMulFewRowsOnCuda(const KernelArgs &args)
     const auto &tiling = args.Tiling<FewRowsTiling>();
     const auto operands = ProductOperands::Of(args, tiling.product);
     return WithElementType<kFloatDtypes>(operands.factorDtype, [&]<class T>() {
-        return Launch(tiling.takesDots ? TakeDots<T> : ScaleAndAddRows<T>, tiling.launch, args, tiling, operands);
+        return Launch(tiling.takesDots ? DotGemvKernel<T> : AxpyGemvKernel<T>, tiling.launch, args, tiling, operands);
     });
 }
 

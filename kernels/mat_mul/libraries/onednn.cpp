@@ -3,7 +3,7 @@
 #include "kernels/mat_mul/libraries/onednn.h"
 
 #ifndef MKI_WITH_ONEDNN
-void AsdOps::AddOneDnnRows(std::vector<Mki::KernelRow> &) {}
+void AsdOps::AddOneDnnEntries(std::vector<Mki::KernelRow> &) {}
 #else
 
 #include <oneapi/dnnl/dnnl.h>
@@ -116,7 +116,7 @@ struct OneDnnTilingData {
 };
 MKI_FIELDS(OneDnnTilingData, product, batch, rows, columns);
 
-// In the order of `MatrixProduct`'s operands, then the scratch.
+// These are in the order of `MatrixProduct`'s operands, then the scratch.
 constexpr std::array kArguments = {DNNL_ARG_DST, DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_BIAS, DNNL_ARG_SCRATCHPAD};
 constexpr int64_t kScratchAlignment = 64;
 
@@ -124,7 +124,7 @@ struct Slab {
     std::shared_ptr<dnnl_primitive_desc> desc;
     std::shared_ptr<dnnl_primitive> primitive;
 
-    // Null for an absent bias, or where it needs no scratch.
+    // Returns null for an absent bias, or where it needs no scratch.
     const_dnnl_memory_desc_t Describe(int argument) const
     {
         const_dnnl_memory_desc_t memory =
@@ -141,13 +141,13 @@ struct Slabs {
 Verdict CheckOneDnn(const LaunchParam &launch)
 {
     // Below these, reordering the factors and entering the library cost more than its arithmetic saves.
-    constexpr int64_t kLeastExtent = 32;
-    constexpr int64_t kLeastMultiplyAdds = int64_t{1} << 20;
+    constexpr int64_t kMinExtent = 32;
+    constexpr int64_t kMinMultiplyAdds = int64_t{1} << 20;
     const MatrixProduct product = ProductOf(launch);
-    if (std::min({product.rows, product.columns, product.depth}) < kLeastExtent ||
-        product.MultiplyAdds() < kLeastMultiplyAdds) {
-        return Verdict::Refuse("needs extents of at least {0}, and at least {1} multiply-adds", kLeastExtent,
-                               kLeastMultiplyAdds);
+    if (std::min({product.rows, product.columns, product.depth}) < kMinExtent ||
+        product.MultiplyAdds() < kMinMultiplyAdds) {
+        return Verdict::Refuse("needs extents of at least {0}, and at least {1} multiply-adds", kMinExtent,
+                               kMinMultiplyAdds);
     }
     const bool isBf16 = launch.GetInDesc(A).dtype == TENSOR_DTYPE_BF16;
     // It takes terms in pairs, and an infinity in a last term that has no partner comes out as NaN.
@@ -168,7 +168,7 @@ Verdict CheckOneDnn(const LaunchParam &launch)
 
 Status OneDnnTiling(const LaunchParam &launch, KernelInfo &info)
 {
-    // Whole tiles of oneDNN's own.
+    // Slabs are multiples of oneDNN's own blocking.
     constexpr int64_t kRowUnit = 16;
     constexpr int64_t kColumnUnit = 64;
     auto &tiling = info.NewTiling<OneDnnTilingData>();
@@ -200,7 +200,7 @@ Status OneDnnTiling(const LaunchParam &launch, KernelInfo &info)
     return {};
 }
 
-// Of each operand, where the output has that matrix, row and column.
+// Returns each operand's offset for that matrix, row and column of the output.
 Offsets OffsetsOf(const MatrixProduct &product, const Triple &place)
 {
     const auto [matrix, row, column] = place;
@@ -313,16 +313,16 @@ constexpr KernelFamily kOneDnn = Family<OneDnnTilingData>("oneDnn", CheckOneDnn,
 
 } // namespace
 
-// Where oneDNN has no instructions that our kernels lack, its rows come last, and only a pin reaches them.
-void AddOneDnnRows(std::vector<KernelRow> &rows)
+// Where oneDNN has no instructions that our kernels lack, its kernel entries come last, and only a pin reaches them.
+void AddOneDnnEntries(std::vector<KernelRow> &entries)
 {
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx512bw")) {
-        rows.insert(HasBf16Instructions() ? rows.begin() : rows.end(),
-                    {"MatMulBF16OneDnnKernel", &kOneDnn, {.inputs = {TENSOR_DTYPE_BF16}}, MatMulByOneDnn});
+        entries.insert(HasBf16Instructions() ? entries.begin() : entries.end(),
+                       {"MatMulBF16OneDnnKernel", &kOneDnn, {.inputs = {TENSOR_DTYPE_BF16}}, MatMulByOneDnn});
     }
 #endif
-    rows.push_back({"MatMulF32OneDnnKernel", &kOneDnn, {.inputs = {TENSOR_DTYPE_FLOAT}}, MatMulByOneDnn});
+    entries.push_back({"MatMulF32OneDnnKernel", &kOneDnn, {.inputs = {TENSOR_DTYPE_FLOAT}}, MatMulByOneDnn});
 }
 
 } // namespace AsdOps::MatMulOp

@@ -6,7 +6,8 @@
 
 namespace AsdOps::MatMulOp {
 
-/// Puts its rows before those that they beat and after the others, or does nothing in a build without oneDNN.
-void AddOneDnnRows(std::vector<Mki::KernelRow> &rows);
+/// Puts oneDNN's kernel entries before those that they beat and after the others. It does nothing in a build without
+/// oneDNN.
+void AddOneDnnEntries(std::vector<Mki::KernelRow> &entries);
 
 } // namespace AsdOps::MatMulOp

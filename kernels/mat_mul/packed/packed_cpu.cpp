@@ -1,3 +1,13 @@
+// MatMul's packed GEMM on a CPU, blocked as in GotoBLAS. For each of its tiles of the output, a task does this:
+//
+//     for each K block of 256 terms:
+//         pack right[K block, tile's columns] into float32 panels, which stay in L2
+//         for each band of the tile's rows:
+//             pack left[band, K block] into float32 strips of 6 rows
+//             for each strip, and each panel:
+//                 micro-kernel: register block = strip × panel, while the next band is prefetched
+//                 add it to the sums that are kept from earlier K blocks
+//                 after the last K block: add the bias, and round into the output
 #include <algorithm>
 #include <utility>
 
@@ -16,14 +26,14 @@ namespace {
 
 using Tiling = MatMulPackedTilingData;
 
-constexpr int64_t kFetchesPerTile = kTermsPerRun / TileProduct::kTermsPerLine;
+constexpr int64_t kPrefetchesPerKBlock = kTermsPerKBlock / MicroKernelArgs::kTermsPerLine;
 
-// Multiplies one block of the output: for each run of terms, every strip of the left factor by every panel.
+// Computes one tile of the output.
 class BlockMultiplier {
 public:
     BlockMultiplier(const Tiling &tiling, const BlockView &view, float *scratch)
         : view_(view), plainOutput_(view.PlainOutput()), bandRows_(tiling.bandRows),
-          keptPerTile_(KeptPerSum(view.product.depth) * kTileSize), panels_(scratch),
+          keptPerRegisterBlock_(KeptPerSum(view.product.depth) * kRegisterBlockSize), panels_(scratch),
           band_(panels_ + tiling.panelFloats), allKept_(band_ + bandRows_ * kStripStride)
     {
     }
@@ -32,15 +42,15 @@ public:
     {
         const OutputBlock &block = view_.block;
         const int64_t depth = view_.product.depth;
-        for (int64_t k = 0; k < depth || k == 0; k += kTermsPerRun) {
-            tile_.terms = std::min(kTermsPerRun, depth - k);
-            run_ = {k / kTermsPerRun, k + tile_.terms == depth};
+        for (int64_t k = 0; k < depth || k == 0; k += kTermsPerKBlock) {
+            args_.terms = std::min(kTermsPerKBlock, depth - k);
+            blockOfK_ = {k / kTermsPerKBlock, k + args_.terms == depth};
             kept_ = allKept_;
-            PackPanels(view_.Right<T>().From(k, 0), tile_.terms, block.columns, panels_);
+            PackPanels(view_.Right<T>().From(k, 0), args_.terms, block.columns, panels_);
             for (int64_t row = 0; row < block.rows; row += bandRows_) {
                 const int64_t rows = std::min(bandRows_, block.rows - row);
                 const MatrixView<const T> left = view_.Left<T>().From(row, k);
-                WidenMatrix(left, rows, tile_.terms, band_, kStripStride);
+                WidenMatrix(left, rows, args_.terms, band_, kStripStride);
                 MultiplyBand(row, rows, reinterpret_cast<uintptr_t>(left.data), sizeof(T));
             }
         }
@@ -50,61 +60,63 @@ private:
     HWY_NOINLINE void MultiplyBand(int64_t first, int64_t rows, uintptr_t band, int64_t width)
     {
         int64_t number = 0;
-        for (int64_t row = 0; row < rows; row += kTileRows) {
-            tile_.strip = band_ + row * kStripStride;
-            for (int64_t column = 0; column < view_.block.columns; column += kTileColumns) {
-                tile_.panel = panels_ + column * tile_.terms;
-                tile_.soon[0] = PartOfNextBand(band, width, number++);
-                MultiplyAt(first + row, column, std::min(kTileRows, rows - row),
-                           std::min(kTileColumns, view_.block.columns - column));
+        for (int64_t row = 0; row < rows; row += kRegisterRows) {
+            args_.strip = band_ + row * kStripStride;
+            for (int64_t column = 0; column < view_.block.columns; column += kRegisterColumns) {
+                args_.panel = panels_ + column * args_.terms;
+                args_.prefetches[0] = PartOfNextBand(band, width, number++);
+                MultiplyAt(first + row, column, std::min(kRegisterRows, rows - row),
+                           std::min(kRegisterColumns, view_.block.columns - column));
             }
         }
     }
 
-    // What the tile of that number fetches: a row, or one cache line of some terms if those lie apart.
-    LineStream PartOfNextBand(uintptr_t band, int64_t width, int64_t number) const
+    // Says what the micro-kernel call of that number prefetches from the next band: a row, or one cache line of each of
+    // several terms if those are strided.
+    PrefetchCursor PartOfNextBand(uintptr_t band, int64_t width, int64_t number) const
     {
         const MatrixStrides &strides = view_.product.left;
         if (strides.column == 1) {
             return {band + strides.Offset(bandRows_ + std::min(number, bandRows_ - 1), 0) * width,
-                    TileProduct::kTermsPerLine * width};
+                    MicroKernelArgs::kTermsPerLine * width};
         }
-        const int64_t term = number * kFetchesPerTile;
-        return {band + strides.Offset(bandRows_, term % kTermsPerRun) * width + term / kTermsPerRun * kCacheLineBytes,
+        const int64_t term = number * kPrefetchesPerKBlock;
+        return {band + strides.Offset(bandRows_, term % kTermsPerKBlock) * width +
+                    term / kTermsPerKBlock * kCacheLineBytes,
                 strides.column * width};
     }
 
     void MultiplyAt(int64_t row, int64_t column, int64_t rows, int64_t columns)
     {
-        constexpr int64_t kKeptStep = kTileSize * sizeof(float) / kFetchesPerTile;
-        float *kept = std::exchange(kept_, kept_ + keptPerTile_);
-        tile_.soon[1] = {reinterpret_cast<uintptr_t>(kept_), kKeptStep};
-        tile_.soon[2] = {reinterpret_cast<uintptr_t>(kept_) + kKeptStep / 2, kKeptStep};
-        tile_.earlier = run_.ContinuesGroup() ? kept : nullptr;
-        const bool isStored =
-            run_.isLast && run_.IsInFirstGroup() && plainOutput_.data != nullptr && columns % kFloatLanes == 0;
-        tile_.to = isStored ? plainOutput_.From(row, column).data : run_.EndsGroup() ? sums_ : kept;
-        tile_.toStride = isStored ? plainOutput_.strides.row : kTileColumns;
-        MultiplyTile(tile_, rows, columns);
-        if (run_.EndsGroup() && !isStored) {
-            MergeGroup(run_, sums_, kept + keptPerTile_ / 2, rows * kTileColumns);
-            if (run_.isLast) {
-                view_.Finish(row, column, rows, columns, sums_, kTileColumns);
+        constexpr int64_t kKeptStep = kRegisterBlockSize * sizeof(float) / kPrefetchesPerKBlock;
+        float *kept = std::exchange(kept_, kept_ + keptPerRegisterBlock_);
+        args_.prefetches[1] = {reinterpret_cast<uintptr_t>(kept_), kKeptStep};
+        args_.prefetches[2] = {reinterpret_cast<uintptr_t>(kept_) + kKeptStep / 2, kKeptStep};
+        args_.earlier = blockOfK_.ContinuesGroup() ? kept : nullptr;
+        const bool isStored = blockOfK_.isLast && blockOfK_.IsInFirstGroup() && plainOutput_.data != nullptr &&
+                              columns % kFloatLanes == 0;
+        args_.to = isStored ? plainOutput_.From(row, column).data : blockOfK_.EndsGroup() ? sums_ : kept;
+        args_.toStride = isStored ? plainOutput_.strides.row : kRegisterColumns;
+        RunMicroKernel(args_, rows, columns);
+        if (blockOfK_.EndsGroup() && !isStored) {
+            MergeGroup(blockOfK_, sums_, kept + keptPerRegisterBlock_ / 2, rows * kRegisterColumns);
+            if (blockOfK_.isLast) {
+                view_.Finish(row, column, rows, columns, sums_, kRegisterColumns);
             }
         }
     }
 
-    HWY_ALIGN float sums_[kTileSize] = {};
+    HWY_ALIGN float sums_[kRegisterBlockSize] = {};
     BlockView view_;
     MatrixView<float> plainOutput_;
     int64_t bandRows_;
-    int64_t keptPerTile_;
+    int64_t keptPerRegisterBlock_;
     float *panels_;
     float *band_;
     float *allKept_;
-    float *kept_ = nullptr; // of the next tile
-    Run run_;
-    TileProduct tile_;
+    float *kept_ = nullptr; // of the next register block
+    KBlock blockOfK_;
+    MicroKernelArgs args_;
 };
 
 void MultiplyBlock(const Tiling &tiling, const ProductOperands &operands, const OutputBlock &block, float *scratch)

@@ -57,13 +57,14 @@ private:
     Packet<T, kPacketFloats> fetched_;
 };
 
-// A thread's sums: squares of 4 × 4, a small tile apart, so that a warp reads shared memory with no bank conflicts.
+// A thread's register block is made of 4 × 4 squares that lie `kSmallTile` apart, so that a warp reads shared memory
+// with no bank conflicts.
 template <int Side> struct ThreadSums {
     static constexpr int kSquares = Side / PackedTiling::kSmallTile; // each way
     static constexpr int kRows = kSquares * kPacketFloats;
     static constexpr int kPackets = kRows * kSquares;
 
-    Floats runs[kRows][kSquares];
+    Floats blockSums[kRows][kSquares];
 
     __device__ static int Row(int row)
     {
@@ -75,7 +76,7 @@ template <int Side> struct ThreadSums {
         return square * PackedTiling::kSmallTile +
                static_cast<int>(threadIdx.x) % PackedTiling::kThreadsPerSide * kPacketFloats;
     }
-    // Totals are in shared memory for want of registers. No other thread touches them.
+    // The totals are in shared memory because registers are too few. No other thread touches them.
     __device__ static Floats &Total(int packet)
     {
         return DynamicShared<Floats>()[packet * PackedTiling::kThreads + threadIdx.x];
@@ -93,23 +94,23 @@ template <int Side> struct ThreadSums {
 #pragma unroll
         for (int packet = 0; packet < kPackets; ++packet) {
             const int row = packet / kSquares;
-            Floats &run = runs[row][packet % kSquares];
+            Floats &blockSum = blockSums[row][packet % kSquares];
 #pragma unroll
             for (int i = 0; i < kPacketFloats; ++i) {
-                run.values[i] = fmaf(lefts[row / kPacketFloats].values[row % kPacketFloats],
-                                     rights[packet % kSquares].values[i], run.values[i]);
+                blockSum.values[i] = fmaf(lefts[row / kPacketFloats].values[row % kPacketFloats],
+                                          rights[packet % kSquares].values[i], blockSum.values[i]);
             }
         }
     }
 
-    __device__ void CloseRuns()
+    __device__ void FlushKBlocks()
     {
 #pragma unroll
         for (int packet = 0; packet < kPackets; ++packet) {
             Floats total = Total(packet);
 #pragma unroll
             for (int i = 0; i < kPacketFloats; ++i) {
-                CloseRun(runs[packet / kSquares][packet % kSquares].values[i], total.values[i]);
+                FlushKBlock(blockSums[packet / kSquares][packet % kSquares].values[i], total.values[i]);
             }
             Total(packet) = total;
         }
@@ -117,7 +118,7 @@ template <int Side> struct ThreadSums {
 };
 
 template <class T, int Side>
-__device__ void AddUpTile(const PackedTiling &tiling, const ProductOperands &operands, int64_t tile)
+__device__ void MultiplyTile(const PackedTiling &tiling, const ProductOperands &operands, int64_t tile)
 {
     using Factor = Stager<T, Side>;
     constexpr int kTotals = Side * Side;
@@ -134,7 +135,8 @@ __device__ void AddUpTile(const PackedTiling &tiling, const ProductOperands &ope
         sums.Total(packet) = {};
     }
 
-    // The next step is on its way from memory during this one. With two stages, one barrier a step is enough.
+    // Double buffering: the next step is loaded while this one is multiplied. With two stages, one barrier a step is
+    // enough.
     left.Fetch(product.left, 0, product.depth);
     right.Fetch(rightStrides, 0, product.depth);
     for (int64_t k = 0; k < product.depth;) {
@@ -149,8 +151,8 @@ __device__ void AddUpTile(const PackedTiling &tiling, const ProductOperands &ope
         for (int term = 0; term < Factor::kStep; ++term) {
             sums.AddTerm(stage + term * Factor::kTermStride, stage + kStage + term * Factor::kTermStride);
         }
-        if (k % kTermsPerRun == 0 || k >= product.depth) {
-            sums.CloseRuns();
+        if (k % kTermsPerKBlock == 0 || k >= product.depth) {
+            sums.FlushKBlocks();
         }
     }
     __syncthreads(); // the next tile starts on the first stage
@@ -158,11 +160,11 @@ __device__ void AddUpTile(const PackedTiling &tiling, const ProductOperands &ope
 
 template <class T, int Side>
 __global__ void __launch_bounds__(PackedTiling::kThreads)
-    MultiplyTiles(const PackedTiling tiling, const ProductOperands operands)
+    PackedGemmKernel(const PackedTiling tiling, const ProductOperands operands)
 {
     using Sums = ThreadSums<Side>;
     for (int64_t tile = blockIdx.x; tile < tiling.tiles; tile += gridDim.x) {
-        AddUpTile<T, Side>(tiling, operands, tile);
+        MultiplyTile<T, Side>(tiling, operands, tile);
         const OutputBlock block = tiling.tile.Block(tiling.product, tile);
 #pragma unroll 1
         for (int packet = 0; packet < Sums::kPackets; ++packet) {
@@ -180,7 +182,8 @@ Status MatMulPackedOnCuda(const KernelArgs &args)
     const auto operands = ProductOperands::Of(args, tiling.product);
     return WithElementType<kFloatDtypes>(operands.factorDtype, [&]<class T>() {
         const bool isLarge = tiling.tile.rows == PackedTiling::kLargeTile;
-        return Launch(isLarge ? MultiplyTiles<T, PackedTiling::kLargeTile> : MultiplyTiles<T, PackedTiling::kSmallTile>,
+        return Launch(isLarge ? PackedGemmKernel<T, PackedTiling::kLargeTile>
+                              : PackedGemmKernel<T, PackedTiling::kSmallTile>,
                       tiling.launch, args, tiling, operands);
     });
 }

@@ -9,7 +9,7 @@ namespace {
 using SmallTiling = MatMulSmallTilingData;
 
 // The threads of a warp share a few matrices, which they therefore find in the L1 cache.
-template <class T> __global__ void MultiplySmall(const SmallTiling tiling, const ProductOperands operands)
+template <class T> __global__ void SmallGemmKernel(const SmallTiling tiling, const ProductOperands operands)
 {
     const MatrixProduct &product = tiling.product;
     for (int64_t index = GridThread(); index < tiling.sums; index += GridThreads()) {
@@ -34,7 +34,7 @@ Status MatMulSmallOnCuda(const KernelArgs &args)
     const auto &tiling = args.Tiling<SmallTiling>();
     const auto operands = ProductOperands::Of(args, tiling.product);
     return WithElementType<kFloatDtypes>(operands.factorDtype, [&]<class T>() {
-        return Launch(MultiplySmall<T>, tiling.launch, args, tiling, operands);
+        return Launch(SmallGemmKernel<T>, tiling.launch, args, tiling, operands);
     });
 }
 

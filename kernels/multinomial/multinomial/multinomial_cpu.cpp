@@ -14,17 +14,17 @@ namespace AsdOps::MultinomialOp::HWY_NAMESPACE {
 using namespace AsdOps::HWY_NAMESPACE;
 namespace {
 
-// In double, because a float total would leave a weight under 2^-24 of it no chance of being drawn.
+// The sum is in double, because a float total would leave a weight under 2^-24 of it no chance of being drawn.
 template <class T> HWY_INLINE double LeafSum(const T *weights, int64_t count, int64_t stride)
 {
     const hn::ScalableTag<float> d;
     const hn::ScalableTag<double> wide;
     constexpr int64_t kLanes = kLaneCount<decltype(d)>;
-    auto least = hn::Zero(d);
+    auto minimum = hn::Zero(d);
     auto lower = hn::Zero(wide);
     auto upper = hn::Zero(wide);
     const auto add = [&](auto some) HWY_ATTR {
-        least = hn::Min(least, some);
+        minimum = hn::Min(minimum, some);
         lower = hn::Add(lower, hn::PromoteLowerTo(wide, some));
         upper = hn::Add(upper, hn::PromoteUpperTo(wide, some));
     };
@@ -35,7 +35,7 @@ template <class T> HWY_INLINE double LeafSum(const T *weights, int64_t count, in
     for (; at < count; at += kLanes) {
         add(LoadLanes(d, weights + at * stride, std::min(kLanes, count - at), stride));
     }
-    const bool hasNegative = !hn::AllFalse(d, hn::Lt(least, hn::Zero(d)));
+    const bool hasNegative = !hn::AllFalse(d, hn::Lt(minimum, hn::Zero(d)));
     return hasNegative ? std::numeric_limits<double>::quiet_NaN() : hn::ReduceSum(wide, hn::Add(lower, upper));
 }
 

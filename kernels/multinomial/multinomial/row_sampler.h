@@ -17,7 +17,7 @@ inline constexpr Mki::DataErrorKind kUnusableWeight = {
 inline constexpr Mki::DataErrorKind kTooFewWeights = {
     Mki::ErrorCode::INVALID_ARGUMENT, "MultinomialOperation: row {0} has {1} positive weights, needs at least {2}"};
 
-/// What a launch binds.
+/// The memory of a launch.
 template <class T> struct SamplerMemory {
     const T *weights;
     const int64_t *rng;
@@ -79,7 +79,7 @@ public:
         }
     }
 
-    /// Once the first sample has been written.
+    /// This is valid once the first sample has been written.
     MKI_HOST_DEVICE bool HasFailed() const { return Out(0) < 0; }
 
     MKI_HOST_DEVICE Mki::DataError WhyFailed() const
@@ -125,7 +125,7 @@ private:
         }
         const int64_t leaf = node - tiling_.treeLeaves;
         int64_t chosen = 0;
-        // Walking all of a short row is quicker than a wrong guess at where the walk ends.
+        // Walking all of a short row is faster than a mispredicted branch at the end of the walk.
         const double end = tiling_.weights <= 8 ? -HUGE_VAL : 0;
         for (int64_t index = leaf * tiling_.leafWeights; index < LeafEnd(leaf) && target >= end; ++index) {
             const double weight = Weight(index);
@@ -135,7 +135,8 @@ private:
         return chosen;
     }
 
-    // The sums are made again, not reduced: subtracting a large weight would leave its rounding error to be drawn.
+    // The sums are computed again rather than decreased, because subtracting a large weight would leave its rounding
+    // error to be drawn.
     MKI_HOST_DEVICE void Remove(int64_t drawn) const
     {
         drawn_[drawn / 32] |= 1U << (drawn % 32);

@@ -12,7 +12,6 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace AsdOps::PackWeightOp::HWY_NAMESPACE {
-using namespace AsdOps::HWY_NAMESPACE;
 using namespace Gemm::HWY_NAMESPACE;
 namespace {
 
@@ -72,7 +71,7 @@ private:
         });
     }
 
-    // Rounded to bfloat16.
+    // Returns the group's scale, rounded to bfloat16.
     FloatVector ChooseScale(int64_t first, int64_t end)
     {
         FloatVector extreme = hn::Zero(kFloats);
@@ -86,7 +85,7 @@ private:
         }
         const FloatVector exact = hn::Div(extreme, hn::Set(kFloats, Held::kExtreme));
         const FloatVector size =
-            hn::Min(hn::Max(hn::Abs(exact), hn::Set(kFloats, Held::kLeastScale)), hn::Set(kFloats, Held::kMaxScale));
+            hn::Min(hn::Max(hn::Abs(exact), hn::Set(kFloats, Held::kMinScale)), hn::Set(kFloats, Held::kMaxScale));
         const FloatVector scale = hn::Add(hn::CopySign(size, exact), spoilt);
         return Detail::Widen<Mki::bf16_t, FloatLanes>(Detail::Narrow<Mki::bf16_t>(scale));
     }
@@ -96,7 +95,7 @@ private:
         const FloatVector steps = hn::Div(weights, scale);
         const FloatVector known = hn::IfThenZeroElse(hn::IsNaN(steps), steps);
         const FloatVector held = hn::Clamp(known, hn::Set(kFloats, Held::kExtreme), hn::Set(kFloats, Held::kMax));
-        return hn::Add(hn::BitCast(kWords, hn::NearestInt(held)), hn::Set(kWords, Held::kZero));
+        return hn::Add(hn::BitCast(kWords, hn::NearestInt(held)), hn::Set(kWords, Held::kZeroPoint));
     }
 
     void WriteLine(int64_t inChunk, int64_t term, FloatVector scale) const

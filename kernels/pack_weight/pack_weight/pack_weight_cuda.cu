@@ -33,14 +33,14 @@ template <class Held> __device__ bf16_t ChooseScale(const Column &column, int64_
         spoilt += weight - weight; // NOLINT(misc-redundant-expression)
     }
     const float exact = extreme / Held::kExtreme;
-    return Narrow<bf16_t>(copysignf(fminf(fmaxf(fabsf(exact), Held::kLeastScale), Held::kMaxScale), exact) + spoilt);
+    return Narrow<bf16_t>(copysignf(fminf(fmaxf(fabsf(exact), Held::kMinScale), Held::kMaxScale), exact) + spoilt);
 }
 
 template <class Held> __device__ uint32_t Quantise(float weight, float scale)
 {
     const float steps = weight / scale;
     const float held = isnan(steps) ? 0 : fminf(fmaxf(steps, Held::kExtreme), Held::kMax);
-    return static_cast<int>(rintf(held)) + Held::kZero;
+    return static_cast<int>(rintf(held)) + Held::kZeroPoint;
 }
 
 template <class Held>

@@ -111,24 +111,24 @@ template <class R> struct Loops {
         }
     }
 
-    // Memory serves several streams faster than one, so distant outputs take turns.
-    static constexpr int64_t kStreams = 4;
+    // Memory serves several sequential reads faster than one, so the terms of distant outputs are read in turns.
+    static constexpr int64_t kCursors = 4;
     static constexpr int64_t kTermsPerTurn = 128;
     static void TakeInTurns(R reducer, const TermBlock &block, PartialArrays partials)
     {
-        const int64_t apart = CeilDiv(block.outputs, kStreams);
+        const int64_t apart = CeilDiv(block.outputs, kCursors);
         for (int64_t first = 0; first < apart; ++first) {
-            const int64_t streams = CeilDiv(block.outputs - first, apart);
-            Lanes running[kStreams];
-            std::fill_n(running, kStreams, R::Empty());
+            const int64_t cursors = CeilDiv(block.outputs - first, apart);
+            Lanes running[kCursors];
+            std::fill_n(running, kCursors, R::Empty());
             for (int64_t at = 0; at < block.terms; at += kTermsPerTurn) {
-                for (int64_t i = 0; i < streams; ++i) {
+                for (int64_t i = 0; i < cursors; ++i) {
                     const T *terms = reinterpret_cast<const T *>(block.data) + (first + i * apart) * block.outputStride;
                     running[i] =
                         MergeRunInto(running[i], reducer, terms + at, std::min(kTermsPerTurn, block.terms - at));
                 }
             }
-            for (int64_t i = 0; i < streams; ++i) {
+            for (int64_t i = 0; i < cursors; ++i) {
                 WriteOne(R::Fold(running[i]), partials, first + i * apart);
             }
         }

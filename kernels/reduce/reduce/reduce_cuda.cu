@@ -42,7 +42,7 @@ template <class T> struct Max {
     __device__ ComputeOf<T> Finish(const Tiling &tiling) const { return tiling.mirrors ? Mirror(top) : top; }
 };
 
-// If no term beats the empty one, then all are equal to it, and its position is the right answer.
+// If no term beats the initial value, then all are equal to it, and position 0 is the right answer.
 template <class T> struct Argmax {
     using Out = int64_t;
     ComputeOf<T> top = Max<T>().top;

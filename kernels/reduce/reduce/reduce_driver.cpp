@@ -76,12 +76,12 @@ private:
     template <class Visit> void ForEachStrip(int64_t begin, int64_t end, const Visit &visit) const
     {
         const Layout &layout = tiling_.outputs;
-        const int64_t most = StripOutputs();
+        const int64_t maximum = StripOutputs();
         Strip strip = {begin, 0, {}};
         ForEachBlock(layout, begin, end, [&](const Offsets &first, int64_t rows, int64_t columns) {
             for (int64_t row = 0; row < rows; ++row) {
-                for (int64_t column = 0; column < columns; column += most) {
-                    strip.count = std::min(most, columns - column);
+                for (int64_t column = 0; column < columns; column += maximum) {
+                    strip.count = std::min(maximum, columns - column);
                     for (const size_t operand : {0, 1}) {
                         strip.offsets[operand] =
                             first[operand] + row * layout.RowStride(operand) + column * layout.ColumnStride(operand);

@@ -14,7 +14,7 @@ struct TermBlock {
     int64_t outputStride;
     int64_t terms;
     int64_t termStride;
-    int64_t position; ///< Of the first term.
+    int64_t position; ///< This is the first term's position.
 };
 
 /// Two arrays of a reducer's lanes, with a partial result for each output.

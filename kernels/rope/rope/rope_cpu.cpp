@@ -13,7 +13,7 @@ namespace {
 
 using Tiling = RopeTilingData;
 
-// From one element of a head, or of a row of angles, to the next.
+// These are the strides along a head, and along a row of cos and sin.
 struct Steps {
     int64_t from = 1;
     int64_t to = 1;
@@ -23,7 +23,7 @@ struct Steps {
     bool operator==(const Steps &) const = default;
 };
 
-// Of one token.
+// These are the cosines and sines of one token's position.
 struct Angles {
     const float *cos = nullptr;
     const float *sin = nullptr;
@@ -52,7 +52,7 @@ HWY_INLINE void RotatePairs(const T *from, T *to, Angles angles, Steps steps, in
 }
 
 template <bool PairsHalves, class T>
-HWY_NOINLINE void TurnHeads(const Tiling &tiling, const RopeHeads &heads, const T *from, T *to, Angles angles)
+HWY_NOINLINE void RotateHeads(const Tiling &tiling, const RopeHeads &heads, const T *from, T *to, Angles angles)
 {
     const Steps steps = {heads.fromStrides[2], heads.toStrides[2], tiling.cosStrides[1], tiling.sinStrides[1]};
     const int64_t densePairs = steps == Steps() ? angles.pairs / kLanes * kLanes : 0;
@@ -83,17 +83,17 @@ Angles AnglesOf(const Mki::KernelArgs &args, int64_t token)
             args.In<float>(SIN) + position * tiling.sinStrides[0], tiling.pairs};
 }
 
-void TurnTokens(const Mki::KernelArgs &args, int64_t begin, int64_t end)
+void RotateTokens(const Mki::KernelArgs &args, int64_t begin, int64_t end)
 {
     const auto &tiling = args.Tiling<Tiling>();
     Mki::VisitDtype<Mki::kFloatDtypes>(args.launch.GetInDesc(Q).dtype, [&]<class T>() {
-        const auto turn = tiling.pairsHalves ? TurnHeads<true, T> : TurnHeads<false, T>;
+        const auto rotate = tiling.pairsHalves ? RotateHeads<true, T> : RotateHeads<false, T>;
         for (int64_t token = begin; token < end; ++token) {
             const Angles angles = AnglesOf(args, token);
             for (const size_t input : {Q, K}) {
                 if (const RopeHeads &heads = input == Q ? tiling.q : tiling.k; heads.count != 0) {
-                    turn(tiling, heads, args.In<T>(input) + token * heads.fromStrides[0],
-                         args.Out<T>(input) + token * heads.toStrides[0], angles);
+                    rotate(tiling, heads, args.In<T>(input) + token * heads.fromStrides[0],
+                           args.Out<T>(input) + token * heads.toStrides[0], angles);
                 }
             }
         }
@@ -107,14 +107,14 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace AsdOps::RopeOp {
 namespace {
-HWY_EXPORT(TurnTokens);
+HWY_EXPORT(RotateTokens);
 } // namespace
 
 Mki::Status RopeOnCpu(const Mki::KernelArgs &args)
 {
     const auto &tiling = args.Tiling<RopeTilingData>();
     ForEachRange(args, tiling.split,
-                 [&](int64_t begin, int64_t end) { HWY_DYNAMIC_DISPATCH(TurnTokens)(args, begin, end); });
+                 [&](int64_t begin, int64_t end) { HWY_DYNAMIC_DISPATCH(RotateTokens)(args, begin, end); });
     return CheckValuesOnCpu(tiling.positions, args.In(POSITIONS), kPositionOutOfRange);
 }
 

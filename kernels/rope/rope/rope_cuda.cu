@@ -67,8 +67,8 @@ __device__ void RotatePairs(Spaced<const T> from, Spaced<T> to, Spaced<const flo
 }
 
 template <bool PairsHalves, class T>
-__global__ void TurnHeads(const __grid_constant__ Tiling tiling, const Tensors<T> tensors, const DataErrorKind *kind,
-                          ErrorRecord *record)
+__global__ void RotateHeadsKernel(const __grid_constant__ Tiling tiling, const Tensors<T> tensors,
+                                  const DataErrorKind *kind, ErrorRecord *record)
 {
     constexpr int64_t kWidth = kElements<T>;
     const int64_t own = MemberOf(tiling.teams) * kWidth;
@@ -121,8 +121,9 @@ Status RopeOnCuda(const KernelArgs &args)
                                     .positions = args.In(POSITIONS),
                                     .newQ = args.Out<T>(Q),
                                     .newK = tiling.k.count != 0 ? args.Out<T>(K) : nullptr};
-        return Launch(tiling.pairsHalves ? TurnHeads<true, T> : TurnHeads<false, T>, tiling.teams.launch, args, tiling,
-                      tensors, &kPositionOutOfRange, args.run.stream->GetErrorRecord());
+        return Launch(tiling.pairsHalves ? RotateHeadsKernel<true, T> : RotateHeadsKernel<false, T>,
+                      tiling.teams.launch, args, tiling, tensors, &kPositionOutOfRange,
+                      args.run.stream->GetErrorRecord());
     });
 }
 

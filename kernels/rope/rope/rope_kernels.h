@@ -9,8 +9,9 @@ namespace AsdOps::RopeOp {
 inline constexpr Mki::DataErrorKind kPositionOutOfRange = {
     Mki::ErrorCode::OUT_OF_RANGE, "RopeOperation: positions[{0}] is {1}, outside {2}..{3} (the rows of cos and sin)"};
 
-/// Where a head has `count` pairs from `pair` on: in two runs of at most `width` elements, of which the second may be
-/// empty. Halves have one element of each pair in each run, and neighbours alternate.
+/// Locates `count` pairs of a head, from `pair` on, as two runs of at most `width` elements. The second may be empty.
+/// With halves (GPT-NeoX style), each run has one element of each pair. With interleaved pairs (GPT-J style), the
+/// elements alternate.
 struct PairRuns {
     int64_t starts[2];
     int64_t counts[2];

@@ -36,7 +36,8 @@ public:
         }
     }
 
-    // A bin's own first and last rank skip the rounds that would only find empty space.
+    // Returns the bin in which the budget is reached. Using its actual first and last rank skips rounds that would find
+    // only empty ranges.
     RankRange Reach(uint64_t &budget) const
     {
         for (const Bin &bin : bins_) {
@@ -88,9 +89,9 @@ public:
     {
         Histogram histogram(range);
         if (measure == Measure::LEAVES) {
-            const float least = FloatOfRank(range.last);
+            const float minimum = FloatOfRank(range.last);
             // The leaf's last index stands in for that of its best token, which can only move the cut back.
-            for (int64_t leaf = NextLeaf(0, least); leaf < tiling_.leaves; leaf = NextLeaf(leaf + 1, least)) {
+            for (int64_t leaf = NextLeaf(0, minimum); leaf < tiling_.leaves; leaf = NextLeaf(leaf + 1, minimum)) {
                 histogram.Add(Rank(leafBests_[leaf], leaf * kLeaf + kLeaf - 1, true), 1);
             }
         }
@@ -186,17 +187,17 @@ private:
         return best;
     }
 
-    // The first from `leaf` on that has a logit of `least` or more.
-    HWY_INLINE int64_t NextLeaf(int64_t leaf, float least) const
+    // The first from `leaf` on that has a logit of `minimum` or more.
+    HWY_INLINE int64_t NextLeaf(int64_t leaf, float minimum) const
     {
         const Floats d;
         for (; leaf + kLanes <= tiling_.leaves; leaf += kLanes) {
-            const auto reaches = hn::Ge(hn::LoadU(d, leafBests_ + leaf), hn::Set(d, least));
+            const auto reaches = hn::Ge(hn::LoadU(d, leafBests_ + leaf), hn::Set(d, minimum));
             if (!hn::AllFalse(d, reaches)) {
                 return leaf + static_cast<int64_t>(hn::FindKnownFirstTrue(d, reaches));
             }
         }
-        while (leaf < tiling_.leaves && leafBests_[leaf] < least) {
+        while (leaf < tiling_.leaves && leafBests_[leaf] < minimum) {
             ++leaf;
         }
         return leaf;
@@ -206,13 +207,13 @@ private:
     {
         const Floats d;
         const Indices du;
-        const float least = FloatOfRank(range.last);
-        const auto most = hn::Set(d, FloatOfRank(range.first));
+        const float minimum = FloatOfRank(range.last);
+        const auto maximum = hn::Set(d, FloatOfRank(range.first));
         int64_t count = 0;
-        for (leaf = NextLeaf(leaf, least); leaf < tiling_.leaves && count < kFullBatch;
-             leaf = NextLeaf(leaf + 1, least)) {
+        for (leaf = NextLeaf(leaf, minimum); leaf < tiling_.leaves && count < kFullBatch;
+             leaf = NextLeaf(leaf + 1, minimum)) {
             ForEachVector(logits, leaf, [&](auto some, int64_t index) HWY_ATTR {
-                const auto isInside = hn::And(hn::Ge(some, hn::Set(d, least)), hn::Le(some, most));
+                const auto isInside = hn::And(hn::Ge(some, hn::Set(d, minimum)), hn::Le(some, maximum));
                 hn::StoreU(hn::Compress(some, isInside), d, logits_ + count);
                 hn::StoreU(hn::Compress(hn::Iota(du, index), hn::RebindMask(du, isInside)), du, indices_ + count);
                 count += static_cast<int64_t>(hn::CountTrue(d, isInside));
@@ -242,7 +243,7 @@ private:
         const Floats d;
         const Indices du;
         const hn::ScalableTag<int64_t> wide;
-        const auto least = hn::Set(d, FloatOfRank(last));
+        const auto minimum = hn::Set(d, FloatOfRank(last));
         const auto lastIndex = hn::Set(du, IndexOfRank(last));
         const MassScale scale = scale_;
         auto *masses = reinterpret_cast<int64_t *>(masses_);
@@ -250,7 +251,7 @@ private:
         for (int64_t at = 0, count = count_; at < count; at += kLanes) {
             const auto some = hn::Load(d, logits_ + at);
             const auto winsTie = hn::RebindMask(d, hn::Le(hn::Load(du, indices_ + at), lastIndex));
-            const auto isKept = hn::Or(hn::Gt(some, least), hn::And(hn::Eq(some, least), winsTie));
+            const auto isKept = hn::Or(hn::Gt(some, minimum), hn::And(hn::Eq(some, minimum), winsTie));
             const auto gap = hn::MulSub(some, hn::Set(d, scale.shrink), hn::Set(d, scale.best));
             const auto weight = ExpInRange(hn::Div(hn::IfThenElseZero(isKept, gap), hn::Set(d, scale.temperature)));
             const auto mass = hn::IfThenElseZero(isKept, hn::Mul(weight, hn::Set(d, scale.unit)));

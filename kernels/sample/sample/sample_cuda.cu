@@ -95,7 +95,7 @@ template <class MassOf> __device__ int64_t Reach(int64_t count, uint64_t &budget
     return foundItem;
 }
 
-// Shared memory has no 64-bit addition but a loop of attempts, so the mass is added in halves.
+// A 64-bit atomic addition in shared memory is a compare-and-swap loop, so the mass is added in two halves.
 struct Bin {
     unsigned lowMass = 0;
     unsigned highMass = 0;
@@ -223,7 +223,7 @@ private:
 };
 
 template <class T>
-__global__ void __launch_bounds__(Tiling::kGpuMostThreads, 1)
+__global__ void __launch_bounds__(Tiling::kGpuMaxThreads, 1)
     Draw(const __grid_constant__ Tiling tiling, const __grid_constant__ SampleMemory memory, const T *logits,
          uint64_t *scratch, ErrorRecord *record)
 {

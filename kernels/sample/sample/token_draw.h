@@ -1,9 +1,20 @@
 #pragma once
 
-// The steps from a row's settings to its token, which the CPU and the GPU share.
+// Sampling with temperature, top-k, top-p (nucleus) and min-p. The CPU and the GPU share these steps for each row:
 //
-// Whatever the settings, the tokens that stay are those up to some rank of kernels/common/order.h. Nothing is sorted to
-// find that rank: each histogram of the ranks narrows the range in which the count or the mass reaches its budget.
+//     find the best logit of each leaf of tokens, and of the row; later steps skip the leaves past the cut
+//     if temperature is 0 or topK is 1: return the best token (greedy)
+//     mass(token) = exp((logit − best) / temperature), as a fixed-point integer, so that sums are exact
+//     cut = the last rank whose mass is not 0
+//     top-k: move the cut up to the k-th rank
+//     top-p: move it up to where the running mass reaches topP of the mass that top-k kept
+//     min-p: move it up to the last rank with at least minP of the best token's mass
+//     draw a uniform number u with Philox
+//     return the first kept token, in index order, at which the running mass passes u · the kept mass
+//
+// A token's rank (kernels/common/order.h) orders it by logit, then by index. Whatever the settings, the tokens that
+// stay are those up to some rank. A radix select finds that rank without sorting: each histogram of the ranks narrows
+// the range in which the count or the mass reaches its budget.
 
 #include <algorithm>
 #include <cmath>
@@ -29,7 +40,7 @@ inline constexpr Mki::DataErrorKind kSampleErrors[] = {
     {Mki::ErrorCode::INVALID_ARGUMENT, "SampleOperation: minP[{0}] is outside 0..1"},
 };
 
-/// What a launch binds, but for the logits and the scratch.
+/// The memory of a launch, but for the logits and the scratch.
 struct SampleMemory {
     const float *temperature;
     const void *topK;
@@ -96,13 +107,13 @@ struct MassScale {
     }
 };
 
-/// The last rank that a finite logit of `least` or more can have.
-MKI_HOST_DEVICE inline uint64_t LastRankFrom(double least)
+/// The last rank that a finite logit of `minimum` or more can have.
+MKI_HOST_DEVICE inline uint64_t LastRankFrom(double minimum)
 {
     constexpr double kLowest = std::numeric_limits<float>::lowest();
     constexpr uint64_t kRanksOfALogit = uint64_t{1} << 32;
-    const auto nearest = static_cast<float>(least > kLowest ? least : kLowest);
-    return Rank(nearest, kMaxRankedLength, true) - (nearest < least ? kRanksOfALogit : 0);
+    const auto nearest = static_cast<float>(minimum > kLowest ? minimum : kLowest);
+    return Rank(nearest, kMaxRankedLength, true) - (nearest < minimum ? kRanksOfALogit : 0);
 }
 
 /// The last rank of `range` that has less than `budget` before it, or a later one with no token between the two.
@@ -124,7 +135,8 @@ MKI_HOST_DEVICE uint64_t FindLastKept(const SampleTilingData &tiling, const RowS
     };
     uint64_t last = lastWithWeight(-tiling.massBits * std::numbers::ln2);
     if (settings.topK != 0 && settings.topK < tiling.tokens) {
-        // The best tokens of k leaves are k tokens, and hardly more than k lie before the last of them.
+        // The best tokens of the best k leaves are k tokens, so the last of them bounds the top-k cut. Hardly more than
+        // k tokens lie before it.
         last = settings.topK < tiling.leaves ? FindCut(row, Measure::LEAVES, {best, last}, settings.topK) : last;
         last = FindCut(row, Measure::TOKENS, {best, last}, settings.topK);
     }
@@ -134,7 +146,7 @@ MKI_HOST_DEVICE uint64_t FindLastKept(const SampleTilingData &tiling, const RowS
     }
     const auto total = static_cast<double>(row.Weigh(last));
     const auto budget = static_cast<uint64_t>(std::ceil(settings.topP * total));
-    // All the tokens that are lighter than this make up only half of what top-p drops.
+    // All the tokens that are lighter than this make up at most half of what top-p drops, so the search can skip them.
     const double light = (1.0 - settings.topP) / 2 * total / static_cast<double>(tiling.tokens << tiling.massBits);
     last = std::min(std::min(last, lastLikely), lastWithWeight(std::log(light)));
     return FindCut(row, Measure::MASS, {best, last}, std::max<uint64_t>(budget, 1));

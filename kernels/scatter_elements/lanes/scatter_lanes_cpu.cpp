@@ -94,7 +94,7 @@ bool ReplaceRows(const KernelArgs &args, const Strip &strip, void *)
     });
 }
 
-// For float64, and for integers as unsigned ones, which wrap.
+// Adds in place. This serves float64, and integers as unsigned ones, which wrap.
 template <class T> bool AddInPlace(const KernelArgs &args, const Strip &strip, void *)
 {
     T *y = args.Out<T>(0);
@@ -212,7 +212,7 @@ Status UpdateLanesOnCpu(const KernelArgs &args)
             }
         });
     });
-    // A second look finds the same error with any number of threads.
+    // Checking the indices again in order reports the same error with any number of threads.
     return needsCheck ? CheckValuesOnCpu(tiling.indices, args.In(INDICES), kBadScatterIndex) : Status();
 }
 

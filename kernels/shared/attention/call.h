@@ -62,12 +62,12 @@ struct AttentionCall : AttentionProblem {
     template <class Report> MKI_HOST_DEVICE bool CheckStart(int64_t index, const Report &report) const
     {
         const int64_t start = Start(index);
-        const int64_t least = index == 0 ? 0 : std::max<int64_t>(Start(index - 1), 0);
-        const int64_t most = index == 0 ? 0 : queries;
-        if (start < least || start > most) {
-            report(Mki::DataError{&errors->start, {index, start, least, most}});
+        const int64_t minimum = index == 0 ? 0 : std::max<int64_t>(Start(index - 1), 0);
+        const int64_t maximum = index == 0 ? 0 : queries;
+        if (start < minimum || start > maximum) {
+            report(Mki::DataError{&errors->start, {index, start, minimum, maximum}});
         }
-        return start >= least && start <= most;
+        return start >= minimum && start <= maximum;
     }
 
     template <class Report> int64_t CountGoodStarts(const Report &report) const
@@ -96,8 +96,8 @@ struct AttentionCall : AttentionProblem {
         }
         Sequence sequence = {index, Start(index), Start(index + 1) - Start(index),
                              lengthsLayout.Read(kvLengths, index)};
-        if (const int64_t least = causal ? sequence.queries : 0; sequence.keys < least || sequence.keys > keys) {
-            report(Mki::DataError{&errors->length, {index, sequence.keys, least, keys}});
+        if (const int64_t minimum = causal ? sequence.queries : 0; sequence.keys < minimum || sequence.keys > keys) {
+            report(Mki::DataError{&errors->length, {index, sequence.keys, minimum, keys}});
             sequence.keys = 0;
         }
         return sequence;
@@ -121,7 +121,7 @@ struct AttentionCall : AttentionProblem {
         return true;
     }
 
-    /// For a key that the sequence uses, once its pages have been checked.
+    /// Locates a key that the sequence uses, once its pages have been checked.
     MKI_HOST_DEVICE KeyOffsets Locate(const Sequence &sequence, int64_t key) const
     {
         const int64_t page = isPaged ? tableLayout.Read(pageTable, sequence.index, key / pageSize) : sequence.index;

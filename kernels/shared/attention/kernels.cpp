@@ -13,23 +13,23 @@ constexpr KernelFamily kTiled = Family<AttentionTilingData>("tiled", nullptr, At
 
 } // namespace
 
-std::vector<KernelRow> AttentionRows(std::string_view stem)
+std::vector<KernelRow> AttentionEntries(std::string_view stem)
 {
-    std::vector<KernelRow> rows;
+    std::vector<KernelRow> entries;
     for (const TensorDType dtype : kFloatDtypes) {
         const auto add = [&](const char *kind, const KernelFamily &family, KernelFunction cpu) {
-            rows.push_back({StrCat(stem, KernelSuffix(dtype), kind, "Kernel"),
-                            &family,
-                            {.inputs = {dtype}},
-                            cpu,
-                            MKI_CUDA_KERNEL(AttentionOnCuda)});
+            entries.push_back({StrCat(stem, KernelSuffix(dtype), kind, "Kernel"),
+                               &family,
+                               {.inputs = {dtype}},
+                               cpu,
+                               MKI_CUDA_KERNEL(AttentionOnCuda)});
         };
         if (dtype != TENSOR_DTYPE_FLOAT) {
             add("TensorCores", kTensorCores, nullptr);
         }
         add("", kTiled, AttentionOnCpu);
     }
-    return rows;
+    return entries;
 }
 
 } // namespace AsdOps::Attention

@@ -32,7 +32,7 @@ HeadStrides DenseStrides(const TensorDesc &desc)
     return {.page = strides[0], .position = strides[2], .head = strides[1], .element = strides[3]};
 }
 
-// Of a cache, or of packed tokens.
+// Returns the strides of a paged KV cache, or of packed (ragged) tokens.
 HeadStrides PagedStrides(const TensorDesc &desc)
 {
     const Extents strides = BroadcastStrides(desc, 4);

@@ -25,7 +25,7 @@ enum AttentionInput : uint8_t {
     ATTENTION_MASK = ATTENTION_PAGE_TABLE,
 };
 
-/// In elements. For the mask, a position is a query and an element is a key.
+/// These strides count elements. For the mask, a position is a query and an element is a key.
 struct HeadStrides {
     int64_t page = 0; ///< Between the sequences of a dense tensor. Packed tokens have 0.
     int64_t position = 0;
@@ -62,7 +62,7 @@ struct KeyRange {
     }
 };
 
-/// For each key head it has `queries` × `group` rows: those of a query's heads are neighbours.
+/// For each key head, a sequence has `queries` × `group` rows. The rows of one query's heads are neighbours.
 struct Sequence {
     int64_t index = 0;
     int64_t firstQuery = 0;
@@ -73,10 +73,10 @@ struct Sequence {
 struct AttentionProblem {
     bool isPaged = false;
     int64_t sequences = 0;
-    int64_t queries = 0; ///< Of each dense sequence, or of all paged ones together.
-    int64_t keys = 0;    ///< The most that a sequence can have.
+    int64_t queries = 0; ///< This counts the queries of each dense sequence, or of all paged ones together.
+    int64_t keys = 0;    ///< A sequence has at most this many keys.
     int64_t keyHeads = 0;
-    int64_t group = 0; ///< The query heads of a key head.
+    int64_t group = 0; ///< GQA: this many query heads share each key head.
     int64_t headSize = 0;
     int64_t valueSize = 0;
     int64_t pages = 0;
@@ -99,18 +99,18 @@ struct AttentionProblem {
     IndexLayout startsLayout = {};
     IndexLayout lengthsLayout = {};
 
-    /// Of a valid call of either operation. One with nothing to write has no key heads.
+    /// Describes a valid call of either operation. A call with nothing to write has no key heads.
     static AttentionProblem Of(const Mki::LaunchParam &launch);
 
     MKI_HOST_DEVICE int64_t Rows(const Sequence &sequence) const { return sequence.queries * group; }
 
-    /// What a query sees, if no mask hides it.
+    /// Returns the keys that a query sees under `causal` and the sliding window, before any mask.
     MKI_HOST_DEVICE KeyRange VisibleToQuery(const Sequence &sequence, int64_t query) const
     {
         const int64_t end = causal ? std::max<int64_t>(sequence.keys - sequence.queries + query + 1, 0) : sequence.keys;
         return {window == 0 ? 0 : std::max<int64_t>(end - window, 0), end};
     }
-    /// What some row from `firstRow` to `lastRow` sees.
+    /// Returns the keys that any row from `firstRow` to `lastRow` sees.
     MKI_HOST_DEVICE KeyRange Visible(const Sequence &sequence, int64_t firstRow, int64_t lastRow) const
     {
         return {VisibleToQuery(sequence, firstRow / group).begin, VisibleToQuery(sequence, lastRow / group).end};
@@ -120,7 +120,7 @@ struct AttentionProblem {
         return sequence.queries == 0 ? KeyRange{0, 0} : Visible(sequence, 0, Rows(sequence) - 1);
     }
 
-    /// Where a row starts in q, y or the mask.
+    /// Returns where a row starts in q, y or the mask.
     MKI_HOST_DEVICE int64_t RowOffset(const HeadStrides &strides, const Sequence &sequence, int64_t keyHead,
                                       int64_t row) const
     {
@@ -132,8 +132,8 @@ MKI_FIELDS(AttentionProblem, isPaged, sequences, queries, keys, keyHeads, group,
            scale, softcap, causal, window, queryDtype, cacheDtype, maskDtype, qStrides, kStrides, vStrides, yStrides,
            maskStrides, tableLayout, startsLayout, lengthsLayout);
 
-/// What both operations need of q, k and v, whose ranks are known good, and of `scale` and `softcap`. The messages call
-/// k and v by these names.
+/// Checks what both operations need of q, k and v, whose ranks are known good, and of `scale` and `softcap`. The
+/// messages call k and v by these names.
 Mki::Status CheckAttentionInputs(const Mki::LaunchParam &launch, std::string_view kName, std::string_view vName);
 
 } // namespace AsdOps::Attention

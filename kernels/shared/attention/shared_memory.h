@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "kernels/shared/attention/schedule.h"
-#include "kernels/shared/attention/spans.h"
+#include "kernels/shared/attention/split_kv.h"
 
 namespace AsdOps::Attention {
 
@@ -29,7 +29,7 @@ struct alignas(16) FewRowsMemory {
     int64_t outOffsets[kRows];
     float maxima[kRows];
     float weightSums[kRows];
-    float decays[kRows];
+    float rescales[kRows];
     MergeFactors factors[kRows];
     SoftmaxTotal totals[kRows];
 
@@ -43,13 +43,14 @@ struct alignas(16) FewRowsMemory {
 inline constexpr int kTensorCoreRows = 64;
 inline constexpr int kMaxTensorCoreHead = 256;
 
-/// Null for a key that must not be read.
+/// Both are null for a key that must not be read.
 struct alignas(16) KeyAddresses {
     const void *k;
     const void *v;
 };
 
-/// For heads of up to `Size` elements of 16 bits. A stage has the keys of one step, then their values.
+/// The tensor-core kernel's shared memory, for heads of up to `Size` elements of 16 bits. A stage has the keys of one
+/// step, then their values.
 template <int Size> struct alignas(16) TensorCoreMemory {
     static constexpr int kKeys = 8192 / Size;
     /// Queries pass through the second stage on their way to registers, unless they stay in a third.

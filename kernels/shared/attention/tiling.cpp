@@ -15,31 +15,33 @@ namespace {
 using Tiling = AttentionTilingData;
 constexpr int64_t kLineFloats = kCacheLineBytes / kFloatBytes;
 
-// A decode always counts as few, however large its group.
+// A decode always counts as few rows, however large its GQA group.
 int64_t FewRows(const AttentionProblem &problem) { return std::max<int64_t>(problem.group, 16); }
 
-int64_t MostRows(const AttentionProblem &problem) { return problem.queries * problem.group; }
+int64_t MaxRows(const AttentionProblem &problem) { return problem.queries * problem.group; }
 int64_t RowsOfAllHeads(const AttentionProblem &problem)
 {
-    return (problem.isPaged ? 1 : problem.sequences) * problem.keyHeads * MostRows(problem);
+    return (problem.isPaged ? 1 : problem.sequences) * problem.keyHeads * MaxRows(problem);
 }
 
 // Capacities multiply to more than 64 bits can hold.
-int64_t LimitedProduct(int64_t a, int64_t b, int64_t most)
+int64_t LimitedProduct(int64_t a, int64_t b, int64_t maximum)
 {
-    return static_cast<int64_t>(std::min(static_cast<double>(a) * static_cast<double>(b), static_cast<double>(most)));
+    return static_cast<int64_t>(
+        std::min(static_cast<double>(a) * static_cast<double>(b), static_cast<double>(maximum)));
 }
 
 int64_t SplittableRows(const Tiling &tiling)
 {
     const AttentionProblem &problem = tiling.problem;
-    if (!problem.isPaged && MostRows(problem) > tiling.splitRows) {
+    if (!problem.isPaged && MaxRows(problem) > tiling.splitRows) {
         return 0;
     }
     return LimitedProduct(problem.sequences, problem.keyHeads * tiling.splitRows, RowsOfAllHeads(problem));
 }
 
-// Everything but the device's part. Once sequences have filled `partialBytes`, there is work enough without more.
+// Lays out all the scratch but the device's part. Once sequences have filled `partialBytes`, there is enough parallel
+// work without splitting more.
 Status LayOutScratch(Tiling &tiling, ScratchLayout &scratch, int64_t partialBytes, int64_t splitRows = 0)
 {
     constexpr int64_t kMaxSequences = int64_t{1} << 40;
@@ -50,16 +52,17 @@ Status LayOutScratch(Tiling &tiling, ScratchLayout &scratch, int64_t partialByte
     }
     const int64_t bytesOfOne = (PARTIAL_SUMS + problem.valueSize) * kFloatBytes;
     tiling.splitRows = std::max(splitRows, FewRows(problem));
-    const auto partialsFor = [&](int64_t spanKeys) {
-        const int64_t spans = CeilDiv(problem.keys, spanKeys);
-        return LimitedProduct(SplittableRows(tiling), spans > 1 ? spans : 0, partialBytes / bytesOfOne);
+    const auto partialsFor = [&](int64_t keysPerSplit) {
+        const int64_t splits = CeilDiv(problem.keys, keysPerSplit);
+        return LimitedProduct(SplittableRows(tiling), splits > 1 ? splits : 0, partialBytes / bytesOfOne);
     };
-    tiling.partials = partialsFor(kSpanKeys);
-    if (tiling.mayShortenSpans) {
-        // They are halved only while there are too few, and either end of a sequence may have a part of one.
-        const int64_t spans = 2 * (kSpansThatFillAGpu + LimitedProduct(problem.sequences, problem.keyHeads, INT32_MAX));
-        const int64_t rows = std::min(tiling.splitRows, MostRows(problem));
-        tiling.partials = std::max(tiling.partials, LimitedProduct(spans, rows, partialsFor(kMinSpanKeys)));
+    tiling.partials = partialsFor(kKeysPerSplit);
+    if (tiling.mayShortenSplits) {
+        // Splits are halved only while there are too few, and either end of a sequence may have a partial one.
+        const int64_t splits =
+            2 * (kSplitsThatFillAGpu + LimitedProduct(problem.sequences, problem.keyHeads, INT32_MAX));
+        const int64_t rows = std::min(tiling.splitRows, MaxRows(problem));
+        tiling.partials = std::max(tiling.partials, LimitedProduct(splits, rows, partialsFor(kMinKeysPerSplit)));
     }
     scratch.Add(problem.sequences + 2, sizeof(SequenceWork));
     tiling.partialsAt = scratch.Add(tiling.partials, bytesOfOne);
@@ -83,22 +86,22 @@ AttentionTaskLayout LayOutTask(const AttentionProblem &problem, int64_t rows)
 Status TileForCpu(const Target &target, Tiling &tiling, KernelInfo &info)
 {
     constexpr int64_t kPartialBytes = int64_t{16} << 20;
-    constexpr int64_t kLeastRows = 8 * kTileRows;
+    constexpr int64_t kMinRows = 8 * kRegisterRows;
     const AttentionProblem &problem = tiling.problem;
     const int64_t rows = RowsOfAllHeads(problem);
     tiling.tasks = AttentionTasks(AttentionWork(problem, 1, problem.keys) * static_cast<double>(rows), target);
-    // Spans are also shared out for a chunk whose tiles alone would leave half of the tasks idle.
+    // Split-KV also serves a prefill chunk whose tiles alone would leave half of the tasks idle.
     const int64_t heads = std::max<int64_t>(LimitedProduct(problem.sequences, problem.keyHeads, tiling.tasks), 1);
-    const int64_t splitRows = tiling.tasks / 2 / heads * kLeastRows;
+    const int64_t splitRows = tiling.tasks / 2 / heads * kMinRows;
     ScratchLayout scratch;
     MKI_RETURN_IF_ERROR(LayOutScratch(tiling, scratch, tiling.tasks > 1 ? kPartialBytes : 0, splitRows));
 
-    // Keys are widened again for each tile, so it has as many rows as leave work for all and stay in a core's cache.
+    // Keys are widened again for each tile, so it has as many rows as leave work for all and stay in L2.
     const int64_t rowBytes = (problem.headSize + problem.valueSize + AttentionTaskLayout::kBlockKeys) * kFloatBytes;
     const int64_t wanted =
         std::min(target.localBytes / 2 / rowBytes, tiling.tasks > 1 ? rows / tiling.tasks / 3 : rows);
-    const int64_t most = std::clamp<int64_t>(rows, 1, AttentionTaskLayout::kMaxRows);
-    tiling.tileRows = std::min(RoundUp(std::max(wanted, kLeastRows), kTileRows), most);
+    const int64_t maximum = std::clamp<int64_t>(rows, 1, AttentionTaskLayout::kMaxRows);
+    tiling.tileRows = std::min(RoundUp(std::max(wanted, kMinRows), kRegisterRows), maximum);
     tiling.task = LayOutTask(problem, tiling.tileRows);
     tiling.deviceAt = scratch.Add(tiling.tasks, tiling.task.floats * kFloatBytes);
     return scratch.Declare(info);
@@ -127,9 +130,9 @@ Status TileForGpu(const Target &target, Tiling &tiling, KernelInfo &info)
     MKI_RETURN_IF_ERROR(scratch.Declare(info));
 
     // Blocks loop over the items, so a grid need only be about right.
-    const int64_t mostBlocks = int64_t{32} * target.workers;
+    const int64_t maxBlocks = int64_t{32} * target.workers;
     const auto shapeOf = [&](int64_t blocks, int64_t bytes = 0) {
-        return LaunchShape{std::min(blocks, mostBlocks), kAttentionThreads, static_cast<int32_t>(bytes)};
+        return LaunchShape{std::min(blocks, maxBlocks), kAttentionThreads, static_cast<int32_t>(bytes)};
     };
     const int64_t rows = RowsOfAllHeads(problem);
     const int64_t tiles =
@@ -147,7 +150,7 @@ Status Tile(const LaunchParam &launch, bool usesTensorCores, KernelInfo &info)
     tiling.problem = AttentionProblem::Of(launch);
     const Target &target = launch.GetTarget();
     tiling.usesTensorCores = usesTensorCores;
-    tiling.mayShortenSpans = !target.IsCpu() && !launch.GetRequired().Include(Promise::BATCH_INVARIANT);
+    tiling.mayShortenSplits = !target.IsCpu() && !launch.GetRequired().Include(Promise::BATCH_INVARIANT);
     return target.IsCpu() ? TileForCpu(target, tiling, info) : TileForGpu(target, tiling, info);
 }
 
@@ -164,7 +167,7 @@ double AttentionWork(const AttentionProblem &problem, int64_t rows, int64_t keys
 
 int64_t AttentionTasks(double work, const Target &target)
 {
-    constexpr int64_t kCrumbs = int64_t{1} << 30; // so many that the cost alone decides
+    constexpr int64_t kCrumbs = int64_t{1} << 30; // with so many items, the cost alone decides
     return SplitWork(kCrumbs, work / kCrumbs, target).tasks;
 }
 
@@ -172,10 +175,10 @@ Status AttentionTiling(const LaunchParam &launch, KernelInfo &info) { return Til
 
 Verdict CheckAttentionOnTensorCores(const LaunchParam &launch)
 {
-    constexpr int32_t kLeastCapability = 80;
+    constexpr int32_t kMinCapability = 80;
     constexpr int64_t kMaxKeys = int64_t{1} << 30; // the kernel counts them in 32 bits
-    if (const int32_t capability = launch.GetTarget().computeCapability; capability < kLeastCapability) {
-        return Verdict::Refuse("the GPU is sm_{0}, needs sm_{1} or later", capability, kLeastCapability);
+    if (const int32_t capability = launch.GetTarget().computeCapability; capability < kMinCapability) {
+        return Verdict::Refuse("the GPU is sm_{0}, needs sm_{1} or later", capability, kMinCapability);
     }
     const AttentionProblem problem = AttentionProblem::Of(launch);
     if (const int64_t size = std::max(problem.headSize, problem.valueSize); size > kMaxTensorCoreHead) {

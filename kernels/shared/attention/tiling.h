@@ -5,7 +5,7 @@
 #include "kernels/common/launch_shape.h"
 #include "kernels/common/scratch.h"
 #include "kernels/shared/attention/problem.h"
-#include "kernels/shared/attention/spans.h"
+#include "kernels/shared/attention/split_kv.h"
 #include "mki/kernel_table.h"
 
 namespace AsdOps::Attention {
@@ -34,8 +34,8 @@ MKI_FIELDS(AttentionTaskLayout, queryStride, sumStride, weightsAt, weightSumsAt,
 struct AttentionTilingData {
     AttentionProblem problem = {};
     int64_t tileRows = 0;  ///< The most rows of a work item.
-    int64_t splitRows = 0; ///< A sequence with no more rows than this gives each span to an item of its own...
-    int64_t partials = 0;  ///< ...until the scratch holds this many partial results.
+    int64_t splitRows = 0; ///< A sequence with no more rows than this gives each split to an item of its own.
+    int64_t partials = 0;  ///< The scratch holds this many partial results. Further sequences are not split.
     int64_t partialsAt = 0;
     int64_t deviceAt = 0;
 
@@ -45,15 +45,16 @@ struct AttentionTilingData {
 
     /// The device's part has a flag for each sequence with a bad page.
     bool usesTensorCores = false;
-    bool mayShortenSpans = false;
+    bool mayShortenSplits = false;
     LaunchShape schedule = {};
     LaunchShape attend = {};
     LaunchShape merge = {};
 };
 MKI_FIELDS(AttentionTilingData, problem, tileRows, splitRows, partials, partialsAt, deviceAt, tasks, task,
-           usesTensorCores, mayShortenSpans, schedule, attend, merge);
+           usesTensorCores, mayShortenSplits, schedule, attend, merge);
 
-/// As `SplitWork` counts: the bytes that a core could move while it takes that many rows over that many keys.
+/// Returns the cost in `SplitWork`'s unit: the bytes that a core could move while it takes that many rows over that
+/// many keys.
 double AttentionWork(const AttentionProblem &problem, int64_t rows, int64_t keys);
 int64_t AttentionTasks(double work, const Mki::Target &target);
 

@@ -35,7 +35,7 @@ struct CollectiveCall {
     bool Combines() const { return pattern == Pattern::ALL_REDUCE || pattern == Pattern::REDUCE_SCATTER; }
 };
 
-/// For `InferShape`: refuses parameters that cannot be, and sizes that overflow.
+/// `InferShape` calls this to refuse invalid parameters and sizes that overflow.
 Mki::Status CheckCollective(const Mki::LaunchParam &launch);
 /// The whole `InferShape` of an operation whose y is like its x.
 Mki::Status InferShapeOfInput(const Mki::LaunchParam &launch, Mki::Shapes &shapes);
@@ -55,7 +55,7 @@ struct CollectiveTiling {
     Exchange exchange = {};
     Staging input = {};
     Staging output = {};
-    /// Of the ordered family: how many terms of each rank it holds at a time, and where.
+    /// The ordered family holds this many terms of each rank at a time, at this place in the scratch.
     int64_t roundElements = 0;
     int64_t scratchStart = 0;
 };

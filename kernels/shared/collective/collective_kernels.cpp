@@ -107,13 +107,13 @@ public:
 
     Status AllReduce(std::byte *to, const std::byte *from) const
     {
-        // If every rank combines everything, one exchange does. It moves more, except between two ranks.
-        constexpr int64_t kLeastSharedBytes = 4096;
+        // If every rank combines everything, one exchange is enough. That moves more bytes, except between two ranks.
+        constexpr int64_t kMinSharedBytes = 4096;
         const int64_t ranks = tiling_.ranks;
         for (int64_t done = 0; done < tiling_.exchange.count;) {
             const int64_t left = tiling_.exchange.count - done;
             std::byte *next = to + done * width_;
-            if (ranks <= 2 || left / ranks * width_ < kLeastSharedBytes) {
+            if (ranks <= 2 || left / ranks * width_ < kMinSharedBytes) {
                 const int64_t count = std::min(left, tiling_.roundElements);
                 MKI_RETURN_IF_ERROR(Combine(Pattern::ALL_GATHER, count, next, from + done * width_));
                 done += count;

@@ -11,7 +11,7 @@ namespace AsdOps::Collective {
 using namespace Mki;
 namespace {
 
-// The terms of one round stay in a core's cache. It cannot follow the target, since all ranks must cut alike.
+// The terms of one round stay in L2. The size cannot follow the target, since all ranks must cut alike.
 constexpr int64_t kRoundBytes = 512 * 1024;
 
 CollectiveCall CollectiveOf(const LaunchParam &launch) { return *CollectiveCall::Of(launch.GetParam()); }
@@ -39,7 +39,7 @@ Verdict CheckTransportCombines(const LaunchParam &launch)
     return CheckTransport(launch);
 }
 
-// The tensor that every other has `Staging::parts` of.
+// Returns the tensor that is one part. The other tensor is `Staging::parts` times as large.
 const TensorDesc &PartOf(const LaunchParam &launch, Pattern pattern)
 {
     return pattern == Pattern::ALL_GATHER ? launch.GetInDesc(0) : launch.GetOutDesc(0);

@@ -36,7 +36,7 @@ Status TileParts(const LaunchParam &launch, int64_t axis, KernelInfo &info)
     const int64_t tasks = SplitWork(bytes, 2, target).tasks;
     const int64_t bandsPerTask = CeilDiv(bytes / tasks, std::max(kBandBytes, std::ssize(cut.parts) * kBytesPerPart));
     tiling.split = {tasks * bandsPerTask, tasks, bandsPerTask};
-    tiling.streams = ShouldStream(2 * static_cast<double>(bytes), target);
+    tiling.nonTemporalStores = ShouldUseNonTemporalStores(2 * static_cast<double>(bytes), target);
     return {};
 }
 
@@ -54,7 +54,7 @@ Status TileEachPart(const LaunchParam &launch, KernelInfo &info)
         view.layout.strides[cut.joins ? CopyView::TO : CopyView::FROM] = wholeStrides;
         (cut.joins ? view.toStart : view.fromStart) = first * wholeStrides[tiling.axis];
         copies.push_back(TileCopy(view, launch.GetTarget()));
-        copies.back().streams = tiling.streams;
+        copies.back().nonTemporalStores = tiling.nonTemporalStores;
         first += part.desc.dims[tiling.axis];
     }
     return {};
@@ -67,7 +67,8 @@ Status CopyPartsOnCpu(const KernelArgs &args)
     ForEachRange(args, bands, [&](int64_t begin, int64_t end) {
         for (int64_t band = begin; band < end; ++band) {
             for (size_t part = 0; part < parts.size(); ++part) {
-                // Each part rounds in its own way, or parts of a single tile would all fall to the last band.
+                // Each part rounds its share differently. Otherwise all parts of a single tile would fall to the last
+                // band.
                 const auto tilesBefore = [&](int64_t later) {
                     const __int128_t share = __int128_t{later} * parts[part].split.items;
                     return static_cast<int64_t>((share + part * bands.items / parts.size()) / bands.items);

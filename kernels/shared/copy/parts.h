@@ -20,15 +20,15 @@ struct PartsTiling {
     /// A CPU's items are bands. A band is the same share of every part, and so a piece of the whole that stays in the
     /// cache while the parts take their turns on it.
     WorkSplit split = {};
-    bool streams = false;
+    bool nonTemporalStores = false;
 };
-MKI_FIELDS(PartsTiling, axis, split, streams);
+MKI_FIELDS(PartsTiling, axis, split, nonTemporalStores);
 
 /// Takes the axis as the parameter has it.
 Mki::Status TileParts(const Mki::LaunchParam &launch, int64_t axis, Mki::KernelInfo &info);
 Mki::Status TileEachPart(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
 
-/// What `TileEachPart` planned.
+/// Returns what `TileEachPart` planned.
 inline std::span<const CopyTiling> PartsOf(const Mki::KernelArgs &args)
 {
     return PlanState<std::vector<CopyTiling>>::Of(args.info);
@@ -45,7 +45,7 @@ inline const std::byte *SourceOfPart(const Mki::KernelArgs &args, size_t part)
 Mki::Status CopyPartsOnCpu(const Mki::KernelArgs &args);
 Mki::Status CopyPartsOnCuda(const Mki::KernelArgs &args);
 
-/// The one row of an operation whose parameter `Param` has the `axis`.
+/// Returns the only kernel entry of an operation whose parameter `Param` has the `axis`.
 template <class Param> Mki::KernelRow PartsKernel(const char *name)
 {
     constexpr auto kTile = [](const Mki::LaunchParam &launch, Mki::KernelInfo &info) {

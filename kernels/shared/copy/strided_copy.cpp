@@ -39,10 +39,10 @@ Verdict CheckTransposing(const Walk &walk, const Target &target)
     if (narrowest == walk.Last()) {
         return Verdict::Refuse("the input and the output run along the same axis");
     }
-    constexpr int64_t kLeastGpuSide = 16;
+    constexpr int64_t kMinGpuSide = 16;
     if (const int64_t side = std::min(walk.layout.dims[narrowest], walk.layout.Columns());
-        !target.IsCpu() && side < kLeastGpuSide) {
-        return Verdict::Refuse("a transposed axis has extent {0}, needs {1} to fill a tile", side, kLeastGpuSide);
+        !target.IsCpu() && side < kMinGpuSide) {
+        return Verdict::Refuse("a transposed axis has extent {0}, needs {1} to fill a tile", side, kMinGpuSide);
     }
     return Verdict::Accept();
 }
@@ -75,21 +75,21 @@ Layout LayoutOfTiles(const Layout &layout, size_t rowAxis, const CopyTiling &til
 // Where the natural rows would make a tile of a few cells, an outer axis that is longer takes their place.
 size_t ChooseRowAxis(const Walk &walk, CopyFamily family, int64_t cellBytes)
 {
-    constexpr int64_t kLeastCells = 48;
-    constexpr int64_t kLeastBytes = 512;
+    constexpr int64_t kMinCells = 48;
+    constexpr int64_t kMinBytes = 512;
     const Extents &dims = walk.layout.dims;
     size_t chosen =
         family == CopyFamily::TRANSPOSING ? NarrowestAxis(walk.layout, FROM) : std::max<size_t>(walk.Last(), 1) - 1;
     for (size_t axis = walk.Last(); axis-- > 0;) {
         const int64_t cells = dims[chosen] * dims.back();
-        if (cells < kLeastCells && cells * cellBytes < kLeastBytes && dims[axis] > dims[chosen]) {
+        if (cells < kMinCells && cells * cellBytes < kMinBytes && dims[axis] > dims[chosen]) {
             chosen = axis;
         }
     }
     return chosen;
 }
 
-// How often each element of the source is read.
+// Returns how often each element of the source is read.
 double CountRepeats(const Layout &layout)
 {
     double repeats = 1;
@@ -113,8 +113,8 @@ void TileForCpu(const Walk &walk, CopyFamily family, const Target &target, CopyT
         return axis.extent <= room ? axis.extent : static_cast<int64_t>(std::bit_floor<uint64_t>(room));
     };
     if (transposes) {
-        // Square, unless an axis is too short. Cells of whole lines follow the source: scattered stores cost less than
-        // scattered loads.
+        // The tile is square, unless an axis is too short. Cells of whole lines follow the source: scattered stores
+        // cost less than scattered loads.
         rows.perTile = fit(rows, splitsLines ? int64_t{1} << (std::bit_width<uint64_t>(cells) - 1) / 2 : cells / 8);
     }
     columns.perTile = fit(columns, cells / rows.perTile);
@@ -122,15 +122,15 @@ void TileForCpu(const Walk &walk, CopyFamily family, const Target &target, CopyT
     tiling.cellElements = walk.cellElements;
     tiling.layout = LayoutOfTiles(walk.layout, rowAxis, tiling);
 
-    constexpr double kLeastCellBytes = 8; // what could be moved in the time of a cell that is copied by itself
+    constexpr double kMinCellBytes = 8; // what could be moved in the time of a cell that is copied by itself
     const bool isRun = columns.toStride == 1 && columns.fromStride == 1;
     const auto count = static_cast<double>(walk.layout.Count());
     const double bytes = 2 * count * static_cast<double>(cellBytes);
     const int64_t tiles = tiling.layout.Count();
-    tiling.split = SplitWork(tiles, std::max(bytes, isRun ? 0 : count * kLeastCellBytes) / tiles, target);
+    tiling.split = SplitWork(tiles, std::max(bytes, isRun ? 0 : count * kMinCellBytes) / tiles, target);
     const double footprint = bytes / 2 * (1 + 1 / CountRepeats(walk.layout));
-    // Scattered lines are slow to fetch, so streaming pays sooner.
-    tiling.streams = ShouldStream(splitsLines ? 2 * footprint : footprint, target);
+    // Scattered cache lines are slow to read, so non-temporal stores pay sooner.
+    tiling.nonTemporalStores = ShouldUseNonTemporalStores(splitsLines ? 2 * footprint : footprint, target);
 }
 
 void TileTransposingForGpu(const Walk &walk, const Target &target, CopyTiling &tiling)
@@ -229,7 +229,8 @@ void Impl::TileCall(const LaunchParam &launch, const CopyView &view, CopyFamily 
         tile.empty() ? TileCopy(view, family, target) : TileAsAsked(view, tile, family, target);
 }
 
-std::vector<KernelRow> Impl::CopyRows(std::string_view stem, const KernelFamily &transposing, const KernelFamily &rows)
+std::vector<KernelRow> Impl::CopyEntries(std::string_view stem, const KernelFamily &transposing,
+                                         const KernelFamily &rows)
 {
     constexpr KernelFunction kCpu = CopyInputToOutput<CopyViewOnCpu>;
     constexpr KernelFunction kCuda = MKI_CUDA_KERNEL(CopyInputToOutput<CopyViewOnCuda>);

@@ -48,13 +48,13 @@ struct CopyTiling {
     TileAxis rows = {};
     TileAxis columns = {};
     int64_t cellElements = 1; ///< A CPU's tile is made of cells: neighbours in both tensors, which move as one.
-    WorkSplit split = {};     ///< Of the tiles.
-    bool streams = false;
+    WorkSplit split = {};     ///< CPU tasks divide the tiles.
+    bool nonTemporalStores = false;
     PacketWalk walk = {};
 
     bool HasTiles() const { return rows.perTile != 0; }
 };
-MKI_FIELDS(CopyTiling, layout, width, toStart, fromStart, rows, columns, cellElements, split, streams, walk);
+MKI_FIELDS(CopyTiling, layout, width, toStart, fromStart, rows, columns, cellElements, split, nonTemporalStores, walk);
 
 /// A GPU block transposes a square of this side in shared memory.
 MKI_HOST_DEVICE constexpr int GpuTileSide(int64_t width) { return width == 8 ? 32 : 64; }
@@ -69,7 +69,7 @@ enum class CopyFamily : uint8_t {
 Mki::Verdict CheckTransposing(const CopyView &view, const Mki::Target &target);
 
 CopyTiling TileCopy(const CopyView &view, CopyFamily family, const Mki::Target &target);
-/// In the family that suits the view, for a copy that is part of a larger kernel.
+/// Chooses the family that suits the view, for a copy that is part of a larger kernel.
 CopyTiling TileCopy(const CopyView &view, const Mki::Target &target);
 
 /// `to` and `from` are the tensors' data.
@@ -100,8 +100,8 @@ Mki::Status TileView(const Mki::LaunchParam &launch, Mki::KernelInfo &info)
     return {};
 }
 
-std::vector<Mki::KernelRow> CopyRows(std::string_view stem, const Mki::KernelFamily &transposing,
-                                     const Mki::KernelFamily &rows);
+std::vector<Mki::KernelRow> CopyEntries(std::string_view stem, const Mki::KernelFamily &transposing,
+                                        const Mki::KernelFamily &rows);
 
 } // namespace Impl
 
@@ -113,7 +113,7 @@ template <Impl::DescribeView Describe> std::vector<Mki::KernelRow> CopyKernels(s
         "transposing", Impl::CheckView<Describe>, Impl::TileView<Describe, CopyFamily::TRANSPOSING>, kCopyPromises);
     static constexpr Mki::KernelFamily kRows = Mki::Family<CopyTiling>(
         "rows", nullptr, Impl::TileView<Describe, CopyFamily::ROWS>, {kCopyPromises, Mki::Promise::STRIDED});
-    return Impl::CopyRows(stem, kTransposing, kRows);
+    return Impl::CopyEntries(stem, kTransposing, kRows);
 }
 
 } // namespace AsdOps::Copy

@@ -70,7 +70,7 @@ void TileForCpu(const LaunchParam &launch, ChainTiling &tiling)
     for (const Tensor &input : launch.GetInTensors()) {
         traffic += static_cast<double>(input.Numel() * ElementSize(input.desc.dtype));
     }
-    tiling.streams = ShouldStream(traffic, launch.GetTarget());
+    tiling.nonTemporalStores = ShouldUseNonTemporalStores(traffic, launch.GetTarget());
     tiling.split = SplitWork(y.Numel(), static_cast<double>(bytesPerElement), launch.GetTarget(), kCacheLineBytes);
 }
 

@@ -14,7 +14,7 @@
 
 namespace AsdOps::Fusion {
 
-// As many as `Dims` and `LaunchParam` hold without allocating.
+// These limits are what `Dims` and `LaunchParam` hold without allocating.
 inline constexpr size_t kMaxChainSteps = Mki::kMaxRank;
 inline constexpr size_t kMaxChainInputs = 6;
 
@@ -46,10 +46,10 @@ struct ChainTiling {
     Extents dims = {}; ///< Collapsed. The last axis makes the columns.
     std::array<Extents, kMaxChainInputs> strides = {};
     WorkSplit split = {};
-    bool streams = false;
+    bool nonTemporalStores = false;
     PacketWalk walk = {};
 };
-MKI_FIELDS(ChainTiling, steps, stepCount, dims, strides, split, streams, walk);
+MKI_FIELDS(ChainTiling, steps, stepCount, dims, strides, split, nonTemporalStores, walk);
 
 /// A GPU thread keeps this many floats in registers from step to step.
 inline constexpr int kChainPacketElements = 4;

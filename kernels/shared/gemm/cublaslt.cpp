@@ -65,8 +65,8 @@ Status Check(cublasStatus_t status)
     return status == CUBLAS_STATUS_SUCCESS ? Status() : Fail(code, "cuBLASLt: ", Api().cublasLtGetStatusString(status));
 }
 
-// One for each device, which must be the current one. They last as long as the process, since destroying one waits
-// for the GPU.
+// Returns the handle of a device, which must be the current one. Handles last as long as the process, since destroying
+// one waits for the GPU.
 Result<cublasLtHandle_t> HandleOf(int32_t ordinal)
 {
     static std::mutex mutex;
@@ -83,7 +83,8 @@ Result<cublasLtHandle_t> HandleOf(int32_t ordinal)
 constexpr uint32_t kTensorAlignment = 16;
 constexpr size_t kWorkspaceAlignment = 256;
 
-// What NVIDIA advises. It does not depend on the algorithm, so a plan for an absent GPU knows its scratch too.
+// This is the size that NVIDIA advises. It does not depend on the algorithm, so a plan for an absent GPU knows its
+// scratch too.
 uint64_t WorkspaceBytes(const Target &target) { return uint64_t{target.computeCapability >= 90 ? 32U : 4U} << 20; }
 
 struct CublasLtPlan {

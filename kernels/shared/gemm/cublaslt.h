@@ -1,9 +1,9 @@
 #pragma once
 
-// cuBLASLt as kernel rows for MatMul and Linear.
+// cuBLASLt as kernel entries for MatMul and Linear.
 //
 // Only cuBLASLt knows whether it has an algorithm, and only a launch whether that takes its addresses. Where either
-// fails, the row launches one of our own kernels, whose tiling it therefore has.
+// fails, the entry launches one of our own kernels, whose tiling it therefore has.
 
 #include <optional>
 #include <string_view>
@@ -38,20 +38,21 @@ template <Mki::KernelFunction Own> Mki::Status CublasLtOr(const Mki::KernelArgs 
     return status ? *status : Own(args);
 }
 
-/// Appends the row for one dtype, if the build has cuBLASLt. The operation's own float32 kernel takes any call.
+/// Appends the kernel entry for one dtype, if the build has cuBLASLt. The operation's own float32 kernel takes any
+/// call.
 template <ProductOfCall ProductOf, const Mki::KernelFamily &Float32Family, Mki::KernelFunction Float32Kernel>
-void AddCublasLtRow([[maybe_unused]] std::vector<Mki::KernelRow> &rows, [[maybe_unused]] std::string_view stem,
-                    [[maybe_unused]] Mki::TensorDType dtype)
+void AddCublasLtEntry([[maybe_unused]] std::vector<Mki::KernelRow> &entries, [[maybe_unused]] std::string_view stem,
+                      [[maybe_unused]] Mki::TensorDType dtype)
 {
 #ifdef MKI_WITH_CUDA
     if (IsBuiltWithCublasLt()) {
         const bool isFloat32 = dtype == Mki::TENSOR_DTYPE_FLOAT;
-        rows.push_back({Mki::StrCat(stem, Mki::KernelSuffix(dtype), "CublasLtKernel"),
-                        isFloat32 ? &kCublasLt<ProductOf, Float32Family>
-                                  : &kCublasLt<ProductOf, kTensorCoreGemm<ProductOf, kGeneralGemmVariant>>,
-                        {.inputs = {dtype, dtype}},
-                        nullptr,
-                        isFloat32 ? CublasLtOr<Float32Kernel> : CublasLtOr<TensorCoreGemmOnCuda>});
+        entries.push_back({Mki::StrCat(stem, Mki::KernelSuffix(dtype), "CublasLtKernel"),
+                           isFloat32 ? &kCublasLt<ProductOf, Float32Family>
+                                     : &kCublasLt<ProductOf, kTensorCoreGemm<ProductOf, kGeneralGemmVariant>>,
+                           {.inputs = {dtype, dtype}},
+                           nullptr,
+                           isFloat32 ? CublasLtOr<Float32Kernel> : CublasLtOr<TensorCoreGemmOnCuda>});
     }
 #endif
 }

@@ -9,7 +9,7 @@
 
 namespace AsdOps::Gemm {
 
-/// In elements.
+/// These strides count elements.
 struct MatrixStrides {
     int64_t row = 0;
     int64_t column = 0;
@@ -45,7 +45,7 @@ struct MatrixProduct {
 
     double MultiplyAdds() const;
 
-    /// Where the matrices of one product start.
+    /// Returns where the matrices of one product start.
     MKI_HOST_DEVICE Offsets BatchOffsets(int64_t index) const
     {
         Offsets offsets = {};
@@ -61,22 +61,23 @@ struct MatrixProduct {
 };
 MKI_FIELDS(MatrixProduct, rows, columns, depth, out, left, right, bias, batch, isTransposed);
 
-/// The tile that a CPU holds in registers. Its columns depend on the instruction set, and divide the widest.
-inline constexpr int64_t kTileRows = 6;
-inline constexpr int64_t kWidestTileColumns = 64;
+/// This is the CPU's register block. Its columns depend on the instruction set, and divide the maximum.
+inline constexpr int64_t kRegisterRows = 6;
+inline constexpr int64_t kMaxRegisterColumns = 64;
 
-/// A sum is made of runs of this many terms, each added from zero, and of groups of this many runs. No accumulator
-/// then takes so many terms that their rounding errors pile up.
-inline constexpr int64_t kTermsPerRun = 256;
-inline constexpr int64_t kRunsPerGroup = 128;
+/// K is cut into K blocks of this many terms, each added up from zero, and those form groups of `kKBlocksPerGroup`. No
+/// accumulator then takes so many terms that their rounding errors pile up.
+inline constexpr int64_t kTermsPerKBlock = 256;
+inline constexpr int64_t kKBlocksPerGroup = 128;
 
-/// Between the rows of a packed left factor: a cache line more than a run, so that they fall into different sets.
-inline constexpr int64_t kStripStride = kTermsPerRun + 16;
+/// The row stride of a packed left factor is a cache line more than a K block, so that rows fall into different cache
+/// sets.
+inline constexpr int64_t kStripStride = kTermsPerKBlock + 16;
 
-/// How many floats each sum keeps between its runs.
+/// Returns how many floats each sum keeps between its K blocks.
 constexpr int64_t KeptPerSum(int64_t terms)
 {
-    return terms <= kTermsPerRun ? 0 : terms <= kTermsPerRun * kRunsPerGroup ? 1 : 2;
+    return terms <= kTermsPerKBlock ? 0 : terms <= kTermsPerKBlock * kKBlocksPerGroup ? 1 : 2;
 }
 
 } // namespace AsdOps::Gemm

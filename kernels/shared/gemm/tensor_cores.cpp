@@ -10,7 +10,7 @@ using Tiling = TensorCoreGemmTilingData;
 
 int32_t SharedBytesOf(GemmVariant variant) { return variant.stages * Tiling::StageBytes(variant.tileRows); }
 
-// The cuts depend on the shape and not on the GPU, so that the sums are repeatable.
+// The split-K cuts depend on the shape and not on the GPU, so that the sums are repeatable.
 int64_t StepsPerSplit(int64_t tiles, int64_t steps)
 {
     constexpr int64_t kTilesThatFill = 144; // the multiprocessors of the largest GPUs
@@ -37,7 +37,8 @@ Verdict CheckTensorCoreGemm(const LaunchParam &launch, const MatrixProduct &prod
         return Verdict::Refuse("needs {0} bytes of shared memory, and a block has {1}", SharedBytesOf(variant),
                                target.localBytes);
     }
-    // Other strides are slow. They can change with the number of rows, so a row that must keep its bits bears that.
+    // Other strides are slow, and so are refused. But strides can change with the number of rows, so a batch-invariant
+    // call must be accepted anyway.
     const bool isQuick = product.left.column == 1 && (product.right.row == 1 || product.right.column == 1);
     if (!isQuick && product.depth != 0 && !launch.GetRequired().Include(Promise::BATCH_INVARIANT)) {
         return Verdict::Refuse("needs the left factor to be contiguous along K, and the right one along K or N");

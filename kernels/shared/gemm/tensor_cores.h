@@ -1,6 +1,6 @@
 #pragma once
 
-// Our own GEMM for 16-bit factors on a GPU's tensor cores, as kernel rows for MatMul and Linear.
+// Our own GEMM for 16-bit factors on a GPU's tensor cores, as kernel entries for MatMul and Linear.
 
 #include <array>
 #include <cstdint>
@@ -13,16 +13,16 @@
 
 namespace AsdOps::Gemm {
 
-/// Each is a kernel row, so that `mki tune` can rank them. Given equal splits, all give the same bits.
+/// Each variant is a kernel entry, so that `mki tune` can rank them. Given equal splits, all give the same bits.
 struct GemmVariant {
     int32_t tileRows = 0;
-    int32_t stages = 0; ///< The steps that shared memory holds: one is multiplied while the others arrive.
+    int32_t stages = 0; ///< Shared memory holds this many steps: one is multiplied while the others arrive.
 };
 MKI_FIELDS(GemmVariant, tileRows, stages);
 
-/// In order of preference. A short tile takes no more rows than it has.
+/// The variants are in order of preference. One with a short tile accepts only products whose rows fit that tile.
 inline constexpr std::array<GemmVariant, 6> kGemmVariants = {{{16, 4}, {16, 3}, {64, 4}, {64, 3}, {128, 3}, {128, 4}}};
-/// It takes every product on every GPU with tensor cores.
+/// This variant takes every product on every GPU with tensor cores.
 inline constexpr size_t kGeneralGemmVariant = 4;
 
 struct TensorCoreGemmTilingData {
@@ -69,12 +69,12 @@ inline constexpr Mki::KernelFamily kTensorCoreGemm = Mki::Family<TensorCoreGemmT
     },
     {Mki::kOwnPromises, Mki::Promise::BATCH_INVARIANT});
 
-/// Appends the rows for one 16-bit dtype, with names such as `<stem>BF16Mma128x128S3Kernel`.
+/// Appends the kernel entries for one 16-bit dtype, with names such as `<stem>BF16Mma128x128S3Kernel`.
 template <ProductOfCall ProductOf>
-void AddTensorCoreGemmRows(std::vector<Mki::KernelRow> &rows, std::string_view stem, Mki::TensorDType dtype)
+void AddTensorCoreGemmEntries(std::vector<Mki::KernelRow> &entries, std::string_view stem, Mki::TensorDType dtype)
 {
     [&]<size_t... Variant>(std::index_sequence<Variant...>) {
-        (rows.push_back(
+        (entries.push_back(
              {Mki::StrCat(stem, Mki::KernelSuffix(dtype), "Mma", kGemmVariants[Variant].tileRows, "x",
                           TensorCoreGemmTilingData::kTileColumns, "S", kGemmVariants[Variant].stages, "Kernel"),
               &kTensorCoreGemm<ProductOf, Variant>,

@@ -24,7 +24,9 @@ void TileLookup(const LaunchParam &launch, const LookupCall &call, bool copiesRu
         1 / static_cast<double>(copiesRuns ? std::max<int64_t>(tiling.layout.Columns(), 1) : 1);
     tiling.split = SplitWalk(tiling.layout, 2.0 * tiling.width + kLookUpBytes * lookUpsPerElement, target, 64);
     const auto written = static_cast<double>(tiling.layout.Count() * tiling.width);
-    tiling.streams = copiesRuns && ShouldStream(written + std::min(written, static_cast<double>(x.ByteSize())), target);
+    tiling.nonTemporalStores =
+        copiesRuns &&
+        ShouldUseNonTemporalStores(written + std::min(written, static_cast<double>(x.ByteSize())), target);
 }
 
 Verdict CheckLookupRuns(const LookupCall &call)

@@ -27,20 +27,20 @@ struct LookupCall {
 struct LookupTiling {
     Layout layout = {};
     int64_t width = 0;      ///< Bytes of an element.
-    int64_t extent = 0;     ///< Of the gathered axis.
-    int64_t axisStride = 0; ///< Of x along it.
+    int64_t extent = 0;     ///< This is the extent of the gathered axis.
+    int64_t axisStride = 0; ///< This is x's stride along that axis.
     ValueCheck indices = {};
     WorkSplit split = {};
-    bool streams = false;
+    bool nonTemporalStores = false;
     PacketWalk walk = {};
 
-    /// Where in x the slice of an allowed index starts.
+    /// Returns where in x the slice of an allowed index starts.
     MKI_HOST_DEVICE int64_t SliceOffset(int64_t index) const
     {
         return (index < 0 ? index + extent : index) * axisStride;
     }
 };
-MKI_FIELDS(LookupTiling, layout, width, extent, axisStride, indices, split, streams, walk);
+MKI_FIELDS(LookupTiling, layout, width, extent, axisStride, indices, split, nonTemporalStores, walk);
 
 /// Accepts calls in which each row of y is a run of x.
 Mki::Verdict CheckLookupRuns(const LookupCall &call);
@@ -54,7 +54,7 @@ Mki::Status LookUpOnCuda(const Mki::KernelArgs &args, const Mki::DataErrorKind &
 template <LookupCall (*Describe)(const Mki::LaunchParam &), const Mki::DataErrorKind &BadIndex> class LookupKernels {
 public:
     /// `<stem>Kernel` and `<stem>StridedKernel`.
-    static std::vector<Mki::KernelRow> Rows(std::string_view stem)
+    static std::vector<Mki::KernelRow> Entries(std::string_view stem)
     {
         constexpr Mki::KernelFunction kCuda = MKI_CUDA_KERNEL(Run<LookUpOnCuda>);
         return {{Mki::StrCat(stem, "Kernel"), &kRuns, {}, Run<LookUpRunsOnCpu>, kCuda},

@@ -9,7 +9,7 @@
 
 namespace AsdOps::Pointwise {
 
-/// The one list from which come the checks, the rows and the kernels of both devices. It calls
+/// The one list from which come the checks, the kernel entries and the kernels of both devices. It calls
 /// `visit(function, type, name)`, where the name starts those of the kernels. A function of two inputs is gated.
 template <class Visit> constexpr void ForEachActivation(const Visit &visit)
 {

@@ -15,8 +15,8 @@ template <class F, Mki::DtypeSet Dtypes> struct ElewiseFunction {
     const char *name;
 };
 
-/// The one list from which come the checks, the rows and the kernels of both devices. `CAST` and `WHERE` mix dtypes,
-/// and are not in it.
+/// The one list from which come the checks, the kernel entries and the kernels of both devices. `CAST` and `WHERE` mix
+/// dtypes, and are not in it.
 template <class Visit> constexpr void ForEachElewiseFunction(const Visit &visit)
 {
     using enum OpParam::Elewise::ElewiseType;
@@ -95,7 +95,7 @@ constexpr ByElewiseType<ByDtype<Entry>> ElewiseScalarTable(const Make &make)
     return table;
 }
 
-/// What a dtype can be cast to. A storage dtype goes only to and from the floats, and to itself.
+/// Returns what a dtype can be cast to. A storage dtype goes only to and from the floats, and to itself.
 constexpr Mki::DtypeSet CastResults(Mki::TensorDType from)
 {
     if (Mki::InfoOf(from).isStorageOnly) {

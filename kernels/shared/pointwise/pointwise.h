@@ -36,7 +36,7 @@ struct PointwiseCall {
 /// The part of a strided call that the CPU brings into contiguous buffers at a time.
 struct StagingTile {
     static constexpr int64_t kMaxElements = 1024;
-    static constexpr int64_t kMaxBytes = 8192; ///< Of all the buffers, which lie on the stack.
+    static constexpr int64_t kMaxBytes = 8192; ///< This bounds all the buffers, which lie on the stack.
 
     int64_t rows = 0;
     int64_t columns = 0;
@@ -48,11 +48,11 @@ struct PointwiseTiling {
     Extents widths = {};
     int64_t constant = 0; ///< The bits of an input that is a parameter.
     WorkSplit split = {};
-    bool streams = false;
+    bool nonTemporalStores = false;
     StagingTile tile = {};
     PacketWalk walk = {};
 };
-MKI_FIELDS(PointwiseTiling, layout, widths, constant, split, streams, tile, walk);
+MKI_FIELDS(PointwiseTiling, layout, widths, constant, split, nonTemporalStores, tile, walk);
 
 enum class PointwiseFamily : uint8_t {
     CONTIGUOUS, ///< Along a row the output has no gaps, and each input has none or repeats one element.
@@ -91,12 +91,12 @@ Mki::Status SelectOnCuda(const Mki::KernelArgs &args, const PointwiseTiling &til
 ///     static Status Tile(const LaunchParam &, PointwiseFamily, Tiling &);
 template <class Op> class PointwiseFamilies {
 public:
-    /// Adds the rows `<stem>Kernel` and `<stem>StridedKernel`.
-    static void AddRows(std::vector<Mki::KernelRow> &rows, std::string_view stem, const Mki::Signature &signature,
-                        Mki::KernelFunction cpu, Mki::KernelFunction cuda)
+    /// Adds the kernel entries `<stem>Kernel` and `<stem>StridedKernel`.
+    static void AddEntries(std::vector<Mki::KernelRow> &entries, std::string_view stem, const Mki::Signature &signature,
+                           Mki::KernelFunction cpu, Mki::KernelFunction cuda)
     {
-        rows.push_back({Mki::StrCat(stem, "Kernel"), &kContiguous, signature, cpu, cuda});
-        rows.push_back({Mki::StrCat(stem, "StridedKernel"), &kStrided, signature, cpu, cuda});
+        entries.push_back({Mki::StrCat(stem, "Kernel"), &kContiguous, signature, cpu, cuda});
+        entries.push_back({Mki::StrCat(stem, "StridedKernel"), &kStrided, signature, cpu, cuda});
     }
 
 private:

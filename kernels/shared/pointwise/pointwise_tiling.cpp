@@ -8,7 +8,8 @@ namespace AsdOps::Pointwise {
 using namespace Mki;
 namespace {
 
-// A shorter row is not worth cutting between tasks, nor streaming: its unaligned ends are stored in the ordinary way.
+// A shorter row is not worth cutting between tasks, nor worth non-temporal stores: its unaligned ends are stored in the
+// ordinary way.
 constexpr int64_t kLongRowBytes = 1024;
 
 bool IsStaged(const Layout &layout, size_t operand)
@@ -17,7 +18,7 @@ bool IsStaged(const Layout &layout, size_t operand)
     return stride != 1 && (stride != 0 || operand == 0);
 }
 
-// Each distinct element once: a broadcast input stays in the cache.
+// This counts each distinct element once, since a broadcast input stays in the cache.
 double TrafficBytes(const PointwiseCall &call)
 {
     double total = 0;
@@ -80,7 +81,7 @@ void TileForCpu(const PointwiseCall &call, PointwiseFamily family, const Target 
         const int64_t band = tiling.tile.rows * std::max<int64_t>(tiling.layout.Columns(), 1);
         multiple = band <= count / target.workers ? band : multiple;
     } else if (run * call.widths[0] >= kLongRowBytes) {
-        tiling.streams = ShouldStream(TrafficBytes(call), target);
+        tiling.nonTemporalStores = ShouldUseNonTemporalStores(TrafficBytes(call), target);
     } else if (call.layout.dims.size() > 1) {
         multiple = call.layout.Columns();
     }

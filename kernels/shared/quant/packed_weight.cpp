@@ -26,14 +26,14 @@ float WeightAt(WeightLayout kind, const PackedLayout &layout, const std::byte *p
     if constexpr (IsQuantised<Held>) {
         const int code = Read<uint8_t>(at) >> (term % kTermsPerLine<Held> / 4 * 4) & ((1 << Held::kBits) - 1);
         const int64_t group = term / kTermsPerChunk<Held> / layout.chunksPerGroup;
-        return static_cast<float>(code - Held::kZero) *
+        return static_cast<float>(code - Held::kZeroPoint) *
                static_cast<float>(Read<bf16_t>(panel + PlaceOfScale(layout, column, group)));
     } else {
         return static_cast<float>(Read<Held>(at));
     }
 }
 
-// What each `PackWeight::Format` gives.
+// These are the tensor formats that the values of `PackWeight::Format` give.
 constexpr std::array kPackedFormats = {TENSOR_FORMAT_PACKED, TENSOR_FORMAT_PACKED_INT8, TENSOR_FORMAT_PACKED_INT4};
 
 } // namespace

@@ -47,7 +47,7 @@ MKI_HOST_DEVICE constexpr int64_t PlaceInRows(const Mki::PackedLayout &layout, i
     return (column * layout.RowStride() + term) * static_cast<int64_t>(sizeof(Held));
 }
 
-/// Where the code of a line's term lies in the 4 bytes of its column.
+/// Returns where the code of a line's term lies in the 4 bytes of its column.
 MKI_HOST_DEVICE constexpr int ShiftOfCode(int term) { return term % 4 * 8 + term / 4 * 4; }
 
 /// `PlaceInPanel` for the scale of a group.

@@ -22,12 +22,12 @@ enum RowOperand : uint8_t {
 inline constexpr size_t kRowOperands = ROW_BIAS + 1;
 static_assert(ROW_WEIGHT == kMaxOperands, "a Layout walks the operands that have many rows");
 
-/// Null where there is no such operand.
+/// An element is null where there is no such operand.
 using RowDescs = std::array<const Mki::TensorDesc *, kRowOperands>;
 
 struct RowGeometry {
-    int64_t count = 0;  ///< Of rows. It is 0 if they are empty.
-    int64_t length = 0; ///< Of one row.
+    int64_t count = 0;  ///< This counts the rows. It is 0 if they are empty.
+    int64_t length = 0; ///< This is for one row.
     int64_t width = 0;  ///< The bytes of an element, which all operands share.
     Layout starts = {}; ///< Collapsed. Its elements are the first of each row.
     /// Within a row, on the fewest axes and at least one. An absent operand has no strides.
@@ -41,7 +41,7 @@ struct RowGeometry {
     /// Whether a row of the operand is one run with no gaps.
     bool IsDense(size_t operand) const;
 
-    /// Of an element from the start of its row.
+    /// Returns the offset of an element from the start of its row.
     MKI_HOST_DEVICE int64_t Offset(size_t operand, int64_t column) const
     {
         int64_t offset = 0;

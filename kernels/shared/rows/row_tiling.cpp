@@ -14,7 +14,7 @@ namespace {
 static_assert(sizeof(RowTiling) <= KernelInfo::kInlineTilingBytes, "a larger tiling would make planning allocate");
 
 constexpr int64_t kLongestShortRow = 24;
-constexpr int64_t kLeastCpuSplitLength = 32768;
+constexpr int64_t kMinCpuSplitLength = 32768;
 
 RowGeometry GeometryOf(const RowCall &call) { return RowGeometry::Of(call.descs, call.firstAxis, call.lastAxis); }
 
@@ -34,11 +34,11 @@ int64_t BlockCapacity(int64_t width)
 }
 int64_t BlockCapacity(const RowCall &call) { return BlockCapacity(ElementSize(call.descs[ROW_X]->dtype)); }
 
-Verdict CheckLength(const RowCall &call, int64_t most)
+Verdict CheckLength(const RowCall &call, int64_t maximum)
 {
     const int64_t length = LengthOf(call);
-    return length <= most ? Verdict::Accept()
-                          : Verdict::Refuse("a row has {0} elements, needs {1} or fewer", length, most);
+    return length <= maximum ? Verdict::Accept()
+                             : Verdict::Refuse("a row has {0} elements, needs {1} or fewer", length, maximum);
 }
 
 Verdict CheckAcross(const RowCall &call, const Target &target)
@@ -50,10 +50,10 @@ Verdict CheckAcross(const RowCall &call, const Target &target)
         return Verdict::Refuse("the rows of x do not lie side by side, as along an outer axis");
     }
     // With fewer, most lanes or multiprocessors would idle.
-    const int64_t least = target.IsCpu() ? 4 : 256;
+    const int64_t minimum = target.IsCpu() ? 4 : 256;
     const int64_t found = target.IsCpu() ? rows.starts.Columns() : rows.count;
-    if (found < least) {
-        return Verdict::Refuse("{0} rows lie side by side, needs {1} or more", found, least);
+    if (found < minimum) {
+        return Verdict::Refuse("{0} rows lie side by side, needs {1} or more", found, minimum);
     }
     return CheckLength(call, int64_t{1} << 32); // which keeps the size of a padded tile from overflowing
 }
@@ -61,18 +61,19 @@ Verdict CheckAcross(const RowCall &call, const Target &target)
 Verdict CheckSplit(const RowCall &call, const Target &target)
 {
     const int64_t length = LengthOf(call);
-    const int64_t least = target.IsCpu() ? kLeastCpuSplitLength : BlockCapacity(call) + 1;
-    if (length < least) {
-        return Verdict::Refuse("a row has {0} elements, needs {1} or more", length, least);
+    const int64_t minimum = target.IsCpu() ? kMinCpuSplitLength : BlockCapacity(call) + 1;
+    if (length < minimum) {
+        return Verdict::Refuse("a row has {0} elements, needs {1} or more", length, minimum);
     }
     // Threads meet after each pass over each row, which pays only while whole rows would leave half of them idle.
     const int64_t count = call.descs[ROW_X]->Numel() / length;
-    const int64_t most = std::clamp<int64_t>(target.workers / 2, 1, length / kLeastCpuSplitLength + 1);
-    return !target.IsCpu() || count <= most ? Verdict::Accept()
-                                            : Verdict::Refuse("there are {0} rows, needs {1} or fewer", count, most);
+    const int64_t maximum = std::clamp<int64_t>(target.workers / 2, 1, length / kMinCpuSplitLength + 1);
+    return !target.IsCpu() || count <= maximum
+               ? Verdict::Accept()
+               : Verdict::Refuse("there are {0} rows, needs {1} or fewer", count, maximum);
 }
 
-// Enough to use all of each cache line that a strided row touches, and more while the tile stays small.
+// A tile has enough rows to use all of each cache line that a strided row touches, and more while the tile stays small.
 int64_t TileRowsFor(const RowGeometry &rows, const CpuRowTiling &cpu)
 {
     constexpr int64_t kTileBytes = 16 * 1024;
@@ -110,7 +111,8 @@ int64_t TileForCpu(const RowCall &call, RowFamily family, const Target &target, 
     } else {
         cpu.split = SplitWalk(rows.starts, work + kRowOverheadBytes, target);
         cpu.prefetches = traffic <= static_cast<double>(target.localBytes) / 4;
-        cpu.streams = cpu.staged == 0 && ShouldStream(traffic * static_cast<double>(rows.count), target);
+        cpu.nonTemporalStores =
+            cpu.staged == 0 && ShouldUseNonTemporalStores(traffic * static_cast<double>(rows.count), target);
     }
 
     const int64_t tiles = cpu.staged == 0 ? 0 : tensors / 2;
@@ -139,8 +141,8 @@ int64_t PiecesFor(const RowGeometry &rows, RowFamily family)
 {
     if (family == RowFamily::ACROSS) {
         constexpr int64_t kBusyThreads = 1 << 17;
-        const auto most = static_cast<int64_t>(std::sqrt(static_cast<double>(rows.length)) / 4);
-        return std::max<int64_t>(std::min(kBusyThreads / rows.count, most), 1);
+        const auto maximum = static_cast<int64_t>(std::sqrt(static_cast<double>(rows.length)) / 4);
+        return std::max<int64_t>(std::min(kBusyThreads / rows.count, maximum), 1);
     }
     constexpr int64_t kMaxPieces = 512;
     return std::min(CeilDiv(rows.length, BlockCapacity(rows.width)), kMaxPieces);

@@ -25,14 +25,16 @@ struct RowCall {
     bool keepsFloats = false;        ///< On a CPU, the formula wants room for a float per element.
     const Mki::Dims *tile = nullptr; ///< The one that the call asks for, if any.
 
-    /// Of the rows of x and y that start on `axis`, which is valid. They span that axis alone, or also all later ones.
+    /// Describes the rows of x and y that start on `axis`, which is valid. They span that axis alone, or also all later
+    /// ones.
     static RowCall Along(const Mki::LaunchParam &launch, int64_t axis, bool spansLaterAxes);
 };
 
 /// Like `ResolveAxis`, but a tensor of rank 0 is one row.
 Mki::Result<size_t> ResolveRowAxis(int64_t axis, size_t rank);
 
-/// In order of preference. The batch decides only between families that give the same bits, or for `ACROSS`.
+/// The families are in order of preference. The batch decides only between families that give the same bits, or for
+/// `ACROSS`.
 enum class RowFamily : uint8_t {
     ACROSS, ///< Rows along an outer axis. Neighbouring lanes or GPU threads take neighbouring rows.
     SHORT,  ///< The same on a CPU, for rows that would leave much of a vector empty.
@@ -43,12 +45,12 @@ enum class RowFamily : uint8_t {
 struct CpuRowTiling {
     /// Sums are taken over pieces of this many elements and merged in pairs, whichever threads take them.
     static constexpr int64_t kPieceLength = 2048;
-    /// What the partial results of a piece may take.
+    /// The partial results of a piece take at most this many bytes.
     static constexpr int64_t kPartialBytes = 128;
     /// The rows of an interleaved tile are padded to a multiple of this, which every vector divides.
     static constexpr int64_t kLaneGroup = 16;
 
-    WorkSplit split = {};   ///< Of the rows, or of the pieces of each if `sharesRows`.
+    WorkSplit split = {};   ///< Tasks divide the rows, or the pieces of each if `sharesRows`.
     int64_t tileRows = 0;   ///< How many rows are staged at a time.
     int64_t tileBytes = 0;  ///< A task's scratch starts with a tile for each pair of operands that is staged,
     int64_t floatsAt = 0;   ///< then has the formula's floats, and with `sharesRows`
@@ -57,20 +59,20 @@ struct CpuRowTiling {
     uint8_t staged = 0;       ///< A bit for each operand that is copied to or from a tile.
     bool interleaves = false; ///< A tile holds the first elements of its rows, then the second ones, and so on.
     bool sharesRows = false;
-    bool prefetches = false; ///< The cache has room for the next row too.
-    bool streams = false;
+    bool prefetches = false; ///< L2 has room for the next row too.
+    bool nonTemporalStores = false;
 };
 MKI_FIELDS(CpuRowTiling, split, tileRows, tileBytes, floatsAt, partialsAt, taskBytes, staged, interleaves, sharesRows,
-           prefetches, streams);
+           prefetches, nonTemporalStores);
 
 struct GpuRowTiling {
     static constexpr int kHeldPackets = 4; ///< What a thread can keep in registers.
     static constexpr int kMaxBlock = 512;
 
     LaunchShape launch = {};
-    int32_t teamThreads = 0; ///< Those that share a piece: a power of two within a warp, or the whole block.
+    int32_t teamThreads = 0; ///< This many threads share a piece: a power of two within a warp, or the whole block.
     int32_t launches = 0;    ///< With several pieces, there is one for each reduction and one that writes.
-    int64_t pieces = 0;      ///< Of one row.
+    int64_t pieces = 0;      ///< This is for one row.
     int64_t pieceLength = 0;
     bool fitsRegisters = false; ///< Pieces are few enough whole packets. A launch must also find them aligned.
 };
@@ -96,17 +98,17 @@ void TileRows(const RowCall &call, RowFamily family, const Mki::Target &target, 
 /// The families of a row operation, whose calls `Describe` reads.
 template <RowCall (*Describe)(const Mki::LaunchParam &)> class RowFamilies {
 public:
-    /// For each float dtype, adds rows such as `<stem>F16Kernel` and `<stem>F16SplitKernel`.
-    static void AddRows(std::vector<Mki::KernelRow> &rows, std::string_view stem, int64_t variant,
-                        Mki::KernelFunction cpu, Mki::KernelFunction cuda)
+    /// For each float dtype, adds kernel entries such as `<stem>F16Kernel` and `<stem>F16SplitKernel`.
+    static void AddEntries(std::vector<Mki::KernelRow> &entries, std::string_view stem, int64_t variant,
+                           Mki::KernelFunction cpu, Mki::KernelFunction cuda)
     {
         for (const Mki::TensorDType dtype : Mki::kFloatDtypes) {
             const Mki::Signature signature = {.inputs = {dtype}, .variant = variant};
             const std::string name = Mki::StrCat(stem, Mki::KernelSuffix(dtype));
-            rows.push_back({name + "AcrossKernel", &kAcross, signature, cpu, cuda});
-            rows.push_back({name + "ShortKernel", &kShort, signature, cpu, nullptr});
-            rows.push_back({name + "SplitKernel", &kSplit, signature, cpu, cuda});
-            rows.push_back({name + "Kernel", &kWhole, signature, cpu, cuda});
+            entries.push_back({name + "AcrossKernel", &kAcross, signature, cpu, cuda});
+            entries.push_back({name + "ShortKernel", &kShort, signature, cpu, nullptr});
+            entries.push_back({name + "SplitKernel", &kSplit, signature, cpu, cuda});
+            entries.push_back({name + "Kernel", &kWhole, signature, cpu, cuda});
         }
     }
 

@@ -8,7 +8,6 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace AsdOps::SoftmaxOp::HWY_NAMESPACE {
-using namespace AsdOps::HWY_NAMESPACE;
 using namespace Rows::HWY_NAMESPACE;
 namespace {
 
@@ -34,7 +33,8 @@ struct Softmax {
         row.Write(ROW_Y, [=](auto at) HWY_ATTR { return hn::Mul(at.Kept(powers), scale); });
     }
 
-    // The maxima are counted apart, since their ones would swallow the small terms that make their own logarithm.
+    // The maxima are counted apart from the other terms. Each adds exactly 1, which would round away the small terms
+    // that log1p needs for the log-softmax of the largest element.
     template <class Row> static HWY_INLINE void WriteLogarithms(const Row &row, Floats max)
     {
         const auto *x = row[ROW_X];

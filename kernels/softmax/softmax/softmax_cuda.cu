@@ -11,7 +11,8 @@ struct Softmax {
     template <class Row> __device__ static void Run(Row &row, const Param &param)
     {
         const float max = row.Max([](float x) { return x; });
-        // The maxima are counted apart, since their ones would swallow the small terms that make their own logarithm.
+        // The maxima are counted apart from the other terms. Each adds exactly 1, which would round away the small
+        // terms that log1p needs for the log-softmax of the largest element.
         const auto [maxima, others] = row.Sums([=](float x, RowTotals &totals) {
             const float shifted = x - max;
             totals.first += shifted == 0 ? 1.0F : 0.0F;

@@ -13,7 +13,7 @@ struct ActivationTilingData {
 };
 MKI_FIELDS(ActivationTilingData, pointwise, upBytes);
 
-/// For `PointwiseFamilies`. A gated function has two inputs, which are views of the halves of x.
+/// `PointwiseFamilies` plans calls with this. A gated function has two inputs, which are views of the halves of x.
 struct ActivationPlanner {
     using Tiling = ActivationTilingData;
 

@@ -15,7 +15,7 @@ size_t AxisOf(const LaunchParam &launch)
 
 int64_t StrideOf(const LaunchParam &launch) { return launch.GetInDesc(X).Strides()[AxisOf(launch)]; }
 
-int64_t LeastPiece(bool isInner, const Target &target)
+int64_t MinPieceLength(bool isInner, const Target &target)
 {
     if (target.IsCpu()) {
         return 8192;
@@ -42,10 +42,11 @@ Status Tile(const LaunchParam &launch, KernelInfo &info, bool isInner, bool isSp
         tiling.firsts.push_back(param.reverse ? (lines.length - 1) * lines.steps[operand] : 0);
         lines.steps[operand] *= param.reverse ? -1 : 1;
     }
-    // Enough for one line to occupy the largest device.
-    const int64_t most = target.IsCpu() ? 256 : 4096;
-    tiling.pieces = isSplit || (isInner && target.IsCpu()) ? Pieces::Of(lines.length, LeastPiece(isInner, target), most)
-                                                           : Pieces::Whole(lines.length);
+    // These are enough pieces for one line to occupy the largest device.
+    const int64_t maximum = target.IsCpu() ? 256 : 4096;
+    tiling.pieces = isSplit || (isInner && target.IsCpu())
+                        ? Pieces::Of(lines.length, MinPieceLength(isInner, target), maximum)
+                        : Pieces::Whole(lines.length);
 
     const int64_t items = isSplit ? lines.count * tiling.pieces.count : lines.count;
     if (!lines.starts.tile.empty()) {
@@ -77,13 +78,13 @@ Verdict CheckSplitCumsum(const LaunchParam &launch)
 {
     const TensorDesc &x = launch.GetInDesc(X);
     const int64_t length = x.dims[AxisOf(launch)];
-    if (const int64_t least = 2 * LeastPiece(StrideOf(launch) == 1, launch.GetTarget()); length < least) {
-        return Verdict::Refuse("the axis has {0} elements, needs {1} or more", length, least);
+    if (const int64_t minimum = 2 * MinPieceLength(StrideOf(launch) == 1, launch.GetTarget()); length < minimum) {
+        return Verdict::Refuse("the axis has {0} elements, needs {1} or more", length, minimum);
     }
     if (!launch.GetTarget().IsCpu()) {
         return Verdict::Accept();
     }
-    // Splitting reads memory twice, which only idle threads pay for.
+    // Splitting reads memory twice, which pays only if threads would otherwise be idle.
     constexpr int64_t kMaxLines = 16;
     const int64_t lines = x.Numel() / length;
     return lines <= kMaxLines ? CheckInnerCumsum(launch)

@@ -17,8 +17,8 @@ enum Input : uint8_t { X };
 struct CumsumTilingData {
     static constexpr int64_t kTotalBytes = 16;
 
-    Lines lines = {};    ///< Of x and y. In reverse, the steps are negative.
-    Extents firsts = {}; ///< Of x and y: from the start of a line to the element that is taken first.
+    Lines lines = {};    ///< These are the lines of x and y. In reverse, the steps are negative.
+    Extents firsts = {}; ///< For x and y, this is the offset in a line of the element that is scanned first.
     bool exclusive = false;
     bool isInner = false;
     bool isSplit = false;

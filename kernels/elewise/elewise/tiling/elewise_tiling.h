@@ -10,11 +10,11 @@ enum Input : uint8_t { A, B, C };
 
 struct ElewiseTilingData {
     PointwiseTiling pointwise = {};
-    ValueCheck divisors = {}; ///< Of an integer division. Otherwise it has no elements.
+    ValueCheck divisors = {}; ///< This checks the divisors of an integer division. Otherwise it has no elements.
 };
 MKI_FIELDS(ElewiseTilingData, pointwise, divisors);
 
-/// For `PointwiseFamilies`.
+/// `PointwiseFamilies` plans calls with this.
 struct ElewisePlanner {
     using Tiling = ElewiseTilingData;
 

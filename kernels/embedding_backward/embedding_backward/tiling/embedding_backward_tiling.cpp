@@ -57,7 +57,7 @@ Status EmbeddingBackwardTiling(const LaunchParam &launch, KernelInfo &info)
     }
     const auto rowBytes = static_cast<double>(tiling.columns * width);
     tiling.split = SplitWork(tiling.rows + terms, rowBytes + 64, target);
-    tiling.streams = ShouldStream(static_cast<double>(tiling.split.items) * rowBytes, target);
+    tiling.nonTemporalStores = ShouldUseNonTemporalStores(static_cast<double>(tiling.split.items) * rowBytes, target);
     return {};
 }
 

@@ -16,7 +16,7 @@ struct EmbeddingBackwardTilingData {
     /// The keys that a GPU block sorts in shared memory, at most.
     static constexpr int64_t kSortedPerBlock = 4096;
 
-    int64_t rows = 0; ///< Of the table.
+    int64_t rows = 0; ///< The embedding table has this many rows.
     int64_t columns = 0;
     int64_t paddingRow = -1;
     bool scales = false;
@@ -32,14 +32,14 @@ struct EmbeddingBackwardTilingData {
 
     /// On a CPU, the items are the rows written and the terms read.
     WorkSplit split = {};
-    bool streams = false;
+    bool nonTemporalStores = false;
 
     LaunchShape sort = {};
     LaunchShape findStarts = {};
     PacketWalk sum = {};
 };
 MKI_FIELDS(EmbeddingBackwardTilingData, rows, columns, paddingRow, scales, gradRows, gradColumnStride, outRowStride,
-           outColumnStride, indices, termsAt, split, streams, sort, findStarts, sum);
+           outColumnStride, indices, termsAt, split, nonTemporalStores, sort, findStarts, sum);
 
 Mki::Status EmbeddingBackwardTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
 

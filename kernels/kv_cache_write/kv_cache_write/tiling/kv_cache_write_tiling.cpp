@@ -1,6 +1,5 @@
 #include "kernels/kv_cache_write/kv_cache_write/tiling/kv_cache_write_tiling.h"
 
-#include "kernels/common/lines.h"
 #include "kernels/common/scratch.h"
 
 namespace AsdOps::KvCacheWriteOp {
@@ -39,7 +38,7 @@ Status KvCacheWriteTiling(const LaunchParam &launch, KernelInfo &info)
         return {};
     }
     tiling.teams = Teams::For(tiling.tokens * heads, CeilDiv(headBytes, kPacketBytes), target);
-    // Up to this many, a look through the later slots is quicker than another launch.
+    // Up to this many tokens, searching the later slots is faster than another launch.
     constexpr int64_t kFewTokens = 256;
     if (tiling.tokens <= kFewTokens || heads == 0) {
         return {};

@@ -11,7 +11,7 @@ enum Input : uint8_t { K, V, K_CACHE, V_CACHE, SLOTS };
 
 /// k or v, and the cache that it goes to.
 struct CachedHeads {
-    int64_t count = 0; ///< Of a token, and 0 if there is nothing to write.
+    int64_t count = 0; ///< A token has this many heads, or 0 if there is nothing to write.
     int64_t size = 0;
     Extents fromStrides = {};
     Extents cacheStrides = {};
@@ -29,12 +29,12 @@ struct KvCacheWriteTilingData {
     CachedHeads k = {};
     CachedHeads v = {};
     ValueCheck slots = {};
-    WorkSplit split = {}; ///< Over the heads of k, then those of v.
+    WorkSplit split = {}; ///< Tasks divide the heads of k, then those of v.
     LaunchShape findLastTokens = {};
     Teams teams = {};
 
     MKI_HOST_DEVICE bool IsStored(int64_t slot) const { return slot >= 0 && slots.Allows(slot); }
-    /// Of the slot's first head.
+    /// Returns the offset of the slot's first head in the paged KV cache.
     MKI_HOST_DEVICE int64_t OffsetOf(int64_t slot, const CachedHeads &heads) const
     {
         return slot / pageSize * heads.cacheStrides[0] + slot % pageSize * heads.cacheStrides[1];

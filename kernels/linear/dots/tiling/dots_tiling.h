@@ -6,7 +6,7 @@
 
 namespace AsdOps::LinearOp {
 
-/// For a few rows over a weight that lies by rows (GEMV): each of those is read once.
+/// The tiling of a GEMV: x has a few rows, and each row of the row-major weight is read once.
 struct LinearDotsTilingData {
     static constexpr int64_t kMaxCpuRows = 16;
     static constexpr int kMaxGpuRows = 8;
@@ -15,8 +15,8 @@ struct LinearDotsTilingData {
     static constexpr int kThreads = 128;
 
     LinearShape shape = {};
-    int64_t widenedStride = 0; ///< Between the rows of x in a CPU's scratch, where they are float32.
-    WorkSplit split = {};      ///< Of the columns.
+    int64_t widenedStride = 0; ///< This is the row stride of the float32 copy of x in a CPU's scratch.
+    WorkSplit split = {};      ///< CPU tasks divide the columns.
     LaunchShape launch = {};   ///< A warp takes a sum.
 };
 MKI_FIELDS(LinearDotsTilingData, shape, widenedStride, split, launch);

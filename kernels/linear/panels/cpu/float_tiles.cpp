@@ -1,5 +1,6 @@
-// The register tiles for weights of floats. Each sum is added in order, so its bits do not depend on the tile.
-#include "kernels/linear/panels/cpu/tiles.h"
+// The micro-kernels for float weights. Each sum is added in order of K, so its bits do not depend on the register
+// block. This file is also compiled for AVX512-BF16.
+#include "kernels/linear/panels/cpu/micro_kernels.h"
 
 // Also compiled for the AVX-512 that multiplies bfloat16.
 #define MKI_EXTRA_TARGET HWY_AVX3_ZEN4
@@ -9,7 +10,7 @@
 #define HWY_TARGET_INCLUDE "kernels/linear/panels/cpu/float_tiles.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/linear/panels/cpu/tiles-inl.h"
+#include "kernels/linear/panels/cpu/micro_kernels-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace AsdOps::LinearOp::HWY_NAMESPACE {
@@ -19,7 +20,7 @@ using Mki::bf16_t;
 using Mki::fp16_t;
 using WordLanes = hn::RebindToUnsigned<FloatLanes>;
 
-// A step takes 4 bytes of a row of x, and what belongs to them of a line.
+// A step multiplies 4 bytes of a row of x by the matching weights of one cache line.
 template <class Held> struct WidenedTerms {
     using OfX = float;
     static constexpr int64_t kColumnBytes = PlaceInPanel<Held>(1, 0);
@@ -62,8 +63,9 @@ struct Bf16Pairs {
     }
 };
 
-template <class Terms> struct FloatTilesOf {
-    // Weights that have to be widened are shared by more rows. Otherwise a squarer tile loads less.
+template <class Terms> struct FloatMicroKernelsOf {
+    // Weights that have to be widened are shared by more rows, to spread that cost. Otherwise a squarer register block
+    // needs fewer loads.
     static constexpr bool kIsSquarer = kHasManyRegisters && std::is_same_v<Terms, WidenedTerms<float>>;
     static constexpr int64_t kTallRows = kHasManyRegisters && !kIsSquarer ? 12 : 6;
     static constexpr int64_t kTallVectors = kIsSquarer ? 4 : 2;
@@ -71,19 +73,19 @@ template <class Terms> struct FloatTilesOf {
     static constexpr int64_t kChunkBytesOfX = kChunk * sizeof(typename Terms::OfX);
     static constexpr int64_t kSteps = kChunkBytesOfX / 4;
 
-    static void LayOut(const RunOfX &run)
+    static void LayOut(const KBlockOfX &blockOfK)
     {
-        Mki::VisitDtype<Mki::kFloatDtypes>(run.dtype, [run]<class T>() HWY_ATTR {
-            for (int64_t chunk = 0; chunk < run.chunks; ++chunk) {
-                auto *to = reinterpret_cast<Terms::OfX *>(run.to + chunk * run.chunkStride);
+        Mki::VisitDtype<Mki::kFloatDtypes>(blockOfK.dtype, [blockOfK]<class T>() HWY_ATTR {
+            for (int64_t chunk = 0; chunk < blockOfK.chunks; ++chunk) {
+                auto *to = reinterpret_cast<Terms::OfX *>(blockOfK.to + chunk * blockOfK.chunkStride);
                 for (int64_t term = 0; term < kChunk; term += kFloatLanes) {
-                    StoreWholeLanes(LoadTerms<T>(run, chunk * kChunk + term), to + term);
+                    StoreWholeLanes(LoadTerms<T>(blockOfK, chunk * kChunk + term), to + term);
                 }
             }
         });
     }
 
-    template <int64_t Rows, int64_t Vectors> static void Multiply(const Tile &tile)
+    template <int64_t Rows, int64_t Vectors> static void Multiply(const PanelKernelArgs &args)
     {
         const FloatLanes d;
         FloatVector sums[Rows * Vectors];
@@ -91,15 +93,15 @@ template <class Terms> struct FloatTilesOf {
         for (FloatVector &sum : sums) {
             sum = hn::Zero(d);
         }
-        const auto vectors = VectorsIn<Vectors>(tile.weights, tile, Terms::kColumnBytes);
-        Lookahead<Vectors, kSteps / Terms::kStepsPerLine, Rows * kChunkBytesOfX> lookahead(tile);
+        const auto vectors = VectorsIn<Vectors>(args.weights, args, Terms::kColumnBytes);
+        PanelPrefetcher<Vectors, kSteps / Terms::kStepsPerLine, Rows * kChunkBytesOfX> prefetcher(args);
         int64_t line = 0;
-        const auto *x = reinterpret_cast<const float *>(tile.x);
-        for (const float *end = x + tile.chunks * Rows * kSteps; x != end; x += (Rows - 1) * kSteps) {
-            lookahead.AtChunk(vectors);
+        const auto *x = reinterpret_cast<const float *>(args.x);
+        for (const float *end = x + args.chunks * Rows * kSteps; x != end; x += (Rows - 1) * kSteps) {
+            prefetcher.AtChunk(vectors);
 #pragma GCC unroll 1
             for (const float *stop = x + kSteps; x != stop; line += kLineBytes) {
-                lookahead.AtLine(vectors, line);
+                prefetcher.AtLine(vectors, line);
 #pragma GCC unroll 2
                 for (int64_t step = 0; step < Terms::kStepsPerLine; ++step, ++x) {
                     FloatVector weights[Vectors];
@@ -115,7 +117,7 @@ template <class Terms> struct FloatTilesOf {
                 }
             }
         }
-        float *to = tile.sums;
+        float *to = args.sums;
 #pragma GCC unroll 24
         for (int64_t i = 0; i < Rows * Vectors; ++i) {
             hn::Store(sums[i], d, to + i * kFloatLanes);
@@ -123,17 +125,18 @@ template <class Terms> struct FloatTilesOf {
     }
 };
 
-const TileSet *FindFloatTiles(Mki::TensorDType weight, [[maybe_unused]] Mki::TensorDType x, RegisterTile size)
+const MicroKernelSet *FindFloatMicroKernels(Mki::TensorDType weight, [[maybe_unused]] Mki::TensorDType x,
+                                            RegisterBlock size)
 {
 #if HWY_ARCH_X86 && HWY_NATIVE_DOT_BF16
     if (weight == Mki::TENSOR_DTYPE_BF16 && x == Mki::TENSOR_DTYPE_BF16) {
-        return TileSetOf<FloatTilesOf<Bf16Pairs>>(size);
+        return MicroKernelSetOf<FloatMicroKernelsOf<Bf16Pairs>>(size);
     }
 #endif
     switch (weight) {
-    case Mki::TENSOR_DTYPE_FLOAT16: return TileSetOf<FloatTilesOf<WidenedTerms<fp16_t>>>(size);
-    case Mki::TENSOR_DTYPE_BF16: return TileSetOf<FloatTilesOf<WidenedTerms<bf16_t>>>(size);
-    default: return TileSetOf<FloatTilesOf<WidenedTerms<float>>>(size);
+    case Mki::TENSOR_DTYPE_FLOAT16: return MicroKernelSetOf<FloatMicroKernelsOf<WidenedTerms<fp16_t>>>(size);
+    case Mki::TENSOR_DTYPE_BF16: return MicroKernelSetOf<FloatMicroKernelsOf<WidenedTerms<bf16_t>>>(size);
+    default: return MicroKernelSetOf<FloatMicroKernelsOf<WidenedTerms<float>>>(size);
     }
 }
 
@@ -144,11 +147,11 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace AsdOps::LinearOp {
 
-HWY_EXPORT(FindFloatTiles);
+HWY_EXPORT(FindFloatMicroKernels);
 
-const TileSet &FloatTiles(Mki::TensorDType weight, Mki::TensorDType x, RegisterTile size)
+const MicroKernelSet &FloatMicroKernels(Mki::TensorDType weight, Mki::TensorDType x, RegisterBlock size)
 {
-    return *HWY_DYNAMIC_DISPATCH(FindFloatTiles)(weight, x, size);
+    return *HWY_DYNAMIC_DISPATCH(FindFloatMicroKernels)(weight, x, size);
 }
 
 } // namespace AsdOps::LinearOp

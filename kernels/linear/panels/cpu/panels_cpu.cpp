@@ -1,4 +1,18 @@
-// The walk over the panels: for each block and run, every tile of columns by every strip of rows.
+// Linear's panel GEMM on a CPU. A panel is 16 rows of the weight, which are 16 columns of y.
+//
+//     lay out x by K block, in strips of rows; for a quantised weight, quantise each chunk of 32 terms to int8
+//     for each cache block of a task's rows and columns, and each K block:
+//         for each register block's panels, which are packed here if the weight came unpacked:
+//             for each strip of x:
+//                 micro-kernel: sums = strip × panels, while the next panels are prefetched
+//                 add the sums to those of earlier K blocks
+//                 after the last K block: add the bias, and round into y
+//
+// The quantised micro-kernel does this for each chunk:
+//
+//     dot = −zeroPoint · Σ xCode      (zero-point compensation, computed when x is laid out)
+//     dot += Σ xCode · weightCode     (exact, in int32)
+//     sums += dot · xScale · weightScale
 #include <algorithm>
 
 #include "kernels/linear/linear_kernels.h"
@@ -54,7 +68,7 @@ public:
     {
         for (Place place = {firstRow_, firstColumn_, 0, firstColumn_}; place.firstRow < endRow_;) {
             const Place next = After(place);
-            MultiplyStrips(place, call_.tiling.isPacked ? PackedTile(place, next) : PackTile(place));
+            MultiplyStrips(place, call_.tiling.isPacked ? LocatePanels(place, next) : PackWeights(place));
             place = next;
         }
     }
@@ -63,18 +77,18 @@ private:
     struct Place {
         int64_t firstRow;    // of the block
         int64_t firstColumn; // of the block
-        int64_t run;
-        int64_t column; // of the tile
+        int64_t blockOfK;
+        int64_t column; // of the register block
     };
 
     Place After(Place place) const
     {
         const int64_t nextBlock = place.firstColumn + walk_.blockColumns;
-        if (place.column + call_.tiles.columns < std::min(nextBlock, endColumn_)) {
-            return {place.firstRow, place.firstColumn, place.run, place.column + call_.tiles.columns};
+        if (place.column + call_.microKernels.columns < std::min(nextBlock, endColumn_)) {
+            return {place.firstRow, place.firstColumn, place.blockOfK, place.column + call_.microKernels.columns};
         }
-        if (place.run + 1 < walk_.runs) {
-            return {place.firstRow, place.firstColumn, place.run + 1, place.firstColumn};
+        if (place.blockOfK + 1 < walk_.blocksOfK) {
+            return {place.firstRow, place.firstColumn, place.blockOfK + 1, place.firstColumn};
         }
         if (nextBlock < endColumn_) {
             return {place.firstRow, nextBlock, 0, nextBlock};
@@ -82,38 +96,38 @@ private:
         return {place.firstRow + walk_.blockRows, firstColumn_, 0, firstColumn_};
     }
 
-    Tile PackedTile(Place place, Place next) const
+    PanelKernelArgs LocatePanels(Place place, Place next) const
     {
         const int64_t chunksPerGroup = std::max<int64_t>(layout_.chunksPerGroup, 1);
-        const int64_t chunk = call_.FirstChunk(place.run);
-        const int64_t nextChunk = call_.FirstChunk(next.run);
+        const int64_t chunk = call_.FirstChunk(place.blockOfK);
+        const int64_t nextChunk = call_.FirstChunk(next.blockOfK);
         const int64_t toNextPanel =
             (next.column / PackedLayout::kPanelColumns - place.column / PackedLayout::kPanelColumns) *
             layout_.panelBytes;
-        Tile tile = {.weights = call_.operands.weight + chunk * layout_.chunkBytes,
-                     .panelBytes = layout_.panelBytes,
-                     .column = place.column,
-                     .lastColumn = endColumn_ - 1,
-                     .prefetchOffset = toNextPanel + (nextChunk - chunk) * layout_.chunkBytes};
+        PanelKernelArgs args = {.weights = call_.operands.weight + chunk * layout_.chunkBytes,
+                                .panelBytes = layout_.panelBytes,
+                                .column = place.column,
+                                .lastColumn = endColumn_ - 1,
+                                .prefetchOffset = toNextPanel + (nextChunk - chunk) * layout_.chunkBytes};
         if (layout_.chunksPerGroup != 0) {
             const int64_t scales = PlaceOfScale(layout_, 0, chunk / chunksPerGroup);
-            tile.scales = call_.operands.weight + scales;
-            tile.scalePrefetchOffset = toNextPanel + PlaceOfScale(layout_, 0, nextChunk / chunksPerGroup) - scales;
-            tile.chunksPerGroup = chunksPerGroup;
-            tile.chunksOfFirstGroup = chunksPerGroup - chunk % chunksPerGroup;
+            args.scales = call_.operands.weight + scales;
+            args.scalePrefetchOffset = toNextPanel + PlaceOfScale(layout_, 0, nextChunk / chunksPerGroup) - scales;
+            args.chunksPerGroup = chunksPerGroup;
+            args.chunksOfFirstGroup = chunksPerGroup - chunk % chunksPerGroup;
         }
-        return tile;
+        return args;
     }
 
-    // A weight that came unpacked becomes float32 panels, one tile's run at a time.
-    Tile PackTile(Place place) const
+    // A weight that came unpacked is packed into float32 panels here, one K block of one register block at a time.
+    PanelKernelArgs PackWeights(Place place) const
     {
         constexpr int64_t kPanelColumns = PackedLayout::kPanelColumns;
         const LinearShape &shape = call_.tiling.shape;
-        const int64_t firstTerm = call_.FirstChunk(place.run) * PackedLayout::kFloatChunk;
-        const int64_t padded = call_.Chunks(place.run) * PackedLayout::kFloatChunk;
+        const int64_t firstTerm = call_.FirstChunk(place.blockOfK) * PackedLayout::kFloatChunk;
+        const int64_t padded = call_.Chunks(place.blockOfK) * PackedLayout::kFloatChunk;
         const int64_t terms = std::min(padded, shape.depth - firstTerm);
-        const int64_t columns = std::min(call_.tiles.columns, endColumn_ - place.column);
+        const int64_t columns = std::min(call_.microKernels.columns, endColumn_ - place.column);
         Mki::VisitDtype<Mki::kFloatDtypes>(call_.operands.weightDtype, [&]<class T>() {
             const MatrixView<const T> weight = {reinterpret_cast<const T *>(call_.operands.weight), shape.weight};
             for (int64_t column = 0; column < columns && terms != 0; column += kPanelColumns) {
@@ -126,30 +140,33 @@ private:
         return {.weights = packing_, .panelBytes = padded * PackedLayout::kLineBytes, .lastColumn = columns - 1};
     }
 
-    void MultiplyStrips(Place place, Tile tile)
+    void MultiplyStrips(Place place, PanelKernelArgs args)
     {
-        const TileSet &tiles = call_.tiles;
+        const MicroKernelSet &microKernels = call_.microKernels;
         const int64_t endRow = std::min(place.firstRow + walk_.blockRows, endRow_);
-        const Run run = {place.run, place.run + 1 == walk_.runs};
-        const int64_t keptPerRow = KeptPerSum(walk_.runs * kTermsPerRun) * tiles.columns;
+        const KBlock blockOfK = {place.blockOfK, place.blockOfK + 1 == walk_.blocksOfK};
+        const int64_t keptPerRow = KeptPerSum(walk_.blocksOfK * kTermsPerKBlock) * microKernels.columns;
         float *kept = reinterpret_cast<float *>(packing_ + walk_.packingBytes) +
-                      (place.column - place.firstColumn) / tiles.columns * walk_.blockRows * keptPerRow;
-        tile.chunks = call_.Chunks(place.run);
-        tile.sums = sums_;
-        // Each strip fetches its share of the next tile's weights. All at once, they would stall the first one.
-        const bool fetches = walk_.tile == CpuPanelWalk::kTall && call_.tiling.isPacked;
-        tile.prefetchStep = fetches ? CeilDiv(layout_.chunkBytes, CeilDiv(endRow - place.firstRow, tiles.rows)) : 0;
-        for (int64_t row = place.firstRow; row < endRow; row += tiles.rows, kept += tiles.rows * keptPerRow) {
+                      (place.column - place.firstColumn) / microKernels.columns * walk_.blockRows * keptPerRow;
+        args.chunks = call_.Chunks(place.blockOfK);
+        args.sums = sums_;
+        // Each strip prefetches its share of the next register block's weights. Prefetching all at once would stall the
+        // first strip.
+        const bool prefetches = walk_.registerBlock == CpuPanelWalk::kTall && call_.tiling.isPacked;
+        args.prefetchStep =
+            prefetches ? CeilDiv(layout_.chunkBytes, CeilDiv(endRow - place.firstRow, microKernels.rows)) : 0;
+        for (int64_t row = place.firstRow; row < endRow;
+             row += microKernels.rows, kept += microKernels.rows * keptPerRow) {
             const int64_t rows = call_.StripRows(row);
-            tile.x = call_.Strip(place.run, row);
-            tiles.multiply[rows / 2](tile);
-            tile.prefetchOffset += tile.prefetchStep * tile.chunks;
-            MergeRun(run, sums_, kept, rows * tiles.columns);
-            if (run.isLast) {
-                const Sums sums = {sums_,        tiles.columns,
+            args.x = call_.Strip(place.blockOfK, row);
+            microKernels.multiply[rows / 2](args);
+            args.prefetchOffset += args.prefetchStep * args.chunks;
+            MergeKBlock(blockOfK, sums_, kept, rows * microKernels.columns);
+            if (blockOfK.isLast) {
+                const Sums sums = {sums_,        microKernels.columns,
                                    row,          std::min(rows, call_.tiling.shape.rows - row),
-                                   place.column, std::min(tiles.columns, endColumn_ - place.column)};
-                if (layout_.chunksPerGroup != 0 && !AreFinite(sums_, rows * tiles.columns)) [[unlikely]] {
+                                   place.column, std::min(microKernels.columns, endColumn_ - place.column)};
+                if (layout_.chunksPerGroup != 0 && !AreFinite(sums_, rows * microKernels.columns)) [[unlikely]] {
                     RescueSums(call_, sums);
                 }
                 StoreSums(call_.tiling.shape, call_.operands, sums);
@@ -181,29 +198,29 @@ namespace {
 void LayOutRow(const PanelCall &call, int64_t row)
 {
     const LinearShape &shape = call.tiling.shape;
-    const TileSet &tiles = call.tiles;
-    const int64_t inStrip = row % tiles.rows;
+    const MicroKernelSet &microKernels = call.microKernels;
+    const int64_t inStrip = row % microKernels.rows;
     const int64_t elementBytes = Mki::ElementSize(call.operands.xDtype);
     const int64_t offset = shape.xRows.Offset(std::min(row, shape.rows - 1)); // padding repeats the last row
-    for (int64_t run = 0; run < call.tiling.cpu.runs; ++run) {
-        const int64_t term = call.FirstChunk(run) * tiles.termsPerChunk;
-        tiles.layOut(
+    for (int64_t blockOfK = 0; blockOfK < call.tiling.cpu.blocksOfK; ++blockOfK) {
+        const int64_t term = call.FirstChunk(blockOfK) * microKernels.termsPerChunk;
+        microKernels.layOut(
             {.from = static_cast<const std::byte *>(call.operands.x) + (offset + term * shape.xStride) * elementBytes,
              .dtype = call.operands.xDtype,
              .stride = shape.xStride,
              .terms = shape.depth - term,
-             .chunks = call.Chunks(run),
-             .to = call.Strip(run, row - inStrip) + inStrip * tiles.chunkBytesOfX,
-             .chunkStride = call.StripRows(row - inStrip) * tiles.chunkBytesOfX});
+             .chunks = call.Chunks(blockOfK),
+             .to = call.Strip(blockOfK, row - inStrip) + inStrip * microKernels.chunkBytesOfX,
+             .chunkStride = call.StripRows(row - inStrip) * microKernels.chunkBytesOfX});
     }
 }
 
-const TileSet &TilesFor(const Mki::TensorDesc &weight, Mki::TensorDType x, RegisterTile size)
+const MicroKernelSet &MicroKernelsFor(const Mki::TensorDesc &weight, Mki::TensorDType x, RegisterBlock size)
 {
     if (weight.IsQuantised()) {
-        return QuantisedTiles(weight.format, size);
+        return QuantisedMicroKernels(weight.format, size);
     }
-    return FloatTiles(weight.IsPacked() ? weight.dtype : Mki::TENSOR_DTYPE_FLOAT, x, size);
+    return FloatMicroKernels(weight.IsPacked() ? weight.dtype : Mki::TENSOR_DTYPE_FLOAT, x, size);
 }
 
 } // namespace
@@ -236,8 +253,9 @@ Mki::Status LinearPanelsOnCpu(const Mki::KernelArgs &args)
         return {};
     }
     const auto operands = LinearOperands::Of(args);
-    const PanelCall call = {tiling, TilesFor(args.launch.GetInDesc(WEIGHT), operands.xDtype, tiling.cpu.tile), operands,
-                            ScratchPart(args), args.launch.GetInDesc(WEIGHT).format};
+    const PanelCall call = {tiling,
+                            MicroKernelsFor(args.launch.GetInDesc(WEIGHT), operands.xDtype, tiling.cpu.registerBlock),
+                            operands, ScratchPart(args), args.launch.GetInDesc(WEIGHT).format};
     ForEachRange(args, tiling.cpu.layOut, [&](int64_t begin, int64_t end) {
         for (int64_t row = begin; row < end && tiling.shape.depth != 0; ++row) {
             LayOutRow(call, row);

@@ -1,7 +1,8 @@
-// The register tiles for quantised weights. A chunk is added exactly, in integers, and then scaled.
+// The micro-kernels for quantised weights. x is quantised to int8 in chunks of 32 terms. A chunk's dot product is exact
+// in int32, and is then scaled; panels_cpu.cpp has the pseudocode. This file is also compiled for AVX512-VNNI.
 #include <cstring>
 
-#include "kernels/linear/panels/cpu/tiles.h"
+#include "kernels/linear/panels/cpu/micro_kernels.h"
 
 // Also compiled for the AVX-512 that has dot products of bytes.
 #define MKI_EXTRA_TARGET HWY_AVX3_DL
@@ -11,7 +12,7 @@
 #define HWY_TARGET_INCLUDE "kernels/linear/panels/cpu/quantised_tiles.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/linear/panels/cpu/tiles-inl.h"
+#include "kernels/linear/panels/cpu/micro_kernels-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace AsdOps::LinearOp::HWY_NAMESPACE {
@@ -24,29 +25,29 @@ using CodeLanes = hn::Repartition<uint8_t, FloatLanes>;
 
 constexpr int64_t kQuads = Mki::PackedLayout::kQuantisedChunk / 4;
 
-// In a loop, GCC keeps two copies of each dot product, and spills them.
+// The loop is unrolled, because GCC otherwise keeps two copies of each accumulator and spills them.
 constexpr int kUnrolledLines = HWY_TARGET <= HWY_AVX3_DL ? kQuads : 1;
 
 struct ChunkOfX {
-    int32_t quads[kQuads]; // of signed bytes
-    int32_t start;         // of a sum: it takes away what the codes' zero adds
+    int32_t quads[kQuads]; // each holds four int8 values
+    int32_t compensation;  // zero-point compensation, −zeroPoint · Σ x, from which a dot product starts
     float scale;
 };
 
-template <class T> HWY_INLINE void Quantise(const RunOfX &run, int64_t first, int zero, ChunkOfX &to)
+template <class T> HWY_INLINE void Quantise(const KBlockOfX &blockOfK, int64_t first, int zeroPoint, ChunkOfX &to)
 {
     constexpr int64_t kVectors = 4 * kQuads / kFloatLanes;
     const FloatLanes d;
     const IntLanes ints;
     FloatVector values[kVectors];
-    Ints largest = hn::Zero(ints); // as bits, in which NaN is above everything
+    Ints largest = hn::Zero(ints); // compared as integers, so that NaN is the largest
 #pragma GCC unroll 8
     for (int64_t i = 0; i < kVectors; ++i) {
-        values[i] = LoadTerms<T>(run, first + i * kFloatLanes);
+        values[i] = LoadTerms<T>(blockOfK, first + i * kFloatLanes);
         largest = hn::Max(largest, hn::BitCast(ints, hn::Abs(values[i])));
     }
     const auto magnitude = std::bit_cast<float>(hn::ReduceMax(ints, largest));
-    const float scale = std::max(magnitude * (1.0F / Int8::kMax), Int8::kLeastScale);
+    const float scale = std::max(magnitude * (1.0F / Int8::kMax), Int8::kMinScale);
     const FloatVector inverse = hn::Set(d, 1 / scale);
     Ints total = hn::Zero(ints);
 #pragma GCC unroll 8
@@ -56,26 +57,27 @@ template <class T> HWY_INLINE void Quantise(const RunOfX &run, int64_t first, in
         hn::StoreU(hn::DemoteTo(bytes, steps), bytes, reinterpret_cast<int8_t *>(to.quads) + i * kFloatLanes);
         total = hn::Add(total, steps);
     }
-    to.start = hn::GetLane(hn::Mul(hn::SumOfLanes(ints, total), hn::Set(ints, -zero)));
+    to.compensation = hn::GetLane(hn::Mul(hn::SumOfLanes(ints, total), hn::Set(ints, -zeroPoint)));
     to.scale = scale + magnitude * 0; // NaN for an infinity
 }
 
-template <class Held> struct QuantisedTilesOf {
-    // Without dot products, the instructions that stand in for them need registers too.
+template <class Held> struct QuantisedMicroKernelsOf {
+    // Without dot-product instructions, their emulation needs registers too, so the register block has fewer rows.
     static constexpr int64_t kTallRows = kHasManyRegisters ? 12 : 4;
     static constexpr int64_t kTallVectors = 2;
     static constexpr int64_t kChunk = kTermsPerChunk<Held>;
     static constexpr int64_t kChunkBytesOfX = sizeof(ChunkOfX);
     static constexpr int64_t kQuadsPerLine = kTermsPerLine<Held> / 4;
-    // With no dot products, x86 can still add a chunk of 4-bit codes in 16 bits, where it reaches 16 × 15 × 127.
+    // Without VNNI, x86 can still add up a chunk of 4-bit codes in 16-bit lanes, since a lane reaches at most 16 × 15 ×
+    // 127.
     static constexpr bool kAddsInHalves = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3_DL &&Held::kBits == 4;
 
-    static void LayOut(const RunOfX &run)
+    static void LayOut(const KBlockOfX &blockOfK)
     {
-        Mki::VisitDtype<Mki::kFloatDtypes>(run.dtype, [run]<class T>() HWY_ATTR {
-            for (int64_t chunk = 0; chunk < run.chunks; ++chunk) {
-                Quantise<T>(run, chunk * kChunk, Held::kZero,
-                            *reinterpret_cast<ChunkOfX *>(run.to + chunk * run.chunkStride));
+        Mki::VisitDtype<Mki::kFloatDtypes>(blockOfK.dtype, [blockOfK]<class T>() HWY_ATTR {
+            for (int64_t chunk = 0; chunk < blockOfK.chunks; ++chunk) {
+                Quantise<T>(blockOfK, chunk * kChunk, Held::kZeroPoint,
+                            *reinterpret_cast<ChunkOfX *>(blockOfK.to + chunk * blockOfK.chunkStride));
             }
         });
     }
@@ -108,7 +110,7 @@ template <class Held> struct QuantisedTilesOf {
         if constexpr (kAddsInHalves) {
             const IntLanes d;
             const Ints whole = hn::WidenMulPairwiseAdd(d, hn::BitCast(HalfLanes(), dot), hn::Set(HalfLanes(), 1));
-            return hn::Add(whole, hn::Set(d, x.start));
+            return hn::Add(whole, hn::Set(d, x.compensation));
         } else {
             return dot;
         }
@@ -136,33 +138,33 @@ template <class Held> struct QuantisedTilesOf {
         }
     }
 
-    // The integers take all the registers, so the sums stay in the L1 cache.
-    template <int64_t Rows, int64_t Vectors> static void Multiply(const Tile &tile)
+    // The int32 accumulators take all the registers, so the float sums stay in L1.
+    template <int64_t Rows, int64_t Vectors> static void Multiply(const PanelKernelArgs &args)
     {
         constexpr int64_t kScaleBytes = Mki::PackedLayout::kScaleBytes;
         const FloatLanes d;
-        float *const sums = tile.sums;
+        float *const sums = args.sums;
         std::fill_n(sums, Rows * Vectors * kFloatLanes, 0.0F);
-        const auto vectors = VectorsIn<Vectors>(tile.weights, tile, 4);
-        const auto scales = VectorsIn<Vectors>(tile.scales, tile, kScaleBytes);
-        Lookahead<Vectors, kQuads / kQuadsPerLine, Rows * kChunkBytesOfX> lookahead(tile);
+        const auto vectors = VectorsIn<Vectors>(args.weights, args, 4);
+        const auto scales = VectorsIn<Vectors>(args.scales, args, kScaleBytes);
+        PanelPrefetcher<Vectors, kQuads / kQuadsPerLine, Rows * kChunkBytesOfX> prefetcher(args);
         int64_t line = 0;
         int64_t group = 0; // in bytes
-        int64_t chunksLeft = tile.chunksOfFirstGroup;
-        const auto *x = reinterpret_cast<const ChunkOfX *>(tile.x);
-        for (const ChunkOfX *end = x + tile.chunks * Rows; x != end; x += Rows) {
+        int64_t chunksLeft = args.chunksOfFirstGroup;
+        const auto *x = reinterpret_cast<const ChunkOfX *>(args.x);
+        for (const ChunkOfX *end = x + args.chunks * Rows; x != end; x += Rows) {
             Ints dots[Rows * Vectors];
 #pragma GCC unroll 24
             for (int64_t i = 0; i < Rows * Vectors; ++i) {
-                dots[i] = hn::Set(IntLanes(), kAddsInHalves ? 0 : x[i / Vectors].start);
+                dots[i] = hn::Set(IntLanes(), kAddsInHalves ? 0 : x[i / Vectors].compensation);
             }
-            lookahead.AtChunk(vectors);
+            prefetcher.AtChunk(vectors);
 #pragma GCC unroll kUnrolledLines
             for (int64_t quad = 0; quad < kQuads; quad += kQuadsPerLine, line += kLineBytes) {
-                lookahead.AtLine(vectors, line);
+                prefetcher.AtLine(vectors, line);
                 AddLine<Rows>(x, quad, vectors, line, dots);
             }
-            decltype(lookahead)::template Fetch<Cache::SECOND>(scales, group + tile.scalePrefetchOffset);
+            decltype(prefetcher)::template Fetch<Cache::L2>(scales, group + args.scalePrefetchOffset);
             FloatVector ofWeights[Vectors];
 #pragma GCC unroll 8
             for (int64_t i = 0; i < Vectors; ++i) {
@@ -176,18 +178,18 @@ template <class Held> struct QuantisedTilesOf {
                 hn::Store(hn::MulAdd(scaled, ofWeights[i % Vectors], hn::Load(d, sum)), d, sum);
             }
             if (--chunksLeft == 0) {
-                chunksLeft = tile.chunksPerGroup;
+                chunksLeft = args.chunksPerGroup;
                 group += Mki::PackedLayout::kPanelColumns * kScaleBytes;
             }
         }
     }
 };
 
-const TileSet *FindQuantisedTiles(Mki::TensorFormat weight, RegisterTile size)
+const MicroKernelSet *FindQuantisedMicroKernels(Mki::TensorFormat weight, RegisterBlock size)
 {
-    const TileSet *tiles = nullptr;
-    VisitQuantised(weight, [&]<class Held>() { tiles = TileSetOf<QuantisedTilesOf<Held>>(size); });
-    return tiles;
+    const MicroKernelSet *microKernels = nullptr;
+    VisitQuantised(weight, [&]<class Held>() { microKernels = MicroKernelSetOf<QuantisedMicroKernelsOf<Held>>(size); });
+    return microKernels;
 }
 
 } // namespace
@@ -197,11 +199,11 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace AsdOps::LinearOp {
 
-HWY_EXPORT(FindQuantisedTiles);
+HWY_EXPORT(FindQuantisedMicroKernels);
 
-const TileSet &QuantisedTiles(Mki::TensorFormat weight, RegisterTile size)
+const MicroKernelSet &QuantisedMicroKernels(Mki::TensorFormat weight, RegisterBlock size)
 {
-    return *HWY_DYNAMIC_DISPATCH(FindQuantisedTiles)(weight, size);
+    return *HWY_DYNAMIC_DISPATCH(FindQuantisedMicroKernels)(weight, size);
 }
 
 } // namespace AsdOps::LinearOp

@@ -17,27 +17,28 @@ WorkSplit CutInto(int64_t items, int64_t tasks, int64_t multiple)
     return {items, CeilDiv(items, itemsPerTask), itemsPerTask};
 }
 
-// Whether a tile reads its weights as float32.
+// Whether the micro-kernel reads its weights as float32.
 bool ReadsFloat32(const PanelsTiling &tiling)
 {
     return !tiling.isPacked || tiling.layout.chunkBytes == PackedLayout::kFloatChunk * PackedLayout::kLineBytes;
 }
 
-void CutIntoRuns(const PanelsTiling &tiling, Walk &walk)
+void CutIntoKBlocks(const PanelsTiling &tiling, Walk &walk)
 {
-    // A tall tile's run stays in the L1 cache. A quantised chunk is added exactly, so it counts as one term.
+    // A K block of a tall register block must stay in L1. A quantised chunk is added exactly, so for rounding errors it
+    // counts as one term.
     const PackedLayout &layout = tiling.layout;
-    const int64_t ofFloats = kTermsPerRun / PackedLayout::kFloatChunk / (ReadsFloat32(tiling) ? 2 : 1);
-    const int64_t most = layout.chunksPerGroup != 0 ? 32 : ofFloats;
+    const int64_t ofFloats = kTermsPerKBlock / PackedLayout::kFloatChunk / (ReadsFloat32(tiling) ? 2 : 1);
+    const int64_t maximum = layout.chunksPerGroup != 0 ? 32 : ofFloats;
     const int64_t chunks = std::max<int64_t>(layout.chunks, 1);
-    walk.chunksPerRun = CeilDiv(chunks, CeilDiv(chunks, most));
-    walk.runs = CeilDiv(chunks, walk.chunksPerRun);
+    walk.chunksPerKBlock = CeilDiv(chunks, CeilDiv(chunks, maximum));
+    walk.blocksOfK = CeilDiv(chunks, walk.chunksPerKBlock);
 }
 
-// What a task's columns are a multiple of.
+// A task's columns are a multiple of this.
 int64_t ColumnUnit(const PanelsTiling &tiling, const Walk &walk)
 {
-    const int64_t panelsTogether = walk.tile != Walk::kTall ? 1 : ReadsFloat32(tiling) ? 4 : 2;
+    const int64_t panelsTogether = walk.registerBlock != Walk::kTall ? 1 : ReadsFloat32(tiling) ? 4 : 2;
     return panelsTogether * PackedLayout::kPanelColumns;
 }
 
@@ -52,17 +53,17 @@ bool TakeTile(const LaunchParam &launch, const PanelsTiling &tiling, Walk &walk,
         info.SetTileNote("its rows are not one axis of the output");
         return false;
     }
-    const int64_t most = kMaxTilesPerWorker * launch.GetTarget().workers;
-    const auto cut = [](int64_t items, int64_t asked, int64_t mostTasks, int64_t multiple) {
-        const int64_t itemsPerTask = RoundUp(std::max(asked, CeilDiv(items, mostTasks)), multiple);
+    const int64_t maximum = kMaxTilesPerWorker * launch.GetTarget().workers;
+    const auto cut = [](int64_t items, int64_t asked, int64_t maxTasks, int64_t multiple) {
+        const int64_t itemsPerTask = RoundUp(std::max(asked, CeilDiv(items, maxTasks)), multiple);
         return WorkSplit{items, CeilDiv(items, itemsPerTask), itemsPerTask};
     };
-    walk.rows = cut(walk.paddedRows, tile[last - 1], most, Walk::kTall.rows);
-    walk.columns = cut(tiling.shape.columns, tile[last], most / walk.rows.tasks, ColumnUnit(tiling, walk));
+    walk.rows = cut(walk.paddedRows, tile[last - 1], maximum, Walk::kTall.rows);
+    walk.columns = cut(tiling.shape.columns, tile[last], maximum / walk.rows.tasks, ColumnUnit(tiling, walk));
     tile[last - 1] = walk.rows.itemsPerTask;
     tile[last] = walk.columns.itemsPerTask;
     info.SetTile(ClampTile(tile, dims));
-    info.SetTileNote("a tile is made of whole register tiles, and a thread has at most 16");
+    info.SetTileNote("a tile is made of whole register blocks, and a thread has at most 16");
     return true;
 }
 
@@ -78,9 +79,9 @@ void ShareOut(const PanelsTiling &tiling, const Target &target, Walk &walk)
         SplitWork(target.workers, bytesPerPanel * static_cast<double>(tiling.layout.panels) / target.workers, target)
             .tasks;
     double best = 0;
-    // For each number of column tasks, the most row tasks that go with it.
-    for (int64_t least = 1, rowTasks = 1; least <= tasks; least = rowTasks + 1) {
-        rowTasks = tasks / (tasks / least);
+    // For each number of column tasks, this tries the most row tasks that go with it.
+    for (int64_t minimum = 1, rowTasks = 1; minimum <= tasks; minimum = rowTasks + 1) {
+        rowTasks = tasks / (tasks / minimum);
         const WorkSplit rows = CutInto(walk.paddedRows, rowTasks, Walk::kTall.rows);
         const WorkSplit columns = CutInto(tiling.shape.columns, tasks / rowTasks, unit);
         const double cost = static_cast<double>(std::min(rows.itemsPerTask, rows.items) + kRowsPerFetch) *
@@ -96,17 +97,17 @@ void ShareOut(const PanelsTiling &tiling, const Target &target, Walk &walk)
 void ChooseBlocks(const PanelsTiling &tiling, const Target &target, Walk &walk)
 {
     // A weight that came unpacked is packed again for each block of rows.
-    const int64_t mostRows = (tiling.isPacked ? 12 : 44) * Walk::kTall.rows;
+    const int64_t maxRows = (tiling.isPacked ? 12 : 44) * Walk::kTall.rows;
     const int64_t rows = walk.rows.itemsPerTask;
-    walk.blockRows = RoundUp(CeilDiv(rows, CeilDiv(rows, mostRows)), Walk::kTall.rows);
-    // Where all runs of a block's x stay in the cache, each panel is read from end to end.
+    walk.blockRows = RoundUp(CeilDiv(rows, CeilDiv(rows, maxRows)), Walk::kTall.rows);
+    // If all K blocks of a cache block's x stay in L2, each panel is read from end to end.
     const int64_t budget = target.localBytes / 3;
     const bool fitsX =
         std::min(walk.blockRows, walk.paddedRows) * tiling.layout.chunks <= budget / Walk::kChunkBytesOfX;
     const int64_t columns = walk.columns.itemsPerTask;
-    const int64_t mostColumns =
-        fitsX || walk.tile != Walk::kTall ? 1 : std::max<int64_t>(budget / (walk.blockRows * kFloatBytes), 1);
-    walk.blockColumns = RoundUp(CeilDiv(columns, CeilDiv(columns, mostColumns)), walk.tile.columns);
+    const int64_t maxColumns =
+        fitsX || walk.registerBlock != Walk::kTall ? 1 : std::max<int64_t>(budget / (walk.blockRows * kFloatBytes), 1);
+    walk.blockColumns = RoundUp(CeilDiv(columns, CeilDiv(columns, maxColumns)), walk.registerBlock.columns);
 }
 
 Status TileForCpu(const LaunchParam &launch, PanelsTiling &tiling, KernelInfo &info)
@@ -114,8 +115,8 @@ Status TileForCpu(const LaunchParam &launch, PanelsTiling &tiling, KernelInfo &i
     const Target &target = launch.GetTarget();
     Walk &walk = tiling.cpu;
     const int64_t rows = tiling.shape.rows;
-    walk.paddedRows = rows == 1 && walk.tile == Walk::kWidest ? 1 : RoundUp(rows, 2);
-    CutIntoRuns(tiling, walk);
+    walk.paddedRows = rows == 1 && walk.registerBlock == Walk::kWidest ? 1 : RoundUp(rows, 2);
+    CutIntoKBlocks(tiling, walk);
     if (launch.GetTile().empty() || !TakeTile(launch, tiling, walk, info)) {
         ShareOut(tiling, target, walk);
     }
@@ -124,8 +125,9 @@ Status TileForCpu(const LaunchParam &launch, PanelsTiling &tiling, KernelInfo &i
     const int64_t rowBytes = tiling.layout.chunks * Walk::kChunkBytesOfX;
     walk.layOut = SplitWork(walk.paddedRows, 2.0 * static_cast<double>(rowBytes), target);
     walk.packingBytes =
-        tiling.isPacked ? 0 : walk.chunksPerRun * PackedLayout::kFloatChunk * walk.tile.columns * kFloatBytes;
-    const int64_t keptPerSum = KeptPerSum(walk.runs * kTermsPerRun);
+        tiling.isPacked ? 0
+                        : walk.chunksPerKBlock * PackedLayout::kFloatChunk * walk.registerBlock.columns * kFloatBytes;
+    const int64_t keptPerSum = KeptPerSum(walk.blocksOfK * kTermsPerKBlock);
     walk.taskBytes = walk.packingBytes + keptPerSum * walk.blockRows * walk.blockColumns * kFloatBytes;
     ScratchLayout scratch;
     scratch.Add(walk.paddedRows, rowBytes);
@@ -133,8 +135,9 @@ Status TileForCpu(const LaunchParam &launch, PanelsTiling &tiling, KernelInfo &i
     return scratch.Declare(info);
 }
 
-// A tile computes all its columns, even where the weight has fewer, as a router's has.
-RegisterTile TileForFewRows(const PanelsTiling &tiling)
+// A micro-kernel computes all its columns even if the weight has fewer, as an MoE router's has. A narrow weight
+// therefore gets a narrow register block.
+RegisterBlock RegisterBlockForFewRows(const PanelsTiling &tiling)
 {
     if (tiling.layout.panels == 1) {
         return Walk::kTall;
@@ -164,8 +167,8 @@ Verdict CheckLinearFewRows(const LaunchParam &launch)
         return Verdict::Refuse("on a GPU it adds in another order than the kernel for many rows");
     }
     const int64_t rows = LinearShape::RowsOf(launch);
-    const int64_t most = isCpu ? Walk::kWide.rows : PanelsTiling::kFewGpuRows;
-    return rows <= most ? Verdict::Accept() : Verdict::Refuse("x has {0} rows, needs at most {1}", rows, most);
+    const int64_t maximum = isCpu ? Walk::kWide.rows : PanelsTiling::kFewGpuRows;
+    return rows <= maximum ? Verdict::Accept() : Verdict::Refuse("x has {0} rows, needs at most {1}", rows, maximum);
 }
 
 Status LinearFewRowsTiling(const LaunchParam &launch, KernelInfo &info)
@@ -175,7 +178,7 @@ Status LinearFewRowsTiling(const LaunchParam &launch, KernelInfo &info)
         return {};
     }
     if (launch.GetTarget().IsCpu()) {
-        tiling.cpu.tile = TileForFewRows(tiling);
+        tiling.cpu.registerBlock = RegisterBlockForFewRows(tiling);
         return TileForCpu(launch, tiling, info);
     }
     const auto sharedBytes = static_cast<int32_t>(tiling.shape.rows * PanelsTiling::kStagedTerms * kFloatBytes);

@@ -8,46 +8,49 @@
 namespace AsdOps::LinearOp {
 using namespace Quant;
 
-/// The tile that a kernel holds in registers divides it. That depends on the instruction set and the weight.
-struct RegisterTile {
+/// An upper bound on a register block. The actual one divides it, and depends on the instruction set and the weight
+/// format.
+struct RegisterBlock {
     int64_t rows = 0;
     int64_t columns = 0;
 
-    friend bool operator==(const RegisterTile &, const RegisterTile &) = default;
+    friend bool operator==(const RegisterBlock &, const RegisterBlock &) = default;
 };
-MKI_FIELDS(RegisterTile, rows, columns);
+MKI_FIELDS(RegisterBlock, rows, columns);
 
-/// How a CPU goes through the panels. x is first laid out for the register tiles, and quantised if the weight is.
+/// The blocking of the CPU's panel GEMM. x is first laid out for the micro-kernels, and quantised if the weight is.
 struct CpuPanelWalk {
-    /// The largest register tiles. With few rows they are wide, since each panel is a stream from memory, and hardware
-    /// fetches eight streams a tenth quicker than four. With many they are tall, to use each weight often.
-    static constexpr RegisterTile kWidest = {2, 128};
-    static constexpr RegisterTile kWide = {6, 64};
-    static constexpr RegisterTile kTall = {12, 64};
-    static constexpr int64_t kMaxSums = 384; ///< Of a tile that is held in registers.
-    /// The most that a chunk of a row of x takes once it is laid out.
+    /// These are the largest register blocks. With few rows they are wide: each panel is read sequentially, and the
+    /// hardware prefetches eight panels a tenth faster than four. With many rows they are tall, to reuse each weight
+    /// often.
+    static constexpr RegisterBlock kWidest = {2, 128};
+    static constexpr RegisterBlock kWide = {6, 64};
+    static constexpr RegisterBlock kTall = {12, 64};
+    static constexpr int64_t kMaxSums = 384; ///< A register block has at most this many accumulators.
+    /// A chunk of a row of x takes at most this many bytes once it is laid out.
     static constexpr int64_t kChunkBytesOfX = 64;
 
-    RegisterTile tile = kTall;
-    int64_t paddedRows = 0; ///< Tiles have one row or an even number.
-    /// Sums are cut into runs at places that depend on K alone, so all tiles give the same bits.
-    int64_t runs = 0;
-    int64_t chunksPerRun = 0;
-    WorkSplit layOut = {}; ///< Of the padded rows.
+    RegisterBlock registerBlock = kTall;
+    int64_t paddedRows = 0; ///< A register block has one row or an even number.
+    /// The K blocks depend on K alone, so all register blocks give the same bits.
+    int64_t blocksOfK = 0;
+    int64_t chunksPerKBlock = 0;
+    WorkSplit layOut = {}; ///< Tasks divide the padded rows to lay them out.
 
-    /// A task is a part of the rows and a part of the columns, which it takes in blocks that stay in its cache.
+    /// A task has a range of rows and a range of columns, which it takes in cache blocks that stay in L2.
     WorkSplit rows = {};
     WorkSplit columns = {};
     int64_t blockRows = 0;
     int64_t blockColumns = 0;
 
-    /// The scratch has x, then for each task a tile's run of a weight that came unpacked, and a block's sums.
+    /// The scratch holds x. Then each task has room for one packed K block of a weight that came unpacked, and for a
+    /// cache block's sums.
     int64_t tasksAt = 0;
     int64_t packingBytes = 0;
     int64_t taskBytes = 0;
 };
-MKI_FIELDS(CpuPanelWalk, tile, paddedRows, runs, chunksPerRun, layOut, rows, columns, blockRows, blockColumns, tasksAt,
-           packingBytes, taskBytes);
+MKI_FIELDS(CpuPanelWalk, registerBlock, paddedRows, blocksOfK, chunksPerKBlock, layOut, rows, columns, blockRows,
+           blockColumns, tasksAt, packingBytes, taskBytes);
 
 /// Vectors and threads run along the columns of a panel, so a sum needs no other lane.
 struct LinearPanelsTilingData {
@@ -55,13 +58,13 @@ struct LinearPanelsTilingData {
     static constexpr int kFewGpuRows = 8;
     static constexpr int kStagedTerms = 1024;
     static constexpr int kThreads = 256;
-    /// With many, it takes a square of y.
+    /// With many rows, a GPU block takes a square tile of y.
     static constexpr int kGpuTile = 64;
     static constexpr int kTileThreads = 128;
 
     LinearShape shape = {};
     bool isPacked = false;
-    Mki::PackedLayout layout = {}; ///< Of a weight that came unpacked, what it would have.
+    Mki::PackedLayout layout = {}; ///< For an unpacked weight, this is the layout that packing would give.
     CpuPanelWalk cpu = {};
     LaunchShape launch = {};
 };

@@ -21,8 +21,8 @@ MatrixProduct WithFewestRows(const LaunchParam &launch)
 // Adding up the lanes of a dot product costs as much as some dozen terms, for each row.
 bool TakesDots(const MatrixProduct &product)
 {
-    constexpr int64_t kLeastTermsPerRow = 16;
-    return product.left.column == 1 && product.right.row == 1 && product.depth >= kLeastTermsPerRow * product.rows;
+    constexpr int64_t kMinTermsPerRow = 16;
+    return product.left.column == 1 && product.right.row == 1 && product.depth >= kMinTermsPerRow * product.rows;
 }
 
 Status TileForCpu(const LaunchParam &launch, FewRowsTiling &tiling, KernelInfo &info)
@@ -34,9 +34,9 @@ Status TileForCpu(const LaunchParam &launch, FewRowsTiling &tiling, KernelInfo &
             BlockSplit::Of(launch, product, {rows, FewRowsTiling::kRowsAtOnce}, {rows, product.columns}, info);
         return {};
     }
-    // Long enough for the hardware to prefetch, and short enough for the sums to stay in cache.
+    // This is long enough for the hardware to prefetch, and short enough for the sums to stay in the cache.
     constexpr int64_t kMaxColumns = 2048;
-    tiling.split = BlockSplit::Of(launch, product, {rows, kWidestTileColumns}, {rows, kMaxColumns}, info);
+    tiling.split = BlockSplit::Of(launch, product, {rows, kMaxRegisterColumns}, {rows, kMaxColumns}, info);
     const int64_t sums = rows * tiling.split.grid.columns;
     return tiling.split.ReserveScratch(info, (1 + KeptPerSum(product.depth)) * sums * kFloatBytes);
 }
@@ -50,9 +50,9 @@ void TileForGpu(int64_t width, FewRowsTiling &tiling)
         tiling.launch = {std::min(CeilDiv(tiling.tiles, kWarps), kMaxGpuBlocks), kWarps * kWarpThreads};
         return;
     }
-    constexpr int64_t kLeastTermsPerThread = 8;
+    constexpr int64_t kMinTermsPerThread = 8;
     const auto wanted =
-        std::bit_ceil<uint64_t>(tiling.product.depth / kLeastTermsPerThread * FewRowsTiling::kThreadsAcross);
+        std::bit_ceil<uint64_t>(tiling.product.depth / kMinTermsPerThread * FewRowsTiling::kThreadsAcross);
     const int64_t threads = std::clamp<int64_t>(wanted, kWarpThreads, FewRowsTiling::kMaxThreads);
     tiling.tile = {FewRowsTiling::kRowsAtOnce, FewRowsTiling::kThreadsAcross * kPacketBytes / width};
     tiling.tiles = tiling.tile.Count(tiling.product);

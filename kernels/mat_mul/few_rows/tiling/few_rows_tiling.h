@@ -5,8 +5,8 @@
 
 namespace AsdOps::MatMulOp {
 
-/// With few rows, or few columns once the product is transposed, the time goes into reading the other factor. So that
-/// is read once, where it lies, in the order of its memory.
+/// The tiling of a GEMV. With few rows, or few columns once the product is transposed, the time goes into reading the
+/// other factor. That factor is therefore read once, in place and in memory order.
 struct MatMulFewRowsTilingData {
     static constexpr int64_t kMaxRows = 8;
     /// The rows that are multiplied together.
@@ -19,10 +19,11 @@ struct MatMulFewRowsTilingData {
     /// Whether the terms of a sum are neighbours in both factors. Otherwise the rows of `right` are scaled and added.
     bool takesDots = false;
 
-    /// Without `takesDots`, a CPU task's scratch has one run of a block's sums, then those that are kept between runs.
+    /// Without `takesDots`, a CPU task's scratch has a tile's sums for one K block, then the sums that are kept between
+    /// K blocks.
     BlockSplit split = {};
 
-    /// What a warp takes with `takesDots`, and a GPU block without.
+    /// A warp computes this tile with `takesDots`, and a GPU block does without.
     BlockGrid tile = {};
     int64_t tiles = 0;
     LaunchShape launch = {};

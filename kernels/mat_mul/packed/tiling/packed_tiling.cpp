@@ -12,18 +12,18 @@ using PackedTiling = MatMulPackedTilingData;
 
 Status TileForCpu(const LaunchParam &launch, PackedTiling &tiling, KernelInfo &info)
 {
-    // The panels stay in the core's own cache while everything else streams through it.
-    const int64_t run = std::clamp<int64_t>(tiling.product.depth, 1, kTermsPerRun);
-    const int64_t fitting = launch.GetTarget().localBytes / 2 / (run * kFloatBytes);
-    // Panels are packed again for each block of rows, which costs about as much as multiplying a few dozen.
+    // The panels stay in L2 while everything else passes through it.
+    const int64_t blockOfK = std::clamp<int64_t>(tiling.product.depth, 1, kTermsPerKBlock);
+    const int64_t fitting = launch.GetTarget().localBytes / 2 / (blockOfK * kFloatBytes);
+    // Panels are packed again for each block of rows, which costs about as much as multiplying a few dozen rows.
     constexpr int64_t kMaxRows = 1536;
     constexpr int64_t kMaxColumns = 1024;
-    tiling.split = BlockSplit::Of(launch, tiling.product, {kTileRows, kWidestTileColumns},
-                                  {kMaxRows, std::clamp(fitting, 2 * kWidestTileColumns, kMaxColumns)}, info);
+    tiling.split = BlockSplit::Of(launch, tiling.product, {kRegisterRows, kMaxRegisterColumns},
+                                  {kMaxRows, std::clamp(fitting, 2 * kMaxRegisterColumns, kMaxColumns)}, info);
     const BlockGrid &block = tiling.split.grid;
-    tiling.panelFloats = run * block.columns;
+    tiling.panelFloats = blockOfK * block.columns;
     // A factor that has to be transposed is read in whole vectors and cache lines, which a single strip does not fill.
-    tiling.bandRows = tiling.product.left.column == 1 ? kTileRows : std::min(8 * kTileRows, block.rows);
+    tiling.bandRows = tiling.product.left.column == 1 ? kRegisterRows : std::min(8 * kRegisterRows, block.rows);
     const int64_t keptFloats = KeptPerSum(tiling.product.depth) * block.rows * block.columns;
     return tiling.split.ReserveScratch(info, (tiling.panelFloats + tiling.bandRows * kStripStride + keptFloats) *
                                                  kFloatBytes);

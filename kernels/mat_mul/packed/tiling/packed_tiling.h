@@ -5,7 +5,8 @@
 
 namespace AsdOps::MatMulOp {
 
-/// Both factors are widened into a fast memory a part at a time, and multiplied from there in register tiles.
+/// The tiling of the packed GEMM. Both factors are widened to float32 a part at a time, into cache or shared memory,
+/// and multiplied from there in register blocks.
 struct MatMulPackedTilingData {
     /// A GPU block has this many threads each way, and a thread has one or two packets of four sums each way.
     static constexpr int kThreadsPerSide = 16;
@@ -21,11 +22,11 @@ struct MatMulPackedTilingData {
 
     MatrixProduct product = {};
 
-    /// A CPU task's scratch has the panels of one run, a band of the left factor, then the sums that are kept between
-    /// runs.
+    /// A CPU task's scratch has the panels of one K block, a band of the left factor, then the sums that are kept
+    /// between K blocks.
     BlockSplit split = {};
     int64_t panelFloats = 0;
-    int64_t bandRows = 0; ///< Those of the left factor that are packed together.
+    int64_t bandRows = 0; ///< This many rows of the left factor are packed together.
 
     /// Shared memory has the totals of a tile, then two stages of each factor.
     BlockGrid tile = {};

@@ -7,8 +7,8 @@
 namespace AsdOps::MatMulOp {
 using namespace Gemm;
 
-/// A right factor so small that cutting the product into tiles would cost more than multiplying. A CPU takes
-/// `kMaxExtent` rows at a time, and a GPU thread one sum.
+/// The tiling for a right factor so small that blocking would cost more than multiplying. A CPU takes `kMaxExtent` rows
+/// at a time, and a GPU thread takes one sum.
 struct MatMulSmallTilingData {
     static constexpr int64_t kMaxExtent = 16;
 

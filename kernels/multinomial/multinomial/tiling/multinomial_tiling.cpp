@@ -10,7 +10,7 @@ namespace AsdOps {
 using namespace Mki;
 namespace {
 
-// Of the rows and within one. A tensor of rank 1 is one row.
+// Returns the strides between rows and within a row. A tensor of rank 1 is one row.
 std::pair<int64_t, int64_t> RowStrides(const TensorDesc &desc)
 {
     const Dims strides = desc.Strides();

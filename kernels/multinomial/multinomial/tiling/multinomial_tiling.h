@@ -13,8 +13,8 @@ struct MultinomialTilingData {
     enum Input : uint8_t { WEIGHTS, RNG };
 
     int64_t rows = 0;
-    int64_t weights = 0; ///< Of a row.
-    int64_t samples = 0; ///< Of a row.
+    int64_t weights = 0; ///< This is for one row.
+    int64_t samples = 0; ///< This is for one row.
     bool replacement = true;
     RowStreams streams = {};
     int64_t weightRowStride = 0;
@@ -23,14 +23,14 @@ struct MultinomialTilingData {
     int64_t outStride = 0;
 
     int64_t leafWeights = 0;
-    int64_t leaves = 0;     ///< Of a row.
+    int64_t leaves = 0;     ///< This is for one row.
     int64_t treeLeaves = 0; ///< The next power of two. Scratch begins with twice as many doubles for each row.
     int64_t drawnAt = 0;    ///< Without replacement, the byte of scratch at which a bit for each weight follows.
-    int64_t drawnWords = 0; ///< Of 32 bits, for each row.
+    int64_t drawnWords = 0; ///< Each row has this many 32-bit words.
 
-    WorkSplit sumSplit = {};  ///< Over the leaves of all rows.
-    WorkSplit treeSplit = {}; ///< Over the rows. Without replacement it also draws.
-    WorkSplit drawSplit = {}; ///< Over the samples of all rows.
+    WorkSplit sumSplit = {};  ///< Tasks divide the leaves of all rows.
+    WorkSplit treeSplit = {}; ///< Tasks divide the rows. Without replacement they also draw.
+    WorkSplit drawSplit = {}; ///< Tasks divide the samples of all rows.
 
     LaunchShape sum = {};  ///< A warp for each leaf.
     LaunchShape draw = {}; ///< A block for each row.

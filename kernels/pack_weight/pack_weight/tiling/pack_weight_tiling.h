@@ -16,14 +16,14 @@ struct PackWeightTilingData {
     int64_t expertStride = 0;
     int64_t columns = 0;
     int64_t depth = 0;
-    MatrixStrides strides = {}; ///< Of one matrix as [K, N].
+    MatrixStrides strides = {}; ///< These are the strides of one matrix as [K, N].
     Mki::PackedLayout layout = {};
-    /// Of a panel. A weight with no scales has one for each chunk; one with scales may end in an empty group, whose
-    /// scales fill the last line.
+    /// A panel has this many groups. A weight with no scales has one for each chunk; one with scales may end in an
+    /// empty group, whose scales fill the last line.
     int64_t groups = 0;
     int64_t chunksPerGroup = 0;
 
-    WorkSplit split = {};    ///< Of the panels of all experts.
+    WorkSplit split = {};    ///< Tasks divide the panels of all experts.
     LaunchShape launch = {}; ///< A thread takes one group of one column.
 };
 MKI_FIELDS(PackWeightTilingData, experts, expertStride, columns, depth, strides, layout, groups, chunksPerGroup, split,

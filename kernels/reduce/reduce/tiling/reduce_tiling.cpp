@@ -11,14 +11,14 @@ using namespace Mki;
 namespace {
 
 // A shorter run does not pay for merging the lanes of a vector.
-constexpr int64_t kLeastInnerRun = 8;
+constexpr int64_t kMinInnerRun = 8;
 
 struct Terms {
     AxisSet axes;
     FlatView view;
     int64_t count = 0;
 
-    bool AreNeighbours() const { return view.strides.back() == 1 && view.dims.back() >= kLeastInnerRun; }
+    bool AreNeighbours() const { return view.strides.back() == 1 && view.dims.back() >= kMinInnerRun; }
 };
 
 Terms TermsOf(const LaunchParam &launch)
@@ -36,7 +36,7 @@ Terms TermsOf(const LaunchParam &launch)
     layout = layout.Collapsed();
     Terms terms = {axes, {layout.dims, layout.strides[0]}, layout.Count()};
     // Each run has a cost of its own, so make long ones.
-    if (FlatView &view = terms.view; view.dims.back() < kLeastInnerRun || view.strides.back() == 0) {
+    if (FlatView &view = terms.view; view.dims.back() < kMinInnerRun || view.strides.back() == 0) {
         const auto longest = static_cast<size_t>(std::ranges::max_element(view.dims) - view.dims.begin());
         std::swap(view.dims[longest], view.dims[view.dims.size() - 1]);
         std::swap(view.strides[longest], view.strides[view.dims.size() - 1]);
@@ -44,8 +44,8 @@ Terms TermsOf(const LaunchParam &launch)
     return terms;
 }
 
-// Long enough that the partial results are a few percent of the traffic at most.
-int64_t LeastPiece(const Terms &terms, const Target &target)
+// A piece is long enough that the partial results are a few percent of the traffic at most.
+int64_t MinPieceLength(const Terms &terms, const Target &target)
 {
     if (target.IsCpu()) {
         return terms.AreNeighbours() ? 8192 : 256;
@@ -56,10 +56,10 @@ int64_t LeastPiece(const Terms &terms, const Target &target)
 void TileForCpu(int64_t width, const Target &target, ReduceTilingData &tiling)
 {
     // Outputs are taken a row at a time, and rows with this little work would be all overhead.
-    constexpr int64_t kLeastRowTerms = 128;
+    constexpr int64_t kMinRowTerms = 128;
     Layout &outputs = tiling.outputs;
     if (const size_t rank = outputs.dims.size(); rank > 1 && outputs.Columns() < 8 &&
-                                                 outputs.Columns() * tiling.pieces.length < kLeastRowTerms &&
+                                                 outputs.Columns() * tiling.pieces.length < kMinRowTerms &&
                                                  outputs.dims[rank - 2] > outputs.Columns()) {
         for (Extents *extents : {&outputs.dims, &outputs.tile, &outputs.strides[0], &outputs.strides[1]}) {
             std::swap((*extents)[rank - 2], (*extents)[rank - 1]);
@@ -71,10 +71,10 @@ void TileForCpu(int64_t width, const Target &target, ReduceTilingData &tiling)
     constexpr int64_t kLineElements = 16;
     tiling.split = SplitWork(pieces * tiling.outputCount, itemBytes, target,
                              tiling.isInner ? 1 : std::clamp<int64_t>(tiling.outputCount, 1, kLineElements));
-    // A wider band updates the partial results less often, but a narrower one is prefetched better from afar.
+    // A wider band updates the partial results less often, but a narrower one is prefetched better from beyond L2.
     const double taskBytes = itemBytes * static_cast<double>(tiling.split.itemsPerTask);
     tiling.bandGroups = taskBytes > static_cast<double>(target.localBytes) ? 1 : 2;
-    tiling.readsMemory = ShouldStream(itemBytes * static_cast<double>(tiling.split.items), target);
+    tiling.readsMemory = ShouldUseNonTemporalStores(itemBytes * static_cast<double>(tiling.split.items), target);
     if (!outputs.tile.empty()) {
         tiling.split = SplitTiles(outputs.Steps(), target);
     }
@@ -139,15 +139,15 @@ Verdict CheckInnerReduce(const LaunchParam &launch)
 {
     return TermsOf(launch).AreNeighbours()
                ? Verdict::Accept()
-               : Verdict::Refuse("the reduced axes have no run of {0} neighbouring elements", kLeastInnerRun);
+               : Verdict::Refuse("the reduced axes have no run of {0} neighbouring elements", kMinInnerRun);
 }
 
 Verdict CheckSplitReduce(const LaunchParam &launch)
 {
     const Terms terms = TermsOf(launch);
-    const int64_t least = 2 * LeastPiece(terms, launch.GetTarget());
-    return terms.count >= least ? Verdict::Accept()
-                                : Verdict::Refuse("an output has {0} terms, needs {1} or more", terms.count, least);
+    const int64_t minimum = 2 * MinPieceLength(terms, launch.GetTarget());
+    return terms.count >= minimum ? Verdict::Accept()
+                                  : Verdict::Refuse("an output has {0} terms, needs {1} or more", terms.count, minimum);
 }
 
 Status InnerReduceTiling(const LaunchParam &launch, KernelInfo &info)
@@ -164,11 +164,11 @@ Status OuterReduceTiling(const LaunchParam &launch, KernelInfo &info)
 
 Status SplitReduceTiling(const LaunchParam &launch, KernelInfo &info)
 {
-    // Enough for one output to occupy the largest device.
-    const int64_t most = launch.GetTarget().IsCpu() ? 256 : 4096;
+    // These are enough pieces for one output to occupy the largest device.
+    const int64_t maximum = launch.GetTarget().IsCpu() ? 256 : 4096;
     const Terms terms = TermsOf(launch);
     return Tile(launch, info, terms, terms.AreNeighbours(),
-                Pieces::Of(terms.count, LeastPiece(terms, launch.GetTarget()), most));
+                Pieces::Of(terms.count, MinPieceLength(terms, launch.GetTarget()), maximum));
 }
 
 } // namespace AsdOps::ReduceOp

@@ -26,13 +26,13 @@ struct ReduceTilingData {
     bool isInner = false;
     Layout outputs = {}; ///< Of x and y.
     int64_t outputCount = 0;
-    FlatView terms = {}; ///< Of one output. Its last axis makes the runs.
+    FlatView terms = {}; ///< These are one output's terms. The last axis makes the runs.
     Pieces pieces = {};
 
     WorkSplit split = {};
     WorkSplit mergeSplit = {};
     int64_t bandGroups = 0;   ///< The groups of terms that a CPU's `outer` reads side by side. It changes no bits.
-    bool readsMemory = false; ///< Whether x is too large to stay in the cache.
+    bool readsMemory = false; ///< Whether x is too large to stay in L3.
     Teams teams = {};
     Teams mergeTeams = {};
 

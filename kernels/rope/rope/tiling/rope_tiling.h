@@ -11,7 +11,7 @@ enum Input : uint8_t { Q, K, COS, SIN, POSITIONS };
 
 /// q or k, and its output.
 struct RopeHeads {
-    int64_t count = 0; ///< Of a token.
+    int64_t count = 0; ///< A token has this many heads.
     Extents fromStrides = {};
     Extents toStrides = {};
 };
@@ -19,15 +19,15 @@ MKI_FIELDS(RopeHeads, count, fromStrides, toStrides);
 
 struct RopeTilingData {
     int64_t headSize = 0;
-    int64_t pairs = 0; ///< Of a head.
+    int64_t pairs = 0; ///< Rope rotates this many pairs of each head.
     bool pairsHalves = false;
     RopeHeads q = {};
     RopeHeads k = {};
     Extents cosStrides = {};
     Extents sinStrides = {};
     ValueCheck positions = {};
-    WorkSplit split = {}; ///< Over the tokens.
-    Teams teams = {};     ///< One for each head of each token.
+    WorkSplit split = {}; ///< Tasks divide the tokens.
+    Teams teams = {};     ///< A team takes one head of one token.
 };
 MKI_FIELDS(RopeTilingData, headSize, pairs, pairsHalves, q, k, cosStrides, sinStrides, positions, split, teams);
 

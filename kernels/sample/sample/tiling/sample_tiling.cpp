@@ -3,7 +3,6 @@
 #include <bit>
 
 #include "asdops/params/sample.h"
-#include "kernels/common/lines.h"
 #include "kernels/common/scratch.h"
 
 namespace AsdOps::SampleOp {
@@ -29,14 +28,14 @@ Status SampleTiling(const LaunchParam &launch, KernelInfo &info)
     }
     constexpr int64_t kLeafBytes = 2 * sizeof(uint64_t);
     if (target.IsCpu()) {
-        // What could be moved in the time of the steps after the first, of which finding a cut is the longest.
+        // This is the cost, in bytes moved, of the steps after the first pass. Finding a cut is the longest of them.
         const double drawBytes = launch.HasInTensor(TOP_K) || launch.HasInTensor(TOP_P) ? 16384 : 4096;
         tiling.split = SplitWork(tiling.rows, static_cast<double>(tokens * sizeof(float)) + drawBytes, target);
         return DeclareScratch(info, tiling.split.tasks * tiling.leaves, kLeafBytes);
     }
     constexpr int64_t kLeavesPerWarp = 8;
     const uint64_t threads = std::bit_ceil<uint64_t>(CeilDiv(tiling.leaves, kLeavesPerWarp) * kWarpThreads);
-    const auto block = static_cast<int32_t>(std::min<uint64_t>(threads, Tiling::kGpuMostThreads));
+    const auto block = static_cast<int32_t>(std::min<uint64_t>(threads, Tiling::kGpuMaxThreads));
     tiling.leafTeams = Teams::For(tiling.rows * tiling.leaves, kWarpThreads, target);
     tiling.draw = {std::min(tiling.rows, int64_t{32} * target.workers), block,
                    block * Tiling::kGpuBinsPerThread * Tiling::kGpuBinBytes};

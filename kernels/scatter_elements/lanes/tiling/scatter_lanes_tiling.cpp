@@ -20,11 +20,11 @@ Status ScatterLanesTiling(const LaunchParam &launch, KernelInfo &info)
         return {};
     }
 
-    constexpr int64_t kLeastLanesAcross = 4;
+    constexpr int64_t kMinLanesAcross = 4;
     const int64_t columns = tiling.lanes.Columns();
     const int64_t width = ElementSize(dtype);
     tiling.runsAlongAxis =
-        columns < kLeastLanesAcross || (axis.extent > 1 && axis.yStride < tiling.lanes.ColumnStride(Tiling::Y));
+        columns < kMinLanesAcross || (axis.extent > 1 && axis.yStride < tiling.lanes.ColumnStride(Tiling::Y));
     tiling.sharesIndices = !tiling.runsAlongAxis && tiling.lanes.ColumnStride(Tiling::INDICES) == 0;
     const int64_t updateBytes = tiling.sharesIndices ? 2 * width : 32; // what could be copied in the time of one
     tiling.split = SplitWork(tiling.lanes.Count(), static_cast<double>(updateBytes) * static_cast<double>(axis.length),
@@ -32,10 +32,10 @@ Status ScatterLanesTiling(const LaunchParam &launch, KernelInfo &info)
 
     const bool hasSums = tiling.adds && kFloatDtypes.Contains(dtype);
     const int64_t laneBytes = axis.extent * (hasSums ? int64_t{sizeof(double)} : width);
-    constexpr int64_t kFirstLevelBytes = 16 * 1024;
-    constexpr int64_t kLeastStrip = 64;
-    const int64_t fitting = tiling.runsAlongAxis ? std::max<int64_t>(kFirstLevelBytes / laneBytes, 1)
-                                                 : RoundUp(target.localBytes / 2 / laneBytes + 1, kLeastStrip);
+    constexpr int64_t kL1Bytes = 16 * 1024;
+    constexpr int64_t kMinStrip = 64;
+    const int64_t fitting = tiling.runsAlongAxis ? std::max<int64_t>(kL1Bytes / laneBytes, 1)
+                                                 : RoundUp(target.localBytes / 2 / laneBytes + 1, kMinStrip);
     tiling.lanesPerStrip =
         std::min({tiling.sharesIndices ? Tiling::kMaxSharingLanes : fitting, columns, tiling.split.itemsPerTask});
     if (hasSums) {

@@ -18,11 +18,12 @@ struct ScatterLanesTilingData {
     bool runsAlongAxis = false; ///< Whether the inner loop goes along a lane, or across the strip.
     bool sharesIndices = false; ///< Whether all lanes of a strip have the same indices, as when those are expanded.
     int64_t lanesPerStrip = 0;
-    /// Of 8 bytes, for adding floats: a sum for each element of a strip of y or, where lanes share indices, one list
-    /// of updates for each element of a lane.
+    /// Adding floats takes this many 8-byte words: a sum for each element of a strip of y or, where lanes share
+    /// indices, one list of updates for each element of a lane.
     int64_t scratchWordsPerTask = 0;
     bool widensAll = false; ///< Whether a whole strip goes through the sums, or only the elements that are named.
-    bool readsX = false;    ///< Whether all of y does, so that the sums start from x and nothing is copied first.
+    /// Whether all of y is widened, so that the sums start from x and nothing is copied first.
+    bool readsX = false;
     WorkSplit split = {};
 };
 MKI_FIELDS(ScatterLanesTilingData, lanes, axis, indices, adds, runsAlongAxis, sharesIndices, lanesPerStrip,

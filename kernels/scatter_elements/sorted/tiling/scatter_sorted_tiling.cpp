@@ -20,8 +20,8 @@ int32_t PlaceBits(const ScatterAxis &axis)
 LaunchShape SortShape(int64_t keys, int64_t keysPerLane, const Target &target)
 {
     // Short lanes share a block.
-    const int64_t least = std::clamp<int64_t>(std::bit_ceil<uint64_t>(keys), 64, 512);
-    const int64_t perBlock = std::clamp(keysPerLane, least, SortedTiling::kMaxKeysPerBlock);
+    const int64_t minimum = std::clamp<int64_t>(std::bit_ceil<uint64_t>(keys), 64, 512);
+    const int64_t perBlock = std::clamp(keysPerLane, minimum, SortedTiling::kMaxKeysPerBlock);
     return {std::min(CeilDiv(keys, perBlock), int64_t{32} * target.workers),
             std::min(static_cast<int32_t>(perBlock / 2), SortedTiling::kMaxSortThreads),
             static_cast<int32_t>(perBlock * sizeof(int64_t))};

@@ -1,4 +1,17 @@
-// Decodes and prefills run the same arithmetic, with a key in each lane, which is what makes them agree in every bit.
+// Flash attention on a CPU. With GQA, the query heads of one key head are rows of the same tile. A work item does this:
+//
+//     q = queries · scale, in float32
+//     for each split of 512 keys:
+//         max = lowest, weight = 0, sums = 0
+//         for each block of 64 keys, while the next block is prefetched:
+//             scores = q × keysᵀ, with the softcap and the masks
+//             newMax = max(max, scores), rescale = exp(max − newMax), max = newMax      (online softmax)
+//             p = exp(scores − max), weight = weight · rescale + Σ p
+//             sums = sums · rescale + p × values
+//         merge (max, weight, sums) into the totals by log-sum-exp, or with split-KV leave them for `MergeSplits`
+//     y = total sums / total weight
+//
+// Decode and prefill run the same arithmetic, with one key in each lane, so they agree in every bit.
 #include <algorithm>
 #include <utility>
 
@@ -23,7 +36,7 @@ using Mki::VisitDtype;
 constexpr int64_t kMaxRows = AttentionTaskLayout::kMaxRows;
 constexpr int64_t kPanelDepth = AttentionTaskLayout::kPanelDepth;
 
-// The rows of all the item's heads are its states: those of its first head, then those of the next.
+// Each row of each of the item's key heads has one online-softmax state. The states of the first head come first.
 class ItemAttender {
 public:
     ItemAttender(const AttentionTask &task, const WorkItem &item)
@@ -36,17 +49,17 @@ public:
         if (!item_.keys.IsEmpty()) {
             Prepare();
         }
-        const int64_t firstKey = item_.keys.begin & -kSpanKeys;
+        const int64_t firstKey = item_.keys.begin & -kKeysPerSplit;
         if (item_.IsSplit()) {
-            AttendSpan(firstKey);
+            AttendSplit(firstKey);
             WritePartials();
             return;
         }
         SoftmaxTotal softmax[kMaxRows];
-        if (item_.keys.end > firstKey + kSpanKeys) {
-            AttendSpans(firstKey, softmax);
+        if (item_.keys.end > firstKey + kKeysPerSplit) {
+            AttendSplits(firstKey, softmax);
         } else {
-            AttendSpan(firstKey);
+            AttendSplit(firstKey);
             for (int64_t state = 0; state < states_; ++state) {
                 softmax[state] = {maxima_[state], Weight(state)};
             }
@@ -56,7 +69,8 @@ public:
     }
 
 private:
-    // Calls `visit(state, query, RowOffset)`. With short contexts, a division for each row would show.
+    // Calls `visit(state, query, RowOffset)`. It steps through the rows, since a division for each would be noticeable
+    // with short contexts.
     template <class Visit> HWY_INLINE void ForEachState(const HeadStrides &strides, const Visit &visit) const
     {
         for (int64_t head = 0; head < item_.heads; ++head) {
@@ -76,7 +90,7 @@ private:
     float *Query(int64_t state) const { return task_.scratch + state * layout_.queryStride; }
     float *Sums(int64_t state) const { return task_.scratch + layout_.sumsAt + state * layout_.sumStride; }
     float *Weights(int64_t row) const { return task_.scratch + layout_.weightsAt + row * kBlockKeys; }
-    // A vector, whose lanes are added up when a span ends.
+    // A row's sum of weights is a vector, whose lanes are added up when a split ends.
     float *WeightSums(int64_t state) const { return task_.scratch + layout_.weightSumsAt + state * kFloatLanes; }
     float Weight(int64_t state) const { return hn::ReduceSum(FloatLanes(), hn::Load(FloatLanes(), WeightSums(state))); }
 
@@ -97,7 +111,7 @@ private:
     {
         for (int64_t state = 0; state < states_; ++state) {
             float *partial =
-                task_.schedule.Partial(call_, *item_.work, item_.span, item_.firstHead + state / item_.rows,
+                task_.schedule.Partial(call_, *item_.work, item_.split, item_.firstHead + state / item_.rows,
                                        item_.firstRow + state % item_.rows);
             partial[PARTIAL_MAX] = maxima_[state];
             partial[PARTIAL_WEIGHT] = Weight(state);
@@ -105,42 +119,42 @@ private:
         }
     }
 
-    void AttendSpans(int64_t firstKey, SoftmaxTotal *softmax)
+    void AttendSplits(int64_t firstKey, SoftmaxTotal *softmax)
     {
         auto *totals = reinterpret_cast<double *>(task_.scratch + layout_.totalsAt);
         std::fill_n(softmax, states_, SoftmaxTotal::OfNothing());
-        for (int64_t key = firstKey; key < item_.keys.end; key += kSpanKeys) {
-            AttendSpan(key);
+        for (int64_t key = firstKey; key < item_.keys.end; key += kKeysPerSplit) {
+            AttendSplit(key);
             for (int64_t state = 0; state < states_; ++state) {
                 MergeSums(softmax[state].Add(maxima_[state], Weight(state)), key == firstKey,
-                          key + kSpanKeys >= item_.keys.end, Sums(state), totals + state * layout_.sumStride,
+                          key + kKeysPerSplit >= item_.keys.end, Sums(state), totals + state * layout_.sumStride,
                           call_.valueSize);
             }
         }
     }
 
-    HWY_NOINLINE void AttendSpan(int64_t firstKey)
+    HWY_NOINLINE void AttendSplit(int64_t firstKey)
     {
         std::fill_n(maxima_, states_, kNoScore);
         std::fill_n(Sums(0), states_ * layout_.sumStride, 0);
         std::fill_n(WeightSums(0), states_ * kFloatLanes, 0);
-        for (; !item_.keys.IsEmpty() && block_->first < std::min(firstKey + kSpanKeys, item_.keys.end);
+        for (; !item_.keys.IsEmpty() && block_->first < std::min(firstKey + kKeysPerSplit, item_.keys.end);
              std::swap(block_, nextBlock_)) {
-            LookAhead();
+            AimPrefetcher();
             for (int64_t head = 0; head < item_.heads; ++head) {
                 AttendBlock(head);
             }
         }
     }
 
-    void LookAhead()
+    void AimPrefetcher()
     {
         nextBlock_->Locate(call_, item_, block_->first + kBlockKeys);
         if (!nextBlock_->used.IsEmpty() || !HasFewRows()) {
             prefetcher_.Aim(call_, item_, *nextBlock_);
             return;
         }
-        // Few rows wait for memory, which must not stand idle between items.
+        // An item with few rows is memory-bound, so its last block prefetches the first block of the next item.
         const WorkItem next = task_.nextItem();
         KeyBlock itsFirst;
         itsFirst.Locate(call_, next, next.keys.begin & -kBlockKeys);
@@ -160,7 +174,7 @@ private:
     // Calls `visit(first row, rows, the block's keys that they see)` for the strips that see any.
     template <class Visit> HWY_INLINE void ForEachStrip(const Visit &visit) const
     {
-        const int64_t height = HasFewRows() ? kDirectRows : kTileRows;
+        const int64_t height = HasFewRows() ? kDirectRows : kRegisterRows;
         for (int64_t row = 0; row < item_.rows; row += height) {
             const int64_t rows = std::min(height, item_.rows - row);
             const KeyRange seen = {visible_[row].begin, visible_[row + rows - 1].end};
@@ -170,14 +184,15 @@ private:
         }
     }
 
-    // Leaves the scores of a block, and the rows' new maxima with how far the earlier ones are below them.
+    // Computes the scores of a block and raises the rows' running maxima. `rescales_` gets each old maximum minus the
+    // new one.
     template <class T> HWY_NOINLINE void Score(int64_t head)
     {
         const Panels panels = {task_.scratch + layout_.panelsAt, kPanelDepth};
         const int64_t firstState = head * item_.rows;
         const bool isDirect = HasFewRows() && call_.kStrides.element == 1 && call_.headSize % kSquareElements<T> == 0;
         const int64_t depth = isDirect ? kMaxHeadSize : kPanelDepth;
-        const int64_t width = isDirect ? kDirectVectors * kFloatLanes : kTileColumns;
+        const int64_t width = isDirect ? kDirectVectors * kFloatLanes : kRegisterColumns;
         for (int64_t element = 0; element == 0 || element < call_.headSize; element += depth) {
             const auto view =
                 ViewOf<T>(call_.k, call_.kStrides, head, element, std::min(depth, call_.headSize - element));
@@ -216,14 +231,14 @@ private:
                 AdjustScores(Weights(firstRow + i), seen, state);
             }
             const float max = RaiseMax(Weights(firstRow + i), seen, maxima_[state]);
-            decays_[firstRow + i] = std::exchange(maxima_[state], max) - max;
+            rescales_[firstRow + i] = std::exchange(maxima_[state], max) - max;
         }
     }
 
     HWY_NOINLINE void WeighRows(int64_t firstState, int64_t firstRow, int64_t rows)
     {
         for (int64_t i = 0; i < rows; ++i) {
-            Weigh(Weights(firstRow + i), maxima_[firstState + i], decays_[firstRow + i], WeightSums(firstState + i));
+            Weigh(Weights(firstRow + i), maxima_[firstState + i], rescales_[firstRow + i], WeightSums(firstState + i));
         }
     }
 
@@ -243,10 +258,10 @@ private:
     {
         const Panels panels = {task_.scratch + layout_.panelsAt, kBlockKeys};
         const int64_t firstState = head * item_.rows;
-        for (int64_t first = 0; first < call_.valueSize; first += kWidestTileColumns) {
+        for (int64_t first = 0; first < call_.valueSize; first += kMaxRegisterColumns) {
             const auto view =
-                ViewOf<T>(call_.v, call_.vStrides, head, first, std::min(kWidestTileColumns, call_.valueSize - first));
-            const int64_t directColumns = HasFewRows() ? view.Whole(kTileColumns) : 0;
+                ViewOf<T>(call_.v, call_.vStrides, head, first, std::min(kMaxRegisterColumns, call_.valueSize - first));
+            const int64_t directColumns = HasFewRows() ? view.Whole(kRegisterColumns) : 0;
             bool isPacked = false;
             ForEachStrip([&](int64_t row, int64_t rows, KeyRange keys) HWY_ATTR {
                 if (first == 0) {
@@ -257,8 +272,8 @@ private:
                                .rows = rows,
                                .terms = keys.end - keys.begin,
                                .toStride = layout_.sumStride,
-                               .decays = decays_ + row};
-                for (int64_t column = 0; column < view.size; column += kTileColumns) {
+                               .rescales = rescales_ + row};
+                for (int64_t column = 0; column < view.size; column += kRegisterColumns) {
                     strip.to = Sums(firstState + row) + first + column;
                     if (column < directColumns &&
                         MultiplyByValues(strip, view.data + column, block_->offsets + keys.begin, prefetcher_)) {
@@ -267,8 +282,8 @@ private:
                     if (!std::exchange(isPacked, true)) {
                         PackValues(view, *block_, panels, prefetcher_);
                     }
-                    MultiplyByPanel(strip, panels.At(keys.begin, column), std::min(kTileColumns, view.size - column),
-                                    prefetcher_);
+                    MultiplyByPanel(strip, panels.At(keys.begin, column),
+                                    std::min(kRegisterColumns, view.size - column), prefetcher_);
                 }
             });
         }
@@ -277,15 +292,15 @@ private:
     void AttendBlock(int64_t head)
     {
         const FloatLanes d;
-        std::fill_n(decays_, RoundUp(item_.rows, kFloatLanes), 0);
+        std::fill_n(rescales_, RoundUp(item_.rows, kFloatLanes), 0);
         VisitDtype<kFloatDtypes>(call_.cacheDtype, [&]<class T>() HWY_ATTR { Score<T>(head); });
         for (int64_t row = 0; row < item_.rows; row += kFloatLanes) {
-            hn::Store(ExpOrZero(hn::Load(d, decays_ + row), kLeastLogWeight), d, decays_ + row);
+            hn::Store(ExpOrZero(hn::Load(d, rescales_ + row), kMinLogWeight), d, rescales_ + row);
         }
         VisitDtype<kFloatDtypes>(call_.cacheDtype, [&]<class T>() HWY_ATTR { AddValues<T>(head); });
     }
 
-    HWY_ALIGN float decays_[kMaxRows];
+    HWY_ALIGN float rescales_[kMaxRows];
     const AttentionTask &task_;
     const AttentionCall &call_;
     const AttentionTaskLayout &layout_;
@@ -302,17 +317,17 @@ private:
 
 void AttendItem(const AttentionTask &task, const WorkItem &item) { ItemAttender(task, item).Attend(); }
 
-void MergeSpans(const AttentionTask &task, const SequenceWork &work, int64_t keyHead)
+void MergeSplits(const AttentionTask &task, const SequenceWork &work, int64_t keyHead)
 {
     const AttentionCall &call = task.call;
     auto *totals = reinterpret_cast<double *>(task.scratch + task.layout.totalsAt);
     float *sums = task.scratch + task.layout.sumsAt;
     for (int64_t row = 0; row < call.Rows(work.sequence); ++row) {
         auto softmax = SoftmaxTotal::OfNothing();
-        for (int64_t span = 0; span < work.spans; ++span) {
-            const float *partial = task.schedule.Partial(call, work, span, keyHead, row);
+        for (int64_t split = 0; split < work.splits; ++split) {
+            const float *partial = task.schedule.Partial(call, work, split, keyHead, row);
             std::copy_n(partial + PARTIAL_SUMS, call.valueSize, sums);
-            MergeSums(softmax.Add(partial[PARTIAL_MAX], partial[PARTIAL_WEIGHT]), span == 0, span + 1 == work.spans,
+            MergeSums(softmax.Add(partial[PARTIAL_MAX], partial[PARTIAL_WEIGHT]), split == 0, split + 1 == work.splits,
                       sums, totals, call.valueSize);
         }
         WriteMeans(call, sums, softmax, call.RowOffset(call.yStrides, work.sequence, keyHead, row));
@@ -327,11 +342,11 @@ HWY_AFTER_NAMESPACE();
 namespace AsdOps::Attention {
 
 HWY_EXPORT(AttendItem);
-HWY_EXPORT(MergeSpans);
+HWY_EXPORT(MergeSplits);
 
 Mki::Status AttentionOnCpu(const Mki::KernelArgs &args)
 {
-    return RunAttention(args, {HWY_DYNAMIC_DISPATCH(AttendItem), HWY_DYNAMIC_DISPATCH(MergeSpans)});
+    return RunAttention(args, {HWY_DYNAMIC_DISPATCH(AttendItem), HWY_DYNAMIC_DISPATCH(MergeSplits)});
 }
 
 } // namespace AsdOps::Attention

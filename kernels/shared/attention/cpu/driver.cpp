@@ -30,10 +30,10 @@ double WorkOfOneHead(const AttentionProblem &problem, const Sequence &sequence)
     return sequence.queries == 0 ? 0 : AttentionWork(problem, problem.Rows(sequence), keys.end - keys.begin);
 }
 
-// Heads that lie side by side are read in longer runs together, as far as that leaves items of at most `mostWork`.
-int64_t HeadsPerItem(const AttentionTilingData &tiling, const SequenceWork &work, double mostWork)
+// Neighbouring key heads share an item, for longer sequential reads, as long as the item's work stays within `maxWork`.
+int64_t HeadsPerItem(const AttentionTilingData &tiling, const SequenceWork &work, double maxWork)
 {
-    constexpr int64_t kLongRunBytes = 2048; // two blocks of such keys and values fit a core's cache
+    constexpr int64_t kLongRunBytes = 2048; // two blocks of such keys and values fit L2
     const AttentionProblem &problem = tiling.problem;
     if (work.sequence.queries == 0 || problem.keyHeads <= 1 || problem.kStrides.head != problem.headSize ||
         problem.vStrides.head != problem.valueSize) {
@@ -41,9 +41,9 @@ int64_t HeadsPerItem(const AttentionTilingData &tiling, const SequenceWork &work
     }
     const int64_t headBytes = std::max(problem.headSize, problem.valueSize) * ElementSize(problem.cacheDtype);
     const int64_t fitting = std::min(tiling.tileRows / problem.Rows(work.sequence), kLongRunBytes / headBytes);
-    const double affordable = mostWork * static_cast<double>(work.spans) / WorkOfOneHead(problem, work.sequence);
-    const auto most = static_cast<int64_t>(std::max(std::min(affordable, static_cast<double>(fitting)), 1.0));
-    return CeilDiv(problem.keyHeads, CeilDiv(problem.keyHeads, most));
+    const double affordable = maxWork * static_cast<double>(work.splits) / WorkOfOneHead(problem, work.sequence);
+    const auto maximum = static_cast<int64_t>(std::max(std::min(affordable, static_cast<double>(fitting)), 1.0));
+    return CeilDiv(problem.keyHeads, CeilDiv(problem.keyHeads, maximum));
 }
 
 } // namespace
@@ -63,14 +63,14 @@ Status RunAttention(const KernelArgs &args, AttentionLoops loops)
         allWork += WorkOfOneHead(call, work.sequence) * static_cast<double>(call.keyHeads);
     }
     const int64_t tasks = std::min(AttentionTasks(allWork, target), tiling.tasks);
-    const double mostWork = tasks == 1 ? allWork : allWork / static_cast<double>(tasks) / kItemsPerTask;
+    const double maxWork = tasks == 1 ? allWork : allWork / static_cast<double>(tasks) / kItemsPerTask;
     int64_t items = 0;
     int64_t partials = 0;
     for (SequenceWork &work : works) {
         const int64_t wanted = tasks == 1 ? 0 : work.AskToSplit(tiling);
         work.GrantPartials(tiling, partials, wanted);
-        partials += work.spans > 1 ? wanted : 0;
-        work.headsPerItem = HeadsPerItem(tiling, work, mostWork);
+        partials += work.splits > 1 ? wanted : 0;
+        work.headsPerItem = HeadsPerItem(tiling, work, maxWork);
         work.firstItem = items;
         items += work.Items(call, tiling.tileRows);
     }
@@ -99,7 +99,7 @@ Status RunAttention(const KernelArgs &args, AttentionLoops loops)
         const auto bytes = static_cast<double>(partials * call.valueSize * sizeof(float));
         shareOut(call.sequences * call.keyHeads, std::min(AttentionTasks(bytes, target), tasks),
                  [&](const AttentionTask &task, int64_t number) {
-                     if (const SequenceWork &work = works[number / call.keyHeads]; work.spans > 1) {
+                     if (const SequenceWork &work = works[number / call.keyHeads]; work.splits > 1) {
                          loops.merge(task, work, number % call.keyHeads);
                      }
                  });

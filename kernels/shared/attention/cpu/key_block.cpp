@@ -23,15 +23,15 @@ void KeyBlock::Locate(const AttentionCall &call, const WorkItem &item, int64_t f
 void BlockPrefetcher::Aim(const AttentionCall &call, const WorkItem &item, const KeyBlock &block)
 {
     const int64_t width = Mki::ElementSize(call.cacheDtype);
-    int64_t mostSteps = 0;
-    for (int64_t number = 0; Stream &stream : streams_) {
+    int64_t maxSteps = 0;
+    for (int64_t number = 0; Cursor &cursor : cursors_) {
         const bool isOfKeys = number % 2 == 0;
-        const int64_t first = number++ / 2 * kKeysPerStream;
+        const int64_t first = number++ / 2 * kKeysPerCursor;
         const HeadStrides &strides = isOfKeys ? call.kStrides : call.vStrides;
         const uintptr_t ofHead =
             reinterpret_cast<uintptr_t>(isOfKeys ? call.k : call.v) + item.firstHead * strides.head * width;
         const int64_t bytes = item.heads * (isOfKeys ? call.headSize : call.valueSize) * width;
-        const KeyRange keys = block.used.Within(first, strides.element == 1 ? kKeysPerStream : 0);
+        const KeyRange keys = block.used.Within(first, strides.element == 1 ? kKeysPerCursor : 0);
         int64_t runs = 0;
         int64_t steps = 0;
         for (int64_t key = first + keys.end; key > first + keys.begin; ++runs) {
@@ -42,14 +42,14 @@ void BlockPrefetcher::Aim(const AttentionCall &call, const WorkItem &item, const
             while (key > first + keys.begin && addressOf(key - 1) + bytes == addressOf(key)) {
                 --key;
             }
-            stream.runs[runs] = {addressOf(key) / kCacheLineBytes * kCacheLineBytes, end};
-            steps += CeilDiv(static_cast<int64_t>(end - stream.runs[runs].begin), kStepBytes);
+            cursor.runs[runs] = {addressOf(key) / kCacheLineBytes * kCacheLineBytes, end};
+            steps += CeilDiv(static_cast<int64_t>(end - cursor.runs[runs].begin), kStepBytes);
         }
-        stream.now = {};
-        stream.runsLeft = runs;
-        mostSteps = std::max(mostSteps, steps);
+        cursor.now = {};
+        cursor.runsLeft = runs;
+        maxSteps = std::max(maxSteps, steps);
     }
-    stepsLeft_ = mostSteps * kStreams;
+    stepsLeft_ = maxSteps * kCursors;
 }
 
 } // namespace AsdOps::Attention

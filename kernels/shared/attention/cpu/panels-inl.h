@@ -15,18 +15,17 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace AsdOps::Attention::HWY_NAMESPACE {
-using namespace AsdOps::HWY_NAMESPACE;
 using namespace Gemm::HWY_NAMESPACE;
 using namespace Gemm;
 
-/// A matrix of `depth` rows, cut into panels of `kTileColumns` columns that are each row-major with no gaps.
+/// A matrix of `depth` rows, cut into panels of `kRegisterColumns` columns that are each row-major with no gaps.
 struct Panels {
     float *data;
     int64_t depth;
 
     float *At(int64_t row, int64_t column) const
     {
-        return data + (column & -kTileColumns) * depth + row * kTileColumns + (column & (kTileColumns - 1));
+        return data + (column & -kRegisterColumns) * depth + row * kRegisterColumns + (column & (kRegisterColumns - 1));
     }
 };
 
@@ -36,7 +35,7 @@ template <class T> struct HeadView {
     int64_t size;
     int64_t stride;
 
-    /// How many elements can be loaded `step` at a time.
+    /// Returns how many elements can be loaded `step` at a time.
     int64_t Whole(int64_t step) const { return stride == 1 ? size & -step : 0; }
 };
 
@@ -84,7 +83,7 @@ HWY_INLINE void ForEachElementOfKeys(const T *from, const KeyOffsets *keys, Bloc
     }
 }
 
-/// As `[element, key]`.
+/// Packs a block of keys as `[element, key]`.
 template <class T>
 HWY_NOINLINE void PackKeys(HeadView<T> head, const KeyBlock &block, Panels panels, BlockPrefetcher &prefetcher)
 {
@@ -94,7 +93,7 @@ HWY_NOINLINE void PackKeys(HeadView<T> head, const KeyBlock &block, Panels panel
         for (; element < head.Whole(kSquareElements<T>); element += kSquareElements<T>) {
             ForEachElementOfKeys<1>(head.data + element, keys, prefetcher,
                                     [to = panels.At(element, key)](int64_t i, const FloatVector *ofKeys)
-                                        HWY_ATTR { hn::Store(*ofKeys, FloatLanes(), to + i * kTileColumns); });
+                                        HWY_ATTR { hn::Store(*ofKeys, FloatLanes(), to + i * kRegisterColumns); });
         }
         for (; element < head.size; element += kFloatLanes) {
             const int64_t count = std::min(kFloatLanes, head.size - element);
@@ -104,26 +103,26 @@ HWY_NOINLINE void PackKeys(HeadView<T> head, const KeyBlock &block, Panels panel
                 hn::Store(LoadLanes(FloatLanes(), head.data + keys[i].k + element * head.stride, count, head.stride),
                           FloatLanes(), square + i * kFloatLanes);
             }
-            Gemm::HWY_NAMESPACE::Impl::StoreTransposed(square, count, panels.At(element, key), kTileColumns);
+            Gemm::HWY_NAMESPACE::Impl::StoreTransposed(square, count, panels.At(element, key), kRegisterColumns);
         }
     }
 }
 
-/// As `[key, element]`, filled up to whole vectors with zeros.
+/// Packs a block of values as `[key, element]`, filled up to whole vectors with zeros.
 template <class T>
 HWY_NOINLINE void PackValues(HeadView<T> head, const KeyBlock &block, Panels panels, BlockPrefetcher &prefetcher)
 {
     const FloatLanes d;
     const KeyRange used = block.used;
-    const int64_t whole = head.Whole(kTileColumns);
-    for (int64_t element = 0; element < whole; element += kTileColumns) {
+    const int64_t whole = head.Whole(kRegisterColumns);
+    for (int64_t element = 0; element < whole; element += kRegisterColumns) {
         float *to = panels.At(used.begin, element);
-        for (int64_t key = used.begin; key < used.end; ++key, to += kTileColumns) {
-            if (key % (BlockPrefetcher::kStepBytes / kTileColumns / sizeof(T)) == 0) {
+        for (int64_t key = used.begin; key < used.end; ++key, to += kRegisterColumns) {
+            if (key % (BlockPrefetcher::kStepBytes / kRegisterColumns / sizeof(T)) == 0) {
                 prefetcher.Step();
             }
             const T *from = head.data + block.offsets[key].v + element;
-            for (int64_t i = 0; i < kTileColumns; i += kFloatLanes) {
+            for (int64_t i = 0; i < kRegisterColumns; i += kFloatLanes) {
                 hn::Store(LoadLanes(d, from + i), d, to + i);
             }
         }

@@ -1,6 +1,7 @@
-// Both products of attention have a strip of a few rows on the left. On the right is a block of keys or values: widened
-// into panels if many strips use it, and else read from the cache. Every sum is added in order in one lane, so its bits
-// depend on neither that choice, nor the number of rows, nor its place among them.
+// The micro-kernels for attention's two products, Q · Kᵀ and P · V. The left factor is a strip of a few rows. The right
+// factor is a block of keys or values, which is packed into panels if many strips use it and otherwise read straight
+// from the KV cache. Every sum is added in order in one lane, so its bits depend on neither that choice, nor the number
+// of rows, nor its place among them.
 
 #if defined(MKI_ATTENTION_PRODUCTS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef MKI_ATTENTION_PRODUCTS_INL_H
@@ -17,9 +18,10 @@
 HWY_BEFORE_NAMESPACE();
 namespace AsdOps::Attention::HWY_NAMESPACE {
 
-/// The most rows of a strip that reads the cache.
+/// A strip that reads straight from the KV cache has at most this many rows.
 inline constexpr int64_t kDirectRows = 4;
-/// Its vectors of keys. With one, each multiply-add would wait for the last, which only AVX-512's shuffles hide.
+/// Such a strip takes this many vectors of keys at a time. With one, each multiply-add waits for the previous one, a
+/// latency that only AVX-512's shuffles hide.
 inline constexpr int64_t kDirectVectors = HWY_TARGET <= HWY_AVX3 ? 1 : 2;
 
 /// `to = left × right`.
@@ -30,8 +32,8 @@ struct Strip {
     int64_t terms = 0;
     float *to = nullptr;
     int64_t toStride = 0;
-    bool continues = false;        ///< Whether the sums start from `to`, as if it had the terms before these.
-    const float *decays = nullptr; ///< With one for each row, `to = to · decay + left × right`.
+    bool continues = false;          ///< Whether the sums start from `to`, as if it had the terms before these.
+    const float *rescales = nullptr; ///< Given a factor for each row, `to = to · rescale + left × right`.
 };
 
 namespace Impl {
@@ -43,13 +45,13 @@ struct PanelRows {
     const float *row;
 
     HWY_INLINE FloatVector Load(int64_t vector) const { return hn::Load(FloatLanes(), row + vector * kFloatLanes); }
-    HWY_INLINE void Next() { row += kTileColumns; }
+    HWY_INLINE void Next() { row += kRegisterColumns; }
 };
 
 template <class T> struct CachedValues {
     /// bfloat16 is cheapest to widen as the even and the odd elements of two vectors.
     static constexpr bool kIsInPairs = std::same_as<T, Mki::bf16_t>;
-    static constexpr int64_t kTermsPerFetch = BlockPrefetcher::kStepBytes / kTileColumns / sizeof(T);
+    static constexpr int64_t kTermsPerFetch = BlockPrefetcher::kStepBytes / kRegisterColumns / sizeof(T);
 
     const T *data;
     const KeyOffsets *key;
@@ -60,9 +62,9 @@ template <class T> struct CachedValues {
     }
     HWY_INLINE void Next()
     {
-        if constexpr (HWY_TARGET == HWY_AVX2) { // the L2 cache of such a core has lost part of the block by now
-            constexpr int64_t kBytesAhead = 128;
-            Prefetch<Cache::SECOND>(data + key->v, kBytesAhead);
+        if constexpr (HWY_TARGET == HWY_AVX2) { // on such a core, part of the block has left L2 by now
+            constexpr int64_t kPrefetchBytes = 128;
+            Prefetch<Cache::L2>(data + key->v, kPrefetchBytes);
         }
         ++key;
     }
@@ -78,7 +80,7 @@ HWY_INLINE void ForEachSum(FloatVector (&sums)[Rows][Vectors], const Visit &visi
     }
 }
 
-// With `decays`, it writes nothing and returns false if a value is not finite.
+// With `rescales`, it writes nothing and returns false if a value is not finite.
 template <int64_t Rows, int64_t Vectors, class Right>
 bool MultiplyStripOf(const Strip &strip, Right right, BlockPrefetcher &prefetcher)
 {
@@ -110,12 +112,12 @@ bool MultiplyStripOf(const Strip &strip, Right right, BlockPrefetcher &prefetche
             }
         });
     }
-    if (const float *decays = strip.decays) {
-        // Such a value spoils its column in every row, so one row tells.
+    if (const float *rescales = strip.rescales) {
+        // A value that is not finite makes its column so in every row, so checking one row is enough.
         FloatVector firstRow = hn::Zero(d);
         ForEachSum(sums, [&](FloatVector &sum, int64_t row, int64_t i) HWY_ATTR {
             firstRow = row == 0 ? hn::Add(firstRow, sum) : firstRow;
-            sum = hn::MulAdd(hn::Load(d, placeOf(row, i)), hn::Set(d, decays[row]), sum);
+            sum = hn::MulAdd(hn::Load(d, placeOf(row, i)), hn::Set(d, rescales[row]), sum);
         });
         if (!hn::AllTrue(d, hn::IsFinite(firstRow))) [[unlikely]] {
             return false;
@@ -125,7 +127,7 @@ bool MultiplyStripOf(const Strip &strip, Right right, BlockPrefetcher &prefetche
     return true;
 }
 
-// The same additions, less those that are masked.
+// The fallback for values that are not finite. It makes the same additions, but skips masked keys.
 HWY_NOINLINE inline void AddUnmaskedTerms(const Strip &strip, const float *panel, int64_t columns)
 {
     const FloatLanes d;
@@ -134,14 +136,14 @@ HWY_NOINLINE inline void AddUnmaskedTerms(const Strip &strip, const float *panel
             FloatVector sum = hn::Zero(d);
             for (int64_t term = 0; term < strip.terms; ++term) {
                 if (const float weight = strip.left[row * strip.leftStride + term]; !IsMaskedWeight(weight)) {
-                    const FloatVector values = hn::Load(d, panel + term * kTileColumns + column);
+                    const FloatVector values = hn::Load(d, panel + term * kRegisterColumns + column);
                     // An infinity stays one, however small its weight.
                     const FloatVector weights = hn::IfThenElse(hn::IsInf(values), hn::Set(d, 1), hn::Set(d, weight));
                     sum = hn::MulAdd(weights, values, sum);
                 }
             }
             float *to = strip.to + row * strip.toStride + column;
-            hn::Store(hn::MulAdd(hn::Load(d, to), hn::Set(d, strip.decays[row]), sum), d, to);
+            hn::Store(hn::MulAdd(hn::Load(d, to), hn::Set(d, strip.rescales[row]), sum), d, to);
         }
     }
 }
@@ -168,19 +170,20 @@ void ScoreStripOf(const Strip &strip, const T *head, const KeyOffsets *keys, Blo
 
 } // namespace Impl
 
-/// For up to `kTileRows` rows and `kTileColumns` columns of a panel, filled up to whole vectors. With `decays`, a term
-/// that is masked is skipped, since it may be NaN.
+/// Multiplies up to `kRegisterRows` rows and `kRegisterColumns` columns of a panel, filled up to whole vectors. With
+/// `rescales`, a term that is masked is skipped, since it may be NaN.
 HWY_INLINE void MultiplyByPanel(const Strip &strip, const float *panel, int64_t columns, BlockPrefetcher &prefetcher)
 {
     static constexpr auto kFunctions = []<int64_t... I>(std::integer_sequence<int64_t, I...>) {
-        return std::array{&Impl::MultiplyStripOf<I / kTileVectors + 1, I % kTileVectors + 1, Impl::PanelRows>...};
-    }(std::make_integer_sequence<int64_t, kTileRows * kTileVectors>());
-    if (!kFunctions[(strip.rows - 1) * kTileVectors + (columns - 1) / kFloatLanes](strip, {panel}, prefetcher)) {
+        return std::array{
+            &Impl::MultiplyStripOf<I / kRegisterVectors + 1, I % kRegisterVectors + 1, Impl::PanelRows>...};
+    }(std::make_integer_sequence<int64_t, kRegisterRows * kRegisterVectors>());
+    if (!kFunctions[(strip.rows - 1) * kRegisterVectors + (columns - 1) / kFloatLanes](strip, {panel}, prefetcher)) {
         Impl::AddUnmaskedTerms(strip, panel, columns);
     }
 }
 
-/// For `kDirectVectors` vectors of keys, whose heads are whole squares with no gaps.
+/// Scores `kDirectVectors` vectors of keys, whose heads are whole squares with no gaps.
 template <class T>
 HWY_INLINE void MultiplyByKeys(const Strip &strip, const T *head, const KeyOffsets *keys, BlockPrefetcher &prefetcher)
 {
@@ -190,12 +193,13 @@ HWY_INLINE void MultiplyByKeys(const Strip &strip, const T *head, const KeyOffse
     kFunctions[strip.rows - 1](strip, head, keys, prefetcher);
 }
 
-/// For `kTileColumns` elements of the values, with no gaps. It gives up, and returns false, if one is not finite.
+/// Adds up `kRegisterColumns` elements of the values, with no gaps. It gives up, and returns false, if one is not
+/// finite.
 template <class T>
 HWY_INLINE bool MultiplyByValues(const Strip &strip, const T *head, const KeyOffsets *keys, BlockPrefetcher &prefetcher)
 {
     static constexpr auto kFunctions = []<int64_t... I>(std::integer_sequence<int64_t, I...>) {
-        return std::array{&Impl::MultiplyStripOf<I + 1, kTileVectors, Impl::CachedValues<T>>...};
+        return std::array{&Impl::MultiplyStripOf<I + 1, kRegisterVectors, Impl::CachedValues<T>>...};
     }(std::make_integer_sequence<int64_t, kDirectRows>());
     return kFunctions[strip.rows - 1](strip, {head, keys}, prefetcher);
 }

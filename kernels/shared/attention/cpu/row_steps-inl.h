@@ -1,4 +1,4 @@
-// All that attention does to a single row, around its two products.
+// The steps of flash attention on a single row: scaling, softcap, masking, the online softmax and the final division.
 
 #if defined(MKI_ATTENTION_ROW_STEPS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef MKI_ATTENTION_ROW_STEPS_INL_H
@@ -16,7 +16,6 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace AsdOps::Attention::HWY_NAMESPACE {
-using namespace AsdOps::HWY_NAMESPACE;
 using namespace Gemm::HWY_NAMESPACE;
 using namespace Gemm;
 
@@ -49,7 +48,7 @@ HWY_NOINLINE inline void WriteMeans(const AttentionCall &call, const float *sums
         call.queryDtype, [&]<class T>() HWY_ATTR { WriteMeansAs<T>(call, sums, total.Normaliser(), offset); });
 }
 
-/// Takes a row's span into its totals. The last leaves them in `sums`, rounded.
+/// Merges one split of a row into its float64 totals. The last split leaves the totals in `sums`, rounded to float32.
 HWY_NOINLINE inline void MergeSums(MergeFactors factors, bool isFirst, bool isLast, float *sums, double *totals,
                                    int64_t count)
 {
@@ -88,7 +87,8 @@ template <class T> HWY_NOINLINE void MaskScores(float *scores, int64_t keys, con
     }
 }
 
-/// Hides the keys that a row does not see, and returns its maximum. A NaN may get lost here, but not in its own weight.
+/// Masks the keys that a row does not see, and returns its new running maximum. The maximum may drop a NaN score, but
+/// that key's weight is still NaN.
 HWY_INLINE float RaiseMax(float *scores, KeyRange seen, float earlierMax)
 {
     const FloatLanes d;
@@ -107,15 +107,15 @@ HWY_INLINE float RaiseMax(float *scores, KeyRange seen, float earlierMax)
     return hn::ReduceMax(d, max);
 }
 
-/// Turns a row's scores into weights.
-HWY_INLINE void Weigh(float *scores, float max, float decay, float *weightSums)
+/// Turns a row's scores into the weights exp(score − max), and adds them to its rescaled sum of weights.
+HWY_INLINE void Weigh(float *scores, float max, float rescale, float *weightSums)
 {
     const FloatLanes d;
-    FloatVector sum = hn::Mul(hn::Load(d, weightSums), hn::Set(d, decay));
+    FloatVector sum = hn::Mul(hn::Load(d, weightSums), hn::Set(d, rescale));
 #pragma GCC unroll 4
     for (int64_t key = 0; key < kBlockKeys; key += kFloatLanes) {
         const FloatVector score = hn::Load(d, scores + key);
-        const FloatVector weights = ExpOrZero(hn::Sub(score, hn::Set(d, max)), kLeastLogWeight);
+        const FloatVector weights = ExpOrZero(hn::Sub(score, hn::Set(d, max)), kMinLogWeight);
         const auto isMasked = hn::Eq(score, hn::Set(d, kMaskedScore));
         hn::Store(hn::IfThenElse(isMasked, hn::Set(d, kMaskedWeight), weights), d, scores + key);
         sum = hn::Add(sum, weights);

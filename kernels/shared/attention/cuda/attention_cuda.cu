@@ -1,4 +1,5 @@
-// A call checks its sequences and numbers their items, attends, and merges the spans of those that were split.
+// A call makes three launches. The first checks the sequences and numbers their work items, the second runs flash
+// attention, and the third merges the split-KV partial results by log-sum-exp.
 #include "kernels/shared/attention/cuda/few_rows.cuh"
 #include "kernels/shared/attention/kernels.h"
 
@@ -21,10 +22,10 @@ __device__ int64_t TakeNumbers(int64_t count, int64_t &next)
     return first;
 }
 
-// By one warp. It looks at the live lengths and not at the GPU, so the bits are repeatable.
-__device__ int64_t ChooseSpanKeys(const Tiling &tiling, const AttentionCall &call, int64_t goodStarts)
+// One warp calls this. It looks at the live lengths and not at the GPU's size, so the bits are repeatable.
+__device__ int64_t ChooseKeysPerSplit(const Tiling &tiling, const AttentionCall &call, int64_t goodStarts)
 {
-    constexpr int64_t kPlenty = kSpanKeys * kSpansThatFillAGpu;
+    constexpr int64_t kPlenty = kKeysPerSplit * kSplitsThatFillAGpu;
     int64_t keys = 0;
     for (int64_t index = threadIdx.x; index < call.sequences && keys < kPlenty; index += kWarpThreads) {
         const Sequence sequence = call.ReadSequence(index, goodStarts, [](const DataError &) {});
@@ -33,14 +34,14 @@ __device__ int64_t ChooseSpanKeys(const Tiling &tiling, const AttentionCall &cal
         }
     }
     keys = WarpReduce(keys, [](int64_t a, int64_t b) { return a + b; }) * min(call.keyHeads, kPlenty);
-    int64_t spanKeys = kSpanKeys;
-    while (spanKeys > kMinSpanKeys && keys < spanKeys * kSpansThatFillAGpu) {
-        spanKeys /= 2;
+    int64_t keysPerSplit = kKeysPerSplit;
+    while (keysPerSplit > kMinKeysPerSplit && keys < keysPerSplit * kSplitsThatFillAGpu) {
+        keysPerSplit /= 2;
     }
-    return spanKeys;
+    return keysPerSplit;
 }
 
-// By one warp.
+// One warp calls this.
 template <class Reporter>
 __device__ void NumberItems(const Tiling &tiling, const AttentionLaunch &launch, const Reporter &report)
 {
@@ -53,12 +54,12 @@ __device__ void NumberItems(const Tiling &tiling, const AttentionLaunch &launch,
     }
     int64_t partials = 0;
     int64_t items = 0;
-    const bool mayShortenSpans = tiling.mayShortenSpans && tiling.partials != 0;
-    const int64_t spanKeys = mayShortenSpans ? ChooseSpanKeys(tiling, call, goodStarts) : kSpanKeys;
+    const bool mayShortenSplits = tiling.mayShortenSplits && tiling.partials != 0;
+    const int64_t keysPerSplit = mayShortenSplits ? ChooseKeysPerSplit(tiling, call, goodStarts) : kKeysPerSplit;
     for (int64_t first = 0; first < call.sequences + 2; first += kWarpThreads) {
         const int64_t index = first + threadIdx.x;
         SequenceWork work = {index <= call.sequences ? call.ReadSequence(index, goodStarts, report) : Sequence()};
-        work.spanKeys = spanKeys;
+        work.keysPerSplit = keysPerSplit;
         if (tiling.partials != 0) {
             const int64_t wanted = work.AskToSplit(tiling);
             work.GrantPartials(tiling, TakeNumbers(wanted, partials), wanted);
@@ -93,31 +94,32 @@ __global__ void Schedule(const __grid_constant__ Tiling tiling, const __grid_con
     }
 }
 
-__global__ void __launch_bounds__(kAttentionThreads, 4) AttendFewRows(const __grid_constant__ AttentionLaunch launch)
+__global__ void __launch_bounds__(kAttentionThreads, 4)
+    FewRowsAttentionKernel(const __grid_constant__ AttentionLaunch launch)
 {
     for (int64_t number = blockIdx.x; number < launch.schedule.Items(launch.call); number += gridDim.x) {
         FewRowsAttender(launch, launch.Item(FewRowsMemory::kRows, number)).Attend();
     }
 }
 
-// A block for each row that a split sequence can have, and a thread for each column.
-__global__ void MergeSpans(const __grid_constant__ AttentionLaunch launch, int64_t mostRows)
+// The split-KV merge has a block for each row that a split sequence can have, and a thread for each column.
+__global__ void MergeSplitKvKernel(const __grid_constant__ AttentionLaunch launch, int64_t maxRows)
 {
     const AttentionCall &call = launch.call;
     const int64_t heads = call.sequences * call.keyHeads;
-    for (int64_t number = blockIdx.x; number < heads * mostRows; number += gridDim.x) {
+    for (int64_t number = blockIdx.x; number < heads * maxRows; number += gridDim.x) {
         const SequenceWork &work = launch.schedule.works[number % heads / call.keyHeads];
         const int64_t keyHead = number % call.keyHeads;
         const int64_t row = number / heads;
-        if (work.spans == 1 || row >= call.Rows(work.sequence)) {
+        if (work.splits == 1 || row >= call.Rows(work.sequence)) {
             continue;
         }
         for (int64_t column = threadIdx.x; column < call.valueSize; column += blockDim.x) {
             auto softmax = SoftmaxTotal::OfNothing();
             double total = 0;
 #pragma unroll 4
-            for (int64_t span = 0; span < work.spans; ++span) {
-                const float *partial = launch.schedule.Partial(call, work, span, keyHead, row);
+            for (int64_t split = 0; split < work.splits; ++split) {
+                const float *partial = launch.schedule.Partial(call, work, split, keyHead, row);
                 total = softmax.Add(partial[PARTIAL_MAX], partial[PARTIAL_WEIGHT])
                             .Merge(total, partial[PARTIAL_SUMS + column]);
             }
@@ -137,8 +139,9 @@ Status AttentionOnCuda(const KernelArgs &args)
                                     ScratchPart<uint8_t>(args, tiling.deviceAt)};
     MKI_RETURN_IF_ERROR(Launch(Schedule, tiling.schedule, args, tiling, launch, args.run.stream->GetErrorRecord()));
     MKI_RETURN_IF_ERROR(tiling.usesTensorCores ? AttendOnTensorCores(args, launch)
-                                               : Launch(AttendFewRows, tiling.attend, args, launch));
-    return Launch(MergeSpans, tiling.merge, args, launch, std::min(tiling.splitRows, problem.queries * problem.group));
+                                               : Launch(FewRowsAttentionKernel, tiling.attend, args, launch));
+    return Launch(MergeSplitKvKernel, tiling.merge, args, launch,
+                  std::min(tiling.splitRows, problem.queries * problem.group));
 }
 
 } // namespace AsdOps::Attention

@@ -1,7 +1,8 @@
 #pragma once
 
-// A block takes up to eight rows through their keys in float32, for any dtypes and head sizes. A thread scores one key
-// for all rows, and then sums one column of the values for all rows. No row's arithmetic depends on another.
+// Flash attention without tensor cores. A block takes up to eight rows through their keys in float32, for any dtypes
+// and head sizes. A thread scores one key for all rows, and then sums one column of the values for all rows. No row's
+// arithmetic depends on another.
 
 #include "kernels/common/cuda/block_reduce.cuh"
 #include "kernels/shared/attention/cuda/items.cuh"
@@ -24,18 +25,19 @@ public:
         Prepare();
         int64_t first = item_.keys.begin & -int64_t{kBlockKeys};
         do {
-            StartSpan();
-            const int64_t end = min((first & -kSpanKeys) + kSpanKeys, item_.keys.IsEmpty() ? 0 : item_.keys.end);
+            StartSplit();
+            const int64_t end =
+                min((first & -kKeysPerSplit) + kKeysPerSplit, item_.keys.IsEmpty() ? 0 : item_.keys.end);
             for (; first < end; first += kBlockKeys) {
                 Score(first);
-                Weigh();
+                UpdateOnlineSoftmax();
                 AddValues(item_.keys.Within(first, kBlockKeys));
             }
             if (item_.IsSplit()) {
                 WritePartials();
                 return;
             }
-            MergeSpan();
+            MergeSplit();
         } while (first < item_.keys.end);
         ForOwnSums([&](int row, int column, int at) {
             const float mean = WeightedMean(static_cast<float>(Totals()[at]), memory_.totals[row].Normaliser());
@@ -94,7 +96,7 @@ private:
         ForOwnSums([&](int, int, int at) { Totals()[at] = 0; });
     }
 
-    __device__ void StartSpan() const
+    __device__ void StartSplit() const
     {
         if (thread_ < rows_) {
             memory_.maxima[thread_] = kNoScore;
@@ -103,7 +105,8 @@ private:
         ForOwnSums([&](int, int, int at) { Sums()[at] = 0; });
     }
 
-    // Its barriers also order all else that the threads tell each other between the steps of a block.
+    // The barriers here also order everything else that the threads exchange through shared memory within a block of
+    // keys.
     template <int Rows, int Columns, int Stride> __device__ void FillSlab(const ScatteredRows &from) const
     {
         __syncthreads();
@@ -155,9 +158,9 @@ private:
     }
 
     // One step of the online softmax, with a warp for each row.
-    __device__ void Weigh() const
+    __device__ void UpdateOnlineSoftmax() const
     {
-        const auto weightOf = [](float belowMax) { return belowMax < kLeastLogWeight ? 0 : expf(belowMax); };
+        const auto weightOf = [](float belowMax) { return belowMax < kMinLogWeight ? 0 : expf(belowMax); };
         const int lane = thread_ % kWarpThreads;
         for (int row = thread_ / kWarpThreads; row < rows_; row += kAttentionThreads / kWarpThreads) {
             Quad &shared = reinterpret_cast<Quad *>(memory_.weights[row])[lane];
@@ -178,8 +181,8 @@ private:
             __syncwarp(); // a shuffle orders no memory, and every lane has read the earlier maximum
             if (lane == 0) {
                 memory_.maxima[row] = newMax;
-                memory_.decays[row] = weightOf(earlierMax - newMax);
-                memory_.weightSums[row] = fmaf(memory_.weightSums[row], memory_.decays[row], sum);
+                memory_.rescales[row] = weightOf(earlierMax - newMax);
+                memory_.weightSums[row] = fmaf(memory_.weightSums[row], memory_.rescales[row], sum);
             }
         }
     }
@@ -200,7 +203,7 @@ private:
             for (int row = 0; row < kRows; ++row) {
                 if (row < rows_ && column < valueSize_) {
                     float &sum = Sums()[row * valueSize_ + column];
-                    sum = fmaf(sum, memory_.decays[row], sums[row]);
+                    sum = fmaf(sum, memory_.rescales[row], sums[row]);
                 }
             }
         }
@@ -220,7 +223,8 @@ private:
                 }
             }
         }
-        // A value that is not finite spoils every row. It is then left out of those that mask it.
+        // A value that is not finite makes every row's sum NaN or infinite. The sums are then computed again without
+        // each row's masked keys.
         const bool isSpoilt = !isfinite(added[0]);
 #pragma unroll
         for (int row = 0; row < kRows; ++row) {
@@ -248,7 +252,7 @@ private:
         ForOwnSums([&](int row, int column, int at) { partialOf(row)[PARTIAL_SUMS + column] = Sums()[at]; });
     }
 
-    __device__ void MergeSpan() const
+    __device__ void MergeSplit() const
     {
         if (thread_ < rows_) {
             memory_.factors[thread_] =

@@ -29,16 +29,16 @@ struct AttentionLaunch {
         return item;
     }
 
-    /// Where a row of a split item leaves its results.
+    /// Returns where a row of a split item leaves its results.
     __device__ float *Partial(const WorkItem &item, int row) const
     {
-        return schedule.Partial(call, *item.work, item.span, item.firstHead, item.firstRow + row);
+        return schedule.Partial(call, *item.work, item.split, item.firstHead, item.firstRow + row);
     }
 };
 
 Mki::Status AttendOnTensorCores(const Mki::KernelArgs &args, const AttentionLaunch &launch);
 
-/// For the item's own key head.
+/// Finds a key and its value, for the item's own key head.
 __device__ inline void LocateKey(const AttentionCall &call, const WorkItem &item, int64_t key, int64_t &k, int64_t &v)
 {
     k = v = kUnusedRow;
@@ -56,7 +56,7 @@ __device__ inline int64_t RowOffset(const AttentionCall &call, const HeadStrides
                            : kUnusedRow;
 }
 
-/// Among the item's keys.
+/// Returns those of the item's keys that a row sees.
 __device__ inline KeyRange VisibleToRow(const AttentionCall &call, const WorkItem &item, int row)
 {
     if (row >= item.rows) {

@@ -1,14 +1,17 @@
-// Flash attention on tensor cores. A block takes up to 64 rows through their keys, and each warp has 16 of the rows:
+// Flash attention (FlashAttention-2) on tensor cores. With GQA, the query heads of one key head are rows of the same
+// tile. A block takes up to 64 rows through their keys, and each warp has 16 of the rows:
 //
-//     load the queries into registers, and start fetching the first step of keys and values
+//     load the queries into registers, and start the cp.async of the first step of keys and values
 //     for each step:
-//         wait for it, meet at a barrier, and start fetching the next into the other stage
-//         scores = queries × keysᵀ; at an edge of what the rows see, mask them
-//         raise the rows' maxima, and let the sums so far decay by as much
-//         sums += exp(scores − maxima) × values
-//     write sums / weights, or leave both for the merge if the keys are split among blocks
+//         wait for it, meet at a barrier, and start copying the next step into the other stage
+//         scores = queries × keysᵀ, masked only where the step crosses an edge of what the rows see
+//         newMax = max(max, scores), rescale = exp(max − newMax), max = newMax      (online softmax)
+//         p = exp(scores − max), weight = weight · rescale + Σ p
+//         sums = sums · rescale + p × values
+//     if a result is not finite, compute the item again in float32, where masked values can be skipped
+//     write sums / weight, or with split-KV leave (max, weight, sums) for the log-sum-exp merge
 //
-// A decode has few rows, so most warps only fetch. It waits for memory all the same.
+// A decode has few rows, so most warps only load. That costs nothing, since a decode is memory-bound.
 #include <numbers>
 
 #include "kernels/common/cuda/async_copy.cuh"
@@ -19,7 +22,7 @@ namespace AsdOps::Attention {
 using namespace Mki;
 namespace {
 
-// Out of line, so that it is compiled once and takes no registers from the products.
+// This fallback is out of line, so that it is compiled once and takes no registers from the products.
 [[gnu::noinline]] __device__ void AttendInFloat32(const AttentionLaunch *launch, int64_t number)
 {
     WorkItem item = launch->Item(kTensorCoreRows, number);
@@ -30,7 +33,7 @@ namespace {
     }
 }
 
-// One instruction, where `exp2f` takes four to get subnormal results right.
+// This is one instruction, where `exp2f` takes four to get subnormal results right.
 __device__ inline float Exp2OrZero(float x)
 {
 #ifdef __CUDACC__
@@ -41,10 +44,10 @@ __device__ inline float Exp2OrZero(float x)
 #endif
 }
 
-// Moves rows that lie anywhere into a tile, with zeros where there is nothing to read. Eight threads share a row.
+// Copies scattered rows into shared memory, with zeros where there is nothing to read. Eight threads share a row.
 template <class T, int Size> struct RowFetcher {
     static constexpr int kPacket = kAsyncCopyBytes / sizeof(T);
-    static constexpr int kLine = SwizzledTile<T, Size>::kLine;
+    static constexpr int kLine = SwizzledMatrix<T, Size>::kLine;
     static constexpr int kRowsAtOnce = kAttentionThreads * kPacket / kLine;
 
     __device__ static int OwnRow() { return static_cast<int>(threadIdx.x / (kLine / kPacket)); }
@@ -52,7 +55,7 @@ template <class T, int Size> struct RowFetcher {
 
     // `addressOf(row)` may be null.
     template <class AddressOf>
-    __device__ static void Fetch(SwizzledTile<T, Size> tile, int rows, int64_t stride, int64_t size,
+    __device__ static void Fetch(SwizzledMatrix<T, Size> matrix, int rows, int64_t stride, int64_t size,
                                  const AddressOf &addressOf)
     {
 #pragma unroll 1
@@ -60,16 +63,16 @@ template <class T, int Size> struct RowFetcher {
             const auto *from = static_cast<const T *>(addressOf(row));
 #pragma unroll 1
             for (int column = OwnColumn(); column < Size; column += kLine) {
-                CopyPacketAsync(tile.At(row, column), from, column * stride, stride,
+                CopyPacketAsync(matrix.At(row, column), from, column * stride, stride,
                                 from != nullptr ? size - column : 0);
             }
         }
     }
 
-    // For row `firstRow + OwnRow()`, which exists.
-    __device__ static void FetchWhole(SwizzledTile<T, Size> tile, int firstRow, const void *row, int size)
+    // Copies row `firstRow + OwnRow()`, which must exist.
+    __device__ static void FetchWhole(SwizzledMatrix<T, Size> matrix, int firstRow, const void *row, int size)
     {
-        T *to = tile.At(OwnRow(), OwnColumn()) + firstRow * Size;
+        T *to = matrix.At(OwnRow(), OwnColumn()) + firstRow * Size;
 #pragma unroll
         for (int line = 0; line < Size; line += kLine) {
             CopyOrZeroAsync(to + line, static_cast<const T *>(row) + OwnColumn() + line, OwnColumn() + line < size);
@@ -112,7 +115,7 @@ public:
             }
             Step<true>(first);
         }
-        if (__syncthreads_or(HasRows() && !AddUpWeights()) != 0) {
+        if (__syncthreads_or(HasRows() && !ReduceWeights()) != 0) {
             return false;
         }
         if (item_.IsSplit()) {
@@ -126,15 +129,15 @@ public:
 private:
     using Memory = TensorCoreMemory<Size>;
     using Fetcher = RowFetcher<T, Size>;
-    using Tile = SwizzledTile<T, Size>;
+    using Matrix = SwizzledMatrix<T, Size>;
     static constexpr int kRows = kTensorCoreRows;
     static constexpr int kKeys = Memory::kKeys;
-    static constexpr int kKeyTiles = kKeys / kMmaSide;
-    static constexpr int kHeadTiles = Size / kMmaSide;
+    static constexpr int kKeyFragments = kKeys / kMmaSide;
+    static constexpr int kHeadFragments = Size / kMmaSide;
     static constexpr int kQuad = 4;
     /// The widest heads leave no registers for their queries.
     static constexpr bool kHoldsQueries = !Memory::kKeepsQueries;
-    /// A moderate positive scale keeps the order of the scores, so it waits and joins the factor of the exponent.
+    /// A moderate positive scale keeps the order of the scores, so it is folded into the factor of the exponent.
     static constexpr float kMinScale = 0x1p-20F;
     static constexpr float kMaxExponent = 0x1p20F;
     /// Weights are scaled by a power of two that cancels in the mean, so that float16 holds small ones too.
@@ -143,9 +146,9 @@ private:
     __device__ static int WarpRow() { return static_cast<int>(threadIdx.x / kWarpThreads) * kMmaSide; }
     __device__ static int RowOf(int half) { return WarpRow() + MmaSums::Row(2 * half); }
     __device__ bool HasRows() const { return WarpRow() < rows_; }
-    __device__ Tile Keys(int stage) const { return {reinterpret_cast<T *>(memory_.stages[stage])}; }
-    __device__ Tile Values(int stage) const { return {Keys(stage).data + kKeys * Size}; }
-    __device__ Tile Queries() const { return Keys(Memory::kStageOfQueries); }
+    __device__ Matrix Keys(int stage) const { return {reinterpret_cast<T *>(memory_.stages[stage])}; }
+    __device__ Matrix Values(int stage) const { return {Keys(stage).data + kKeys * Size}; }
+    __device__ Matrix Queries() const { return Keys(Memory::kStageOfQueries); }
     // Whether each score needs more than a mask at the edges.
     __device__ bool IsAdjusted() const
     {
@@ -161,11 +164,12 @@ private:
     }
 
     // Calls `visit(element, ColumnOf it, which of the lane's two rows)` for each of its elements.
-    template <int Tiles, class Visit> __device__ static void ForEachElement(MmaSums (&tiles)[Tiles], const Visit &visit)
+    template <int Fragments, class Visit>
+    __device__ static void ForEachElement(MmaSums (&fragments)[Fragments], const Visit &visit)
     {
 #pragma unroll
-        for (int i = 0; i < Tiles * MmaSums::kCount; ++i) {
-            visit(tiles[i / MmaSums::kCount].values[i % MmaSums::kCount], ColumnOf(i), i / 2 % 2);
+        for (int i = 0; i < Fragments * MmaSums::kCount; ++i) {
+            visit(fragments[i / MmaSums::kCount].values[i % MmaSums::kCount], ColumnOf(i), i / 2 % 2);
         }
     }
 
@@ -236,13 +240,14 @@ private:
         __syncthreads();
         if (kHoldsQueries && HasRows()) {
 #pragma unroll
-            for (int tile = 0; tile < std::ssize(queries_); ++tile) {
-                queries_[tile] = LoadMmaLeft(Queries().Square(WarpRow(), tile * kMmaSide));
+            for (int fragment = 0; fragment < std::ssize(queries_); ++fragment) {
+                queries_[fragment] = LoadMmaLeft(Queries().Square(WarpRow(), fragment * kMmaSide));
             }
         }
     }
 
-    // The first keys of the steps that every row sees whole, and that are followed by a whole one.
+    // Returns the range of first keys whose steps need no mask: every row sees the whole step, and a whole step follows
+    // it.
     __device__ KeyRange Interior() const
     {
         if (IsAdjusted() || !Fetcher::CanFetchWhole(call_.k, call_.kStrides, call_.headSize) ||
@@ -266,12 +271,12 @@ private:
         CommitCopies();
         const KeyAddresses afterNext = LocateOwnKey(first + 2 * kKeys); // the page table is read during the products
         if (HasRows() && (!IsEdge || WarpSeesAny(first))) {
-            MmaSums scores[kKeyTiles];
+            MmaSums scores[kKeyFragments];
             Score(stage, scores);
             if constexpr (IsEdge) {
                 Mask(first + LaneColumn(), scores);
             }
-            Weigh<IsEdge>(scores);
+            UpdateOnlineSoftmax<IsEdge>(scores);
             AddValues(stage, scores);
         }
         KeepOwnKey(stage, afterNext);
@@ -283,21 +288,21 @@ private:
         return memory_.visible[lastRow].end > first && memory_.visible[WarpRow()].begin < first + kKeys;
     }
 
-    __device__ void Score(int stage, MmaSums (&scores)[kKeyTiles]) const
+    __device__ void Score(int stage, MmaSums (&scores)[kKeyFragments]) const
     {
-#pragma unroll(kHoldsQueries ? kHeadTiles : 4) // or the loads that run ahead would spill
-        for (int tile = 0; tile < kHeadTiles; ++tile) {
-            const MmaLeft<T> queries = kHoldsQueries ? queries_[kHoldsQueries ? tile : 0]
-                                                     : LoadMmaLeft(Queries().Square(WarpRow(), tile * kMmaSide));
+#pragma unroll(kHoldsQueries ? kHeadFragments : 4) // or the loads that run ahead would spill
+        for (int fragment = 0; fragment < kHeadFragments; ++fragment) {
+            const MmaLeft<T> queries = kHoldsQueries ? queries_[kHoldsQueries ? fragment : 0]
+                                                     : LoadMmaLeft(Queries().Square(WarpRow(), fragment * kMmaSide));
 #pragma unroll
             for (int key = 0; key < kKeys; key += kMmaSide) {
-                MmaAdd(queries, LoadMmaRightTransposed(Keys(stage).Square(key, tile * kMmaSide)),
+                MmaAdd(queries, LoadMmaRightTransposed(Keys(stage).Square(key, fragment * kMmaSide)),
                        scores[key / kMmaSide]);
             }
         }
     }
 
-    __device__ void Mask(int firstKey, MmaSums (&scores)[kKeyTiles]) const
+    __device__ void Mask(int firstKey, MmaSums (&scores)[kKeyFragments]) const
     {
         int begins[2];
         int ends[2];
@@ -310,29 +315,30 @@ private:
         const auto isSeen = [&](int key, int half) { return key >= begins[half] && key < ends[half]; };
         ForEachElement(scores,
                        [&](float &score, int key, int half) { score = isSeen(key, half) ? score : kMaskedScore; });
-        // The code for a softcap and a mask is long, so the tiles take turns in the first place.
+        // The code for a softcap and a mask is long, so the loop stays rolled and rotates each fragment through
+        // `scores[0]`.
 #pragma unroll 1
         for (int first = 0; IsAdjusted() && first < kKeys; first += kMmaSide) {
-            MmaSums tile[1] = {scores[0]};
-            ForEachElement(tile, [&](float &score, int key, int half) {
+            MmaSums fragment[1] = {scores[0]};
+            ForEachElement(fragment, [&](float &score, int key, int half) {
                 if (isSeen(first + key, half)) {
                     score = AdjustScore(call_, score * call_.scale, memory_.maskOffsets[RowOf(half)],
                                         firstKey + first + key);
                 }
             });
 #pragma unroll
-            for (int i = 0; i < kKeyTiles; ++i) {
-                scores[i] = i + 1 < kKeyTiles ? scores[i + 1] : tile[0];
+            for (int i = 0; i < kKeyFragments; ++i) {
+                scores[i] = i + 1 < kKeyFragments ? scores[i + 1] : fragment[0];
             }
         }
     }
 
     // One step of the online softmax.
-    template <bool IsEdge> __device__ void Weigh(MmaSums (&scores)[kKeyTiles])
+    template <bool IsEdge> __device__ void UpdateOnlineSoftmax(MmaSums (&scores)[kKeyFragments])
     {
         const float toExponent = PendingScale() * std::numbers::log2e_v<float>;
         float maxima[2] = {maxima_[0], maxima_[1]};
-        float decays[2];
+        float rescales[2];
         ForEachElement(scores, [&](float score, int, int half) { maxima[half] = fmaxf(maxima[half], score); });
 #pragma unroll
         for (int half = 0; half < 2; ++half) {
@@ -341,9 +347,9 @@ private:
             for (int distance = 1; distance < kQuad; distance *= 2) {
                 newMax = fmaxf(newMax, __shfl_xor_sync(~0U, newMax, distance));
             }
-            decays[half] = Exp2OrZero((maxima_[half] - newMax) * toExponent);
+            rescales[half] = Exp2OrZero((maxima_[half] - newMax) * toExponent);
             maxima_[half] = newMax;
-            weightSums_[half] *= decays[half];
+            weightSums_[half] *= rescales[half];
         }
         // Scaling the maxima first saves an instruction for each score, and holds for exponents up to `kMaxExponent`.
         const float offsets[2] = {fmaf(-maxima_[0], toExponent, kWeightExponent),
@@ -353,10 +359,10 @@ private:
                                       : fmaf(score, toExponent, offsets[half]));
             weightSums_[half] += score;
         });
-        ForEachElement(sums_, [&](float &sum, int, int half) { sum *= decays[half]; });
+        ForEachElement(sums_, [&](float &sum, int, int half) { sum *= rescales[half]; });
     }
 
-    __device__ void AddValues(int stage, const MmaSums (&weights)[kKeyTiles])
+    __device__ void AddValues(int stage, const MmaSums (&weights)[kKeyFragments])
     {
 #pragma unroll
         for (int key = 0; key < kKeys; key += kMmaSide) {
@@ -369,7 +375,7 @@ private:
     }
 
     // Gives each lane the whole weights of its rows, and says whether all that it holds is finite.
-    __device__ bool AddUpWeights()
+    __device__ bool ReduceWeights()
     {
         bool isFinite = true;
 #pragma unroll
@@ -405,14 +411,14 @@ private:
         });
     }
 
-    // By way of shared memory, so that a thread stores 16 neighbouring bytes.
+    // The results pass through shared memory, so that a thread stores 16 neighbouring bytes.
     __device__ void WriteRows()
     {
         constexpr int kPacket = Fetcher::kPacket;
         const float normalisers[2] = {SoftmaxTotal{maxima_[0], weightSums_[0]}.Normaliser(),
                                       SoftmaxTotal{maxima_[1], weightSums_[1]}.Normaliser()};
 #pragma unroll
-        for (int i = 0; i < kHeadTiles * MmaSums::kCount; i += 2) {
+        for (int i = 0; i < kHeadFragments * MmaSums::kCount; i += 2) {
             const float *pair = &sums_[i / MmaSums::kCount].values[i % MmaSums::kCount];
             const int half = i / 2 % 2;
             *reinterpret_cast<uint32_t *>(Queries().At(RowOf(half), ColumnOf(i)) + LaneColumn()) =
@@ -442,17 +448,17 @@ private:
     int rows_;
     int endKey_;
     int stage_ = 0;
-    MmaLeft<T> queries_[kHoldsQueries ? kHeadTiles : 1] = {};
+    MmaLeft<T> queries_[kHoldsQueries ? kHeadFragments : 1] = {};
     float maxima_[2] = {kNoScore, kNoScore};
     float weightSums_[2] = {}; // of the lane's own keys
-    MmaSums sums_[kHeadTiles];
+    MmaSums sums_[kHeadFragments];
 };
 
 template <class T, int Size>
 __global__ void __launch_bounds__(kAttentionThreads, 1)
     FlashAttentionKernel(const __grid_constant__ AttentionLaunch launch)
 {
-    // In a register, it would be spilled during the products.
+    // This is in shared memory because in a register it would be spilled during the products.
     __shared__ int64_t current;
     for (int64_t number = blockIdx.x; number < launch.schedule.Items(launch.call); number = current + gridDim.x) {
         const WorkItem item = launch.Item(kTensorCoreRows, number);

@@ -16,7 +16,7 @@ void CopyTiles(const CopyTiling &tiling, std::byte *to, const std::byte *from, i
     Cells cells = {.bytes = tiling.cellElements * width,
                    .to = {tiling.rows.toStride * width, tiling.columns.toStride * width},
                    .from = {tiling.rows.fromStride * width, tiling.columns.fromStride * width},
-                   .streams = tiling.streams};
+                   .nonTemporalStores = tiling.nonTemporalStores};
     const auto copy = [&](int64_t toOffset, int64_t fromOffset, int64_t rows, int64_t columns) {
         cells.rows = rows;
         cells.columns = columns;
@@ -37,7 +37,7 @@ void CopyTiles(const CopyTiling &tiling, std::byte *to, const std::byte *from, i
             }
         }
     });
-    if (tiling.streams) {
+    if (tiling.nonTemporalStores) {
         hwy::FlushStream();
     }
 }

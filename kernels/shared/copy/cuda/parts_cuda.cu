@@ -22,7 +22,7 @@ struct Matrix {
     uint32_t endBlock; // its blocks follow those of the part before
 };
 
-// As many as fit the arguments of one launch.
+// A batch has as many parts as fit in the arguments of one launch.
 struct Batch {
     static constexpr int kCapacity = 46;
 

@@ -47,15 +47,15 @@ public:
             if (last_ > 0 && block.columns == rowLength && 2 * rowLength <= kBlockElements) {
                 const int64_t height = tiling_.dims[last_ - 1];
                 block.rows = std::min(std::min(end - at, kBlockElements) / rowLength, height - block.row % height);
-            } else if (tiling_.streams && gap != 0) {
+            } else if (tiling_.nonTemporalStores && gap != 0) {
                 block.columns = std::min(block.columns, gap / width_);
             } else {
-                block.streams = tiling_.streams;
+                block.nonTemporalStores = tiling_.nonTemporalStores;
             }
             Compute(block, buffers);
             at += block.rows * block.columns;
         }
-        if (tiling_.streams) {
+        if (tiling_.nonTemporalStores) {
             hwy::FlushStream();
         }
     }
@@ -68,7 +68,7 @@ private:
         int64_t rows;
         int64_t columns;
         std::byte *output;
-        bool streams = false;
+        bool nonTemporalStores = false;
     };
 
     PointwiseBlock::Input Locate(size_t input, const Block &block, BlockBuffer &staging) const
@@ -104,7 +104,7 @@ private:
             const bool isLast = i + 1 == tiling_.stepCount;
             part.output = isLast ? block.output : buffers[i % 2].bytes;
             part.outputRowBytes = block.columns * ElementSize(step.to);
-            part.streams = isLast && block.streams;
+            part.nonTemporalStores = isLast && block.nonTemporalStores;
             loops_[i](part);
         }
     }

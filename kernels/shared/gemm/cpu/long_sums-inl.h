@@ -1,5 +1,4 @@
-// Adding up the runs of a long sum, for many sums at once. kernels/shared/gemm/matrix_product.h says where they are
-// cut.
+// Adding up the K blocks of many long sums at once. kernels/shared/gemm/matrix_product.h says where K is cut.
 
 #if defined(MKI_LONG_SUMS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef MKI_LONG_SUMS_INL_H
@@ -15,14 +14,14 @@
 HWY_BEFORE_NAMESPACE();
 namespace AsdOps::Gemm::HWY_NAMESPACE {
 
-/// One run of a long sum.
-struct Run {
+/// The place of one K block in a long sum.
+struct KBlock {
     int64_t index = 0;
     bool isLast = false;
 
-    bool ContinuesGroup() const { return index % kRunsPerGroup != 0; }
-    bool EndsGroup() const { return isLast || (index + 1) % kRunsPerGroup == 0; }
-    bool IsInFirstGroup() const { return index < kRunsPerGroup; }
+    bool ContinuesGroup() const { return index % kKBlocksPerGroup != 0; }
+    bool EndsGroup() const { return isLast || (index + 1) % kKBlocksPerGroup == 0; }
+    bool IsInFirstGroup() const { return index < kKBlocksPerGroup; }
 };
 
 /// `to = from`, or `to += from`, for a whole number of vectors.
@@ -34,27 +33,27 @@ inline void MoveSums(const float *from, bool adds, float *to, int64_t count)
     }
 }
 
-/// Takes in the sums of the group that `run` ends. After the last one, `group` holds the whole sums.
-inline void MergeGroup(Run run, float *group, float *totals, int64_t count)
+/// Adds in the sums of the group of K blocks that `blockOfK` ends. After the last one, `group` holds the whole sums.
+inline void MergeGroup(KBlock blockOfK, float *group, float *totals, int64_t count)
 {
-    if (!run.isLast) {
-        MoveSums(group, !run.IsInFirstGroup(), totals, count);
-    } else if (!run.IsInFirstGroup()) {
+    if (!blockOfK.isLast) {
+        MoveSums(group, !blockOfK.IsInFirstGroup(), totals, count);
+    } else if (!blockOfK.IsInFirstGroup()) {
         MoveSums(totals, true, group, count);
     }
 }
 
-/// The same for the sums of any run. `kept` has room for `KeptPerSum` × `count` floats.
-inline void MergeRun(Run run, float *sums, float *kept, int64_t count)
+/// Does the same for the sums of any K block. `kept` has room for `KeptPerSum` × `count` floats.
+inline void MergeKBlock(KBlock blockOfK, float *sums, float *kept, int64_t count)
 {
-    if (!run.EndsGroup()) {
-        MoveSums(sums, run.ContinuesGroup(), kept, count);
+    if (!blockOfK.EndsGroup()) {
+        MoveSums(sums, blockOfK.ContinuesGroup(), kept, count);
         return;
     }
-    if (run.ContinuesGroup()) {
+    if (blockOfK.ContinuesGroup()) {
         MoveSums(kept, true, sums, count);
     }
-    MergeGroup(run, sums, kept + count, count);
+    MergeGroup(blockOfK, sums, kept + count, count);
 }
 
 } // namespace AsdOps::Gemm::HWY_NAMESPACE

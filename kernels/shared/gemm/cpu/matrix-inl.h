@@ -55,8 +55,8 @@ HWY_INLINE void ForEachVector(int64_t firstRow, int64_t rows, int64_t columns, i
     }
 }
 
-// Of short rows with no gaps, how many can be accessed as whole vectors that run on into the next ones. Only AVX-512
-// has quick partial accesses.
+// Returns how many short contiguous rows can be accessed as whole vectors that overrun into the next rows. Only AVX-512
+// has fast partial accesses.
 HWY_INLINE int64_t RowsWithRoom(MatrixStrides strides, int64_t rows, int64_t columns)
 {
     const bool isShort = columns > 0 && columns < kFloatLanes && strides.column == 1 && strides.row == columns;
@@ -96,7 +96,7 @@ HWY_INLINE void TransposeSquare(FloatVector (&square)[kFloatLanes])
     }
 }
 
-// Out of line, since it is long and has nothing to do with the dtype.
+// This is out of line, since it is long and has nothing to do with the dtype.
 HWY_NOINLINE inline void StoreTransposed(const float *from, int64_t rows, float *to, int64_t toStride)
 {
     const FloatLanes d;

@@ -1,6 +1,6 @@
 #pragma once
 
-// How a GPU kernel for a `MatrixProduct` stores its sums.
+// The epilogue of a GPU kernel for a `MatrixProduct`.
 
 #include "kernels/common/cuda/element.cuh"
 #include "kernels/common/cuda/long_sums.cuh"

@@ -39,16 +39,16 @@ public:
         const bool areRowsAligned = strides_.row % kPacket == 0 || (IsAlongTerms && lines_ == 1);
         const bool arePacketsWhole = IsAlongTerms || lines_ % kPacket == 0;
         return strides_.column == 1 && areRowsAligned && arePacketsWhole && IsAlignedForAsyncCopy(next_) &&
-               strides_.row < INT32_MAX / kTileRows;
+               strides_.row < INT32_MAX / kStageRows;
     }
 
     /// Starts copying the next step, all of whose terms exist.
     __device__ void FetchWhole(std::byte *stage)
     {
-        T *to = TileIn(stage).At(OwnRow(0), OwnColumn());
+        T *to = MatrixIn(stage).At(OwnRow(0), OwnColumn());
 #pragma unroll
         for (int i = 0; i < kPackets; ++i) {
-            CopyAsync(to + i * kRowsAtOnce * kTileColumns,
+            CopyAsync(to + i * kRowsAtOnce * kStageColumns,
                       reinterpret_cast<const std::byte *>(next_) + byteOffsets_[i]);
         }
         next_ += kStepTerms * (IsAlongTerms ? 1 : strides_.row);
@@ -60,8 +60,8 @@ public:
         const int rows = IsAlongTerms ? lines_ : terms;
         const int columns = IsAlongTerms ? terms : lines_;
 #pragma unroll 1
-        for (int row = OwnRow(0); row < kTileRows; row += kRowsAtOnce) {
-            CopyPacketAsync(TileIn(stage).At(row, OwnColumn()), next_, strides_.Offset(row, OwnColumn()),
+        for (int row = OwnRow(0); row < kStageRows; row += kRowsAtOnce) {
+            CopyPacketAsync(MatrixIn(stage).At(row, OwnColumn()), next_, strides_.Offset(row, OwnColumn()),
                             strides_.column, row < rows ? columns - OwnColumn() : 0);
         }
         next_ += kStepTerms * (IsAlongTerms ? strides_.column : strides_.row);
@@ -70,30 +70,33 @@ public:
     __device__ static MmaLeft<T> Left(std::byte *stage, int line, int term)
     {
         static_assert(IsAlongTerms);
-        return LoadMmaLeft(TileIn(stage).Square(line, term));
+        return LoadMmaLeft(MatrixIn(stage).Square(line, term));
     }
 
     __device__ static MmaRight<T> Right(std::byte *stage, int line, int term)
     {
         if constexpr (IsAlongTerms) {
-            return LoadMmaRightTransposed(TileIn(stage).Square(line, term));
+            return LoadMmaRightTransposed(MatrixIn(stage).Square(line, term));
         } else {
-            return LoadMmaRight(TileIn(stage).Square(term, line));
+            return LoadMmaRight(MatrixIn(stage).Square(term, line));
         }
     }
 
 private:
-    static constexpr int kTileRows = IsAlongTerms ? Lines : kStepTerms;
-    static constexpr int kTileColumns = IsAlongTerms ? kStepTerms : Lines;
+    static constexpr int kStageRows = IsAlongTerms ? Lines : kStepTerms;
+    static constexpr int kStageColumns = IsAlongTerms ? kStepTerms : Lines;
     static constexpr int kPacket = kAsyncCopyBytes / sizeof(T);
-    static constexpr int kPacketsPerRow = kTileColumns / kPacket;
+    static constexpr int kPacketsPerRow = kStageColumns / kPacket;
     static constexpr int kRowsAtOnce = Threads / kPacketsPerRow;
-    static constexpr int kPackets = kTileRows / kRowsAtOnce; // of each thread
+    static constexpr int kPackets = kStageRows / kRowsAtOnce; // of each thread
     static_assert(kRowsAtOnce % 8 == 0, "a thread's packets share their swizzle");
 
     __device__ static int OwnRow(int i) { return static_cast<int>(threadIdx.x / kPacketsPerRow) + i * kRowsAtOnce; }
     __device__ static int OwnColumn() { return static_cast<int>(threadIdx.x % kPacketsPerRow) * kPacket; }
-    __device__ static SwizzledTile<T, kTileColumns> TileIn(std::byte *stage) { return {reinterpret_cast<T *>(stage)}; }
+    __device__ static SwizzledMatrix<T, kStageColumns> MatrixIn(std::byte *stage)
+    {
+        return {reinterpret_cast<T *>(stage)};
+    }
 
     const T *next_;
     MatrixStrides strides_; // of the stage's rows and columns

@@ -1,12 +1,14 @@
-// A multistage GEMM with split-K. For its tile of the output and its split of the terms, a block does this:
+// A multistage tensor-core GEMM with split-K. For its tile of the output and its split of K, a block does this:
 //
-//     start fetching the first stages − 1 steps of 64 terms
-//     for each step:
-//         wait for that step, and meet at a barrier
-//         start fetching a further step, into the stage that has just been used up
-//         runs += left × right, on tensor cores
-//         every 1,024 terms: totals += runs
-//     store the totals, as the output or as this split's partial sums
+//     start the cp.async of the first stages − 1 steps, of 64 terms each, into shared memory
+//     for each K block of 1,024 terms:
+//         for each step:
+//             wait for that step, and meet at a barrier
+//             start copying a further step into the stage that has just been used up
+//             each warp: register block += left × right, with ldmatrix and mma.sync
+//         totals += register block, which keeps only the rounding error
+//     without split-K: add the bias, and round the totals into the output
+//     with split-K: store them as partial sums, which `SplitKReduceKernel` adds in order
 #include "kernels/shared/gemm/cuda/finish.cuh"
 #include "kernels/shared/gemm/cuda/float_factor.cuh"
 
@@ -61,16 +63,16 @@ public:
     {
     }
 
-    /// Leaves the tile's sums in shared memory.
-    __device__ void AddUp(int64_t terms)
+    /// Runs the main loop over K, and leaves the tile's sums in shared memory.
+    __device__ void MainLoop(int64_t terms)
     {
         const bool canFetchWhole = left_.CanFetchWhole() && right_.CanFetchWhole();
         int64_t unfetched = terms;
         for (int stage = 0; stage + 1 < stages_; ++stage, unfetched -= kStepTerms) {
             FetchPart(unfetched);
         }
-        for (int64_t first = 0; first < terms; first += kRunTerms) {
-            const auto steps = static_cast<int>(CeilDiv(min(terms - first, int64_t{kRunTerms}), kStepTerms));
+        for (int64_t first = 0; first < terms; first += kKBlockTerms) {
+            const auto steps = static_cast<int>(CeilDiv(min(terms - first, int64_t{kKBlockTerms}), kStepTerms));
             const auto whole =
                 static_cast<int>(canFetchWhole ? min(max(unfetched, int64_t{0}) / kStepTerms, int64_t{steps}) : 0);
 #pragma unroll 1
@@ -83,7 +85,7 @@ public:
                 Step([&] { FetchPart(unfetched); });
             }
             ForEachSum([&](int down, int across, int i) {
-                CloseRun(runs_[down][across].values[i], totals_[down][across].values[i]);
+                FlushKBlock(blockSums_[down][across].values[i], totals_[down][across].values[i]);
             });
         }
         __syncthreads(); // the stages have been read
@@ -96,8 +98,9 @@ public:
     }
 
 private:
-    // Tensor cores truncate, so each 16 terms cost a run up to one unit in its last place.
-    static constexpr int kRunTerms = 1024;
+    // Tensor cores truncate, so every 16 terms cost an accumulator up to one unit in its last place. A K block bounds
+    // that error.
+    static constexpr int kKBlockTerms = 1024;
     static constexpr int kWarpRows = TileRows / Tiling::WarpsDown(TileRows);
     static constexpr int kWarpColumns = kTileColumns / Tiling::kWarpsAcross;
     static constexpr int kDown = kWarpRows / kMmaSide;
@@ -118,7 +121,7 @@ private:
         }
     }
 
-    // The stages are a ring.
+    // The stages form a ring buffer.
     __device__ std::byte *TakeStage(int &offset) const
     {
         std::byte *stage = DynamicShared<std::byte>() + offset;
@@ -175,7 +178,7 @@ private:
                 const MmaLeft<T> left = left_.Left(stage, WarpRow() + down * kMmaSide, term);
 #pragma unroll
                 for (int across = 0; across < kAcross; ++across) {
-                    MmaAdd(left, rights[across], runs_[down][across]);
+                    MmaAdd(left, rights[across], blockSums_[down][across]);
                 }
             }
         }
@@ -187,11 +190,11 @@ private:
     bool hasSums_;
     int fetchedInto_ = 0;
     int readFrom_ = 0;
-    MmaSums runs_[kDown][kAcross];
+    MmaSums blockSums_[kDown][kAcross];
     MmaSums totals_[kDown][kAcross];
 };
 
-// From shared memory, so that neighbouring threads write neighbouring elements.
+// The epilogue stores from shared memory, so that neighbouring threads write neighbouring elements.
 __device__ void StoreTile(const Tiling &tiling, const ProductOperands &operands, const BlockWork &work, float *partials)
 {
     constexpr int kPacketsPerRow = kTileColumns / Tiling::kPacket;
@@ -232,12 +235,13 @@ __global__ void __launch_bounds__(Tiling::Threads(TileRows), 1)
         Pipeline<T, TileRows, RightFactor>({operands.left, inLeft, product.left, work.rows},
                                            {operands.right, inRight, product.right.Transposed(), work.columns}, work,
                                            tiling.variant.stages)
-            .AddUp(min(product.depth - first, tiling.termsPerSplit));
+            .MainLoop(min(product.depth - first, tiling.termsPerSplit));
         StoreTile(tiling, operands, work, partials);
     }
 }
 
-__global__ void AddSplits(const __grid_constant__ Tiling tiling, const ProductOperands operands, const float *partials)
+__global__ void SplitKReduceKernel(const __grid_constant__ Tiling tiling, const ProductOperands operands,
+                                   const float *partials)
 {
     const MatrixProduct &product = tiling.product;
     const int64_t number = GridThread() * Tiling::kPacket;
@@ -280,7 +284,7 @@ Status TensorCoreGemmOnCuda(const KernelArgs &args)
     const auto kernel =
         operands.factorDtype == TENSOR_DTYPE_FLOAT16 ? kernelOf.operator()<fp16_t>() : kernelOf.operator()<bf16_t>();
     MKI_RETURN_IF_ERROR(Launch(kernel, tiling.launch, args, tiling, operands, partials));
-    return Launch(AddSplits, tiling.addSplits, args, tiling, operands, partials);
+    return Launch(SplitKReduceKernel, tiling.addSplits, args, tiling, operands, partials);
 }
 
 } // namespace AsdOps::Gemm

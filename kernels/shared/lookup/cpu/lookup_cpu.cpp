@@ -46,7 +46,7 @@ bool GatherRuns(const Mki::KernelArgs &args, const Offsets &given, int64_t rows,
             hwy::Prefetch(next); // no hardware prefetcher can guess it
         }
         if (from != nullptr) {
-            CopyBytes(to, from, bytes, tiling.streams);
+            CopyBytes(to, from, bytes, tiling.nonTemporalStores);
         } else {
             ZeroBytes(to, bytes, false);
             isAllowed = false;
@@ -112,11 +112,11 @@ Status Gather(const KernelArgs &args, GatherBlock gather, const DataErrorKind &b
                 needsCheck = true;
             }
         });
-        if (tiling.streams) {
+        if (tiling.nonTemporalStores) {
             hwy::FlushStream();
         }
     });
-    // A second look finds the same error with any number of threads.
+    // Checking the indices again in order reports the same error with any number of threads.
     return needsCheck ? CheckValuesOnCpu(tiling.indices, args.In(kIndicesInput), badIndex) : Status();
 }
 

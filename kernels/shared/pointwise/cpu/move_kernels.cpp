@@ -15,7 +15,7 @@ template <class T> void Copy(const PointwiseBlock &block)
 {
     // The C library zeroes a long run with string instructions, which need not fetch the lines that they replace.
     constexpr int64_t kLongRun = 16384 / sizeof(T);
-    const bool isLongRun = block.planes * block.rows == 1 && block.columns >= kLongRun && !block.streams;
+    const bool isLongRun = block.planes * block.rows == 1 && block.columns >= kLongRun && !block.nonTemporalStores;
     if (isLongRun && block.inputs[0].repeats && *reinterpret_cast<const T *>(block.inputs[0].data) == 0) {
         std::memset(block.output, 0, block.columns * sizeof(T));
     } else {

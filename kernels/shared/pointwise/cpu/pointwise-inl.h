@@ -74,33 +74,33 @@ private:
     static HWY_INLINE bool JoinsRowEnds(const PointwiseBlock &block)
     {
         if constexpr (kMasksRowEnds) {
-            constexpr int64_t kLeastRows = 32;
-            return 2 * block.columns < kLaneCount<D> && block.rows >= kLeastRows;
+            constexpr int64_t kMinRows = 32;
+            return 2 * block.columns < kLaneCount<D> && block.rows >= kMinRows;
         } else {
             // An overlapping step would be misaligned, and in place it would read results.
-            return (block.columns & (kStep - 1)) != 0 &&
-                   (block.columns < kStep || block.streams || ((block.inputs[I].data == block.output) || ...));
+            return (block.columns & (kStep - 1)) != 0 && (block.columns < kStep || block.nonTemporalStores ||
+                                                          ((block.inputs[I].data == block.output) || ...));
         }
     }
 
-    static HWY_INLINE void ComputeStep(Out *to, bool streams, const In *...from)
+    static HWY_INLINE void ComputeStep(Out *to, bool nonTemporalStores, const In *...from)
     {
         if constexpr (kTakesPairs) {
             const LanesOf<Out, D> d;
             StorePairs(Apply(On<F>(), LoadFromPairs(d, from, false)...),
-                       Apply(On<F>(), LoadFromPairs(d, from, true)...), to, streams);
+                       Apply(On<F>(), LoadFromPairs(d, from, true)...), to, nonTemporalStores);
         } else {
-            StoreWholeLanes(Apply(On<F>(), LoadLanes(D(), from)...), to, streams);
+            StoreWholeLanes(Apply(On<F>(), LoadLanes(D(), from)...), to, nonTemporalStores);
         }
     }
 
-    static HWY_INLINE void ComputeRow(Out *to, int64_t columns, bool streams, const RowReader<In> &...inputs)
+    static HWY_INLINE void ComputeRow(Out *to, int64_t columns, bool nonTemporalStores, const RowReader<In> &...inputs)
     {
         const int64_t last = columns - kStep;
         int64_t at = 0;
         if constexpr (kMasksRowEnds) {
             for (; at <= last; at += kStep) {
-                ComputeStep(to + at, streams, inputs.At(at)...);
+                ComputeStep(to + at, nonTemporalStores, inputs.At(at)...);
             }
             for (int64_t left = kStep; left > 0 && at < columns; left -= kLaneCount<D>, at += kLaneCount<D>) {
                 const int64_t count = kTakesPairs ? std::min(columns - at, kLaneCount<D>) : columns & (kStep - 1);
@@ -109,7 +109,7 @@ private:
         } else {
             do {
                 do {
-                    ComputeStep(to + at, streams, inputs.At(at)...);
+                    ComputeStep(to + at, nonTemporalStores, inputs.At(at)...);
                     at += kStep;
                 } while (at <= last);
             } while (std::exchange(at, last) != columns);
@@ -119,14 +119,14 @@ private:
     static HWY_INLINE void ComputeRows(const PointwiseBlock &block, RowReader<In>... inputs)
     {
         // Read once, because the stores might change the block as far as the compiler knows.
-        const bool streams = block.streams;
+        const bool nonTemporalStores = block.nonTemporalStores;
         const int64_t columns = block.columns;
         for (int64_t plane = 0; plane < block.planes && columns != 0; ++plane) {
             (inputs.StartPlane(plane), ...);
             std::byte *row = block.output + plane * block.outputPlaneBytes;
             for (int64_t left = block.rows; left > 0; --left, row += block.outputRowBytes) {
                 (inputs.StartRow(), ...);
-                ComputeRow(reinterpret_cast<Out *>(row), columns, streams, inputs...);
+                ComputeRow(reinterpret_cast<Out *>(row), columns, nonTemporalStores, inputs...);
             }
         }
     }

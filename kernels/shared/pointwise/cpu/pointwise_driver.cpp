@@ -11,7 +11,8 @@ namespace AsdOps::Pointwise {
 using namespace Mki;
 namespace {
 
-// One cache line, so that a worker fetches all that the calling thread has just written in a single miss.
+// The driver fits one cache line, so that a worker fetches all that the calling thread has just written in a single
+// miss.
 class alignas(kCacheLineBytes) Driver {
 public:
     Driver(const PointwiseTiling &tiling, const Operands &operands, BlockFunction compute)
@@ -26,8 +27,8 @@ public:
         const int64_t end = std::min(begin + split.itemsPerTask, split.items);
         if (tiling_.tile.columns != 0) {
             RunStaged(begin, end);
-        } else if (tiling_.streams && !IsInPlace()) { // in place, the line has just been loaded anyway
-            RunStreaming(begin, end);
+        } else if (tiling_.nonTemporalStores && !IsInPlace()) { // in place, the line has just been loaded anyway
+            RunNonTemporal(begin, end);
         } else if (tiling_.layout.dims.size() > 2 && !IsTiled() && split.itemsPerTask % tiling_.layout.Columns() == 0) {
             RunPlanes(begin, end);
         } else {
@@ -71,7 +72,7 @@ private:
         });
     }
 
-    void RunStreaming(int64_t begin, int64_t end) const
+    void RunNonTemporal(int64_t begin, int64_t end) const
     {
         PointwiseBlock block = BlankBlock();
         ForEachBlock(tiling_.layout, begin, end, [&](const Offsets &first, int64_t rows, int64_t columns) {
@@ -80,11 +81,11 @@ private:
                 const auto gap = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(block.output) % kCacheLineBytes);
                 const int64_t head = std::min(columns, gap / tiling_.widths[0]);
                 block.columns = head;
-                block.streams = false;
+                block.nonTemporalStores = false;
                 compute_(block);
                 if (head < columns) {
                     Place(block, Moved(first, row, head), 1, columns - head);
-                    block.streams = true;
+                    block.nonTemporalStores = true;
                     compute_(block);
                 }
             }
@@ -111,7 +112,7 @@ private:
         PointwiseBlock block; // not zeroed, which takes longer than a small call's arithmetic; `Place` sets the rest
         block.planes = 1;
         block.outputPlaneBytes = 0;
-        block.streams = false;
+        block.nonTemporalStores = false;
         block.outputRowBytes = layout.RowStride(0) * tiling_.widths[0];
         for (size_t i = 0; i < inputCount_; ++i) {
             block.inputs[i].rowBytes = layout.RowStride(i + 1) * tiling_.widths[i + 1];
@@ -145,17 +146,18 @@ private:
         return {tiling_.layout.RowStride(operand), tiling_.layout.ColumnStride(operand)};
     }
 
-    // Each column of a transposed input is a stream of its own, and there are more than the hardware follows.
+    // Each column of a transposed input is read sequentially, but there are more columns than the hardware prefetcher
+    // can follow.
     void PrefetchTileBelow(const std::byte *corner, TileStrides strides, int64_t columns, int64_t width) const
     {
-        constexpr int64_t kLeastBytes = int64_t{1} << 20;
+        constexpr int64_t kMinBytes = int64_t{1} << 20;
         const int64_t run = tiling_.tile.rows * width;
-        if (strides.row != 1 || strides.column <= tiling_.tile.rows || tiling_.split.items * width < kLeastBytes) {
+        if (strides.row != 1 || strides.column <= tiling_.tile.rows || tiling_.split.items * width < kMinBytes) {
             return;
         }
         for (int64_t column = 0; column < columns; ++column) {
             for (int64_t at = run; at < 2 * run; at += kCacheLineBytes) {
-                Prefetch<Cache::SECOND>(corner, column * strides.column * width + at + kCacheLineBytes - 1);
+                Prefetch<Cache::L2>(corner, column * strides.column * width + at + kCacheLineBytes - 1);
             }
         }
     }

@@ -23,7 +23,7 @@ struct PointwiseBlock {
     std::byte *output;
     int64_t outputRowBytes;
     int64_t outputPlaneBytes;
-    bool streams; ///< The output starts on a cache line, and is written past the cache.
+    bool nonTemporalStores; ///< The output starts on a cache line, and its stores bypass the caches.
     std::array<Input, kMaxPointwiseInputs> inputs;
 };
 

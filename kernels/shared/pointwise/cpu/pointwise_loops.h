@@ -8,9 +8,9 @@
 
 namespace AsdOps::Pointwise {
 
-/// Of a function of `ForEachElewiseFunction`, on inputs of that dtype.
+/// Returns the loop of a function of `ForEachElewiseFunction`, on inputs of that dtype.
 BlockFunction ElewiseLoop(OpParam::Elewise::ElewiseType type, Mki::TensorDType dtype);
-/// Of one with two inputs, one of which is a float32 scalar.
+/// Returns the loop of a function with two inputs, one of which is a float32 scalar.
 BlockFunction ElewiseScalarLoop(OpParam::Elewise::ElewiseType type, Mki::TensorDType a, Mki::TensorDType b);
 BlockFunction CastLoop(Mki::TensorDType from, Mki::TensorDType to);
 BlockFunction ActivationLoop(OpParam::Activation::ActivationType type, Mki::TensorDType dtype);

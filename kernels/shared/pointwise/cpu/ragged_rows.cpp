@@ -47,7 +47,7 @@ private:
         part_.output = block_.output + plane * block_.outputPlaneBytes + row * block_.outputRowBytes;
         part_.outputRowBytes = block_.outputRowBytes;
         part_.outputPlaneBytes = 0;
-        part_.streams = block_.streams;
+        part_.nonTemporalStores = block_.nonTemporalStores;
         for (size_t i = 0; i < loop_.inputCount; ++i) {
             const PointwiseBlock::Input &input = block_.inputs[i];
             part_.inputs[i] = {input.data + plane * input.planeBytes + row * input.rowBytes, input.rowBytes,
@@ -60,7 +60,7 @@ private:
         const int64_t rows = std::exchange(part_.rows, 1);
         const int64_t count = rows * rest_;
         part_.columns = (count + loop_.step - 1) & -loop_.step;
-        part_.streams = false;
+        part_.nonTemporalStores = false;
         const auto isJoined = [&](int64_t rowBytes, int64_t width) {
             return count == part_.columns && rowBytes == rest_ * width;
         };
@@ -73,7 +73,7 @@ private:
             }
             std::byte *buffer = buffers_[i + 1];
             if (startsPlane || input.rowBytes != 0) { // or the buffer still holds it
-                // Stray bits could send the spare lanes down slow paths.
+                // The spare lanes are zeroed, since stale bits could be subnormals or trigger a scalar fallback.
                 std::memset(buffer + count * width, 0, kMaxStepBytes);
                 const TileStrides strides = {input.rowBytes, input.repeats ? 0 : width};
                 Copy(buffer, {rest_ * width, width}, input.data + whole_ * strides.column, strides, rows, width);

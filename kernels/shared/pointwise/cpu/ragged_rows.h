@@ -13,7 +13,7 @@ struct SteppingLoop {
     BlockFunction run;
     int64_t step;
     size_t inputCount;
-    std::array<int64_t, kMaxOperands> widths; ///< Of the output's elements, and then of each input's.
+    std::array<int64_t, kMaxOperands> widths; ///< These are the element sizes of the output, then of each input.
 };
 
 /// Computes a block whose rows end in part of a step, with calls of `loop` on whole steps only. The ends of many rows

@@ -5,7 +5,7 @@
 namespace AsdOps::Quant {
 
 struct Int8 : Symmetric<Mki::TENSOR_FORMAT_PACKED_INT8> {
-    /// What the largest magnitude of a group maps to. Its sign goes into the scale.
+    /// The largest magnitude of a group maps to this. Its sign goes into the scale.
     static constexpr int kExtreme = -127;
     /// With a larger scale, a weight would overflow.
     static constexpr float kMaxScale = 0x1.02p121F;

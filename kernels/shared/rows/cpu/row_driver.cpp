@@ -22,8 +22,9 @@ public:
         if (cpu_.taskBytes != 0) {
             scratch_ += -reinterpret_cast<uintptr_t>(scratch_) % kCacheLineBytes + task * cpu_.taskBytes;
         }
-        // In place, the line has just been loaded, so streaming would save nothing.
-        const bool streams = cpu_.streams && std::ranges::count(operands.data, operands.data[ROW_Y]) == 1;
+        // In place, the line has just been loaded, so non-temporal stores would save nothing.
+        const bool nonTemporalStores =
+            cpu_.nonTemporalStores && std::ranges::count(operands.data, operands.data[ROW_Y]) == 1;
         block_ = {.args = &args,
                   .tiling = &cpu_,
                   .rows = 0,
@@ -32,7 +33,7 @@ public:
                   .rowStrides = {},
                   .floats = reinterpret_cast<float *>(scratch_ + cpu_.floatsAt),
                   .partials = scratch_ + cpu_.partialsAt,
-                  .streams = streams};
+                  .nonTemporalStores = nonTemporalStores};
     }
 
     void Run(int64_t begin, int64_t end)
@@ -50,7 +51,7 @@ public:
                 }
             }
         });
-        if (block_.streams) {
+        if (block_.nonTemporalStores) {
             hwy::FlushStream();
         }
     }
@@ -88,7 +89,7 @@ private:
             block_.rowStrides[operand] = IsStaged(operand) ? inTile.row : rows_.starts.ColumnStride(operand);
         }
         if (cpu_.interleaves && count % CpuRowTiling::kLaneGroup != 0) {
-            // Spare lanes are computed too, and stray bits could send them down slow paths.
+            // Spare lanes are computed too, and stale bits in them could be subnormals or trigger a rescue path.
             std::memset(scratch_, 0, (rows_.Has(ROW_SUM) ? 2 : 1) * cpu_.tileBytes);
         }
         copy(Direction::TO_TILE, ROW_X);

@@ -17,7 +17,7 @@ struct RowBlock {
     Offsets rowStrides; ///< In elements.
     float *floats;      ///< See `RowCall::keepsFloats`.
     std::byte *partials;
-    bool streams; ///< y may be written past the cache.
+    bool nonTemporalStores; ///< The stores to y may bypass the caches.
 };
 
 /// The vector loops of one formula, from rows-inl.h.

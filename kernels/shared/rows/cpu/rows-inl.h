@@ -39,7 +39,7 @@ template <class T, bool Interleaved> struct RowPlace {
 
     int64_t column;
     int64_t pitch;          ///< From one column to the next.
-    int64_t count = kLanes; ///< Of lanes.
+    int64_t count = kLanes; ///< This many lanes are in use.
     int inStride = -1;      ///< Which of the four it is, if any.
 
     static HWY_INLINE RowPlace InStride(int64_t first, int64_t pitch, int index)
@@ -56,16 +56,16 @@ template <class T, bool Interleaved> struct RowPlace {
         }
         return LoadLanes(RowLanes(), row + column * pitch, count, 1);
     }
-    /// From the weight or the bias.
+    /// Loads from the weight or the bias, which all rows share.
     HWY_INLINE Floats LoadShared(const T *row) const
     {
         return Interleaved ? Splat(static_cast<float>(row[column])) : Load(row);
     }
-    // Of the floats that a formula keeps from one pass to the next.
+    // These load and store the floats that a formula keeps from one pass to the next.
     HWY_INLINE Floats Kept(const float *floats) const { return LoadLanes(RowLanes(), floats + KeptAt(), count, 1); }
     HWY_INLINE void Keep(Floats value, float *floats) const { StoreLanes(value, floats + KeptAt(), count, 1); }
 
-    /// Fetches the stride that starts at `first`.
+    /// Prefetches the stride that starts at `first`.
     static HWY_INLINE void Prefetch(const T *row, int64_t first)
     {
         constexpr int64_t kPerLine = 64 / sizeof(T);
@@ -118,27 +118,28 @@ HWY_NOINLINE void MergePieces(int64_t first, int64_t count, Mki::FunctionRef<voi
 
 /// One row of a block, or a vector's worth of interleaved ones. A pass takes a function of a `RowPlace`, which should
 /// capture by value, so that the loop keeps its operands in registers. Memory stays busy in every pass: a reduction
-/// fetches y, and a write the next row of x.
+/// prefetches y, and a write prefetches the next row of x.
 template <class T, bool Interleaved> class Row {
 public:
     using Place = RowPlace<T, Interleaved>;
 
     HWY_INLINE Row(const RowBlock &block, int64_t index) : block_(block), index_(index) {}
 
-    /// Null if there is no such operand.
+    /// Returns null if there is no such operand.
     HWY_INLINE T *operator[](RowOperand operand) const
     {
         T *first = reinterpret_cast<T *>(block_.operands.data[operand]);
         return operand < kMaxOperands ? first + index_ * block_.rowStrides[operand] : first;
     }
     HWY_INLINE int64_t Length() const { return block_.length; }
-    /// For `RowPlace::Keep`.
+    /// Returns the memory for `RowPlace::Keep`.
     HWY_INLINE float *SpareFloats() const { return block_.floats; }
 
     /// The largest `value(at)`. It may overlook a NaN.
     template <class Value> HWY_INLINE Floats Max(const Value &value) const
     {
-        const auto step = [value](Place at, Totals<1> &most) HWY_ATTR { most[0] = hn::Max(most[0], value(at)); };
+        const auto step = [value](Place at, Totals<1> &maximum)
+                              HWY_ATTR { maximum[0] = hn::Max(maximum[0], value(at)); };
         return Reduce<Impl::Maximising, 1>(step)[0];
     }
 
@@ -156,7 +157,8 @@ public:
             (*this)[ROW_X] + (block_.tiling->prefetches && index_ + 1 < block_.rows ? block_.rowStrides[ROW_X] : 0);
         if (!IsShared()) [[likely]] {
             const bool isAligned = reinterpret_cast<uintptr_t>(to) % sizeof(Floats) == 0;
-            WriteRange(value, to, ahead, 0, Length(), Pitch(), output == ROW_Y && block_.streams && isAligned);
+            WriteRange(value, to, ahead, 0, Length(), Pitch(),
+                       output == ROW_Y && block_.nonTemporalStores && isAligned);
             return;
         }
         SharePieces([&](int64_t first, int64_t last)
@@ -177,7 +179,7 @@ private:
 
     template <class Op, size_t N, class Step> HWY_INLINE Totals<N> Reduce(const Step &step) const
     {
-        const T *ahead = (*this)[block_.tiling->prefetches && !block_.streams ? ROW_Y : ROW_X];
+        const T *ahead = (*this)[block_.tiling->prefetches && !block_.nonTemporalStores ? ROW_Y : ROW_X];
         const auto ofPiece = [&](int64_t piece, Totals<N> &totals) HWY_ATTR {
             ReduceRange<Op>(step, ahead, PieceStart(piece), PieceStart(piece + 1), Pitch(), totals);
         };
@@ -218,7 +220,7 @@ private:
     {
         const Step step = given;
         pitch = Interleaved ? pitch : 1;
-        // Four chains, so that no step waits for the one before it.
+        // There are four accumulators, so that no step waits for the one before it.
         Totals<N> a;
         for (Floats &total : a) {
             total = Op::Start();
@@ -249,7 +251,7 @@ private:
 
     template <class Value>
     static HWY_NOINLINE HWY_FLATTEN void WriteRange(const Value &given, T *to, const T *ahead, int64_t column,
-                                                    int64_t end, int64_t pitch, bool streams)
+                                                    int64_t end, int64_t pitch, bool nonTemporalStores)
     {
         const Value value = given;
         pitch = Interleaved ? pitch : 1;
@@ -258,7 +260,7 @@ private:
 #pragma GCC unroll 2
             for (int index = 0; index < 4; index += 2) {
                 StoreTwo(value(Place::InStride(column, 1, index)), value(Place::InStride(column, 1, index + 1)),
-                         to + column + index * Place::kLanes, streams);
+                         to + column + index * Place::kLanes, nonTemporalStores);
             }
         }
         for (; column < end; column += Place::kColumns) {

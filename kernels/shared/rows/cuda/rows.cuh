@@ -45,7 +45,8 @@ public:
 
     __device__ int64_t Length() const { return rows_.length; }
 
-    /// Whether to make another pass. A warp's teams go together, so one that has no need of it must come to no harm.
+    /// Whether to make another pass. All teams of a warp decide together, so the pass must be harmless to a team that
+    /// does not need it.
     __device__ bool Any(bool isNeeded) const
     {
         return gpu_.teamThreads == 1 ? isNeeded : __any_sync(~0U, static_cast<int>(isNeeded)) != 0;
@@ -54,12 +55,12 @@ public:
     /// The largest `value(x)`. It overlooks NaN.
     template <class Value> __device__ float Max(Value value)
     {
-        const auto step = [value](float x, RowTotals &most) { most.first = fmaxf(most.first, value(x)); };
+        const auto step = [value](float x, RowTotals &maximum) { maximum.first = fmaxf(maximum.first, value(x)); };
         const auto combine = [](RowTotals a, RowTotals b) { return RowTotals{fmaxf(a.first, b.first), 0}; };
         return Reduce({-INFINITY, 0}, step, combine).first;
     }
 
-    /// Up to two sums, to which `add(x, totals)` adds its terms.
+    /// Returns up to two sums, to which `add(x, totals)` adds its terms.
     template <class Add> __device__ RowTotals Sums(Add add)
     {
         return Reduce({0, 0}, add,
@@ -117,7 +118,7 @@ private:
         }
     }
 
-    // On first use, since a launch may have nothing to do.
+    // Loads the row into registers on first use, since a launch may have nothing to do.
     __device__ void Hold()
     {
         if constexpr (Held) {
@@ -180,7 +181,7 @@ private:
         if constexpr (Held) {
             return ofRun(begin_, end_);
         } else {
-            // Runs keep the error of a long sum down to that of a short one.
+            // Summing in blocks keeps the error of a long sum down to that of a short one.
             const int64_t run = 2 * kHeld * Step();
             RowTotals totals = start;
 #pragma unroll 1

@@ -7,7 +7,7 @@ using namespace Rows;
 
 enum Input : uint8_t { X };
 
-/// For `RowFamilies`, whose tiling is `RowTiling`.
+/// Describes a call to `RowFamilies`, whose tiling is `RowTiling`.
 RowCall DescribeSoftmax(const Mki::LaunchParam &launch);
 
 } // namespace AsdOps::SoftmaxOp

@@ -14,9 +14,9 @@ namespace {
 
 using Tiling = TopKTilingData;
 
-// With fewer elements for each result, or fewer in all, the filter rejects too few to pay.
-constexpr int64_t kLeastElementsPerResult = 16;
-constexpr int64_t kLeastFilteredLength = 128;
+// With fewer elements for each result, or fewer in all, the filter rejects too few elements to pay for itself.
+constexpr int64_t kMinElementsPerResult = 16;
+constexpr int64_t kMinFilteredLength = 128;
 
 size_t AxisOf(const LaunchParam &launch)
 {
@@ -26,9 +26,9 @@ size_t AxisOf(const LaunchParam &launch)
 int64_t RankBytes(int64_t width) { return width == sizeof(int64_t) ? 16 : 8; }
 
 // Each piece starts with an empty buffer, so lines are cut only as far as it takes to have `wantedItems`.
-void CutLines(int64_t leastLength, int64_t wantedItems, Tiling &tiling)
+void CutLines(int64_t minLength, int64_t wantedItems, Tiling &tiling)
 {
-    tiling.pieces = Pieces::Of(tiling.lines.length, std::max(leastLength, kLeastElementsPerResult * tiling.k),
+    tiling.pieces = Pieces::Of(tiling.lines.length, std::max(minLength, kMinElementsPerResult * tiling.k),
                                wantedItems / tiling.lines.count);
     tiling.candidates = tiling.pieces.count * tiling.k;
 }
@@ -38,8 +38,8 @@ Status TileForCpu(int64_t width, const Target &target, Tiling &tiling, KernelInf
     const Layout &starts = tiling.lines.starts;
     tiling.capacity = tiling.lines.length;
     if (tiling.filters) {
-        constexpr int64_t kLeastPiece = 32768;
-        CutLines(kLeastPiece, starts.tile.empty() ? target.workers : 1, tiling);
+        constexpr int64_t kMinPiece = 32768;
+        CutLines(kMinPiece, starts.tile.empty() ? target.workers : 1, tiling);
         tiling.capacity = std::max<int64_t>(3 * tiling.k, 32) + Tiling::kCpuStep;
     }
     constexpr double kSortBytes = 128; // sorting a rank takes as long as moving this much
@@ -55,12 +55,12 @@ Status TileForGpu(int64_t width, const Target &target, Tiling &tiling, KernelInf
 {
     const int64_t lines = tiling.lines.count;
     const int64_t rankBytes = RankBytes(width);
-    const int64_t mostBlocks = int64_t{32} * target.workers;
+    const int64_t maxBlocks = int64_t{32} * target.workers;
     if (tiling.filters) {
-        constexpr int64_t kLeastPiece = 8192;
-        CutLines(kLeastPiece, int64_t{8} * target.workers, tiling);
+        constexpr int64_t kMinPiece = 8192;
+        CutLines(kMinPiece, int64_t{8} * target.workers, tiling);
         // The buffer holds less than a step when a step begins. The count of its ranks follows it.
-        tiling.filter = {std::min(lines * tiling.pieces.count, mostBlocks),
+        tiling.filter = {std::min(lines * tiling.pieces.count, maxBlocks),
                          static_cast<int32_t>(Tiling::kGpuStep * width / kPacketBytes),
                          static_cast<int32_t>((2 * Tiling::kGpuStep + 1) * rankBytes)};
         if (tiling.pieces.count == 1) {
@@ -70,7 +70,7 @@ Status TileForGpu(int64_t width, const Target &target, Tiling &tiling, KernelInf
     constexpr int64_t kRunBytes = 32768;
     tiling.run = std::min(static_cast<int64_t>(std::bit_ceil<uint64_t>(tiling.candidates)), kRunBytes / rankBytes);
     const int64_t runs = CeilDiv(tiling.candidates, tiling.run);
-    tiling.sort = {std::min(lines * runs, mostBlocks),
+    tiling.sort = {std::min(lines * runs, maxBlocks),
                    static_cast<int32_t>(std::clamp<int64_t>(tiling.run / 8, 32, 512)),
                    static_cast<int32_t>(tiling.run * rankBytes)};
     if (runs == 1) {
@@ -108,9 +108,10 @@ Verdict CheckFilterTopK(const LaunchParam &launch)
         return Verdict::Refuse("k is {0}, needs {1} or less", k, kMaxOnGpu);
     }
     const int64_t length = launch.GetInDesc(X).dims[AxisOf(launch)];
-    const int64_t least = std::max(kLeastElementsPerResult * k, kLeastFilteredLength);
-    return length >= least ? Verdict::Accept()
-                           : Verdict::Refuse("the axis has {0} elements, needs {1} or more for this k", length, least);
+    const int64_t minimum = std::max(kMinElementsPerResult * k, kMinFilteredLength);
+    return length >= minimum
+               ? Verdict::Accept()
+               : Verdict::Refuse("the axis has {0} elements, needs {1} or more for this k", length, minimum);
 }
 
 Status FilterTopKTiling(const LaunchParam &launch, KernelInfo &info) { return Tile(launch, info, true); }

@@ -24,7 +24,7 @@ struct TopKTilingData {
     bool largest = true;
     bool filters = false;
     Pieces pieces = {};
-    int64_t candidates = 0; ///< Of a line.
+    int64_t candidates = 0; ///< A line has this many candidates.
 
     /// A CPU's scratch has a buffer of this many ranks for each task or, if lines are cut, for each item.
     int64_t capacity = 0;

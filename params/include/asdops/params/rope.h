@@ -6,14 +6,14 @@
 
 namespace AsdOps::OpParam {
 
-/// `q [T, H, D], k? [T, Hk, D], cos, sin, positions [T] → q, and k when given`. Rotary position embedding: turns pairs
-/// of elements in each head of each token. q and k share one float dtype.
+/// `q [T, H, D], k? [T, Hk, D], cos, sin, positions [T] → q, and k when given`. Rotary position embedding: rotates
+/// pairs of elements in each head of each token. q and k share one float dtype.
 ///
 /// - `cos` and `sin` are float32 [P, R/2], with R ≤ D, and `positions` (int32 or int64) picks each token's row of them.
 ///   With c and s from column i of that row, pair i goes from (a, b) to (a·c − b·s, b·c + a·s).
 /// - The elements of a head from R on are copied.
 /// - Each output may be the same view as its input, such as the q or k part of a fused projection.
-/// - A position outside 0..P − 1 is `OUT_OF_RANGE`. That token is copied as it is, and the others are still turned.
+/// - A position outside 0..P − 1 is `OUT_OF_RANGE`. That token is copied as it is, and the others are still rotated.
 ///
 /// | `pairing` | Pair i is elements | As in |
 /// |---|---|---|

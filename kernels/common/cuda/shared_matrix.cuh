@@ -8,7 +8,7 @@
 namespace AsdOps {
 
 /// Row-major, with 16 bytes of padding after each row.
-template <class T, int Columns> struct PaddedTile {
+template <class T, int Columns> struct PaddedMatrix {
     static constexpr int kStride = Columns + 8;
 
     const T *data;
@@ -21,7 +21,7 @@ template <class T, int Columns> struct PaddedTile {
 };
 
 /// Row-major with no padding. Within each 128 bytes, the number of a run of 16 bytes is XORed with that of its row.
-template <class T, int Columns> struct SwizzledTile {
+template <class T, int Columns> struct SwizzledMatrix {
     static constexpr int kRun = 8;
     static constexpr int kLine = 64;
     static_assert(sizeof(T) == 2 && Columns % kLine == 0);
