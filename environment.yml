@@ -17,6 +17,7 @@ dependencies:
   - onednn=3.13
   - spdlog=1.17
   - nlohmann_json=3.12
+  - utfcpp=4
   - cli11=2.7
   - mpich=4.3
   # Bindings
@@ -49,4 +50,6 @@ dependencies:
   - mypy=2
   # Not on conda-forge
   - pip:
+      - compressed-tensors==0.21.*
       - expecttest==0.3.*
+      - gguf==0.19.*

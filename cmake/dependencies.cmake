@@ -28,6 +28,13 @@ endif()
 mki_find_or_fetch(spdlog 1.10 gabime/spdlog v1.17.0 d8862955c6d74e5846b3f580b1605d2428b11d97a410d86e2fb13e857cd3a744)
 mki_find_or_fetch(nlohmann_json 3.11 nlohmann/json v3.12.0
                   4b92eb0c06d10683f7447ce9406cb97cd4b453be18d7279320f7b2f025c10187)
+# Only headers, which some distributions install without a CMake package.
+find_path(MKI_UTFCPP_INCLUDE_DIR utf8/cpp17.h PATH_SUFFIXES utf8cpp)
+if(NOT MKI_UTFCPP_INCLUDE_DIR)
+  mki_fetch(utfcpp nemtrif/utfcpp v4.09 0902218f606e942ccc10724df8a988fc993c12da4b3adeace28a7f0211970e08
+            SOURCE_SUBDIR source)
+  set(MKI_UTFCPP_INCLUDE_DIR ${utfcpp_SOURCE_DIR}/source)
+endif()
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 if(MKI_BUILD_TOOLS)

@@ -80,15 +80,20 @@ MKI_API std::string ToString(const Json &json);
 
 class MKI_API JsonDocument {
 public:
-    /// Reads JSON as people save it: UTF-8 or UTF-16, a byte-order mark, comments and trailing commas. A repeated key
-    /// is an error. `name` stands for the text in messages.
-    static Result<JsonDocument> Parse(std::string_view bytes, std::string name);
+    /// Reads strict JSON in UTF-8. A repeated key is an error. `name` stands for the text in messages.
+    static Result<JsonDocument> Parse(std::string_view text, std::string name);
+    /// Reads a file that a person may have typed. It may also have comments and trailing commas, and may start with a
+    /// byte-order mark, of UTF-8 or of UTF-16.
+    static Result<JsonDocument> ParseTyped(std::string_view bytes, std::string name);
 
     const Json &Root() const { return root_; }
     /// As `name:line:column`.
     std::string Place(size_t offset) const;
 
 private:
+    /// `strict` has the offsets of `text`.
+    static Result<JsonDocument> Build(std::string_view text, std::string_view strict, std::string name);
+
     std::string name_;
     std::string text_;
     std::vector<size_t> lineStarts_;

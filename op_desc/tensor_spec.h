@@ -18,6 +18,8 @@
 
 namespace Mki {
 
+inline constexpr DtypeSet kAnyFloatDtypes = {kRealDtypes, TENSOR_DTYPE_FLOAT8_E4M3, TENSOR_DTYPE_FLOAT8_E5M2};
+
 struct DataSource {
     std::vector<Scalar> values = {};
 };

@@ -55,8 +55,8 @@ struct MKI_API CallPattern {
 
     /// Whether it covers the tensors of a call. It does not look at the operation, parameters or threads.
     bool CoversTensors(const LaunchParam &launch) const;
-    friend bool operator==(const CallPattern &a, const CallPattern &b);
 };
+MKI_API bool operator==(const CallPattern &a, const CallPattern &b);
 
 struct TuningRecord {
     CallPattern calls = {};

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <span>
 
+#include "mki/export.h"
 #include "mki/status.h"
 
 namespace Mki::Detail {
@@ -16,6 +17,6 @@ struct Lifetime {
 };
 
 /// Gives each an aligned offset, so that no two in use together overlap, and returns the size of the whole.
-Result<size_t> PackByLifetime(std::span<Lifetime> lifetimes);
+MKI_INTERNAL_API Result<size_t> PackByLifetime(std::span<Lifetime> lifetimes);
 
 } // namespace Mki::Detail

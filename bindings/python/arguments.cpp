@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bindings/python/values.h"
+#include "op_desc/tensor_spec.h"
 
 namespace Mki::Python {
 namespace {
@@ -28,7 +29,7 @@ uint64_t ToElement(const FieldValue &number, TensorDType dtype)
     const auto *integer = std::get_if<int64_t>(&number);
     const auto *real = std::get_if<double>(&number);
     if (flag == nullptr && (integer == nullptr || dtype == TENSOR_DTYPE_BOOL) &&
-        (real == nullptr || !kRealDtypes.Contains(dtype))) {
+        (real == nullptr || !kAnyFloatDtypes.Contains(dtype))) {
         Raise(PyExc_TypeError, Spell(number), " is no ", dtype, ", and dtypes are never promoted");
     }
     const Scalar scalar = real != nullptr ? Scalar(*real) : Scalar(flag != nullptr ? int64_t{*flag} : *integer);

@@ -21,9 +21,7 @@ install(DIRECTORY mki/ COMPONENT python DESTINATION mki PATTERN __pycache__ EXCL
 
 # So that it needs no C++ library either, an installed spdlog is used as headers alone.
 if(spdlog_FOUND)
-  set_source_files_properties(
-    ${PROJECT_SOURCE_DIR}/mki/core/log.cpp TARGET_DIRECTORY mki
-    PROPERTIES COMPILE_OPTIONS "-USPDLOG_SHARED_LIB;-USPDLOG_COMPILED_LIB;-UFMT_SHARED;-DFMT_HEADER_ONLY")
+  target_compile_options(mki_core PRIVATE -USPDLOG_SHARED_LIB -USPDLOG_COMPILED_LIB -UFMT_SHARED -DFMT_HEADER_ONLY)
 endif()
 
 function(mki_bundle library name folder)

@@ -1,6 +1,6 @@
 # All but `main`, so that tests can link the engine.
 set(sources batch.cpp checkpoint.cpp commands.cpp config.cpp engine.cpp generate.cpp head_balance.cpp
-            json_fields.cpp memory.cpp memory_check.cpp model.cpp ranks.cpp request_lines.cpp request_reader.cpp
+            memory.cpp memory_check.cpp model.cpp ranks.cpp request_lines.cpp request_reader.cpp
             weights.cpp)
 add_library(mki_llm_engine STATIC)
 mki_add_sources(mki_llm_engine ${sources})

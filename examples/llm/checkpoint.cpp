@@ -7,9 +7,9 @@
 #include <cerrno>
 #include <set>
 
-#include "examples/llm/json_fields.h"
 #include "mki/utils/hash.h"
 #include "op_desc/files.h"
+#include "op_desc/json.h"
 #include "op_desc/tensor_file.h"
 
 namespace Llm {
@@ -25,7 +25,8 @@ Result<std::set<std::string>> FileNames(const Fs::path &folder, const std::strin
                       : !named.ends_with(".json")) {
         return std::set<std::string>{named.empty() ? "model.safetensors" : named};
     }
-    MKI_ASSIGN_OR_RETURN(const JsonDocument document, ReadJsonFile(index));
+    MKI_ASSIGN_OR_RETURN(const std::string text, ReadFile(index, kMaxJsonBytes));
+    MKI_ASSIGN_OR_RETURN(const JsonDocument document, JsonDocument::ParseTyped(text, index.string()));
     const Json *weightMap = document.Root().Find("weight_map");
     const auto *members = weightMap != nullptr ? weightMap->GetIf<Json::Object>() : nullptr;
     if (members == nullptr) {

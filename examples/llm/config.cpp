@@ -5,7 +5,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "examples/llm/json_fields.h"
+#include "op_desc/files.h"
+#include "op_desc/json_cursor.h"
 
 namespace Llm {
 namespace {
@@ -17,194 +18,206 @@ using AsdOps::OpParam::Norm;
 constexpr int64_t kMaxExtent = ModelConfig::kMaxExtent;
 constexpr int64_t kMaxHeadSize = 4096;
 
-// As Python reads it.
-bool IsSet(const Json *value)
+template <class... Parts> Status Unsupported(const JsonCursor &object, const Parts &...parts)
 {
-    constexpr auto kUnset = std::to_array<std::string_view>({"{}", "[]", "false", "0"});
-    return value != nullptr && std::ranges::count(kUnset, ToString(*value)) == 0;
+    return object.Locate(Fail(ErrorCode::UNSUPPORTED, parts...));
 }
 
-void RequireFlag(JsonFields &fields, std::string_view key, bool supported)
+// As Python reads it.
+bool IsSet(const JsonCursor &object, std::string_view key)
 {
-    if (fields.Flag(key, supported) != supported) {
-        fields.Refuse(Fail(ErrorCode::UNSUPPORTED, key, " is ", !supported, ", which is not supported"));
-    }
+    constexpr auto kUnset = std::to_array<std::string_view>({"{}", "[]", "false", "0"});
+    const std::optional<JsonCursor> member = object.FindValue(key);
+    return member && std::ranges::count(kUnset, ToString(member->Get())) == 0;
+}
+
+Status RequireFlag(const JsonCursor &object, std::string_view key, bool supported)
+{
+    MKI_ASSIGN_OR_RETURN(const bool flag, object.Flag(key, supported));
+    return flag == supported ? Status() : Unsupported(object, key, " is ", flag, ", which is not supported");
 }
 
 // The first of `supported` is the default.
-std::string ReadChoice(JsonFields &fields, std::string_view key, std::initializer_list<std::string> supported)
+Result<std::string> ReadChoice(const JsonCursor &object, std::string_view key,
+                               std::initializer_list<std::string> supported)
 {
-    std::string text = fields.Text(key, *supported.begin());
+    MKI_ASSIGN_OR_RETURN(std::string text, object.Text(key, *supported.begin()));
     if (std::ranges::count(supported, text) == 0) {
-        fields.Refuse(
-            Fail(ErrorCode::UNSUPPORTED, key, " is \"", text, "\", needs one of ", ToString(JsonArrayOf(supported))));
+        return Unsupported(object, key, " is \"", text, "\", needs one of ", ToString(JsonArrayOf(supported)));
     }
     return text;
 }
 
-// Llama 3 slows the pairs that turned few times within its original context, and blends those in between.
-void ScaleAsLlama3(JsonFields &fields, JsonFields &rope, std::vector<double> &frequencies)
+// Llama 3 slows the pairs that rotate few times within its original context, and blends those in between.
+Status ScaleAsLlama3(const JsonCursor &root, const JsonCursor &rope, std::vector<double> &frequencies)
 {
-    const double factor = rope.Number("factor", 1, 1e6);
-    const double fewTurns = rope.Number("low_freq_factor", 0, 1e6);
-    const double manyTurns = rope.Number("high_freq_factor", fewTurns + 1e-6, 1e7);
     constexpr std::string_view kContext = "original_max_position_embeddings";
-    const double context = (fields.Find(kContext) != nullptr ? fields : rope).Number(kContext, 1, kMaxExtent);
+    MKI_ASSIGN_OR_RETURN(const double factor, rope.Number("factor", 1, 1e6));
+    MKI_ASSIGN_OR_RETURN(const double low, rope.Number("low_freq_factor", 0, 1e6));
+    MKI_ASSIGN_OR_RETURN(const double high, rope.Number("high_freq_factor", low + 1e-6, 1e7));
+    MKI_ASSIGN_OR_RETURN(const double context,
+                         (root.FindValue(kContext) ? root : rope).Number(kContext, 1, kMaxExtent));
     for (double &frequency : frequencies) {
-        const double turns = context * frequency / (2 * std::numbers::pi);
-        frequency =
-            std::lerp(frequency / factor, frequency, std::clamp((turns - fewTurns) / (manyTurns - fewTurns), 0.0, 1.0));
+        const double rotations = context * frequency / (2 * std::numbers::pi);
+        frequency = std::lerp(frequency / factor, frequency, std::clamp((rotations - low) / (high - low), 0.0, 1.0));
     }
+    return {};
 }
 
 // Published checkpoints have `rope_theta` and `rope_scaling`; transformers 5 writes both in `rope_parameters`.
-Result<std::vector<double>> ReadRope(JsonFields &fields, int64_t headSize)
+Status ReadRope(const JsonCursor &root, ModelConfig &config)
 {
-    const char *key = IsSet(fields.Find("rope_scaling")) ? "rope_scaling" : "rope_parameters";
-    const Json *settings = fields.Find(key);
-    const Json none = Json::Object();
-    Status status;
-    JsonFields rope(settings != nullptr ? *settings : none, status);
-    const double theta = rope.Number("rope_theta", 1, 1e18, fields.Number("rope_theta", 1, 1e18, 10000));
-    rope.Number("partial_rotary_factor", 1, 1, fields.Number("partial_rotary_factor", 1, 1, 1));
-    if (rope.Find("full_attention") != nullptr) {
-        rope.Refuse(Fail(ErrorCode::UNSUPPORTED, "settings for each type of layer are not supported"));
+    const std::optional<JsonCursor> rope =
+        root.FindValue(IsSet(root, "rope_scaling") ? "rope_scaling" : "rope_parameters");
+    MKI_ASSIGN_OR_RETURN(double theta, root.Number("rope_theta", 1, 1e18, 10000));
+    MKI_ASSIGN_OR_RETURN(theta, rope.value_or(root).Number("rope_theta", 1, 1e18, theta));
+    for (const JsonCursor &object : {root, rope.value_or(root)}) {
+        MKI_RETURN_IF_ERROR(object.Number("partial_rotary_factor", 1, 1, 1).GetStatus());
     }
-    std::vector<double> frequencies;
-    for (int64_t element = 0; element < headSize; element += 2) {
-        frequencies.push_back(std::pow(theta, -static_cast<double>(element) / static_cast<double>(headSize)));
+    for (int64_t element = 0; element < config.headSize; element += 2) {
+        config.ropeFrequencies.push_back(
+            std::pow(theta, -static_cast<double>(element) / static_cast<double>(config.headSize)));
     }
-    if (ReadChoice(rope, rope.Find("rope_type") != nullptr ? "rope_type" : "type", {"default", "llama3"}) == "llama3") {
-        ScaleAsLlama3(fields, rope, frequencies);
+    if (!rope) {
+        return {};
     }
-    MKI_RETURN_IF_ERROR(status.At(key));
-    return frequencies;
+    if (rope->FindValue("full_attention")) {
+        return Unsupported(*rope, "settings for each type of layer are not supported");
+    }
+    MKI_ASSIGN_OR_RETURN(const std::string type,
+                         ReadChoice(*rope, rope->FindValue("rope_type") ? "rope_type" : "type", {"default", "llama3"}));
+    return type == "llama3" ? ScaleAsLlama3(root, *rope, config.ropeFrequencies) : Status();
 }
 
-ModelConfig ReadLlamaFamily(JsonFields &fields, std::string_view type)
+Status ReadLlamaFamily(const JsonCursor &root, std::string_view type, ModelConfig &config)
 {
-    ModelConfig config;
-    config.hidden = fields.Integer("hidden_size", 1, kMaxExtent);
-    config.layers = fields.Integer("num_hidden_layers", 1, kMaxExtent);
-    config.heads = fields.Integer("num_attention_heads", 1, config.hidden);
-    config.keyHeads = fields.Integer("num_key_value_heads", 1, config.heads, config.heads);
-    config.headSize = fields.Integer("head_dim", 1, kMaxHeadSize, type == "qwen3" ? 128 : config.hidden / config.heads);
-    config.feedForward = fields.Integer("intermediate_size", 1, kMaxExtent);
-    config.positions = fields.Integer("max_position_embeddings", 1, kMaxExtent);
-    config.hasTiedHead = fields.Flag("tie_word_embeddings", false);
-    config.hasOutBias = type != "qwen2" && fields.Flag("attention_bias", false);
-    config.hasQkvBias = type == "qwen2" || config.hasOutBias;
-    config.hasFeedForwardBias = type == "llama" && fields.Flag("mlp_bias", false);
+    MKI_ASSIGN_OR_RETURN(config.hidden, root.Integer("hidden_size", 1, kMaxExtent));
+    MKI_ASSIGN_OR_RETURN(config.layers, root.Integer("num_hidden_layers", 1, kMaxExtent));
+    MKI_ASSIGN_OR_RETURN(config.heads, root.Integer("num_attention_heads", 1, config.hidden));
+    MKI_ASSIGN_OR_RETURN(config.keyHeads, root.Integer("num_key_value_heads", 1, config.heads, config.heads));
+    const int64_t usualHeadSize = type == "qwen3" ? 128 : config.hidden / config.heads;
+    MKI_ASSIGN_OR_RETURN(config.headSize, root.Integer("head_dim", 1, kMaxHeadSize, usualHeadSize));
+    MKI_ASSIGN_OR_RETURN(config.feedForward, root.Integer("intermediate_size", 1, kMaxExtent));
+    MKI_ASSIGN_OR_RETURN(config.positions, root.Integer("max_position_embeddings", 1, kMaxExtent));
+    MKI_ASSIGN_OR_RETURN(config.hasTiedHead, root.Flag("tie_word_embeddings", false));
+    MKI_ASSIGN_OR_RETURN(const bool hasAttentionBias, root.Flag("attention_bias", false));
+    MKI_ASSIGN_OR_RETURN(const bool hasMlpBias, root.Flag("mlp_bias", false));
+    config.hasOutBias = type != "qwen2" && hasAttentionBias;
+    config.hasQkvBias = type == "qwen2" || hasAttentionBias;
+    config.hasFeedForwardBias = type == "llama" && hasMlpBias;
     config.hasQkNorm = type == "qwen3";
-    config.norm = {Norm::RMS_NORM, static_cast<float>(fields.Number("rms_norm_eps", 0, 1, 1e-6))};
+    config.norm = {Norm::RMS_NORM};
+    MKI_ASSIGN_OR_RETURN(config.norm.epsilon, root.Number("rms_norm_eps", 0, 1, 1e-6));
     config.activation = {Activation::ACTIVATION_SWIGLU};
-    ReadChoice(fields, "hidden_act", {"silu"});
-    RequireFlag(fields, "use_sliding_window", false);
-    RequireFlag(fields, "rope_interleaved", false);
-    if (config.heads % config.keyHeads != 0) {
-        fields.Refuse(InvalidArgument(config.heads, " heads cannot share ", config.keyHeads, " key heads evenly"));
-    }
-    if (config.headSize % 2 != 0) {
-        fields.Refuse(InvalidArgument("heads have ", config.headSize, " elements, and rope needs an even number"));
-    }
-    if (config.headSize > kMaxHeadSize) {
-        fields.Refuse(InvalidArgument("heads have ", config.headSize, " elements, above the limit of ", kMaxHeadSize));
-        return config;
-    }
-    const Result<std::vector<double>> frequencies = ReadRope(fields, config.headSize);
-    fields.Refuse(frequencies.GetStatus());
-    if (frequencies.Ok()) {
-        config.ropeFrequencies = *frequencies;
-    }
-    return config;
+    MKI_RETURN_IF_ERROR(ReadChoice(root, "hidden_act", {"silu"}).GetStatus());
+    MKI_RETURN_IF_ERROR(RequireFlag(root, "use_sliding_window", false));
+    MKI_RETURN_IF_ERROR(RequireFlag(root, "rope_interleaved", false));
+    MKI_RETURN_IF_ERROR(root.Locate(config.CheckHeads()));
+    return ReadRope(root, config);
 }
 
-ModelConfig ReadGpt2(JsonFields &fields)
+Status ReadGpt2(const JsonCursor &root, ModelConfig &config)
 {
-    ModelConfig config = {.isGpt2 = true, .hasQkvBias = true, .hasOutBias = true, .hasFeedForwardBias = true};
+    config = {.isGpt2 = true, .hasQkvBias = true, .hasOutBias = true, .hasFeedForwardBias = true};
     // In transformers, the names that other architectures use win over GPT-2's own.
-    const auto size = [&fields](std::string_view usual, std::string_view own, int64_t max) {
-        return fields.Integer(fields.Find(usual) != nullptr ? usual : own, 1, max);
+    const auto size = [&root](std::string_view usual, std::string_view own, int64_t max) {
+        return root.Integer(root.FindValue(usual) ? usual : own, 1, max);
     };
-    config.hidden = size("hidden_size", "n_embd", kMaxExtent);
-    config.layers = size("num_hidden_layers", "n_layer", kMaxExtent);
-    config.heads = config.keyHeads = size("num_attention_heads", "n_head", config.hidden);
+    MKI_ASSIGN_OR_RETURN(config.hidden, size("hidden_size", "n_embd", kMaxExtent));
+    MKI_ASSIGN_OR_RETURN(config.layers, size("num_hidden_layers", "n_layer", kMaxExtent));
+    MKI_ASSIGN_OR_RETURN(config.heads, size("num_attention_heads", "n_head", config.hidden));
+    config.keyHeads = config.heads;
     config.headSize = config.hidden / config.heads;
-    config.feedForward = fields.Integer("n_inner", 1, kMaxExtent, 4 * config.hidden);
-    config.positions = size("max_position_embeddings", "n_positions", kMaxExtent);
-    config.hasTiedHead = fields.Flag("tie_word_embeddings", true);
-    config.norm = {Norm::LAYER_NORM, static_cast<float>(fields.Number("layer_norm_epsilon", 0, 1, 1e-5))};
+    MKI_ASSIGN_OR_RETURN(config.feedForward, root.Integer("n_inner", 1, kMaxExtent, 4 * config.hidden));
+    MKI_ASSIGN_OR_RETURN(config.positions, size("max_position_embeddings", "n_positions", kMaxExtent));
+    MKI_ASSIGN_OR_RETURN(config.hasTiedHead, root.Flag("tie_word_embeddings", true));
+    config.norm = {Norm::LAYER_NORM};
+    MKI_ASSIGN_OR_RETURN(config.norm.epsilon, root.Number("layer_norm_epsilon", 0, 1, 1e-5));
     config.activation = {Activation::ACTIVATION_GELU_TANH};
-    ReadChoice(fields, "activation_function", {"gelu_new", "gelu_pytorch_tanh"});
-    RequireFlag(fields, "scale_attn_weights", true);
-    RequireFlag(fields, "scale_attn_by_inverse_layer_idx", false);
+    MKI_RETURN_IF_ERROR(ReadChoice(root, "activation_function", {"gelu_new", "gelu_pytorch_tanh"}).GetStatus());
+    MKI_RETURN_IF_ERROR(RequireFlag(root, "scale_attn_weights", true));
+    MKI_RETURN_IF_ERROR(RequireFlag(root, "scale_attn_by_inverse_layer_idx", false));
     if (config.hidden % config.heads != 0) {
-        fields.Refuse(InvalidArgument(config.heads, " heads cannot share ", config.hidden, " elements evenly"));
+        return root.Refuse(config.heads, " heads cannot share ", config.hidden, " elements evenly");
     }
-    return config;
+    return {};
 }
 
 // What transformers reads from the config of any architecture.
-void RefuseOtherAttention(JsonFields &fields, std::string_view type, int64_t positions)
+Status RefuseOtherAttention(const JsonCursor &root, std::string_view type, int64_t positions)
 {
-    const auto refuse = [&](std::string_view key) {
-        fields.Refuse(Fail(ErrorCode::UNSUPPORTED, key, " is set, which is not supported"));
-    };
-    RequireFlag(fields, "is_causal", true);
+    MKI_RETURN_IF_ERROR(RequireFlag(root, "is_causal", true));
     for (const std::string_view key :
          {"attention_chunk_size", "num_kv_shared_layers", "per_layer_config", "quantization_config"}) {
-        if (IsSet(fields.Find(key))) {
-            refuse(key);
+        if (IsSet(root, key)) {
+            return Unsupported(root, key, " is set, which is not supported");
         }
     }
-    // Qwen's window counts only with use_sliding_window.
-    if (!type.starts_with("qwen") && fields.Integer("sliding_window", 1, INT64_MAX, positions) < positions) {
-        refuse("sliding_window");
+    if (!type.starts_with("qwen")) { // Qwen's window counts only with use_sliding_window
+        MKI_ASSIGN_OR_RETURN(const int64_t window, root.Integer("sliding_window", 1, INT64_MAX, positions));
+        if (window < positions) {
+            return Unsupported(root, "sliding_window is set, which is not supported");
+        }
     }
-    const Json *layers = fields.Find("layer_types");
-    const auto isFull = [](const Json &layer) { return ToString(layer) == R"("full_attention")"; };
-    if (const auto *list = layers != nullptr ? layers->GetIf<Json::Array>() : nullptr;
-        list != nullptr && !std::ranges::all_of(*list, isFull)) {
-        fields.Refuse(Fail(ErrorCode::UNSUPPORTED, "layer_types needs \"full_attention\" for every layer"));
-    }
+    const std::optional<JsonCursor> layers = root.FindValue("layer_types");
+    return !layers ? Status() : layers->ForEach([&](const JsonCursor &layer) {
+        return ToString(layer.Get()) == R"("full_attention")"
+                   ? Status()
+                   : Unsupported(root, "layer_types needs \"full_attention\" for every layer");
+    });
 }
 
-Status AddEndTokens(const std::filesystem::path &path, std::vector<int64_t> &tokens)
+Result<JsonDocument> ReadJsonFile(const std::filesystem::path &path)
 {
-    if (std::error_code ignored; !std::filesystem::exists(path, ignored)) {
-        return {};
-    }
-    MKI_ASSIGN_OR_RETURN(const JsonDocument document, ReadJsonFile(path));
-    Status status;
-    for (const int64_t token : JsonFields(document.Root(), status).Integers("eos_token_id", std::vector<int64_t>())) {
-        if (std::ranges::count(tokens, token) == 0) {
-            tokens.push_back(token);
-        }
-    }
-    return status.At(path.string());
+    MKI_ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxJsonBytes));
+    return JsonDocument::ParseTyped(text, path.string());
+}
+
+Status AddEndTokens(const JsonCursor &root, std::vector<int64_t> &tokens)
+{
+    MKI_ASSIGN_OR_RETURN(const Dims listed, root.Integers("eos_token_id", Dims()));
+    std::ranges::copy_if(listed, std::back_inserter(tokens),
+                         [&](int64_t token) { return std::ranges::count(tokens, token) == 0; });
+    return {};
 }
 
 } // namespace
 
+Status ModelConfig::CheckHeads() const
+{
+    if (heads % keyHeads != 0) {
+        return InvalidArgument(heads, " heads cannot share ", keyHeads, " key heads evenly");
+    }
+    if (headSize % 2 != 0) {
+        return InvalidArgument("heads have ", headSize, " elements, and rope needs an even number");
+    }
+    if (headSize > kMaxHeadSize) {
+        return InvalidArgument("heads have ", headSize, " elements, above the limit of ", kMaxHeadSize);
+    }
+    return {};
+}
+
 Result<ModelConfig> ReadConfig(const std::filesystem::path &folder)
 {
-    const std::filesystem::path path = folder / "config.json";
-    MKI_ASSIGN_OR_RETURN(const JsonDocument document, ReadJsonFile(path));
-    Status status;
-    JsonFields fields(document.Root(), status);
-    fields.Text("model_type"); // it has no default
-    const std::string type = ReadChoice(fields, "model_type", {"llama", "qwen2", "qwen3", "gpt2"});
-    ModelConfig config = type == "gpt2" ? ReadGpt2(fields) : ReadLlamaFamily(fields, type);
-    config.vocabulary = fields.Integer("vocab_size", 1, kMaxExtent);
-    config.endTokens = fields.Integers("eos_token_id", std::vector<int64_t>());
-    RefuseOtherAttention(fields, type, config.positions);
-    const std::string &file = config.weightsFile = fields.Text("transformers_weights", "");
-    if (file.find_first_of(std::string_view("/\0", 2)) != std::string::npos ||
+    MKI_ASSIGN_OR_RETURN(const JsonDocument document, ReadJsonFile(folder / "config.json"));
+    const JsonCursor root(document);
+    MKI_RETURN_IF_ERROR(root.Text("model_type").GetStatus()); // it has no default
+    MKI_ASSIGN_OR_RETURN(const std::string type, ReadChoice(root, "model_type", {"llama", "qwen2", "qwen3", "gpt2"}));
+    ModelConfig config;
+    MKI_RETURN_IF_ERROR(type == "gpt2" ? ReadGpt2(root, config) : ReadLlamaFamily(root, type, config));
+    MKI_ASSIGN_OR_RETURN(config.vocabulary, root.Integer("vocab_size", 1, kMaxExtent));
+    MKI_RETURN_IF_ERROR(AddEndTokens(root, config.endTokens));
+    MKI_RETURN_IF_ERROR(RefuseOtherAttention(root, type, config.positions));
+    MKI_ASSIGN_OR_RETURN(config.weightsFile, root.Text("transformers_weights", ""));
+    if (const std::string &file = config.weightsFile;
+        file.find_first_of(std::string_view("/\0", 2)) != std::string::npos ||
         !(file.empty() || file.ends_with(".safetensors") || file.ends_with(".safetensors.index.json"))) {
-        fields.Refuse(InvalidArgument("transformers_weights needs a safetensors file or index in the same folder"));
+        return root.Refuse("transformers_weights needs a safetensors file or index in the same folder");
     }
-    MKI_RETURN_IF_ERROR(status.At(path.string()));
-    MKI_RETURN_IF_ERROR(AddEndTokens(folder / "generation_config.json", config.endTokens));
+    if (std::error_code ignored; std::filesystem::exists(folder / "generation_config.json", ignored)) {
+        MKI_ASSIGN_OR_RETURN(const JsonDocument generation, ReadJsonFile(folder / "generation_config.json"));
+        MKI_RETURN_IF_ERROR(AddEndTokens(JsonCursor(generation), config.endTokens));
+    }
     return config;
 }
 

@@ -37,6 +37,9 @@ struct ModelConfig {
 
     int64_t QueryWidth() const { return heads * headSize; }
     int64_t KeyWidth() const { return keyHeads * headSize; }
+
+    /// Refuses heads that cannot share their key heads evenly, or that rope cannot rotate.
+    Mki::Status CheckHeads() const;
 };
 
 /// Reads a folder's config.json, and refuses any setting that the engine would get wrong by ignoring. The end tokens

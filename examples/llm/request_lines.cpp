@@ -13,7 +13,6 @@
 namespace Llm {
 
 using namespace Mki;
-using namespace std::string_view_literals;
 
 void RequestLines::Digest::Add(std::string_view text)
 {
@@ -78,36 +77,32 @@ Status RequestLines::Read(bool isIdle, Take take)
     if (!isAlone) {
         MKI_RETURN_IF_ERROR(world_.ShareFailure(world_.Rank() == 0 ? Status() : CompareOwnInput(*input)));
     }
-    Split(*input, take);
+    MKI_RETURN_IF_ERROR(Split(*input, take));
     if (!isOpen_) {
-        line_ += unit_;
         EndLine(take);
     }
     return {};
 }
 
-void RequestLines::Split(std::string_view text, Take take)
+Status RequestLines::Split(std::string_view text, Take take)
 {
     for (const char byte : text) {
-        unit_ += byte;
-        if (newline_.empty() && unit_.size() == 2) { // JSON starts with a byte-order mark or with ASCII
-            const bool isBigEndian = unit_ == "\xFE\xFF" || unit_[0] == '\0';
-            newline_ = isBigEndian ? "\0\n"sv : unit_ == "\xFF\xFE" || unit_[1] == '\0' ? "\n\0"sv : "\n"sv;
+        if (byte == '\n') {
+            EndLine(take);
+        } else if (line_.size() <= kMaxJsonBytes) { // one more is enough to have it refused
+            line_ += byte;
         }
-        for (; !newline_.empty() && unit_.size() >= newline_.size(); unit_.erase(0, newline_.size())) {
-            if (unit_.starts_with(newline_)) {
-                EndLine(take);
-            } else if (line_.size() <= kMaxJsonBytes) { // one more is enough to have it refused
-                line_.append(unit_, 0, newline_.size());
-            }
+        if (lineNumber_ == 0 && (line_ == "\xFF\xFE" || line_ == "\xFE\xFF")) {
+            return InvalidArgument("standard input is UTF-16, needs UTF-8; in PowerShell, use Out-File -Encoding utf8");
         }
     }
+    return {};
 }
 
 void RequestLines::EndLine(Take take)
 {
     ++lineNumber_;
-    if (line_.find_first_not_of(" \t\r\0\xEF\xBB\xBF\xFE\xFF"sv) != std::string::npos) { // or a byte-order mark
+    if (line_.find_first_not_of(" \t\r\xEF\xBB\xBF") != std::string::npos) { // or a byte-order mark
         take(line_, lineNumber_);
     }
     line_.clear();

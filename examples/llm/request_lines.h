@@ -10,7 +10,7 @@
 
 namespace Llm {
 
-/// The lines of standard input, in UTF-8 or UTF-16, for every rank.
+/// The lines of standard input, in UTF-8, for every rank.
 ///
 /// Rank 0 reads for all. Another rank may have no input of its own, or the same. Any other is an error, since its
 /// requests would never be answered.
@@ -35,7 +35,7 @@ private:
 
     Mki::Result<std::optional<std::string_view>> Poll(bool mayWait, uint64_t maxBytes);
     Mki::Status CompareOwnInput(std::string_view shared);
-    void Split(std::string_view text, Take take);
+    Mki::Status Split(std::string_view text, Take take);
     void EndLine(Take take);
 
     const Mki::Communicator &world_;
@@ -43,8 +43,6 @@ private:
     bool isOpen_ = true;
     Digest ofFirstRank_;
     Digest ofThisRank_;
-    std::string_view newline_; ///< Empty until the first two bytes have shown the encoding.
-    std::string unit_;         ///< The bytes of a character that has not come whole.
     std::string line_;
     int64_t lineNumber_ = 0;
 };

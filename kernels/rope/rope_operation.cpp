@@ -36,6 +36,9 @@ Status CheckAngles(const LaunchParam &launch)
 
 Status InferShape(const LaunchParam &launch, Shapes &shapes)
 {
+    if (launch.GetParam<Rope>().pairing == Rope::ROPE_UNDEFINED) {
+        return InvalidArgument("pairing is ROPE_UNDEFINED, needs ROPE_HALVES or ROPE_NEIGHBOURS");
+    }
     MKI_RETURN_IF_ERROR(CheckHeads(launch));
     MKI_RETURN_IF_ERROR(CheckAngles(launch));
     for (const size_t input : {Q, K}) {

@@ -43,7 +43,7 @@ struct Nccl {
     MKI_IMPORT(library, ncclBroadcast);
 };
 
-const Nccl &Api()
+const Nccl &NcclApi()
 {
     static const Nccl kApi;
     return kApi;
@@ -54,11 +54,11 @@ Status CheckLoaded()
     return WhyNcclIsMissing() == nullptr ? Status() : Fail(ErrorCode::UNSUPPORTED, WhyNcclIsMissing());
 }
 
-Status Check(ncclResult_t result)
+Status CheckNccl(ncclResult_t result)
 {
     return result == ncclSuccess ? Status()
-                                 : Fail(ErrorCode::DEVICE_ERROR, "NCCL: ", Api().ncclGetErrorString(result), ". ",
-                                        Api().ncclGetLastError(nullptr));
+                                 : Fail(ErrorCode::DEVICE_ERROR, "NCCL: ", NcclApi().ncclGetErrorString(result), ". ",
+                                        NcclApi().ncclGetLastError(nullptr));
 }
 
 ncclDataType_t TypeToCombine(TensorDType dtype)
@@ -90,7 +90,7 @@ public:
 
     Status Run(const Exchange &exchange, std::byte *to, const std::byte *from, Stream *stream) const override
     {
-        const Nccl &api = Api();
+        const Nccl &api = NcclApi();
         auto *queue = static_cast<cudaStream_t>(stream->Handle());
         const ncclDataType_t type = TypeToCombine(exchange.dtype);
         const ncclRedOp_t function = FunctionOf(exchange.reduceType);
@@ -112,8 +112,8 @@ public:
     Status Check() const override
     {
         ncclResult_t state = ncclSuccess;
-        MKI_RETURN_IF_ERROR(Detail::Check(Api().ncclCommGetAsyncError(handle_.get(), &state)));
-        return state == ncclInProgress ? Status() : Detail::Check(state);
+        MKI_RETURN_IF_ERROR(CheckNccl(NcclApi().ncclCommGetAsyncError(handle_.get(), &state)));
+        return state == ncclInProgress ? Status() : CheckNccl(state);
     }
 
 private:
@@ -123,9 +123,9 @@ private:
     {
         while (result == ncclInProgress) {
             std::this_thread::yield();
-            MKI_RETURN_IF_ERROR(Detail::Check(Api().ncclCommGetAsyncError(handle_.get(), &result)));
+            MKI_RETURN_IF_ERROR(CheckNccl(NcclApi().ncclCommGetAsyncError(handle_.get(), &result)));
         }
-        return Detail::Check(result);
+        return CheckNccl(result);
     }
 
     std::shared_ptr<ncclComm> handle_;
@@ -136,9 +136,9 @@ Result<Communicator> Wrap(const std::shared_ptr<ncclComm> &handle, const Communi
     int rank = 0;
     int size = 0;
     Device device = {DeviceKind::CUDA};
-    MKI_RETURN_IF_ERROR(Check(Api().ncclCommUserRank(handle.get(), &rank)));
-    MKI_RETURN_IF_ERROR(Check(Api().ncclCommCount(handle.get(), &size)));
-    MKI_RETURN_IF_ERROR(Check(Api().ncclCommCuDevice(handle.get(), &device.ordinal)));
+    MKI_RETURN_IF_ERROR(CheckNccl(NcclApi().ncclCommUserRank(handle.get(), &rank)));
+    MKI_RETURN_IF_ERROR(CheckNccl(NcclApi().ncclCommCount(handle.get(), &size)));
+    MKI_RETURN_IF_ERROR(CheckNccl(NcclApi().ncclCommCuDevice(handle.get(), &device.ordinal)));
     const auto transport = std::make_shared<NcclTransport>(handle);
     transport->host = host;
     Cuda::Watch(device.ordinal, transport);
@@ -158,7 +158,7 @@ Result<Communicator> Borrow(void *handle)
 
 const char *WhyNcclIsMissing()
 {
-    return Api().library.IsComplete() ? nullptr : "NCCL is missing: libnccl.so.2 cannot be loaded";
+    return NcclApi().library.IsComplete() ? nullptr : "NCCL is missing: libnccl.so.2 cannot be loaded";
 }
 
 Result<Communicator> JoinOverNccl(const Communicator &host, const Device &device)
@@ -167,14 +167,14 @@ Result<Communicator> JoinOverNccl(const Communicator &host, const Device &device
     ncclUniqueId id = {};
     Status ready = scope.GetStatus().Ok() ? CheckLoaded() : scope.GetStatus();
     if (ready.Ok() && host.Rank() == 0) {
-        ready = Check(Api().ncclGetUniqueId(&id));
+        ready = CheckNccl(NcclApi().ncclGetUniqueId(&id));
     }
     MKI_RETURN_IF_ERROR(host.ShareFailure(ready)); // or the others would wait for that rank for ever
     MKI_ASSIGN_OR_RETURN(const std::vector<std::string> ids, host.GatherText({id.internal, sizeof(id.internal)}));
     std::memcpy(id.internal, ids[0].data(), sizeof(id.internal));
     MKI_ASSIGN_OR_RETURN(const std::shared_ptr<ncclComm> handle,
-                         Create<Check>(Api().ncclCommInitRank, Api().ncclCommDestroy, static_cast<int>(host.Size()), id,
-                                       static_cast<int>(host.Rank())));
+                         Create<CheckNccl>(NcclApi().ncclCommInitRank, NcclApi().ncclCommDestroy,
+                                           static_cast<int>(host.Size()), id, static_cast<int>(host.Rank())));
     return Wrap(handle, &host);
 }
 #endif

@@ -20,7 +20,7 @@ Status Any::Validate() const
     const FieldInfo &field = *std::ranges::find(type_->fields(), name, &FieldInfo::name);
     std::vector<std::string_view> choices;
     for (const Enumerator &enumerator : field.enumerators) {
-        if (!enumerator.isAlias) {
+        if (!enumerator.isAlias && !enumerator.name.ends_with("_UNDEFINED")) {
             choices.push_back(enumerator.name);
         }
     }

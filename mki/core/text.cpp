@@ -1,5 +1,8 @@
 #include "mki/utils/text.h"
 
+#include <spdlog/fmt/fmt.h>
+#include <spdlog/fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -73,29 +76,17 @@ std::string ToString(double value)
     return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
 }
 
-std::string ToString(std::span<const int64_t> values)
-{
-    std::string text = "[";
-    for (size_t i = 0; i < values.size(); ++i) {
-        text += StrCat(i == 0 ? "" : ", ", values[i]);
-    }
-    return text + "]";
-}
+std::string ToString(std::span<const int64_t> values) { return fmt::format("[{}]", fmt::join(values, ", ")); }
 
 std::string Substitute(std::string_view pattern, std::span<const int64_t> values)
 {
-    std::string text;
-    for (size_t i = 0; i < pattern.size(); ++i) {
-        const bool isField = pattern[i] == '{' && i + 2 < pattern.size() && pattern[i + 2] == '}';
-        const size_t index = isField ? static_cast<size_t>(pattern[i + 1] - '0') : values.size();
-        if (index < values.size()) {
-            text += ToString(values[index]);
-            i += 2;
-        } else {
-            text += pattern[i];
-        }
+    std::array<int64_t, 4> numbers = {};
+    std::copy_n(values.begin(), std::min(values.size(), numbers.size()), numbers.begin());
+    try {
+        return fmt::format(fmt::runtime(pattern), numbers[0], numbers[1], numbers[2], numbers[3]);
+    } catch (const fmt::format_error &) { // a plug-in's stray brace must not end the process
+        return std::string(pattern);
     }
-    return text;
 }
 
 std::string ListAlternatives(std::span<const std::string_view> names)

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "mki/export.h"
 #include "mki/fields.h"
 #include "mki/target.h"
 #include "mki/tensor.h"
@@ -14,7 +15,7 @@ namespace Mki {
 /// cache lines, each with 4 bytes of every column, followed by a bfloat16 scale for each group and column if it is
 /// quantised. N and K are filled up with zeros to whole panels and chunks. `WeightLayout::ROWS_V1` has the same sizes,
 /// and the rows of a panel one after another. A weight [E, N, K] is E such matrices, one after another.
-struct PackedLayout {
+struct MKI_INTERNAL_API PackedLayout {
     static constexpr int64_t kPanelColumns = 16;
     static constexpr int64_t kLineBytes = 64;
     static constexpr int64_t kScaleBytes = 2;
@@ -43,6 +44,6 @@ struct PackedLayout {
 MKI_FIELDS(PackedLayout, panels, chunks, chunkBytes, chunksPerGroup, panelBytes);
 
 /// The one layout in which the kernels of a device take a format.
-WeightLayout LayoutOn(DeviceKind device, TensorFormat format);
+MKI_INTERNAL_API WeightLayout LayoutOn(DeviceKind device, TensorFormat format);
 
 } // namespace Mki

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "mki/export.h"
 #include "mki/operation.h"
 #include "mki/utils/function_ref.h"
 
@@ -43,16 +44,16 @@ inline bool MayBeObserved() { return Detail::mayBeObserved.load(std::memory_orde
 
 /// Whether calls are being recorded or traced. Whoever launches kernels without `Kernel::Run`, or replays them from a
 /// CUDA graph, then goes through `ObserveLaunch` for each.
-bool IsObserved();
+MKI_INTERNAL_API bool IsObserved();
 /// Whether calls are being written as case files. Only registered operations can be, so nothing should be fused.
-bool IsRecordingCalls();
+MKI_INTERNAL_API bool IsRecordingCalls();
 
 using LaunchFunction = FunctionRef<Status()>;
 
 /// Calls `start`, which launches that call of `kernel`, and records and traces it. `Kernel::Run` does this by itself.
 Status ObserveLaunch(const Kernel &kernel, const LaunchParam &launch, const RunInfo &run, LaunchFunction start);
 /// Calls `work`, and shows it in the trace under that name. It is for what is not one kernel, such as a whole program.
-Status ObserveSpan(std::string_view name, LaunchFunction work);
+MKI_INTERNAL_API Status ObserveSpan(std::string_view name, LaunchFunction work);
 /// Records a call that was refused before it had a kernel.
 void ObserveRefusal(const Operation &operation, const LaunchParam &launch, const RunInfo &run, const Status &refusal);
 

@@ -5,19 +5,20 @@
 
 #include <cstdint>
 
+#include "mki/export.h"
 #include "mki/tensor.h"
 #include "mki/utils/function_ref.h"
 
 namespace Mki {
 
 /// Whether both list the same bytes in the same order. Axes of extent 1 do not matter.
-bool IsSameView(const Tensor &a, const Tensor &b);
+MKI_INTERNAL_API bool IsSameView(const Tensor &a, const Tensor &b);
 
 /// Whether any byte belongs to both.
-bool MayOverlap(const Tensor &a, const Tensor &b);
+MKI_INTERNAL_API bool MayOverlap(const Tensor &a, const Tensor &b);
 
 /// Whether two indices name the same element, as they do along a stride of 0.
-bool MayOverlapItself(const TensorDesc &desc);
+MKI_INTERNAL_API bool MayOverlapItself(const TensorDesc &desc);
 
 struct ByteRange {
     uintptr_t begin = 0;
@@ -31,7 +32,8 @@ struct ByteRange {
 
 /// Calls `check(i, j)` for each i and j below `count` for which `first(i)` meets `second(j)`, until one fails. An
 /// empty range meets nothing. It sorts instead of trying every pair, and allocates nothing.
-Status ForEachMeeting(size_t count, FunctionRef<ByteRange(size_t)> first, FunctionRef<ByteRange(size_t)> second,
-                      FunctionRef<Status(size_t, size_t)> check);
+MKI_INTERNAL_API Status ForEachMeeting(size_t count, FunctionRef<ByteRange(size_t)> first,
+                                       FunctionRef<ByteRange(size_t)> second,
+                                       FunctionRef<Status(size_t, size_t)> check);
 
 } // namespace Mki

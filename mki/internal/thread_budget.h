@@ -5,11 +5,13 @@
 #include <cstdint>
 #include <optional>
 
+#include "mki/export.h"
+
 namespace Mki::Detail {
 
 /// OpenMP starts a thread for each CPU that it saw when it was loaded, and knows nothing of quotas. In a container
 /// whose quota is two of 64 CPUs, that team would spend most of its time throttled.
-class ThreadBudget {
+class MKI_INTERNAL_API ThreadBudget {
 public:
     explicit ThreadBudget(std::optional<int64_t> cpuQuota);
 

@@ -13,7 +13,6 @@ namespace Mki {
 namespace {
 
 namespace Fs = std::filesystem;
-using Detail::JsonCursor;
 
 constexpr size_t kMaxCasesPerFile = 100'000;
 constexpr size_t kMaxTensorsPerList = 4096;
@@ -249,7 +248,7 @@ bool IsTuningOrTrace(const Fs::path &file)
         (text->find("\"machines\"") == std::string::npos && text->find("\"traceEvents\"") == std::string::npos)) {
         return false;
     }
-    const Result<JsonDocument> document = JsonDocument::Parse(*text, "");
+    const Result<JsonDocument> document = JsonDocument::ParseTyped(*text, "");
     return document.Ok() &&
            (document->Root().Find("machines") != nullptr || document->Root().Find("traceEvents") != nullptr);
 }
@@ -282,7 +281,7 @@ Result<std::vector<Fs::path>> ListFolder(const Fs::path &folder)
 
 Result<std::vector<Case>> ParseCases(std::string_view text, const Fs::path &path, CaseUse use)
 {
-    MKI_ASSIGN_OR_RETURN(const JsonDocument document, JsonDocument::Parse(text, path.string()));
+    MKI_ASSIGN_OR_RETURN(const JsonDocument document, JsonDocument::ParseTyped(text, path.string()));
     const JsonCursor root(document);
     const Fs::path folder = path.parent_path();
     const auto *list = root.Get().GetIf<Json::Array>();

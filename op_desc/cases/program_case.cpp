@@ -14,7 +14,7 @@ TensorSpec SpecOf(const SpecsByName &inputs, const std::string &name, const Tens
     if (const auto input = inputs.find(name); input != inputs.end()) {
         return *input->second;
     }
-    return {desc, kRealDtypes.Contains(desc.dtype) || !desc.IsPresent() ? TensorSource() : FillSource()};
+    return {desc, kAnyFloatDtypes.Contains(desc.dtype) || !desc.IsPresent() ? TensorSource() : FillSource()};
 }
 
 } // namespace

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "asdops/program.h"
-#include "op_desc/json/json_cursor.h"
+#include "op_desc/json_cursor.h"
 
 namespace Mki::Detail {
 

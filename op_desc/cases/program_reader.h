@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "op_desc/case.h"
-#include "op_desc/json/json_cursor.h"
+#include "op_desc/json_cursor.h"
 
 namespace Mki::Detail {
 

@@ -212,7 +212,7 @@ Status CheckSource(const JsonCursor &tensor, const TensorSpec &spec, bool isInpu
 {
     const bool isMissing = needsElements && spec.LacksSource();
     if (isInput) {
-        return isMissing && !kRealDtypes.Contains(spec.desc.dtype)
+        return isMissing && !kAnyFloatDtypes.Contains(spec.desc.dtype)
                    ? tensor.Refuse(spec.desc, R"( needs "data", "fill", "random" or "file")")
                    : Status();
     }

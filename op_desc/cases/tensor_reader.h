@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "op_desc/json/json_cursor.h"
+#include "op_desc/json_cursor.h"
 #include "op_desc/tensor_spec.h"
 
 namespace Mki::Detail {

@@ -103,7 +103,7 @@ struct StorageWriter {
     // Without a source, all but floats have only the storage before an empty view to set.
     Status operator()(std::monostate /*none*/) const
     {
-        return kRealDtypes.Contains(dtype) ? (*this)(RandomSource()) : Store(0, count, 0);
+        return kAnyFloatDtypes.Contains(dtype) ? (*this)(RandomSource()) : Store(0, count, 0);
     }
 
     Status operator()(const DataSource &data) const
@@ -159,7 +159,7 @@ bool TensorSpec::LacksSource() const
 Result<uint64_t> ElementBits(const Scalar &value, TensorDType dtype)
 {
     const double real = AsDouble(value);
-    if (!kRealDtypes.Contains(dtype)) {
+    if (!kAnyFloatDtypes.Contains(dtype)) {
         if (real != std::trunc(real) || (dtype == TENSOR_DTYPE_BOOL && real != 0 && real != 1)) {
             return Fail(ErrorCode::OUT_OF_RANGE, dtype, " cannot hold ", value);
         }
@@ -187,7 +187,7 @@ Result<OwnedTensor> Materialize(const TensorSpec &spec, uint64_t seed, uint64_t 
     }
     MKI_ASSIGN_OR_RETURN(const int64_t count, CountStorage(spec));
     const TensorDType dtype = spec.desc.dtype;
-    if (spec.LacksSource() && !kRealDtypes.Contains(dtype)) {
+    if (spec.LacksSource() && !kAnyFloatDtypes.Contains(dtype)) {
         return InvalidArgument(spec.desc, R"( needs "data", "fill", "random" or "file")");
     }
     const int64_t width = ElementSize(dtype);

@@ -4,10 +4,12 @@
 #include <filesystem>
 #include <optional>
 
+#include "mki/export.h"
+
 namespace Mki::Detail {
 
 /// Differs from an earlier stamp of the same path if the file has changed since.
-struct FileStamp {
+struct MKI_INTERNAL_API FileStamp {
     uint64_t device = 0;
     uint64_t inode = 0;
     int64_t bytes = 0;

@@ -3,19 +3,18 @@
 #include <utility>
 
 #include "op_desc/files.h"
-#include "op_desc/json/json_cursor.h"
+#include "op_desc/json_cursor.h"
 #include "op_desc/tensor_file.h"
 
 namespace Mki {
 namespace {
 
-using Detail::JsonCursor;
-
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr uint32_t kMaxHeaderBytes = 1U << 16U;
 constexpr auto kHeaderKeys = std::to_array<std::string_view>({"descr", "fortran_order", "shape"});
 
-// The dict differs from JSON in its quotes, its tuples, the capitals of True and False, and Python 2's `3L`.
+// The dict differs from JSON in its quotes, its tuples, its trailing commas, the capitals of True and False, and Python
+// 2's `3L`.
 std::string DictToJson(std::string text)
 {
     constexpr std::string_view kPython = "()TFL";
@@ -94,7 +93,8 @@ Result<StoredTensor> FindInNpy(const std::filesystem::path &path)
     }
     std::string dict(headerBytes, '\0');
     MKI_RETURN_IF_ERROR(ReadFilePart(path, start.size() + length.size(), std::as_writable_bytes(std::span(dict))));
-    MKI_ASSIGN_OR_RETURN(const JsonDocument header, JsonDocument::Parse(DictToJson(dict), path.string() + " header"));
+    MKI_ASSIGN_OR_RETURN(const JsonDocument header,
+                         JsonDocument::ParseTyped(DictToJson(dict), path.string() + " header"));
 
     StoredTensor stored = {.path = path, .byteOffset = start.size() + length.size() + headerBytes};
     MKI_RETURN_IF_ERROR(JsonCursor(header).CheckKeys(kHeaderKeys));

@@ -8,14 +8,13 @@
 #include "op_desc/files.h"
 #include "op_desc/host_copy.h"
 #include "op_desc/io/file_stamp.h"
-#include "op_desc/json/json_cursor.h"
+#include "op_desc/json_cursor.h"
 #include "op_desc/tensor_file.h"
 
 namespace Mki {
 namespace {
 
 using Detail::FileStamp;
-using Detail::JsonCursor;
 
 constexpr std::string_view kMetadataKey = "__metadata__";
 

@@ -174,11 +174,19 @@ private:
     std::string_view text_;
     size_t consumed_ = 0;
     size_t tokenStart_ = 0;
-    size_t tokenEnd_ = 0;
+    size_t tokenEnd_ = text_.starts_with(Detail::kUtf8Mark) ? Detail::kUtf8Mark.size() : 0; // the parser skips it
     std::vector<Level> open_;
     Json root_;
     Status failure_;
 };
+
+Status CheckJsonSize(std::string_view bytes)
+{
+    if (bytes.size() > kMaxJsonBytes) {
+        return Fail(ErrorCode::RESOURCE_EXHAUSTED, "it is above the limit of ", kMaxJsonBytes >> 20, " MiB of JSON");
+    }
+    return {};
+}
 
 template <class T> std::string WriteLeaf(const T &leaf)
 {
@@ -250,23 +258,31 @@ const Json *Json::Find(std::string_view key) const
 
 std::string ToString(const Json &json) { return Write(json, 0); }
 
-Result<JsonDocument> JsonDocument::Parse(std::string_view bytes, std::string name)
+Result<JsonDocument> JsonDocument::Parse(std::string_view text, std::string name)
 {
-    if (bytes.size() > kMaxJsonBytes) {
-        return Fail(ErrorCode::RESOURCE_EXHAUSTED, name, ": it is above the limit of ", kMaxJsonBytes >> 20,
-                    " MiB of JSON");
-    }
-    Result<std::string> text = Detail::DecodeText(bytes);
+    MKI_RETURN_IF_ERROR(CheckJsonSize(text).At(name));
+    return Build(text, text, std::move(name));
+}
+
+Result<JsonDocument> JsonDocument::ParseTyped(std::string_view bytes, std::string name)
+{
+    MKI_RETURN_IF_ERROR(CheckJsonSize(bytes).At(name));
+    const Result<std::string> text = Detail::DecodeText(bytes);
     if (!text.Ok()) {
         return text.GetStatus().At(name);
     }
+    return Build(*text, Detail::BlankCommentsAndTrailingCommas(*text), std::move(name));
+}
+
+Result<JsonDocument> JsonDocument::Build(std::string_view text, std::string_view strict, std::string name)
+{
     JsonDocument document;
     document.name_ = std::move(name);
-    document.text_ = std::move(*text);
-    document.lineStarts_ = Detail::LineStarts(document.text_);
-    const std::string strict = Detail::BlankCommentsAndTrailingCommas(document.text_);
+    document.text_ = text;
+    document.lineStarts_ = Detail::LineStarts(text);
     if (const size_t zero = strict.find('\0'); zero != std::string::npos) { // the parser would take it for the end
-        return InvalidArgument(document.Place(zero), ": invalid JSON: a zero byte");
+        return InvalidArgument(document.Place(zero),
+                               ": invalid JSON: a zero byte; if the text is UTF-16, save it as UTF-8");
     }
     if (strict.find_first_not_of(" \t\r\n") == std::string::npos) {
         return InvalidArgument(document.Place(0), ": invalid JSON: it is empty");

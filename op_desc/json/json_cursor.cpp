@@ -1,8 +1,8 @@
-#include "op_desc/json/json_cursor.h"
+#include "op_desc/json_cursor.h"
 
 #include <algorithm>
 
-namespace Mki::Detail {
+namespace Mki {
 namespace {
 
 // Paths are needed for errors alone, so they are found afterwards: the last child that starts no later holds the value.
@@ -184,7 +184,7 @@ Result<Dims> JsonCursor::ReadIntegers() const
 Result<Scalar> JsonCursor::ReadNumber() const
 {
     MKI_ASSIGN_OR_RETURN(const FieldValue value, Coerce({.kind = FieldKind::FLOAT}, "a number"));
-    return FromFieldValue<Scalar>(value);
+    return Detail::FromFieldValue<Scalar>(value);
 }
 
 Result<int64_t> JsonCursor::ReadEnumerator(std::span<const Enumerator> enumerators) const
@@ -223,4 +223,4 @@ Status JsonCursor::ReadParam(Any &param) const
     return {};
 }
 
-} // namespace Mki::Detail
+} // namespace Mki

@@ -1,7 +1,10 @@
 #include "op_desc/json/json_text.h"
 
+#include <utf8.h>
+
 #include <algorithm>
-#include <filesystem>
+#include <bit>
+#include <cstring>
 
 namespace Mki::Detail {
 namespace {
@@ -14,14 +17,13 @@ Result<std::string> DecodeUtf16(std::string_view bytes, bool isBigEndian)
         return InvalidArgument("it starts as UTF-16, but has an odd number of bytes");
     }
     std::u16string units(bytes.size() / 2, u'\0');
-    const size_t high = isBigEndian ? 0 : 1;
-    for (size_t i = 0; i < units.size(); ++i) {
-        units[i] = static_cast<char16_t>(static_cast<uint8_t>(bytes[(2 * i) + high]) << 8U |
-                                         static_cast<uint8_t>(bytes[(2 * i) + 1 - high]));
+    std::memcpy(units.data(), bytes.data(), bytes.size());
+    if (isBigEndian) {
+        std::ranges::transform(units, units.begin(), [](uint16_t unit) { return std::rotl(unit, 8); });
     }
     try {
-        return std::filesystem::path(units).string(); // the standard's one conversion that is not deprecated
-    } catch (const std::filesystem::filesystem_error &) {
+        return utf8::utf16to8(units);
+    } catch (const utf8::exception &) {
         return InvalidArgument("it starts as UTF-16, but has an unpaired surrogate");
     }
 }
@@ -49,16 +51,10 @@ size_t EndOfComment(std::string_view text, size_t start)
 
 Result<std::string> DecodeText(std::string_view bytes)
 {
-    // JSON starts with an ASCII character, which tells UTF-16 apart even without the mark.
-    const bool isBigEndian = bytes.starts_with("\xFE\xFF") || bytes.starts_with('\0');
-    const bool isLittleEndian = bytes.starts_with("\xFF\xFE") || (bytes.size() > 1 && bytes[1] == '\0');
-    std::string text(bytes);
-    if (isBigEndian || isLittleEndian) {
-        MKI_ASSIGN_OR_RETURN(text, DecodeUtf16(bytes, isBigEndian));
+    if (bytes.starts_with("\xFE\xFF") || bytes.starts_with("\xFF\xFE")) {
+        return DecodeUtf16(bytes.substr(2), bytes.starts_with("\xFE"));
     }
-    constexpr std::string_view kMark = "\xEF\xBB\xBF";
-    text.erase(0, text.starts_with(kMark) ? kMark.size() : 0);
-    return text;
+    return std::string(bytes.substr(bytes.starts_with(kUtf8Mark) ? kUtf8Mark.size() : 0));
 }
 
 std::string BlankCommentsAndTrailingCommas(std::string text)

@@ -11,7 +11,9 @@
 
 namespace Mki::Detail {
 
-/// UTF-8 with no byte-order mark, from UTF-8 or UTF-16.
+inline constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
+
+/// Gives UTF-8 with no byte-order mark. The bytes are UTF-8, unless they start with the mark of UTF-16.
 Result<std::string> DecodeText(std::string_view bytes);
 
 /// Replaces them by spaces, so that all else keeps its offset.

@@ -1,6 +1,6 @@
 #include "op_desc/param_json.h"
 
-#include "op_desc/json/json_cursor.h"
+#include "op_desc/json_cursor.h"
 
 #include "kernels/shared/quant/packed_weight.h"
 
@@ -10,7 +10,7 @@ Result<Any> ParseParam(const ParamType &type, std::string_view text)
 {
     MKI_ASSIGN_OR_RETURN(const JsonDocument document, JsonDocument::Parse(text, std::string(type.name)));
     Any param(type);
-    MKI_RETURN_IF_ERROR(Detail::JsonCursor(document).ReadParam(param));
+    MKI_RETURN_IF_ERROR(JsonCursor(document).ReadParam(param));
     return param;
 }
 

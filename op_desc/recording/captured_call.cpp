@@ -142,7 +142,7 @@ TensorSpec CapturedCall::SpecOf(const Tensor &live, bool isPaged) const
 // Random numbers in about the range of the first elements, since a logarithm or a probability cannot take just any.
 TensorSource CapturedCall::StandInFor(const Tensor &live, bool isPaged) const
 {
-    const bool isFloat = kRealDtypes.Contains(live.desc.dtype);
+    const bool isFloat = kAnyFloatDtypes.Contains(live.desc.dtype);
     RandomSource usual = isFloat ? RandomSource() : RandomSource{0, 1};
     if (isPaged || live.desc.IsPacked() || live.desc.dtype == TENSOR_DTYPE_BOOL) {
         return usual;
@@ -187,7 +187,7 @@ void CapturedCall::AddInput(size_t index, bool keepsElements)
         return;
     }
     const bool isPaged = paged_ != nullptr && std::ranges::count(paged_->caches, index) != 0;
-    const bool isFloat = kRealDtypes.Contains(live.desc.dtype);
+    const bool isFloat = kAnyFloatDtypes.Contains(live.desc.dtype);
     spec = paged_ != nullptr && index == paged_->addresses
                ? TensorSpec{{.dtype = live.desc.dtype, .dims = live.desc.dims}}
                : SpecOf(live, isPaged);

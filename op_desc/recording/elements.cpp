@@ -6,6 +6,7 @@
 #include "kernels/common/cpu/copy_tile.h"
 #include "kernels/common/layout.h"
 #include "mki/runtime/cuda/runtime.h"
+#include "op_desc/tensor_spec.h"
 
 namespace Mki::Detail {
 namespace {
@@ -93,7 +94,7 @@ Result<Survey> ElementReader::SurveyFloats(const Tensor &tensor) const
     MKI_ASSIGN_OR_RETURN(const Tensor host, OnHost(tensor, storage));
     const Layout layout = WalkOver(host.desc, host.desc);
     Survey survey;
-    VisitDtype<kRealDtypes>(host.desc.dtype, [&]<class T>() {
+    VisitDtype<kAnyFloatDtypes>(host.desc.dtype, [&]<class T>() {
         ForEachBlock(layout, 0, layout.Count(), [&](const Offsets &first, int64_t rows, int64_t columns) {
             for (int64_t row = 0; row < rows; ++row) {
                 SurveyRun(static_cast<const T *>(host.data) + first[0] + row * layout.RowStride(0), columns,

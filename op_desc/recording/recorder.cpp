@@ -83,7 +83,7 @@ Json::Object Describe(const Call &call, const Status &error)
 
 Nonfinite WorstIn(const Tensor &tensor, const ElementReader &reader)
 {
-    if (!kRealDtypes.Contains(tensor.desc.dtype) || tensor.desc.IsPacked()) {
+    if (!kAnyFloatDtypes.Contains(tensor.desc.dtype) || tensor.desc.IsPacked()) {
         return Nonfinite::NONE;
     }
     const Result<Survey> survey = reader.SurveyFloats(tensor);

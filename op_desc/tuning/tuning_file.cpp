@@ -4,14 +4,12 @@
 
 #include "mki/version.h"
 #include "op_desc/files.h"
-#include "op_desc/json/json_cursor.h"
+#include "op_desc/json_cursor.h"
 #include "op_desc/param_json.h"
 #include "op_desc/tuning.h"
 
 namespace Mki {
 namespace {
-
-using Detail::JsonCursor;
 
 constexpr std::string_view kTokensWord = "tokens";
 constexpr std::string_view kAnyWord = "any";
@@ -177,7 +175,7 @@ Result<MachineTuning> ReadMachine(const JsonCursor &object)
 
 Result<Tuning> ParseTuning(std::string_view text, const std::string &name)
 {
-    MKI_ASSIGN_OR_RETURN(const JsonDocument document, JsonDocument::Parse(text, name));
+    MKI_ASSIGN_OR_RETURN(const JsonDocument document, JsonDocument::ParseTyped(text, name));
     const JsonCursor root(document);
     if (root.Get().GetIf<Json::Object>() == nullptr) {
         return root.Needs("an object");

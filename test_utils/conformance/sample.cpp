@@ -27,6 +27,8 @@ SampleInput AnyValues(TensorDType dtype, const Dims &dims)
     constexpr double kInfinity = std::numeric_limits<double>::infinity();
     SampleInput input = ValuesBetween(dtype, dims, -4, 4);
     input.specials = {std::numeric_limits<double>::quiet_NaN(), kInfinity, -kInfinity, 0.0, -0.0};
+    std::erase_if(input.specials,
+                  [&](const Scalar &special) { return !special.ToBits(dtype).Ok(); }); // E4M3 has no infinity
     VisitDtype(dtype, [&]<class T>() {
         if constexpr (std::integral<T>) {
             const Scalar least = std::numeric_limits<T>::min();
@@ -41,8 +43,9 @@ SampleInput AnyValues(TensorDType dtype, const Dims &dims)
 SampleInput ExtremeValues(TensorDType dtype, const Dims &dims)
 {
     SampleInput input = AnyValues(dtype, dims);
-    if (kRealDtypes.Contains(dtype)) {
-        for (const double magnitude : {LargestFinite(dtype), Ulp(dtype, 0), 1.0, 100.0, 30000.0}) {
+    if (kAnyFloatDtypes.Contains(dtype)) {
+        for (const double magnitude :
+             {LargestFinite(dtype), Ulp(dtype, 0), 1.0, 100.0, std::min(30000.0, LargestFinite(dtype))}) {
             input.specials.emplace_back(magnitude);
             input.specials.emplace_back(-magnitude);
         }

@@ -135,8 +135,8 @@ Scalar SampleSource::Value(TensorDType dtype)
     if (OneIn(2) || dtype == TENSOR_DTYPE_BOOL) {
         return specials[Index(specials.size())];
     }
-    return kRealDtypes.Contains(dtype) ? Scalar(static_cast<double>(Integer(-1000, 1000)) / 7)
-                                       : Scalar(Integer(0, 100));
+    return kAnyFloatDtypes.Contains(dtype) ? Scalar(static_cast<double>(Integer(-1000, 1000)) / 7)
+                                           : Scalar(Integer(0, 100));
 }
 
 } // namespace Mki::Test

@@ -2,6 +2,7 @@
 
 // Goldens give only a verdict. This shows what they expected, for a machine that has no LibTorch.
 
+#include "mki/export.h"
 #include "mki/utils/function_ref.h"
 #include "test_utils/compare.h"
 
@@ -18,6 +19,6 @@ struct Comparison {
 using ComparisonObserver = FunctionRef<void(const Comparison &)>;
 
 /// Runs `check`, and shows `observer` each comparison that it makes on this thread.
-Status ObserveComparisons(ComparisonObserver observer, FunctionRef<Status()> check);
+MKI_INTERNAL_API Status ObserveComparisons(ComparisonObserver observer, FunctionRef<Status()> check);
 
 } // namespace Mki::Test

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "kernels/shared/quant/packed_weight.h"
+#include "op_desc/tensor_spec.h"
 #include "test_utils/float_util.h"
 
 namespace Mki::Test {
@@ -72,7 +73,7 @@ Result<HostTensor> Unpacked(const Tensor &tensor)
 
 void FillUniform(const Tensor &tensor, double low, double high, std::mt19937_64 &generator)
 {
-    VisitDtype<kRealDtypes>(tensor.desc.dtype, [&]<class T>() {
+    VisitDtype<kAnyFloatDtypes>(tensor.desc.dtype, [&]<class T>() {
         const double limit = LargestFinite(tensor.desc.dtype);
         const double first = std::clamp(low, -limit, limit);
         const double last = std::clamp(high, -limit, limit);

@@ -1,5 +1,6 @@
 #include "test_utils/op_test.h"
 
+#include "op_desc/tensor_spec.h"
 #include "test_utils/reference.h"
 
 namespace Mki::Test {
@@ -15,7 +16,7 @@ Status MkiOpTest::Run(const UtOpDesc &opDesc, const SVector<TensorDesc> &inTenso
     for (const TensorDesc &desc : inTensorDescs) {
         const Result<HostTensor> input = HostTensor::Allocate(desc, inputOffset_);
         MKI_RETURN_IF_ERROR(input.GetStatus().At(StrCat("input ", inputs.size())));
-        if (kRealDtypes.Contains(desc.dtype)) {
+        if (kAnyFloatDtypes.Contains(desc.dtype)) {
             FillUniform(*input, floatRange_.first, floatRange_.second, generator);
         } else if (desc.dtype == TENSOR_DTYPE_BOOL) {
             FillUniformIntegers(*input, 0, 1, generator);

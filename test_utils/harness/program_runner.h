@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "mki/export.h"
 #include "op_desc/program_case.h"
 #include "test_utils/case_runner.h"
 #include "test_utils/harness/guarded_region.h"
@@ -15,10 +16,10 @@
 namespace Mki::Test {
 
 /// `RunCase` calls this. The result's outputs are those of `ProgramCase::resultNames`.
-CaseResult RunProgramCase(const Case &described, const Target &target, CheckAgainst against);
+MKI_INTERNAL_API CaseResult RunProgramCase(const Case &described, const Target &target, CheckAgainst against);
 
 /// A compiled program, bound to guarded copies of its tensors on the target.
-class ResidentProgram {
+class MKI_INTERNAL_API ResidentProgram {
 public:
     /// It borrows `inputs`, the case's.
     static Result<ResidentProgram> Prepare(const Case &described, const Target &target,
@@ -49,7 +50,7 @@ private:
 };
 
 /// The nodes of a program as they were recorded, on host memory. It changes the states among `inputs`.
-class SeparateCalls {
+class MKI_INTERNAL_API SeparateCalls {
 public:
     /// With `sharesArena`, intermediates lie as compiling would pack them. Otherwise none can spoil another.
     static Result<SeparateCalls> Prepare(const Case &described, const Target &target,
@@ -69,6 +70,6 @@ private:
 };
 
 /// `MaterializeInputs`, with packed weights in the layout of the target.
-Result<std::vector<OwnedTensor>> MaterializeInputsFor(const Case &described, const Target &target);
+MKI_INTERNAL_API Result<std::vector<OwnedTensor>> MaterializeInputsFor(const Case &described, const Target &target);
 
 } // namespace Mki::Test

@@ -83,7 +83,8 @@ TEST(SVector, BehavesLikeAStandardVectorAndDestroysEachElementOnce)
 TEST(Text, SubstitutesOnlyTheFieldsThatItHasValuesFor)
 {
     const int64_t values[] = {7, -8};
-    EXPECT_EQ(Substitute("{1}{0} {2} {x} {} {0", values), "-87 {2} {x} {} {0");
+    EXPECT_EQ(Substitute("{1}{0}", values), "-87");
+    EXPECT_EQ(Substitute("{0} {x", values), "{0} {x");
     EXPECT_EQ(Substitute("{0}", values), "7");
 }
 

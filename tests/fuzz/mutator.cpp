@@ -100,7 +100,7 @@ void MutateValue(Json &root, Random &random)
 std::string MutateText(const std::string &text, size_t maxBytes, Random &random)
 {
     if (random() % 4 != 0) {
-        if (const Result<JsonDocument> document = JsonDocument::Parse(text, ""); document.Ok()) {
+        if (const Result<JsonDocument> document = JsonDocument::ParseTyped(text, ""); document.Ok()) {
             Json root = document->Root();
             MutateValue(root, random);
             return ToString(root);

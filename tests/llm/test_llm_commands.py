@@ -26,10 +26,10 @@ def refusal(llm, model, *options, ids="1,2"):
         ({"model_type": "qwen2"}, "q_proj.bias is missing"),
         ({"rope_scaling": {"type": "yarn"}}, 'rope_scaling: type is "yarn"'),
         ({"rope_parameters": {"rope_type": "llama3"}}, "rope_parameters: factor is missing"),
-        ({"partial_rotary_factor": 0.5}, "partial_rotary_factor is 0.5"),
+        ({"partial_rotary_factor": 0.5}, "partial_rotary_factor: it is 0.5"),
         ({"use_sliding_window": True}, "use_sliding_window is true"),
         ({"hidden_act": "gelu"}, 'hidden_act is "gelu"'),
-        ({"num_attention_heads": 0}, "num_attention_heads is 0, needs an integer from 1"),
+        ({"num_attention_heads": 0}, "num_attention_heads: it is 0"),
         ({"num_attention_heads": 4, "num_key_value_heads": 3}, "4 heads cannot share 3 key heads"),
         ({"head_dim": 7}, "rope needs an even number"),
         ({"hidden_size": 1 << 24}, "heads have 8388608 elements, above the limit of 4096"),
@@ -128,13 +128,13 @@ def test_a_bad_request_is_refused_alone(llm, llama):
     faults = {
         b'{"ids": [1, -1]}': "ids[1] is -1, outside 0..39",
         b'{"ids": []}': "at least one token",
-        b'{"ids": [1.5]}': "needs a list of integers",
+        b'{"ids": [1.5]}': "ids[0]: it is 1.5",
         b'{"ids": [1], "maxTokens": 65}': "does not fit: --cache-tokens allows 64 positions",
-        b'{"ids": [1], "topP": 2}': "topP is 2, needs a number from 0 to 1",
+        b'{"ids": [1], "topP": 2}': "topP: it is 2, needs a number from 0 to 1",
         b'{"ids": [1], "temprature": 1}': 'did you mean "temperature"',
-        b'{"ids": [1], "id": []}': "id needs a string or an integer",
+        b'{"ids": [1], "id": []}': "id: it is a list of 0, needs a string or an integer",
         b'{"ids": [1': "invalid JSON",
-        b"[1, 2]": "needs to be a JSON object",
+        b"[1, 2]": "needs an object",
         b"\xff\xfd": "request",
     }
     name = 'a "name"\n'
@@ -164,12 +164,12 @@ def test_a_bad_request_is_never_reported_under_the_id_of_another(llm, llama):
     assert not any("error" in event for events in answers.values() for event in events)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-16-le"])
-def test_requests_may_be_saved_as_windows_does(llm, llama, encoding):
+def test_requests_may_be_saved_as_windows_does_but_not_as_utf16(llm, llama):
     text = "".join(f'{{"id": "{name}", "ids": [1], "maxTokens": 1}}\r\n\r\n' for name in "a\u0a0a\u0100")
     expected = llm("generate", llama.save(), stdin=text.encode())
-    assert llm("generate", llama.folder, stdin=text.encode(encoding)) == expected
     assert expected.count("token") == 3
+    assert llm("generate", llama.folder, stdin=text.encode("utf-8-sig")) == expected
+    assert "is UTF-16, needs UTF-8" in llm("generate", llama.folder, stdin=text.encode("utf-16"), status=2)
 
 
 def test_stop_tokens_come_from_the_generation_config_too(llm, llama):

@@ -73,13 +73,21 @@ TEST(CaseReader, ReadsEverySpellingAsMeant)
     }
 }
 
-TEST(CaseReader, ReadsUtf16InBothOrdersWithOrWithoutAMark)
+TEST(CaseReader, ReadsUtf16InBothOrdersButOnlyWithAMark)
 {
     const std::u16string text = uR"({"name": "µ😀", "opName": "Fill"})";
     for (const bool isBigEndian : {false, true}) {
-        EXPECT_EQ(Parse(Utf16(text, isBigEndian)).name, "µ😀");
+        EXPECT_THAT(ErrorOf(Utf16(text, isBigEndian)), HasSubstr("if the text is UTF-16, save it as UTF-8"));
         EXPECT_EQ(Parse(Utf16(u"\uFEFF" + text, isBigEndian)).name, "µ😀");
-        EXPECT_THAT(ErrorOf(Utf16(text, isBigEndian) + " "), HasSubstr("odd number of bytes"));
+        EXPECT_THAT(ErrorOf(Utf16(u"\uFEFF" + text, isBigEndian) + " "), HasSubstr("odd number of bytes"));
+    }
+}
+
+TEST(Json, TakesCommentsAndTrailingCommasOnlyInTypedFiles)
+{
+    for (const std::string &text : {std::string("[1] // one"), std::string("[1,]"), Utf16(u"\uFEFF[1]", false)}) {
+        EXPECT_FALSE(JsonDocument::Parse(text, "strict").Ok()) << text;
+        EXPECT_EQ(ToString(JsonDocument::ParseTyped(text, "typed")->Root()), "[1]");
     }
 }
 

@@ -169,9 +169,9 @@ TEST_F(TensorFile, SafetensorsMustCoverTheirDataExactly)
 
 TEST_F(TensorFile, ATensorOfAnUnknownDtypeSpoilsNoOther)
 {
-    const Fs::path path = Write("x.safetensors", TwoTensors("F8_E4M3", "[2, 4]", "abcd"));
+    const Fs::path path = Write("x.safetensors", TwoTensors("F8_E8M0", "[2, 4]", "abcd"));
     EXPECT_TRUE(FindInSafetensors(path, "x").Ok());
-    EXPECT_THAT(FindInSafetensors(path, "y").GetStatus().Message(), HasSubstr("F8_E4M3"));
+    EXPECT_THAT(FindInSafetensors(path, "y").GetStatus().Message(), HasSubstr("F8_E8M0"));
 }
 
 TEST_F(TensorFile, ARememberedHeaderGivesWayToAChangeOfTheSameSize)

@@ -34,7 +34,9 @@ std::vector<Function> Functions()
     add({ELEWISE_SIN, ELEWISE_COS, ELEWISE_TANH, ELEWISE_ERF}, 1, kRealDtypes);
     add({ELEWISE_WHERE}, 3, kAllDtypes);
     for (const TensorDType dtype : kDtypes) {
-        functions.push_back({{ELEWISE_CAST, dtype}, 1, kAllDtypes});
+        const DtypeSet others = kFloatDtypes.Contains(dtype) ? kAllDtypes : kComputeDtypes;
+        functions.push_back(
+            {{ELEWISE_CAST, dtype}, 1, InfoOf(dtype).isStorageOnly ? DtypeSet{kFloatDtypes, dtype} : others});
     }
     return functions;
 }
@@ -154,7 +156,9 @@ TEST_P(ElewiseFunction, RefusesOtherDtypesAndArities)
 {
     for (const TensorDType dtype : kDtypes) {
         if (!GetParam().dtypes.Contains(dtype)) {
-            EXPECT_TRUE(IsRefused(Ordinary(dtype, {{4}}), UNSUPPORTED, ToString(dtype)));
+            EXPECT_TRUE(
+                IsRefused(Ordinary(dtype, {{4}}), UNSUPPORTED,
+                          GetParam().param.elewiseType == Elewise::ELEWISE_CAST ? "output 0 is" : ToString(dtype)));
         }
     }
     Call call = Ordinary(kF32, {{4}});

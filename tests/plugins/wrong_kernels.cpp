@@ -88,7 +88,7 @@ Status FailsAtRank8(const KernelArgs &args) { return WrongIf(args, Input(args).R
 
 Status FailsWhenStreaming(const KernelArgs &args)
 {
-    return WrongIf(args, AsdOps::ShouldStream(static_cast<double>(Count(args)), args.launch.GetTarget()));
+    return WrongIf(args, AsdOps::ShouldUseNonTemporalStores(static_cast<double>(Count(args)), args.launch.GetTarget()));
 }
 
 Status LosesNan(const KernelArgs &args)

@@ -14,7 +14,7 @@ from source_tree import ROOT
 # Parts of mangled kernel names, with how many kernels must have each. Fill copies a constant or one element. Beside a
 # float32 scalar, a product takes 16-bit elements four at a time.
 FAST_PATHS = {
-    "multiply": (r"Pointwise\w+2Fn3MulE(?!\w*(S8_f|fS8_)EE)", 6),
+    "multiply": (r"Pointwise\w+2Fn3MulE(?!\w*(S\d_f|fS\d_)EE)", 6),
     "fill": (r"Pointwise\w+2Fn8IdentityE", 4),
     "gather": (r"6GatherI\wLi(16|8|4|2)E", 4),
     "chain": (r"8RunChain", 1),

@@ -12,6 +12,16 @@ def test_the_operator_reference_is_up_to_date(build):
     assert page == operator_docs.render(build / "bin/mki"), "run: ./dev exec python scripts/operator_docs.py"
 
 
+def test_params_h_includes_every_parameter_header():
+    assert operator_docs.ALL_PARAMS.read_text(encoding="utf-8") == operator_docs.render_all_params()
+
+
+def test_every_line_of_a_table_has_as_many_cells_as_its_heading():
+    for page in PAGES:
+        for table in re.findall(r"^\|.*\n\|---.*\n(?:.+\n)*", page.read_text(encoding="utf-8"), re.MULTILINE):
+            assert len({len(re.findall(r"(?<!\\)\|", line)) for line in table.splitlines()}) == 1, table
+
+
 def test_every_link_to_a_file_leads_to_one():
     links = [
         (page, target)
@@ -42,16 +52,20 @@ def test_the_readme_lists_every_page():
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page, "python")], ids=lambda page: page.name)
-def test_the_python_examples_run(build, run, tmp_path, page):
+def test_the_python_examples_print_what_they_claim(build, run, tmp_path, page):
     if not any(build.glob("python/mki/_core*.so")):
         pytest.skip("this build has no Python package")
     program = "".join(blocks_of(page, "python"))
-    run(sys.executable, "-c", program, cwd=tmp_path, env={"PYTHONPATH": str(build / "python")})
+    printed = run(sys.executable, "-c", program, cwd=tmp_path, env={"PYTHONPATH": str(build / "python")})
+    claims = re.findall(r"^ *print\(.*\)  # (.*)$", program, re.MULTILINE)
+    assert len(claims) == program.count("print(")
+    assert [line for line in printed.splitlines() if line in claims] == claims
 
 
 def test_cpp_that_is_no_whole_program_is_quoted_from_the_file_that_it_names():
-    """test_install.py builds and runs the whole programs."""
+    """test_install.py builds and runs the whole programs, and test_how_to.py the new files of the how-tos."""
     excerpts = [block for page in PAGES for block in blocks_of(page, "cpp") if "main(" not in block]
+    excerpts = [block for block in excerpts if "clamp" not in block.partition("\n")[0]]
     assert excerpts
     for excerpt in excerpts:
         source = ""

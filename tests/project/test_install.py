@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from source_tree import PAGES, ROOT, blocks_of
+from source_tree import PAGES, ROOT, blocks_of, cpp_files, includes
 
 
 @pytest.fixture(scope="module")
@@ -59,6 +59,29 @@ def test_only_the_c_api_is_loaded_by_its_major_version(prefix, run):
     versions = {library: re.search(r"soname: \[.*\.so\.(.*)\]", text)[1] for library, text in names.items()}
     whole = run(prefix / "bin/mki", "--version").split()[1]
     assert versions == {"mki": whole, "mki_torch": whole, "mki_c": whole.split(".")[0]}
+
+
+def test_the_examples_and_the_installed_headers_include_only_installed_headers(prefix):
+    installed = prefix / "include/mki"
+
+    def is_installed(path):
+        return any(path.is_relative_to(base) and (installed / path.relative_to(base)).exists() for base in bases)
+
+    bases = (ROOT, ROOT / "params/include")
+    users = [path for path in cpp_files() if is_installed(path) or path.is_relative_to(ROOT / "examples")]
+    needed = {header for path in users for header in includes(path).values() if header}
+    assert is_installed(ROOT / "mki/tensor.h")
+    assert not is_installed(ROOT / "mki/internal/hooks.h")
+    assert {path for path in needed if not is_installed(path) and not path.is_relative_to(ROOT / "examples")} == set()
+
+
+def test_the_library_exports_only_what_a_header_marks(prefix, run):
+    symbols = run("nm", "--dynamic", "--defined-only", "--demangle", "--format=just-symbols", prefix / "lib/libmki.so")
+    headers = "".join(path.read_text(encoding="utf-8") for path in cpp_files() if path.suffix == ".h")
+    marked = set(re.findall(r"MKI(?:_INTERNAL)?_API (?:[^(;{\n]*?[ *&])??(\w+)(?:\(|;| \{| : | final)", headers))
+    names = [set(re.findall(r"\w+", symbol.partition("(")[0])) for symbol in symbols.splitlines()]
+    assert "AsdOps::MultinomialTiling(" in symbols
+    assert [name for name in names if name.isdisjoint(marked)] == []
 
 
 def test_pkg_config_takes_an_absolute_library_folder_as_it_is(run, tmp_path):
@@ -142,6 +165,8 @@ def test_every_command_covers_the_example_plugin(prefix, build_project, run, dev
         assert mki("explain", cases, "--target", "h100", "--filter", "one number")[0]["chosen"] == chosen[0]
     for rows in (mki("run", cases), mki("bench", cases, "--seconds", "0.01")):
         assert [(row["kernel"], row["status"]) for row in rows] == [(kernel, "pass") for kernel in chosen]
+    timed = mki("bench", "--sweep", "Softcap", "--sizes", "tiny", "--effort", "2", "--seconds", "0.01")
+    assert {row["kernel"] for row in timed} == {"SoftcapF32Kernel"}
     for name in ("MulByScalarF32Kernel", "Softcap"):
         (row,) = mki("check", name)
         assert (row["status"], row["tested"]) == ("pass", ["inPlace", "batchInvariant", "repeatable"])

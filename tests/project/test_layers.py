@@ -12,19 +12,20 @@ CUDA_AND_HIGHWAY = ("cuda", "cub/", "hwy/")
 ANYTHING = ("",)
 # Each layer, with how the names of the third-party headers that it may include begin.
 LAYERS = {
-    "mki": ("spdlog/", "omp.h", "cuda_runtime_api.h"),
+    "mki": ("spdlog/", "omp.h", "cuda_runtime_api.h", "mpi.h", "nccl.h"),
     "params": (),
-    "kernels/common": (*CUDA_AND_HIGHWAY, "mpi.h", "nccl.h", "cublasLt.h"),
+    "kernels/common": CUDA_AND_HIGHWAY,
+    "kernels/shared": (*CUDA_AND_HIGHWAY, "cublasLt.h"),
     "kernels": (*CUDA_AND_HIGHWAY, "oneapi/dnnl/"),
     "asdops": (),
-    "op_desc": ("nlohmann/",),
+    "op_desc": ("nlohmann/", "utf8.h"),
     "test_utils": ("ATen/", "c10/", "gtest/"),
     "bindings/common": ("dlpack/",),
     "bindings/c": ("dlpack/", "stddef.h", "stdint.h"),
     "bindings/python": ("dlpack/", "nanobind/"),
     "bindings/torch": ("ATen/", "c10/", "torch/", "nanobind/"),
     "test_utils/compat": ("ATen/", "c10/", "gtest/"),
-    "tools": ("CLI/", "hwy/"),
+    "tools": ("CLI/", "hwy/", "spdlog/fmt/", "utf8.h"),
     "examples": (*CUDA_AND_HIGHWAY, "CLI/"),
     "benchmarks": ANYTHING,
     "tests": ANYTHING,
@@ -32,11 +33,18 @@ LAYERS = {
 }
 POSIX = ("sys/", "dlfcn.h", "fcntl.h", "poll.h", "pthread.h", "sched.h", "unistd.h")
 # Whoever includes a header from one of these has asked for its libraries.
-NOT_PUBLIC = ("cpu", "cuda", "goldens", "compat", "bindings", "tools", "benchmarks", "tests")
+NOT_PUBLIC = ("cpu", "cuda", "goldens", "harness", "ops", "compat", "bindings", "tools", "benchmarks", "tests")
 
 
 def layer_of(path):
     return max((layer for layer in LAYERS if path.is_relative_to(layer)), key=len)
+
+
+def topics_of(path):
+    """Those that the file's topic or operation uses, and its own."""
+    is_topic = path.parts[1] == "shared"
+    declaration = (ROOT.joinpath(*path.parts[: 3 if is_topic else 2]) / "CMakeLists.txt").read_text(encoding="utf-8")
+    return re.findall(r"\w+", declaration.partition("USES")[2]) + [path.parts[2]] * is_topic
 
 
 def project_fault(path, header):
@@ -45,6 +53,10 @@ def project_fault(path, header):
         return "a later layer"
     if layer_of(path) == layer_of(header) == "kernels" and path.parts[1] != header.parts[1]:
         return "another operation"
+    if layer_of(path) == "kernels/common" and layer_of(header) == "params":
+        return "a parameter header in a primitive"
+    if layer_of(header) == "kernels/shared" and path.parts[0] == "kernels" and header.parts[2] not in topics_of(path):
+        return "a topic that its CMakeLists.txt does not name"
     return None
 
 
@@ -76,6 +88,8 @@ def test_every_include_keeps_the_rules():
         ("mki/core/kernel.cpp", "asdops/context.h", "a later layer"),
         ("kernels/common/layout.h", "kernels/gather/gather.h", "a later layer"),
         ("kernels/fill/fill.cpp", "kernels/gather/gather.h", "another operation"),
+        ("kernels/common/layout.h", "params/include/asdops/params/fill.h", "a parameter header in a primitive"),
+        ("kernels/fill/fill.cpp", "kernels/shared/gemm/operands.h", "a topic that its CMakeLists.txt does not name"),
     ],
 )
 def test_a_planted_project_include_is_caught(path, name, expected):

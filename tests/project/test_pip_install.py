@@ -54,8 +54,7 @@ def wheel(run, tmp_path_factory):
 
 def check_installation(run_there):
     assert run_there(blocks_of(ROOT / "README.md", "python")[0]).splitlines() == [
-        "[[ 0.  1.  4.]",
-        " [ 9. 16. 25.]]",
+        "[[0.0, 1.0, 4.0], [9.0, 16.0, 25.0]]",
         "[[2], [2]]",
     ]
     files = [Path(name) for name in run_there(f"import mki; print(*{LOADED_FILES}, sep='\\n')").splitlines()]

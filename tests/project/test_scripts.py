@@ -23,7 +23,7 @@ def test_dev_names_a_bad_environment(run, tmp_path):
 
 def test_a_folder_is_linted_as_one_source_only_if_many_of_its_own_changed(tmp_path):
     sources = [tmp_path / f"{name}.cpp" for name in "abcdef"]
-    joined = tmp_path / "Unity/all.cxx"
+    joined = tmp_path / "joined/all.cpp"
     joined.parent.mkdir()
     joined.write_text("".join(f'#include "{source}"\n' for source in sources[:5]))
     jobs = [lint_cpp.Job(source, [], [source.with_suffix(".stamp")]) for source in sources]

@@ -14,7 +14,8 @@ from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_flatten, tree_map_only
 
 import mki.torch
-from mki.torch._recipe import DTYPES, RULES
+from mki.torch._recipe import RULES
+from mki.torch._replay import DTYPES
 
 IS_FULL = os.environ.get("MKI_TEST_FULL") == "1"
 SAMPLES_IN_PART = 12

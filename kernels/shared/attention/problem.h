@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "kernels/common/extents.h"
+#include "mki/export.h"
 #include "mki/launch_param.h"
 
 namespace AsdOps::Attention {
@@ -70,7 +71,7 @@ struct Sequence {
     int64_t keys = 0;
 };
 
-struct AttentionProblem {
+struct MKI_INTERNAL_API AttentionProblem {
     bool isPaged = false;
     int64_t sequences = 0;
     int64_t queries = 0; ///< This counts the queries of each dense sequence, or of all paged ones together.

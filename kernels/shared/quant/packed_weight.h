@@ -8,6 +8,7 @@
 
 #include "asdops/params/pack_weight.h"
 #include "kernels/shared/quant/formats.h"
+#include "mki/export.h"
 #include "mki/formats/packed_layout.h"
 #include "mki/utils/host_device.h"
 
@@ -58,9 +59,9 @@ MKI_HOST_DEVICE constexpr int64_t PlaceOfScale(const Mki::PackedLayout &layout, 
 }
 
 /// The descriptor of PackWeight's output on a CPU.
-Mki::TensorDesc PackedDesc(const Mki::TensorDesc &weight, const OpParam::PackWeight &param);
+MKI_INTERNAL_API Mki::TensorDesc PackedDesc(const Mki::TensorDesc &weight, const OpParam::PackWeight &param);
 /// The parameters that give such a descriptor.
-OpParam::PackWeight PackingOf(const Mki::TensorDesc &packed);
+MKI_INTERNAL_API OpParam::PackWeight PackingOf(const Mki::TensorDesc &packed);
 
 /// Calls `visit.operator()<Held>()` for what a valid weight is held in.
 template <class Visit> void VisitHeld(const Mki::TensorDesc &weight, const Visit &visit)
@@ -72,9 +73,9 @@ template <class Visit> void VisitHeld(const Mki::TensorDesc &weight, const Visit
 
 /// Writes the numbers that a packed weight in host memory stands for, as row-major float32, which holds them
 /// exactly. Packing those again gives the same numbers. It is for checks and recordings, and is not quick.
-void UnpackWeight(const Mki::Tensor &packed, float *to);
+MKI_INTERNAL_API void UnpackWeight(const Mki::Tensor &packed, float *to);
 
 /// Rearranges a packed weight in host memory for a device, and its descriptor with it. It is for checks too.
-void LayOutWeightFor(Mki::DeviceKind device, Mki::Tensor &packed);
+MKI_INTERNAL_API void LayOutWeightFor(Mki::DeviceKind device, Mki::Tensor &packed);
 
 } // namespace AsdOps::Quant

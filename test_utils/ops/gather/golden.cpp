@@ -38,12 +38,13 @@ Status GatherGolden(const GoldenContext &context)
 {
     const Lookup lookup(context);
     MKI_RETURN_IF_ERROR(context.ExpectDataError(AnyOf(~lookup.isValid), ErrorCode::OUT_OF_RANGE));
-    const at::Tensor y = lookup.x.new_zeros(lookup.DimsFor(lookup.indices.sizes()));
+    const at::Tensor x = Widen(lookup.x);
+    const at::Tensor y = x.new_zeros(lookup.DimsFor(lookup.indices.sizes()));
     if (y.numel() > 0 && AnyOf(lookup.isValid)) {
         y.index_copy_(lookup.axis, lookup.isValid.nonzero().flatten(),
-                      lookup.x.index_select(lookup.axis, lookup.indices.masked_select(lookup.isValid)));
+                      x.index_select(lookup.axis, lookup.indices.masked_select(lookup.isValid)));
     }
-    return ExpectOutput(context, 0, y.view(lookup.DimsFor(Input(context, 1).sizes())));
+    return ExpectOutput(context, 0, y.to(lookup.x.dtype()).view(lookup.DimsFor(Input(context, 1).sizes())));
 }
 
 Result<Baseline> IndexSelect(const GoldenContext &context)

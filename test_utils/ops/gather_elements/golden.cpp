@@ -14,7 +14,7 @@ Status GatherElementsGolden(const GoldenContext &context)
 {
     Call<GatherElements> call(context);
     MKI_RETURN_IF_ERROR(call.RedirectBadIndices(context));
-    return ExpectOutput(context, 0, call.x.gather(call.axis, call.indices));
+    return ExpectOutput(context, 0, Widen(call.x).gather(call.axis, call.indices).to(call.x.dtype()));
 }
 
 Result<Baseline> Gather(const GoldenContext &context)

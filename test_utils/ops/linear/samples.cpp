@@ -4,6 +4,7 @@
 
 #include "asdops/params/linear.h"
 #include "asdops/params/pack_weight.h"
+#include "kernels/shared/quant/packed_weight.h"
 #include "test_utils/ops/shared/gemm_extents.h"
 #include "test_utils/ops/shared/weight_samples.h"
 
@@ -16,9 +17,8 @@ using AsdOps::OpParam::PackWeight;
 std::optional<PackWeight> DrawPacking(SampleSource &source)
 {
     const KernelRow &row = source.Row();
-    if (row.name.find("Int") != std::string::npos) {
-        const bool isInt8 = row.name.find("Int8") != std::string::npos;
-        return PackWeight{isInt8 ? PackWeight::PACK_INT8 : PackWeight::PACK_INT4, DrawGroupSize(source)};
+    if (const TensorDesc weight = {.format = *row.signature.formats.begin()}; weight.IsQuantised()) {
+        return PackWeight{AsdOps::Quant::PackingOf(weight).format, DrawGroupSize(source)};
     }
     const bool takesPacked = row.family->name != "dots" || !source.GetTarget().IsCpu();
     const bool isPacked = row.family->name == "fewRows" || (takesPacked && source.OneIn(2));

@@ -12,7 +12,8 @@ Sample DrawSample(SampleSource &source)
     const TensorDType dtype = source.InputDtype(0);
     const PackWeight::Format format =
         source.OneOf({PackWeight::PACK_NATIVE, PackWeight::PACK_INT8, PackWeight::PACK_INT4});
-    return {.param = PackWeight{format, DrawGroupSize(source)}, .inputs = {ExtremeValues(dtype, source.Shape(2))}};
+    return {.param = PackWeight{format, DrawGroupSize(source)},
+            .inputs = {ExtremeValues(dtype, source.Shape(source.Rank(2, 3)))}};
 }
 
 } // namespace

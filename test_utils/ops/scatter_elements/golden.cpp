@@ -20,7 +20,7 @@ Status ScatterElementsGolden(const GoldenContext &context)
     const at::Tensor y =
         call.param.reduction == ScatterElements::SCATTER_ADD
             ? Convert(Widen(call.x).scatter_add(call.axis, call.indices, Widen(updates)), updates.scalar_type())
-            : call.x.scatter(call.axis, call.indices, updates);
+            : Widen(call.x).scatter(call.axis, call.indices, Widen(updates)).to(updates.dtype());
     return ExpectOutput(context, 0, y.narrow(call.axis, 0, call.extent));
 }
 

@@ -9,6 +9,11 @@ namespace Mki::Test::SliceOp {
 using namespace CopyGoldens;
 namespace {
 
+at::Tensor Flipped(const at::Tensor &x, int64_t axis)
+{
+    return x.itemsize() == 1 ? x.view(at::kByte).flip(axis).view(x.scalar_type()) : x.flip(axis); // it lacks float8
+}
+
 // LibTorch has no negative steps, so those slice a flipped copy, in which place p is −1 − p.
 at::Tensor Sliced(const GoldenContext &context)
 {
@@ -20,7 +25,7 @@ at::Tensor Sliced(const GoldenContext &context)
         const int64_t step = std::clamp(steps.empty() ? 1 : steps[i], -extent - 1, extent + 1);
         // ONNX moves a backward start that lies before the axis onto its first element.
         y = step > 0 ? y.slice(axis, starts[i], ends[i], step)
-                     : y.flip(axis).slice(axis, -1 - std::max(starts[i], -extent), -1 - ends[i], -step);
+                     : Flipped(y, axis).slice(axis, -1 - std::max(starts[i], -extent), -1 - ends[i], -step);
     }
     return y;
 }

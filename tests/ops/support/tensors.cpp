@@ -5,6 +5,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "op_desc/tensor_spec.h"
 #include "test_utils/float_util.h"
 
 namespace Mki::Test {
@@ -116,7 +117,7 @@ Dims ColumnMajor(const Dims &dims)
 
 HostTensor Uniform(const TensorDesc &desc, double low, double high)
 {
-    if (!kRealDtypes.Contains(desc.dtype)) {
+    if (!kAnyFloatDtypes.Contains(desc.dtype)) {
         return WholeNumbers(desc, static_cast<int64_t>(low), static_cast<int64_t>(high));
     }
     HostTensor tensor = Allocate(desc);
@@ -142,7 +143,7 @@ HostTensor RandomBits(const TensorDesc &desc)
 HostTensor SpecialValues(TensorDType dtype)
 {
     const auto asTensor = [dtype](const auto &values) { return FromList(Desc(dtype, {std::ssize(values)}), values); };
-    return kRealDtypes.Contains(dtype) ? asTensor(SpecialFloats(dtype)) : asTensor(SpecialIntegers());
+    return kAnyFloatDtypes.Contains(dtype) ? asTensor(SpecialFloats(dtype)) : asTensor(SpecialIntegers());
 }
 
 HostTensor EveryValue(TensorDType dtype)

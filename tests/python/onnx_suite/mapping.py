@@ -31,12 +31,18 @@ def or_equal(function: str, a: Array, b: Array) -> Array:
     return elewise("or", elewise(function, a, b), elewise("equal", a, b))
 
 
-def cast_like(x: Array, like: Array, **_for_8_bit_floats: object) -> Array:
+def cast_like(x: Array, like: Array, *, saturate: int = 1, **_for_other_8_bit_floats: object) -> Array:
+    """mki saturates in E4M3 and overflows in E5M2. ONNX does either in both."""
+    if like.dtype.name == "float8_e5m2" and saturate:
+        x = clip(x, np.array(-57344, x.dtype), np.array(57344, x.dtype))
+    if like.dtype.name == "float8_e4m3fn" and not saturate:
+        overflows = mki.run("Elewise", mki.run("Elewise", x, elewiseType="abs"), 464, elewiseType="greater")
+        x = mki.run("MaskedFill", x, overflows, value=np.nan)
     return mki.run("Elewise", x, elewiseType="cast", outDtype=like.dtype)
 
 
-def cast(x: Array, *, to: int, **_for_8_bit_floats: object) -> Array:
-    return cast_like(x, np.empty(0, onnx.helper.tensor_dtype_to_np_dtype(to)))
+def cast(x: Array, *, to: int, **attributes: Any) -> Array:
+    return cast_like(x, np.empty(0, onnx.helper.tensor_dtype_to_np_dtype(to)), **attributes)
 
 
 def clip(x: Array, low: Array | None = None, high: Array | None = None) -> Array:

@@ -23,8 +23,12 @@ class Difference:
 
 # docs/extend/testing.md has a row for each.
 DIFFERENCES = (
-    Difference(r"^cast(like)?_(.*_)?to_(FLOAT[48]|U?INT[24])", ValueError, "outDtype has no value"),
-    Difference(r"^cast(like)?_(.*_)?(FLOAT[48]|U?INT[24])\w*_to_|^equal_string", BufferError, "DLPack only supports"),
+    Difference(r"^cast(like)?_(.*_)?to_(FLOAT4|FLOAT8\w*?(UZ|E8M0)|U?INT[24])", ValueError, "outDtype has no value"),
+    Difference(
+        r"^cast(like)?_(.*_)?(FLOAT4|FLOAT8\w*?(UZ|E8M0)|U?INT[24])\w*_to_|^equal_string",
+        BufferError,
+        "DLPack only supports",
+    ),
     Difference(r"_uint(16|32|64)(_expanded)?$", TypeError, "dtype is uint"),
     Difference(
         r"^(add|sub|mul|div|max|min|equal|(greater|less)(_equal)?)_(u?int8|int16)|^clip_default_int8_m",

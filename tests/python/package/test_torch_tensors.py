@@ -116,7 +116,7 @@ def test_autograd_notices_a_write_to_a_tensor_that_it_saved(x):
     ("change", "exception", "message"),
     [
         (lambda x: torch.complex(x, x).conj().imag, ValueError, "negatives of its values"),
-        (lambda x: x.to(torch.float8_e5m2), TypeError, "dtype is"),
+        (lambda x: x.to(torch.float8_e5m2fnuz), TypeError, "dtype is"),
         (lambda x: x.to_sparse(), BufferError, "storage"),
         (lambda x: x.to("meta"), BufferError, "meta"),
         (lambda x: torch._subclasses.FakeTensorMode().from_tensor(x), TypeError, "it is a FakeTensor"),

@@ -27,6 +27,8 @@ namespace AsdOps::OpParam {
 /// - `MAX` and `MIN` pass NaN on. `AND`, `OR` and `NOT` read anything but zero as true.
 /// - `CAST` to a float rounds once, to nearest even. From a float to an integer it truncates and saturates, and NaN
 ///   gives 0. Between integers it wraps.
+///
+/// float8 takes only `WHERE` and `CAST`, to and from float32, float16 and bfloat16. E4M3 saturates at ±448.
 struct Elewise {
     enum ElewiseType : uint8_t {
         ELEWISE_UNDEFINED,

@@ -26,9 +26,9 @@ namespace AsdOps::OpParam {
 ///
 /// | Input | Needs | Concerns |
 /// |---|---|---|
-/// | `queryStarts` | To begin with 0, never to fall, and to stay within T | The sequence that ends there, and all later
-/// | | `kvLengths` | At most n · pageSize, and at least queryLength, or 0 without `causal` | That sequence | |
-/// `pageTable` | 0 to pages − 1 | That sequence |
+/// | `queryStarts` | To start at 0, never to fall, and to stay within T | The sequence that ends there, and all later |
+/// | `kvLengths` | At most n · pageSize, and at least queryLength, or 0 without `causal` | That sequence |
+/// | `pageTable` | 0 to pages − 1 | That sequence |
 struct PagedAttention {
     std::optional<float> scale = {}; ///< Multiplies q · k. It is finite, and 1 / √D if unset.
     bool causal = true;              ///< Whether a query sees no key after its own.

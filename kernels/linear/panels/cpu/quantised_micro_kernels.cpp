@@ -9,7 +9,7 @@
 #include "kernels/common/cpu/extra_target.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/linear/panels/cpu/quantised_tiles.cpp"
+#define HWY_TARGET_INCLUDE "kernels/linear/panels/cpu/quantised_micro_kernels.cpp"
 #include <hwy/foreach_target.h>
 
 #include "kernels/linear/panels/cpu/micro_kernels-inl.h"

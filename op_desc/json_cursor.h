@@ -9,14 +9,15 @@
 #include <vector>
 
 #include "mki/any.h"
+#include "mki/export.h"
 #include "mki/promises.h"
 #include "mki/utils/function_ref.h"
 #include "op_desc/json.h"
 
-namespace Mki::Detail {
+namespace Mki {
 
 /// A value of a document, read by type. Every error starts with its place and its path, such as `inTensors[1].dims`.
-class JsonCursor {
+class MKI_API JsonCursor {
 public:
     explicit JsonCursor(const JsonDocument &document) : document_(&document), json_(&document.Root()) {}
 
@@ -42,6 +43,16 @@ public:
     /// The elements of a list of two. `what` describes it, as `[low, high]`.
     Result<std::pair<JsonCursor, JsonCursor>> ReadPair(std::string_view what) const;
 
+    // These read a member of this object. One that is absent or null takes the fallback, or without one is an error.
+    Result<int64_t> Integer(std::string_view key, int64_t min, int64_t max, std::optional<int64_t> fallback = {}) const;
+    Result<double> Number(std::string_view key, double min, double max, std::optional<double> fallback = {}) const;
+    Result<bool> Flag(std::string_view key, std::optional<bool> fallback = {}) const;
+    Result<std::string> Text(std::string_view key, std::optional<std::string> fallback = {}) const;
+    /// A list of integers, or a single one.
+    Result<Dims> Integers(std::string_view key, std::optional<Dims> fallback = {}) const;
+    /// Like `Find`, but null counts as absent.
+    std::optional<JsonCursor> FindValue(std::string_view key) const;
+
     Result<std::string> ReadText() const;
     Result<int64_t> ReadInteger(int64_t min = std::numeric_limits<int64_t>::min(),
                                 int64_t max = std::numeric_limits<int64_t>::max()) const;
@@ -65,4 +76,4 @@ private:
     const Json *json_;
 };
 
-} // namespace Mki::Detail
+} // namespace Mki
