@@ -78,7 +78,7 @@ def test_the_examples_and_the_installed_headers_include_only_installed_headers(p
 def test_the_library_exports_only_what_a_header_marks(prefix, run):
     symbols = run("nm", "--dynamic", "--defined-only", "--demangle", "--format=just-symbols", prefix / "lib/libmki.so")
     headers = "".join(path.read_text(encoding="utf-8") for path in cpp_files() if path.suffix == ".h")
-    marked = set(re.findall(r"MKI(?:_INTERNAL)?_API (?:[^(;{\n]*?[ *&])??(\w+)(?:\(|;| \{| : | final)", headers))
+    marked = set(re.findall(r"MKI(?:_INTERNAL)?_API (?:[^(;{\n]*?[ *&])??(\w+)(?:\(|==|;| \{| : | final)", headers))
     names = [set(re.findall(r"\w+", symbol.partition("(")[0])) for symbol in symbols.splitlines()]
     assert "AsdOps::MultinomialTiling(" in symbols
     assert [name for name in names if name.isdisjoint(marked)] == []
