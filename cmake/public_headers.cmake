@@ -5,12 +5,14 @@ set(MKI_PUBLIC_HEADERS
   mki/any.h mki/communicator.h mki/cuda_graph.h mki/current_device.h mki/data_error.h mki/dtype.h mki/enums.h
   mki/export.h mki/fields.h mki/host_memory.h mki/kernel.h mki/kernel_info.h mki/kernel_table.h mki/launch_param.h
   mki/memory.h mki/operation.h mki/paged_cache.h mki/promises.h mki/run_info.h mki/scalar.h mki/status.h mki/stream.h
-  mki/target.h mki/tensor.h mki/threads.h mki/version.h mki/formats/dtype_info.h mki/formats/format_info.h
+  mki/target.h mki/tensor.h mki/threads.h mki/version.h mki/formats/dtype_info.h mki/formats/encoding.h
+  mki/formats/format_info.h
   mki/utils/SVector/SVector.h mki/utils/enum_set.h mki/utils/for_each.h mki/utils/fp16/fp16_t.h mki/utils/fp16/fp8_t.h
   mki/utils/function_ref.h mki/utils/hash.h mki/utils/host_device.h mki/utils/log/log.h mki/utils/text.h
   asdops/compiled_program.h asdops/context.h asdops/plugin.h asdops/program.h asdops/program_ops.h
   asdops/program_value.h asdops/registry.h asdops/tile_shape.h
-  op_desc/case.h op_desc/files.h op_desc/host_copy.h op_desc/json.h op_desc/json_cursor.h op_desc/param_json.h op_desc/program_case.h
+  op_desc/case.h op_desc/files.h op_desc/gguf.h op_desc/host_copy.h op_desc/json.h op_desc/json_cursor.h
+  op_desc/param_json.h op_desc/program_case.h
   op_desc/recording.h op_desc/tensor_file.h op_desc/tensor_spec.h op_desc/tuning.h)
 
 # Plug-ins are built for one version of the library, so these may change.

@@ -50,6 +50,7 @@ using DtypeSet = EnumSet<TensorDType>;
 
 inline constexpr DtypeSet kFloatDtypes = {TENSOR_DTYPE_FLOAT, TENSOR_DTYPE_FLOAT16, TENSOR_DTYPE_BF16};
 inline constexpr DtypeSet kRealDtypes = {kFloatDtypes, TENSOR_DTYPE_DOUBLE};
+inline constexpr DtypeSet kAnyFloatDtypes = {kRealDtypes, TENSOR_DTYPE_FLOAT8_E4M3, TENSOR_DTYPE_FLOAT8_E5M2};
 inline constexpr DtypeSet kIndexDtypes = {TENSOR_DTYPE_INT32, TENSOR_DTYPE_INT64};
 inline constexpr DtypeSet kArithmeticDtypes = {kRealDtypes, kIndexDtypes};
 

@@ -44,7 +44,7 @@ struct MKI_API TensorDesc {
 
     bool IsPresent() const { return dtype != TENSOR_DTYPE_UNDEFINED; }
     bool IsPacked() const { return format != TENSOR_FORMAT_ND; }
-    bool IsQuantised() const { return InfoOf(format).codeBits != 0; }
+    bool IsQuantised() const { return InfoOf(format).encoding.codeBits != 0; }
     size_t Rank() const { return dims.size(); }
     int64_t Numel() const;
     /// `strides`, or the row-major ones where that is empty.

@@ -1,6 +1,6 @@
 #pragma once
 
-// Tensors in .npy, .safetensors and raw .bin files.
+// Tensors in .npy, .safetensors, .gguf and raw .bin files.
 
 #include <cstddef>
 #include <cstdint>
@@ -22,6 +22,8 @@ struct StoredTensor {
     TensorDesc desc = {}; ///< With strides if the file is in Fortran order.
     uint64_t byteOffset = 0;
     bool isBigEndian = false;
+    /// For a quantised tensor of a GGUF file, the weight that it holds. `desc` then describes the bytes of its rows.
+    TensorDesc quantised = {};
 };
 
 /// Reads the header of a NumPy file, of version 1 to 3.
@@ -30,9 +32,11 @@ MKI_API Result<StoredTensor> FindInNpy(const std::filesystem::path &path);
 MKI_API Result<StoredTensor> FindInSafetensors(const std::filesystem::path &path, std::string_view key);
 /// Reads the header, and gives every tensor by its name.
 MKI_API Result<std::map<std::string, StoredTensor>> ListSafetensors(const std::filesystem::path &path);
+/// The same as `FindInSafetensors`, for a GGUF file. op_desc/gguf.h reads the rest of one.
+MKI_API Result<StoredTensor> FindInGguf(const std::filesystem::path &path, std::string_view key);
 /// Takes the whole file for a row of little-endian elements.
 MKI_API Result<StoredTensor> FindInBin(const std::filesystem::path &path, TensorDType dtype);
-/// Chooses among those three by the file's extension. `dtype` matters for .bin alone.
+/// Chooses among those four by the file's extension. `dtype` matters for .bin alone.
 MKI_API Result<StoredTensor> FindInFile(const std::filesystem::path &path, std::string_view key, TensorDType dtype);
 
 /// Reads the elements, row-major and in this machine's byte order, into the `desc.ByteSize()` bytes at `to`.

@@ -18,8 +18,6 @@
 
 namespace Mki {
 
-inline constexpr DtypeSet kAnyFloatDtypes = {kRealDtypes, TENSOR_DTYPE_FLOAT8_E4M3, TENSOR_DTYPE_FLOAT8_E5M2};
-
 struct DataSource {
     std::vector<Scalar> values = {};
 };
@@ -41,7 +39,7 @@ struct RandomSource {
 
 struct FileSource {
     std::filesystem::path path;
-    std::string key = {}; ///< The tensor of a .safetensors file.
+    std::string key = {}; ///< The tensor of a .safetensors or .gguf file.
 };
 
 /// Without a source, floats are random in [-1, 1].
@@ -52,6 +50,11 @@ struct MKI_API TensorSpec {
     TensorSource source = {};
     int64_t offset = 0;                                   ///< Of the first element in the storage.
     std::optional<AsdOps::OpParam::PackWeight> pack = {}; ///< Applied to the tensor that the rest describes.
+    /// The imported weight of which the rest describes the stored rows. Without a source it is random.
+    std::optional<TensorDesc> imported = {};
+
+    /// For a valid descriptor with a format of ImportWeight.
+    static TensorSpec OfImported(const TensorDesc &weight);
 
     /// What the call gets: `desc`, once it is packed.
     TensorDesc CallDesc() const;

@@ -111,6 +111,15 @@ check_python_on_host_runner() {
     pytest -q "$root/tests/python/package" --ignore "$root/tests/python/package/test_process.py"
 }
 
+# auto-round brings large packages with it, so it is kept out of the environment.
+check_gptq_reference() {
+  local folder=$root/build/gptq-reference
+  python -m venv --system-site-packages "$folder"
+  "$folder/bin/pip" install --quiet 'auto-round==0.16.*'
+  "$folder/bin/python" -c 'import auto_round_extension.torch.qlinear_torch_zp' # or the test would be skipped
+  "$folder/bin/python" -m pytest -q "$root/tests/python/package/test_import_weight.py" -k gptq
+}
+
 check_one_operation() {
   build one-operation tools/all
   local names

@@ -33,8 +33,8 @@ struct GuardedResult {
 /// Plans and launches `call` on its target, and waits for it. Its inputs are host tensors, and it needs no outputs.
 ///
 /// The kernel gets copies of the inputs with the same misalignment, so the caller's never change, even in place.
-/// Outputs and scratch start as poison, which is NaN in every float dtype. The inputs, the gaps of strided outputs and
-/// guard regions around everything must come back unchanged.
+/// Outputs and scratch start as poison, which is NaN in floats of 16 bits or more. The inputs, the gaps of strided
+/// outputs and guard regions around everything must come back unchanged.
 MKI_API GuardedResult RunGuarded(const Operation &operation, const LaunchParam &call, const OutputLayout &layout = {});
 
 /// A planned call with its tensors and scratch on the target, to be launched many times.

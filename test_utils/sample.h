@@ -70,6 +70,8 @@ public:
     /// Returns a dtype that the kernel entry takes for that tensor, and that is in `allowed`.
     TensorDType InputDtype(size_t input, DtypeSet allowed = kAllDtypes);
     TensorDType OutputDtype(size_t output, DtypeSet allowed = kAllDtypes);
+    /// Returns a weight format that the kernel entry takes.
+    TensorFormat Format();
 
     size_t Rank(size_t least = 0, size_t most = kMaxRank);
     /// Extents at the edges of vectors and tiles, whose product is the size that the sweep wants, or 0. Draw all

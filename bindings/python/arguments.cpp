@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "bindings/python/values.h"
-#include "op_desc/tensor_spec.h"
 
 namespace Mki::Python {
 namespace {

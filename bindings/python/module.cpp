@@ -1,5 +1,6 @@
 // `mki._core`. Its types are in mki/_core.pyi.
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <unistd.h>
 
@@ -81,13 +82,19 @@ void SynchronizeArray(nb::handle array, nb::handle stream)
     Synchronize(device, ToStream(stream).value_or(kind.CurrentStream(device)));
 }
 
-void InitDesc(TensorDesc *self, nb::handle dtype, nb::handle shape, nb::handle strides)
+void InitDesc(TensorDesc *self, nb::handle dtype, nb::handle shape, nb::handle strides,
+              const std::optional<std::string> &format, int32_t groupSize)
 {
     const FieldInfo field = {.name = "dtype", .kind = FieldKind::ENUM, .enumerators = MkiEnumerators(TensorDType())};
     const FieldValue number = Unwrap(field.Coerce(ToFieldValue(dtype, field.name)));
-    const TensorDesc desc = {.dtype = static_cast<TensorDType>(std::get<int64_t>(number)),
-                             .dims = ToDims(shape, "shape"),
-                             .strides = strides.is_none() ? Dims() : ToDims(strides, "strides")};
+    TensorDesc desc = {.dtype = static_cast<TensorDType>(std::get<int64_t>(number)),
+                       .dims = ToDims(shape, "shape"),
+                       .strides = strides.is_none() ? Dims() : ToDims(strides, "strides")};
+    desc.format =
+        format ? Unwrap(FindFormat(*format,
+                                   FormatsWhere([](const FormatInfo &info) { return info.encoding.codeBits != 0; })))
+               : desc.format;
+    desc.groupSize = groupSize != 0 ? groupSize : InfoOf(desc.format).gguf.weights;
     Check(desc.Validate());
     // Spelt as that of an array would be, so that the array fits a plan that was made for it.
     Tensor tensor;
@@ -99,14 +106,17 @@ void BindTensors(nb::module_ &module)
 {
     nb::class_<TensorDesc>(module, "TensorDesc", "A dtype and a layout, which stand for an array in plan and explain.",
                            nb::is_final())
-        .def("__init__", InitDesc, nb::arg("dtype"), nb::arg("shape"), nb::arg("strides") = nb::none())
+        .def("__init__", InitDesc, nb::arg("dtype"), nb::arg("shape"), nb::arg("strides") = nb::none(), nb::kw_only(),
+             nb::arg("format") = nb::none(), nb::arg("group_size") = 0)
         .def_prop_ro("dtype", [](const TensorDesc &desc) { return ToString(desc.dtype); })
         .def_prop_ro("shape", [](const TensorDesc &desc) { return ToTuple(desc.dims); })
         .def_prop_ro("strides", [](const TensorDesc &desc) { return ToTuple(desc.Strides()); })
+        .def_prop_ro("format", [](const TensorDesc &desc) { return std::string(InfoOf(desc.format).name); })
+        .def_prop_ro("group_size", [](const TensorDesc &desc) { return desc.groupSize; })
         .def_prop_ro("nbytes", &TensorDesc::ByteSize)
         .def("__repr__", [](const TensorDesc &desc) { return StrCat("<mki.TensorDesc ", desc, ">"); });
 
-    nb::class_<PackedWeight>(module, "PackedWeight", "The output of PackWeight, for Linear.", nb::is_final())
+    nb::class_<PackedWeight>(module, "PackedWeight", "The output of PackWeight or ImportWeight.", nb::is_final())
         .def_prop_ro("desc", [](const PackedWeight &weight) { return weight.desc; })
         .def_prop_ro("device", [](const PackedWeight &weight) { return ToString(weight.device); })
         .def("__repr__", [](const PackedWeight &weight) {

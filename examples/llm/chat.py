@@ -2,9 +2,11 @@
 
 import argparse
 import contextlib
+import glob
 import json
 import os
 import random
+import re
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -17,6 +19,7 @@ import huggingface_hub
 import transformers
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+PART_NUMBER = r"-\d{5}-of-"
 
 
 class RefusedError(Exception):
@@ -24,20 +27,41 @@ class RefusedError(Exception):
 
 
 def find_model(name: str) -> Path:
-    """A folder as it is, or else the model of that name from the Hugging Face Hub, which is downloaded once."""
-    if Path(name).is_dir():
+    """A folder or file as it is, or else the model of that name from the Hugging Face Hub, which is downloaded once."""
+    if Path(name).exists():
         return Path(name)
-    files = ["*.json", "*.jinja", "merges.txt", "model*.safetensors"]
     try:
+        if name.endswith(".gguf"):
+            owner, model, file = name.split("/", 2)
+            parts = re.sub(PART_NUMBER, "-?????-of-", glob.escape(file))
+            return Path(huggingface_hub.snapshot_download(f"{owner}/{model}", allow_patterns=parts), file)
+        files = ["*.json", "*.jinja", "merges.txt", "model*.safetensors"]
         return Path(huggingface_hub.snapshot_download(name, allow_patterns=files, ignore_patterns=["*/*"]))
     except (OSError, ValueError) as error:
-        sys.exit(f'chat: "{name}" is no folder, and cannot be downloaded: {error}')
+        sys.exit(f'chat: "{name}" is no folder or file, and cannot be downloaded: {error}')
 
 
-def end_tokens(folder: Path, tokenizer: Any) -> list[int]:
+def first_part(file: Path) -> Path:
+    """It has the tokenizer of a split GGUF file."""
+    return file.with_name(re.sub(PART_NUMBER, "-00001-of-", file.name))
+
+
+def load_tokenizer(model: Path) -> Any:
+    if model.is_dir():
+        return transformers.AutoTokenizer.from_pretrained(model)
+    return transformers.AutoTokenizer.from_pretrained(model.parent, gguf_file=first_part(model).name)
+
+
+def end_tokens(model: Path, tokenizer: Any) -> list[int]:
     """The engine's own, which a request's `stop` replaces, and the tokenizer's."""
     tokens = [tokenizer.eos_token_id]
-    for settings in (folder / "config.json", folder / "generation_config.json"):
+    if model.is_file():
+        import gguf  # folders do without it
+
+        fields = gguf.GGUFReader(first_part(model)).fields
+        keys = [f"tokenizer.ggml.{kind}_token_id" for kind in ("eos", "eot", "eom")]
+        tokens += [fields[key].contents() for key in keys if key in fields]
+    for settings in (model / "config.json", model / "generation_config.json"):
         listed = json.loads(settings.read_bytes()).get("eos_token_id") if settings.exists() else None
         tokens += listed if isinstance(listed, list) else [listed]
     return [token for token in tokens if token is not None]
@@ -95,15 +119,17 @@ def converse(engine: subprocess.Popen[str], tokenizer: Any, settings: dict[str, 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
-    parser.add_argument("--model", default=DEFAULT_MODEL, help="a folder, or a name on the Hub (%(default)s)")
+    parser.add_argument(
+        "--model", default=DEFAULT_MODEL, help="a folder, a GGUF file, or a name on the Hub (%(default)s)"
+    )
     parser.add_argument("--temperature", type=float, default=0.3, help="0 is greedy (%(default)s)")
     parser.add_argument("--top-p", type=float, default=0.9, help="(%(default)s)")
     parser.add_argument("--max-tokens", type=int, default=400, help="of a reply (%(default)s)")
     parser.add_argument("--seed", type=int, default=random.getrandbits(32), help="random by default")
     parser.add_argument("--engine", default="mki-llm", help="the program to run (%(default)s)")
     arguments, engine_options = parser.parse_known_args()
-    folder = find_model(arguments.model)
-    command = [arguments.engine, "generate", "--model", str(folder), *engine_options]
+    model = find_model(arguments.model)
+    command = [arguments.engine, "generate", "--model", str(model), *engine_options]
     settings = {"temperature": arguments.temperature, "topP": arguments.top_p, "seed": arguments.seed}
     try:
         with (
@@ -111,8 +137,8 @@ def main() -> None:
             contextlib.suppress(EOFError, KeyboardInterrupt),
         ):
             list(generate(engine, settings | {"ids": [0], "maxTokens": 1}))  # finds a bad model or setting at once
-            tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-            settings |= {"maxTokens": arguments.max_tokens, "stop": end_tokens(folder, tokenizer)}
+            tokenizer = load_tokenizer(model)
+            settings |= {"maxTokens": arguments.max_tokens, "stop": end_tokens(model, tokenizer)}
             print("/new starts afresh, and Ctrl-D leaves.", file=sys.stderr)
             converse(engine, tokenizer, settings)
     except BrokenPipeError:

@@ -9,6 +9,7 @@
 
 #include "mki/utils/hash.h"
 #include "op_desc/files.h"
+#include "op_desc/gguf.h"
 #include "op_desc/json.h"
 #include "op_desc/tensor_file.h"
 
@@ -44,11 +45,11 @@ Result<std::set<std::string>> FileNames(const Fs::path &folder, const std::strin
     return names;
 }
 
-// Older checkpoints carry causal masks and rope frequencies, which follow from the config.
+// Some checkpoints carry causal masks and rope frequencies, which follow from the config or are read with it.
 bool IsDerived(const std::string &name)
 {
     return name.ends_with(".attn.bias") || name.ends_with(".attn.masked_bias") ||
-           name.ends_with(".rotary_emb.inv_freq");
+           name.ends_with(".rotary_emb.inv_freq") || name == "rope_freqs.weight";
 }
 
 // It differs once the file has been written to or replaced.
@@ -94,18 +95,39 @@ Stored Stored::Slices(size_t axis, int64_t start, int64_t count, int64_t step) c
     return part;
 }
 
-Result<Checkpoint> Checkpoint::Open(const Fs::path &folder, const ModelConfig &config)
+Result<Checkpoint> Checkpoint::Open(const Fs::path &model, const ModelConfig &config)
 {
     Checkpoint checkpoint;
-    checkpoint.folder_ = folder.string();
-    MKI_ASSIGN_OR_RETURN(const std::set<std::string> names, FileNames(folder, config.weightsFile));
-    for (const std::string &name : names) {
-        MKI_RETURN_IF_ERROR(checkpoint.Add(folder / name));
+    checkpoint.model_ = model.string();
+    if (config.isGguf) {
+        MKI_RETURN_IF_ERROR(checkpoint.AddGguf(model));
+        return checkpoint;
+    }
+    MKI_ASSIGN_OR_RETURN(const std::set<std::string> names, FileNames(model, config.weightsFile));
+    for (const std::string &file : names) {
+        MKI_RETURN_IF_ERROR(checkpoint.AddFile(model / file));
+        MKI_ASSIGN_OR_RETURN(const auto stored, ListSafetensors(model / file));
+        for (const auto &[name, place] : stored) {
+            MKI_RETURN_IF_ERROR(checkpoint.AddTensor(name, place));
+        }
     }
     return checkpoint;
 }
 
-Status Checkpoint::Add(const Fs::path &path)
+Status Checkpoint::AddGguf(const Fs::path &path)
+{
+    MKI_RETURN_IF_ERROR(AddFile(path));
+    MKI_ASSIGN_OR_RETURN(const GgufFile file, GgufFile::Read(path));
+    for (const auto &[name, place] : file.tensors) {
+        MKI_RETURN_IF_ERROR(place.GetStatus());
+        MKI_RETURN_IF_ERROR(std::ranges::count(files_, place->path, &File::path) == 0 ? AddFile(place->path)
+                                                                                      : Status());
+        MKI_RETURN_IF_ERROR(AddTensor(name, *place));
+    }
+    return {};
+}
+
+Status Checkpoint::AddFile(const Fs::path &path)
 {
     MKI_RETURN_IF_ERROR(FileSize(path).GetStatus()); // opening a pipe would wait
     const auto stamp = StampOf(path);
@@ -114,28 +136,47 @@ Status Checkpoint::Add(const Fs::path &path)
         return InvalidArgument(path.string(), ": cannot read it: ", std::generic_category().message(errno));
     }
     files_.push_back({path, {stream, std::fclose}, stamp});
-    MKI_ASSIGN_OR_RETURN(const auto stored, ListSafetensors(path));
-    for (const auto &[name, place] : stored) {
-        if (!tensors_.emplace(name, Entry{{files_.size() - 1, place.byteOffset, place.desc}, IsDerived(name)}).second) {
-            return InvalidArgument(path.string(), ": the tensor ", name, " is in another file too");
-        }
+    return {};
+}
+
+Status Checkpoint::AddTensor(const std::string &name, const StoredTensor &place)
+{
+    const auto file = static_cast<size_t>(std::ranges::find(files_, place.path, &File::path) - files_.begin());
+    if (!tensors_.emplace(name, Entry{{file, place.byteOffset, place.desc, place.quantised.format}, IsDerived(name)})
+             .second) {
+        return InvalidArgument(place.path.string(), ": the tensor ", name, " is in another file too");
     }
     return {};
 }
 
-Result<Stored> Checkpoint::Get(const std::string &name, const Dims &dims)
+Result<Stored> Checkpoint::GetAny(const std::string &name)
 {
     const auto found = tensors_.find(name);
     if (found == tensors_.end()) {
-        return Fail(ErrorCode::NOT_FOUND, folder_, ": the tensor ", name, " is missing");
-    }
-    const TensorDesc &desc = found->second.stored.desc;
-    if (desc.dims != dims || !kFloatDtypes.Contains(desc.dtype)) {
-        return InvalidArgument(folder_, ": the tensor ", name, " is ", desc, ", but config.json calls for ", dims,
-                               " of ", kFloatDtypes);
+        return Fail(ErrorCode::NOT_FOUND, model_, ": the tensor ", name, " is missing");
     }
     found->second.isUsed = true;
     return found->second.stored;
+}
+
+Result<Stored> Checkpoint::Get(const std::string &name, const Dims &dims)
+{
+    MKI_ASSIGN_OR_RETURN(const Stored stored, GetAny(name));
+    if (stored.desc.dims != dims || !kFloatDtypes.Contains(stored.desc.dtype)) {
+        return Refuse(name,
+                      StrCat("is ", stored.desc, ", but the model's config calls for ", dims, " of ", kFloatDtypes));
+    }
+    return stored;
+}
+
+TensorDType Checkpoint::DtypeOf(const std::string &name) const
+{
+    return Has(name) ? tensors_.at(name).stored.desc.dtype : TENSOR_DTYPE_UNDEFINED;
+}
+
+Status Checkpoint::Refuse(const std::string &name, std::string_view problem) const
+{
+    return InvalidArgument(model_, ": the tensor ", name, " ", problem);
 }
 
 std::map<std::string, TensorDesc> Checkpoint::Descs() const
@@ -151,8 +192,8 @@ Status Checkpoint::CheckAllUsed() const
 {
     for (const auto &[name, entry] : tensors_) {
         if (!entry.isUsed) {
-            return Fail(ErrorCode::UNSUPPORTED, folder_, ": the tensor ", name,
-                        " has no place in the model that config.json describes");
+            return Fail(ErrorCode::UNSUPPORTED, model_, ": the tensor ", name,
+                        " has no place in the model that its config describes");
         }
     }
     return {};

@@ -11,6 +11,7 @@
 
 #include "examples/llm/config.h"
 #include "mki/tensor.h"
+#include "op_desc/tensor_file.h"
 
 namespace Llm {
 
@@ -19,21 +20,30 @@ struct Stored {
     size_t file = 0;
     uint64_t byteOffset = 0;
     Mki::TensorDesc desc = {};
+    Mki::TensorFormat ggufType = Mki::TENSOR_FORMAT_ND; ///< Where `desc` describes the bytes of quantised rows.
 
     /// `count` slices along an axis: every `step`-th, from `start` on.
     Stored Slices(size_t axis, int64_t start, int64_t count, int64_t step = 1) const;
 };
 
-/// The tensors of a folder's safetensors files. They are read and never mapped, since someone may write over a file.
+/// The tensors of a GGUF file, or of a folder's safetensors files. They are read and never mapped, since someone may
+/// write over a file.
 class Checkpoint {
 public:
-    /// Opens the file that the config names, or `model.safetensors`, or the shards of `model.safetensors.index.json`.
-    static Mki::Result<Checkpoint> Open(const std::filesystem::path &folder, const ModelConfig &config);
+    /// In a folder it opens the file that the config names, or `model.safetensors`, or the shards of
+    /// `model.safetensors.index.json`.
+    static Mki::Result<Checkpoint> Open(const std::filesystem::path &model, const ModelConfig &config);
 
     bool Has(const std::string &name) const { return tensors_.contains(name); }
     std::map<std::string, Mki::TensorDesc> Descs() const;
     /// A float tensor that must have those dims.
     Mki::Result<Stored> Get(const std::string &name, const Mki::Dims &dims);
+    /// A tensor of any dtype and dims.
+    Mki::Result<Stored> GetAny(const std::string &name);
+    /// The dtype of a tensor, which is undefined if there is none.
+    Mki::TensorDType DtypeOf(const std::string &name) const;
+    /// The error for a tensor, as `model: the tensor NAME problem`.
+    Mki::Status Refuse(const std::string &name, std::string_view problem) const;
     /// Copies its elements to host memory, row-major.
     Mki::Status Read(const Stored &stored, std::byte *to) const;
     /// Of every tensor's name, shape and bytes, however they are spread over files.
@@ -57,9 +67,11 @@ private:
         std::array<int64_t, 4> stampAtOpen = {};
     };
 
-    Mki::Status Add(const std::filesystem::path &path);
+    Mki::Status AddFile(const std::filesystem::path &path);
+    Mki::Status AddTensor(const std::string &name, const Mki::StoredTensor &place);
+    Mki::Status AddGguf(const std::filesystem::path &path);
 
-    std::string folder_;
+    std::string model_;
     std::vector<File> files_;
     std::map<std::string, Entry> tensors_;
 };

@@ -135,6 +135,7 @@ Status Bench(EngineOptions options, const BenchOptions &bench)
         const Json report = Json::Object{{"prefillTokensPerSecond", Median(prefill)},
                                          {"decodeTokensPerSecond", Median(decode)},
                                          {"weightBytes", weightBytes},
+                                         {"stepBytes", model.GetWeights().StepBytes()},
                                          {"cacheBytes", model.CacheBytes()},
                                          {"peakResidentBytes", peakBytes}};
         std::puts(ToString(report).c_str());

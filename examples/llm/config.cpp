@@ -5,6 +5,9 @@
 #include <cmath>
 #include <numbers>
 
+#include "examples/llm/gguf_config.h"
+#include "examples/llm/quantisation_config.h"
+#include "examples/llm/settings.h"
 #include "op_desc/files.h"
 #include "op_desc/json_cursor.h"
 
@@ -16,37 +19,6 @@ using AsdOps::OpParam::Activation;
 using AsdOps::OpParam::Norm;
 
 constexpr int64_t kMaxExtent = ModelConfig::kMaxExtent;
-constexpr int64_t kMaxHeadSize = 4096;
-
-template <class... Parts> Status Unsupported(const JsonCursor &object, const Parts &...parts)
-{
-    return object.Locate(Fail(ErrorCode::UNSUPPORTED, parts...));
-}
-
-// As Python reads it.
-bool IsSet(const JsonCursor &object, std::string_view key)
-{
-    constexpr auto kUnset = std::to_array<std::string_view>({"{}", "[]", "false", "0"});
-    const std::optional<JsonCursor> member = object.FindValue(key);
-    return member && std::ranges::count(kUnset, ToString(member->Get())) == 0;
-}
-
-Status RequireFlag(const JsonCursor &object, std::string_view key, bool supported)
-{
-    MKI_ASSIGN_OR_RETURN(const bool flag, object.Flag(key, supported));
-    return flag == supported ? Status() : Unsupported(object, key, " is ", flag, ", which is not supported");
-}
-
-// The first of `supported` is the default.
-Result<std::string> ReadChoice(const JsonCursor &object, std::string_view key,
-                               std::initializer_list<std::string> supported)
-{
-    MKI_ASSIGN_OR_RETURN(std::string text, object.Text(key, *supported.begin()));
-    if (std::ranges::count(supported, text) == 0) {
-        return Unsupported(object, key, " is \"", text, "\", needs one of ", ToString(JsonArrayOf(supported)));
-    }
-    return text;
-}
 
 // Llama 3 slows the pairs that rotate few times within its original context, and blends those in between.
 Status ScaleAsLlama3(const JsonCursor &root, const JsonCursor &rope, std::vector<double> &frequencies)
@@ -74,10 +46,7 @@ Status ReadRope(const JsonCursor &root, ModelConfig &config)
     for (const JsonCursor &object : {root, rope.value_or(root)}) {
         MKI_RETURN_IF_ERROR(object.Number("partial_rotary_factor", 1, 1, 1).GetStatus());
     }
-    for (int64_t element = 0; element < config.headSize; element += 2) {
-        config.ropeFrequencies.push_back(
-            std::pow(theta, -static_cast<double>(element) / static_cast<double>(config.headSize)));
-    }
+    config.SetRopeBase(theta);
     if (!rope) {
         return {};
     }
@@ -96,7 +65,7 @@ Status ReadLlamaFamily(const JsonCursor &root, std::string_view type, ModelConfi
     MKI_ASSIGN_OR_RETURN(config.heads, root.Integer("num_attention_heads", 1, config.hidden));
     MKI_ASSIGN_OR_RETURN(config.keyHeads, root.Integer("num_key_value_heads", 1, config.heads, config.heads));
     const int64_t usualHeadSize = type == "qwen3" ? 128 : config.hidden / config.heads;
-    MKI_ASSIGN_OR_RETURN(config.headSize, root.Integer("head_dim", 1, kMaxHeadSize, usualHeadSize));
+    MKI_ASSIGN_OR_RETURN(config.headSize, root.Integer("head_dim", 1, ModelConfig::kMaxHeadSize, usualHeadSize));
     MKI_ASSIGN_OR_RETURN(config.feedForward, root.Integer("intermediate_size", 1, kMaxExtent));
     MKI_ASSIGN_OR_RETURN(config.positions, root.Integer("max_position_embeddings", 1, kMaxExtent));
     MKI_ASSIGN_OR_RETURN(config.hasTiedHead, root.Flag("tie_word_embeddings", false));
@@ -147,8 +116,7 @@ Status ReadGpt2(const JsonCursor &root, ModelConfig &config)
 Status RefuseOtherAttention(const JsonCursor &root, std::string_view type, int64_t positions)
 {
     MKI_RETURN_IF_ERROR(RequireFlag(root, "is_causal", true));
-    for (const std::string_view key :
-         {"attention_chunk_size", "num_kv_shared_layers", "per_layer_config", "quantization_config"}) {
+    for (const std::string_view key : {"attention_chunk_size", "num_kv_shared_layers", "per_layer_config"}) {
         if (IsSet(root, key)) {
             return Unsupported(root, key, " is set, which is not supported");
         }
@@ -197,9 +165,20 @@ Status ModelConfig::CheckHeads() const
     return {};
 }
 
-Result<ModelConfig> ReadConfig(const std::filesystem::path &folder)
+void ModelConfig::SetRopeBase(double theta)
 {
-    MKI_ASSIGN_OR_RETURN(const JsonDocument document, ReadJsonFile(folder / "config.json"));
+    for (int64_t element = 0; element < headSize; element += 2) {
+        ropeFrequencies.push_back(std::pow(theta, -static_cast<double>(element) / static_cast<double>(headSize)));
+    }
+}
+
+Result<ModelConfig> ReadConfig(const std::filesystem::path &model)
+{
+    if (std::error_code ignored;
+        FileSize(model).Ok() || (HasExtension(model, ".gguf") && !std::filesystem::is_directory(model, ignored))) {
+        return ReadGgufConfig(model);
+    }
+    MKI_ASSIGN_OR_RETURN(const JsonDocument document, ReadJsonFile(model / "config.json"));
     const JsonCursor root(document);
     MKI_RETURN_IF_ERROR(root.Text("model_type").GetStatus()); // it has no default
     MKI_ASSIGN_OR_RETURN(const std::string type, ReadChoice(root, "model_type", {"llama", "qwen2", "qwen3", "gpt2"}));
@@ -208,14 +187,15 @@ Result<ModelConfig> ReadConfig(const std::filesystem::path &folder)
     MKI_ASSIGN_OR_RETURN(config.vocabulary, root.Integer("vocab_size", 1, kMaxExtent));
     MKI_RETURN_IF_ERROR(AddEndTokens(root, config.endTokens));
     MKI_RETURN_IF_ERROR(RefuseOtherAttention(root, type, config.positions));
+    MKI_ASSIGN_OR_RETURN(config.quantiser, ReadQuantiser(root));
     MKI_ASSIGN_OR_RETURN(config.weightsFile, root.Text("transformers_weights", ""));
     if (const std::string &file = config.weightsFile;
         file.find_first_of(std::string_view("/\0", 2)) != std::string::npos ||
         !(file.empty() || file.ends_with(".safetensors") || file.ends_with(".safetensors.index.json"))) {
         return root.Refuse("transformers_weights needs a safetensors file or index in the same folder");
     }
-    if (std::error_code ignored; std::filesystem::exists(folder / "generation_config.json", ignored)) {
-        MKI_ASSIGN_OR_RETURN(const JsonDocument generation, ReadJsonFile(folder / "generation_config.json"));
+    if (std::error_code ignored; std::filesystem::exists(model / "generation_config.json", ignored)) {
+        MKI_ASSIGN_OR_RETURN(const JsonDocument generation, ReadJsonFile(model / "generation_config.json"));
         MKI_RETURN_IF_ERROR(AddEndTokens(JsonCursor(generation), config.endTokens));
     }
     return config;

@@ -31,9 +31,11 @@ CLI::Option *AddCount(CLI::App &command, const char *name, int64_t &count, const
 CLI::App &AddCommand(CLI::App &app, Arguments &arguments, const char *name, const char *description)
 {
     CLI::App &command = *app.add_subcommand(name, description);
-    command.add_option("--model", arguments.engine.model, "A folder with config.json and safetensors files")
+    command
+        .add_option("--model", arguments.engine.model,
+                    "A GGUF file, or a folder with config.json and safetensors files")
         ->required()
-        ->type_name("DIR");
+        ->type_name("PATH");
     const CLI::IsMember isFloat({"float32", "float16", "bfloat16"});
     command
         .add_option("--dtype", arguments.dtype,

@@ -30,9 +30,13 @@ double WeightBytes(const std::map<std::string, TensorDesc> &stored, const Weight
 {
     double bytes = 0;
     for (const auto &[name, desc] : stored) {
-        // Embeddings stay in their file, and are packed only to serve as the head.
-        const bool isEmbedding = name.ends_with("embed_tokens.weight") || name.ends_with("wte.weight");
-        if (desc.Rank() == 2 && !(isEmbedding && stored.contains("lm_head.weight"))) {
+        // Embeddings of floats stay in their file, and are packed only to serve as the head.
+        const bool isEmbedding =
+            name.ends_with("embed_tokens.weight") || name.ends_with("wte.weight") || name == "token_embd.weight";
+        if (!kFloatDtypes.Contains(desc.dtype)) {
+            bytes += static_cast<double>(desc.ByteSize());
+        } else if (desc.Rank() == 2 &&
+                   !(isEmbedding && (stored.contains("lm_head.weight") || stored.contains("output.weight")))) {
             bytes += static_cast<double>(desc.Numel()) * BytesOfAWeight(desc.dtype, options);
         }
     }

@@ -10,6 +10,7 @@
 #include "asdops/params/paged_attention.h"
 #include "asdops/params/rope.h"
 #include "asdops/params/sample.h"
+#include "examples/llm/uploader.h"
 #include "mki/host_memory.h"
 
 namespace Llm {
@@ -21,6 +22,17 @@ namespace Op = AsdOps::OpParam;
 Status Linear(Context &context, const Tensor &x, const Affine &linear, const Tensor &y)
 {
     return context.Run("Linear", Op::Linear{.outDtype = y.desc.dtype}, {x, linear.weight, linear.bias}, {y});
+}
+
+Status Project(Context &context, const Tensor &x, const Projection &projection, const Tensor &y)
+{
+    int64_t start = 0;
+    for (const Affine &part : projection) {
+        const int64_t width = part.weight.desc.dims[0];
+        MKI_RETURN_IF_ERROR(Linear(context, x, part, y.Narrow(1, start, width)));
+        start += width;
+    }
+    return {};
 }
 
 Status Gather(Context &context, const Tensor &table, const Tensor &rows, const Tensor &y)
@@ -66,7 +78,7 @@ Status Model::Embed(Context &context, const Batch &batch) const
     const Tensor embedded = FirstRows(embedded_, tokens);
     const Tensor residual = FirstRows(residual_, tokens);
     const Tensor x = FirstRows(x_, tokens);
-    if (arena_.GetDevice().IsCpu()) {
+    if (weights_.embedding.data == nullptr) {
         for (int64_t token = 0; token < tokens; ++token) {
             auto *row = static_cast<std::byte *>(embedded.Narrow(0, token, 1).data);
             MKI_RETURN_IF_ERROR(weights_.embeddingRows.Read(weights_.checkpoint, batch.ids.host[token], row));
@@ -95,13 +107,13 @@ Status Model::Attend(Context &context, const Batch &batch, int64_t index) const
     const Tensor k = heads.Narrow(1, config_.heads, config_.keyHeads);
     const Tensor v = heads.Narrow(1, config_.heads + config_.keyHeads, config_.keyHeads);
 
-    MKI_RETURN_IF_ERROR(Linear(context, FirstRows(x_, tokens), layer.qkv, qkv));
+    MKI_RETURN_IF_ERROR(Project(context, FirstRows(x_, tokens), layer.qkv, qkv));
     if (config_.hasQkNorm) {
         MKI_RETURN_IF_ERROR(context.Run("Norm", config_.norm, {q, layer.queryNorm.weight}, {q}));
         MKI_RETURN_IF_ERROR(context.Run("Norm", config_.norm, {k, layer.keyNorm.weight}, {k}));
     }
     if (!config_.isGpt2) {
-        MKI_RETURN_IF_ERROR(context.Run("Rope", Op::Rope{.pairing = Op::Rope::ROPE_HALVES},
+        MKI_RETURN_IF_ERROR(context.Run("Rope", Op::Rope{.pairing = config_.ropePairing},
                                         {q, k, cos_, sin_, FirstRows(batch.positions.device, tokens)}, {q, k}));
     }
     MKI_RETURN_IF_ERROR(context.Run("KvCacheWrite", Op::KvCacheWrite(),
@@ -121,13 +133,13 @@ Status Model::FinishLayer(Context &context, int64_t index, const Tensor &attende
     const Tensor x = FirstRows(x_, rows);
     const Tensor up = FirstRows(up_, rows);
     const Tensor activated = FirstRows(activated_, rows);
-    const auto addAndNormalise = [&](const Tensor &input, const Affine &linear, const Affine &norm) {
-        MKI_RETURN_IF_ERROR(Linear(context, input, linear, x));
+    const auto addAndNormalise = [&](const Tensor &input, const Projection &projection, const Affine &norm) {
+        MKI_RETURN_IF_ERROR(Project(context, input, projection, x));
         MKI_RETURN_IF_ERROR(weights_.share.AddUp(context, x));
         return context.Run("Norm", config_.norm, {x, norm.weight, norm.bias, residual}, {x, residual});
     };
     MKI_RETURN_IF_ERROR(addAndNormalise(attended, layer.out, layer.feedForwardNorm));
-    MKI_RETURN_IF_ERROR(Linear(context, x, layer.up, up));
+    MKI_RETURN_IF_ERROR(Project(context, x, layer.up, up));
     MKI_RETURN_IF_ERROR(context.Run("Activation", config_.activation, {up}, {activated}));
     return addAndNormalise(activated, layer.down,
                            index + 1 < config_.layers ? weights_.layers[index + 1].attentionNorm : weights_.finalNorm);
@@ -137,14 +149,9 @@ Status Model::Predict(Context &context, const Batch &batch) const
 {
     const auto rows = [&](const Tensor &tensor) { return FirstRows(tensor, batch.size.outputs); };
     const Tensor own = rows(ownLogits_);
-    int64_t start = 0;
-    for (const Affine &part : weights_.head) {
-        const int64_t width = part.weight.desc.dims[0];
-        MKI_RETURN_IF_ERROR(Linear(context, rows(x_), part, own.Narrow(1, start, width)));
-        start += width;
-    }
+    MKI_RETURN_IF_ERROR(Project(context, rows(x_), weights_.head, own));
     if (weights_.headCentre.weight.desc.IsPresent()) {
-        const Tensor filled = own.Narrow(1, 0, start);
+        const Tensor filled = own.Narrow(1, 0, WidthOf(weights_.head));
         MKI_RETURN_IF_ERROR(Linear(context, rows(x_), weights_.headCentre, rows(logitShift_)));
         MKI_RETURN_IF_ERROR(
             context.Run("Elewise", Op::Elewise{Op::Elewise::ELEWISE_ADD}, {filled, rows(logitShift_)}, {filled}));
@@ -196,9 +203,9 @@ Status Model::AllocateActivations(TensorDType dtype, const StepSize &capacity)
         {embedded_, Desc(weights_.embedding.desc.dtype, {capacity.tokens, config_.hidden})},
         {residual_, Desc(dtype, {capacity.tokens, config_.hidden})},
         {x_, Desc(dtype, {capacity.tokens, config_.hidden})},
-        {qkv_, Desc(dtype, {capacity.tokens, layer.qkv.weight.desc.dims[0]})},
+        {qkv_, Desc(dtype, {capacity.tokens, WidthOf(layer.qkv)})},
         {attended_, Desc(dtype, {capacity.tokens, config_.QueryWidth()})},
-        {up_, Desc(dtype, {capacity.tokens, layer.up.weight.desc.dims[0]})},
+        {up_, Desc(dtype, {capacity.tokens, WidthOf(layer.up)})},
         {activated_, Desc(dtype, {capacity.tokens, config_.feedForward})},
         {outputResidual_, Desc(dtype, {capacity.outputs, config_.hidden})},
         {outputAttended_, Desc(dtype, {capacity.outputs, config_.QueryWidth()})},

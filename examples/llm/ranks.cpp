@@ -53,10 +53,10 @@ std::string Describe(const ModelConfig &c, const EngineOptions &o)
                   ", context ", o.context, " of ", o.cacheTokens, " on ", o.target.device.kind, ", a cache of ",
                   o.cacheDtype.value_or(o.weights.activations), " in pages of ", o.pageSize, ", ", c.positions,
                   " positions, ", c.norm.normType, " with epsilon ", double{c.norm.epsilon}, ", ",
-                  c.activation.activationType, ", rope frequencies with the digest ", HashBits(0, c.ropeFrequencies),
-                  c.hasTiedHead ? ", a tied head" : "", c.hasQkNorm ? ", norms of q and k" : "",
-                  c.hasQkvBias ? ", biases of q, k and v" : "", c.hasOutBias ? ", an output bias" : "",
-                  c.hasFeedForwardBias ? ", feed-forward biases" : "");
+                  c.activation.activationType, ", ", c.ropePairing, " and rope frequencies with the digest ",
+                  HashBits(0, c.ropeFrequencies), c.hasTiedHead ? ", a tied head" : "",
+                  c.hasQkNorm ? ", norms of q and k" : "", c.hasQkvBias ? ", biases of q, k and v" : "",
+                  c.hasOutBias ? ", an output bias" : "", c.hasFeedForwardBias ? ", feed-forward biases" : "");
 }
 
 // Every layer's call, which a pin or a required promise could send to another kernel on one rank.

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
-#include "asdops/params/copy.h"
-#include "asdops/params/elewise.h"
 #include "examples/llm/head_balance.h"
+#include "examples/llm/quantised_reader.h"
+#include "examples/llm/tensor_names.h"
+#include "examples/llm/uploader.h"
 
 namespace Llm {
 namespace {
@@ -26,102 +27,103 @@ class Loader {
 public:
     Loader(const ModelConfig &config, const WeightOptions &options, const Target &target, Stream &stream,
            Weights &weights)
-        : config_(config), options_(options), target_(target), stream_(stream), weights_(weights),
-          context_({.target = target, .stream = &stream})
+        : config_(config), names_(TensorNames::Of(config)), options_(options), weights_(weights),
+          checkpoint_(weights.checkpoint),
+          uploader_(weights.checkpoint, weights.arena, options.activations, target, stream)
     {
     }
 
     Status Load()
     {
-        const bool isGpt2 = config_.isGpt2;
-        const std::string embedding = isGpt2 ? "wte.weight" : "embed_tokens.weight";
-        const std::string finalNorm = isGpt2 ? "ln_f" : "norm";
-        const Checkpoint &checkpoint = weights_.checkpoint;
-        const std::string prefix = checkpoint.Has(embedding) || checkpoint.Has(finalNorm + ".weight") ? ""
-                                   : isGpt2                                                           ? "transformer."
-                                                                                                      : "model.";
+        const auto has = [&](std::string_view module) { return checkpoint_.Has(StrCat(module, ".weight")); };
+        const std::string prefix(has(names_.embedding) || has(names_.finalNorm) ? "" : names_.prefix);
+        const std::string embedding = StrCat(prefix, names_.embedding);
+        const std::string head(names_.head);
         // A tied weight is stored under either name.
         const auto unlessTied = [&](const std::string &own, const std::string &other) {
-            return config_.hasTiedHead && !checkpoint.Has(own) && checkpoint.Has(other) ? other : own;
+            return config_.hasTiedHead && !has(own) && !IsQuantised(checkpoint_, config_, own) && has(other) ? other
+                                                                                                             : own;
         };
-        MKI_RETURN_IF_ERROR(LoadEmbedding(unlessTied(prefix + embedding, "lm_head.weight")));
-        MKI_ASSIGN_OR_RETURN(weights_.finalNorm, LoadNorm(prefix + finalNorm, config_.hidden));
-        MKI_RETURN_IF_ERROR(LoadHead(unlessTied("lm_head.weight", prefix + embedding)));
-        if (isGpt2) {
-            MKI_ASSIGN_OR_RETURN(weights_.learnedPositions,
-                                 LoadPlain(prefix + "wpe.weight", {config_.positions, config_.hidden}));
+        MKI_RETURN_IF_ERROR(LoadEmbedding(unlessTied(embedding, head)));
+        MKI_ASSIGN_OR_RETURN(weights_.finalNorm, LoadNorm(StrCat(prefix, names_.finalNorm), config_.hidden));
+        MKI_RETURN_IF_ERROR(LoadHead(unlessTied(head, embedding), unlessTied(head, embedding) == embedding));
+        if (config_.isGpt2) {
+            MKI_ASSIGN_OR_RETURN(weights_.learnedPositions, LoadPlain(StrCat(prefix, names_.positions, ".weight"),
+                                                                      {config_.positions, config_.hidden}));
         }
         for (int64_t index = 0; index < config_.layers; ++index) {
-            LayerWeights &layer = weights_.layers.emplace_back();
-            MKI_RETURN_IF_ERROR(isGpt2 ? LoadGpt2Layer(StrCat(prefix, "h.", index, "."), layer)
-                                       : LoadLlamaLayer(StrCat(prefix, "layers.", index, "."), layer));
+            MKI_RETURN_IF_ERROR(
+                LoadLayer(StrCat(prefix, names_.layers, ".", index, "."), weights_.layers.emplace_back()));
         }
-        MKI_RETURN_IF_ERROR(checkpoint.CheckAllUsed());
-        MKI_RETURN_IF_ERROR(checkpoint.CheckUnchanged());
-        return stream_.Synchronize();
+        MKI_RETURN_IF_ERROR(checkpoint_.CheckAllUsed());
+        return checkpoint_.CheckUnchanged();
     }
 
 private:
-    Status LoadLlamaLayer(const std::string &name, LayerWeights &layer)
+    Status LoadLayer(const std::string &prefix, LayerWeights &layer)
     {
         const ModelConfig &c = config_;
+        const auto name = [&](std::string_view module) { return StrCat(prefix, module); };
         const Range queries = weights_.share.heads * c.headSize;
         const Range keys = weights_.share.keyHeads * c.headSize;
         const Range columns = weights_.share.feedForward;
-        const std::string attention = name + "self_attn.";
-        MKI_ASSIGN_OR_RETURN(layer.attentionNorm, LoadNorm(name + "input_layernorm", c.hidden));
-        const std::vector<Part> qkv = {{attention + "q_proj", c.QueryWidth(), queries},
-                                       {attention + "k_proj", c.KeyWidth(), keys},
-                                       {attention + "v_proj", c.KeyWidth(), keys}};
+        std::vector<Part> qkv = {{name(names_.q), c.QueryWidth(), queries},
+                                 {name(names_.k), c.KeyWidth(), keys},
+                                 {name(names_.v), c.KeyWidth(), keys}};
+        std::vector<Part> up = {{name(names_.gate), c.feedForward, columns}, {name(names_.up), c.feedForward, columns}};
+        if (c.isGpt2) {
+            for (int64_t third = 0; third < 3; ++third) {
+                qkv[third] = {name(names_.qkv), 3 * c.hidden, {third * c.hidden + queries.start, queries.count}};
+            }
+            up.erase(up.begin());
+        }
+        MKI_ASSIGN_OR_RETURN(layer.attentionNorm, LoadNorm(name(names_.attentionNorm), c.hidden));
         MKI_ASSIGN_OR_RETURN(layer.qkv, LoadLinear(qkv, c.hidden, c.hasQkvBias));
         if (c.hasQkNorm) {
-            MKI_ASSIGN_OR_RETURN(layer.queryNorm, LoadNorm(attention + "q_norm", c.headSize));
-            MKI_ASSIGN_OR_RETURN(layer.keyNorm, LoadNorm(attention + "k_norm", c.headSize));
+            MKI_ASSIGN_OR_RETURN(layer.queryNorm, LoadNorm(name(names_.queryNorm), c.headSize));
+            MKI_ASSIGN_OR_RETURN(layer.keyNorm, LoadNorm(name(names_.keyNorm), c.headSize));
         }
         MKI_ASSIGN_OR_RETURN(layer.out,
-                             LoadLinear({{attention + "o_proj", c.hidden}}, c.QueryWidth(), c.hasOutBias, queries));
-        MKI_ASSIGN_OR_RETURN(layer.feedForwardNorm, LoadNorm(name + "post_attention_layernorm", c.hidden));
-        const std::vector<Part> up = {{name + "mlp.gate_proj", c.feedForward, columns},
-                                      {name + "mlp.up_proj", c.feedForward, columns}};
-        const std::vector<Part> down = {{name + "mlp.down_proj", c.hidden}};
+                             LoadLinear({{name(names_.out), c.hidden}}, c.QueryWidth(), c.hasOutBias, queries));
+        MKI_ASSIGN_OR_RETURN(layer.feedForwardNorm, LoadNorm(name(names_.feedForwardNorm), c.hidden));
         MKI_ASSIGN_OR_RETURN(layer.up, LoadLinear(up, c.hidden, c.hasFeedForwardBias));
-        MKI_ASSIGN_OR_RETURN(layer.down, LoadLinear(down, c.feedForward, c.hasFeedForwardBias, columns));
-        return {};
-    }
-
-    Status LoadGpt2Layer(const std::string &name, LayerWeights &layer)
-    {
-        const ModelConfig &c = config_;
-        const Range heads = weights_.share.heads * c.headSize;
-        const Range columns = weights_.share.feedForward;
-        const auto third = [&](int64_t index) {
-            return Part{name + "attn.c_attn", 3 * c.hidden, {index * c.hidden + heads.start, heads.count}};
-        };
-        MKI_ASSIGN_OR_RETURN(layer.attentionNorm, LoadNorm(name + "ln_1", c.hidden));
-        MKI_ASSIGN_OR_RETURN(layer.qkv, LoadLinear({third(0), third(1), third(2)}, c.hidden, true));
-        MKI_ASSIGN_OR_RETURN(layer.out, LoadLinear({{name + "attn.c_proj", c.hidden}}, c.hidden, true, heads));
-        MKI_ASSIGN_OR_RETURN(layer.feedForwardNorm, LoadNorm(name + "ln_2", c.hidden));
-        MKI_ASSIGN_OR_RETURN(layer.up, LoadLinear({{name + "mlp.c_fc", c.feedForward, columns}}, c.hidden, true));
-        MKI_ASSIGN_OR_RETURN(layer.down, LoadLinear({{name + "mlp.c_proj", c.hidden}}, c.feedForward, true, columns));
+        MKI_ASSIGN_OR_RETURN(layer.down,
+                             LoadLinear({{name(names_.down), c.hidden}}, c.feedForward, c.hasFeedForwardBias, columns));
         return {};
     }
 
     Status LoadEmbedding(const std::string &name)
     {
-        MKI_ASSIGN_OR_RETURN(const Stored table, weights_.checkpoint.Get(name, {config_.vocabulary, config_.hidden}));
-        if (target_.IsCpu()) {
+        if (IsQuantised(checkpoint_, config_, name)) {
+            MKI_ASSIGN_OR_RETURN(const Projection table,
+                                 LoadLinear({{name, config_.vocabulary}}, config_.hidden, false));
+            weights_.embedding = table[0].weight;
+            return {};
+        }
+        MKI_ASSIGN_OR_RETURN(const Stored table,
+                             checkpoint_.Get(name + ".weight", {config_.vocabulary, config_.hidden}));
+        if (weights_.arena.GetDevice().IsCpu()) {
             weights_.embedding.desc = table.desc;
-            MKI_ASSIGN_OR_RETURN(weights_.embeddingRows, RowsInFile::Of(weights_.checkpoint, table));
+            MKI_ASSIGN_OR_RETURN(weights_.embeddingRows, RowsInFile::Of(checkpoint_, table));
             return {};
         }
         MKI_ASSIGN_OR_RETURN(weights_.embedding, weights_.arena.Allocate(table.desc));
-        return ReadInto(table, weights_.embedding);
+        return uploader_.ReadInto(table, weights_.embedding);
     }
 
-    Status LoadHead(const std::string &name)
+    Status LoadHead(const std::string &module, bool isEmbedding)
     {
-        MKI_ASSIGN_OR_RETURN(const Stored whole, weights_.checkpoint.Get(name, {config_.vocabulary, config_.hidden}));
         const Range own = weights_.share.vocabulary;
+        if (isEmbedding && weights_.embedding.desc.IsPacked() && own.count == config_.vocabulary) {
+            weights_.head = {{weights_.embedding}};
+            return {};
+        }
+        if (IsQuantised(checkpoint_, config_, module)) {
+            MKI_ASSIGN_OR_RETURN(weights_.head, LoadLinear({{module, config_.vocabulary, own}}, config_.hidden, false));
+            return {};
+        }
+        const std::string name = module + ".weight";
+        MKI_ASSIGN_OR_RETURN(const Stored whole, checkpoint_.Get(name, {config_.vocabulary, config_.hidden}));
         const Stored head = whole.Slices(0, own.start, own.count);
         if (options_.packing.format != PackWeight::PACK_NATIVE && own.count != 0) {
             return LoadQuantisedHead(name, head);
@@ -129,7 +131,7 @@ private:
         for (int64_t done = 0; done < own.count; done += kHeadPartRows) {
             const Stored part = head.Slices(0, done, std::min(kHeadPartRows, own.count - done));
             MKI_ASSIGN_OR_RETURN(weights_.head.emplace_back().weight,
-                                 JoinAndPack(name, {part}, false, options_.packing));
+                                 uploader_.JoinAndPack(name, {part}, false, options_.packing));
         }
         return {};
     }
@@ -140,55 +142,30 @@ private:
         constexpr int64_t kSampledRows = 512;
         const int64_t rows = head.desc.dims[0];
         const int64_t sampled = std::min(rows, kSampledRows);
-        MKI_ASSIGN_OR_RETURN(const Tensor sample, Read(head.Slices(0, 0, sampled, rows / sampled)));
-        MKI_ASSIGN_OR_RETURN(const std::vector<float> sampleOnHost, Download(sample));
-        MKI_ASSIGN_OR_RETURN(const std::vector<float> gain, Download(weights_.finalNorm.weight));
+        MKI_ASSIGN_OR_RETURN(const Tensor sample, uploader_.Read(head.Slices(0, 0, sampled, rows / sampled)));
+        MKI_ASSIGN_OR_RETURN(const std::vector<float> sampleOnHost, uploader_.Download(sample));
+        MKI_ASSIGN_OR_RETURN(const std::vector<float> gain, uploader_.Download(weights_.finalNorm.weight));
         const HeadBalance balance = BalanceHead(sampleOnHost, gain);
-        MKI_ASSIGN_OR_RETURN(const Tensor centre, Upload(balance.centre, TENSOR_DTYPE_FLOAT));
-        MKI_ASSIGN_OR_RETURN(const Tensor scale, Upload(balance.scale, TENSOR_DTYPE_FLOAT));
+        MKI_ASSIGN_OR_RETURN(const Tensor centre, uploader_.Upload(balance.centre, TENSOR_DTYPE_FLOAT));
+        MKI_ASSIGN_OR_RETURN(const Tensor scale, uploader_.Upload(balance.scale, TENSOR_DTYPE_FLOAT));
         for (int64_t done = 0; done < rows; done += kHeadPartRows) {
             const Stored part = head.Slices(0, done, std::min(kHeadPartRows, rows - done));
-            MKI_ASSIGN_OR_RETURN(const Tensor joined, Stage(Desc(TENSOR_DTYPE_FLOAT, part.desc.dims), joined_));
-            MKI_RETURN_IF_ERROR(Join({part}, false, joined));
-            MKI_RETURN_IF_ERROR(Update(joined, Elewise::ELEWISE_SUB, centre));
-            MKI_RETURN_IF_ERROR(Update(joined, Elewise::ELEWISE_MUL, scale));
+            MKI_ASSIGN_OR_RETURN(const Tensor joined, uploader_.ReadAsFloat32(part));
+            MKI_RETURN_IF_ERROR(uploader_.Update(joined, Elewise::ELEWISE_SUB, centre));
+            MKI_RETURN_IF_ERROR(uploader_.Update(joined, Elewise::ELEWISE_MUL, scale));
             MKI_ASSIGN_OR_RETURN(weights_.head.emplace_back().weight,
-                                 Pack(name, joined, {PackWeight::PACK_INT8, options_.packing.groupSize}));
+                                 uploader_.Pack(name, joined, {PackWeight::PACK_INT8, options_.packing.groupSize}));
         }
-        MKI_ASSIGN_OR_RETURN(const Tensor narrowScale, Upload(balance.scale, options_.activations));
+        MKI_ASSIGN_OR_RETURN(const Tensor narrowScale, uploader_.Upload(balance.scale, options_.activations));
         for (const Tensor &ofNorm : {weights_.finalNorm.weight, weights_.finalNorm.bias}) {
-            MKI_RETURN_IF_ERROR(ofNorm.desc.IsPresent() ? Update(ofNorm, Elewise::ELEWISE_DIV, narrowScale) : Status());
+            MKI_RETURN_IF_ERROR(ofNorm.desc.IsPresent() ? uploader_.Update(ofNorm, Elewise::ELEWISE_DIV, narrowScale)
+                                                        : Status());
         }
-        MKI_ASSIGN_OR_RETURN(Tensor row, Upload(balance.centre, options_.activations));
-        MKI_RETURN_IF_ERROR(Update(row, Elewise::ELEWISE_MUL, narrowScale));
+        MKI_ASSIGN_OR_RETURN(Tensor row, uploader_.Upload(balance.centre, options_.activations));
+        MKI_RETURN_IF_ERROR(uploader_.Update(row, Elewise::ELEWISE_MUL, narrowScale));
         row.desc.dims = {1, config_.hidden};
-        MKI_ASSIGN_OR_RETURN(weights_.headCentre.weight, Pack(name, row, {}));
+        MKI_ASSIGN_OR_RETURN(weights_.headCentre.weight, uploader_.Pack(name, row, {}));
         return {};
-    }
-
-    Status Update(const Tensor &tensor, Elewise::ElewiseType function, const Tensor &operand)
-    {
-        return context_.Run("Elewise", Elewise{function}, {tensor, operand}, {tensor});
-    }
-
-    Result<std::vector<float>> Download(const Tensor &tensor)
-    {
-        MKI_ASSIGN_OR_RETURN(const Tensor wide, Stage(Desc(TENSOR_DTYPE_FLOAT, tensor.desc.dims), joined_));
-        std::vector<float> values(wide.Numel());
-        MKI_RETURN_IF_ERROR(Convert(context_, tensor, wide));
-        MKI_RETURN_IF_ERROR(CopyMemory(values.data(), wide.data, wide.dataSize, stream_));
-        MKI_RETURN_IF_ERROR(stream_.Synchronize());
-        return values;
-    }
-
-    Result<Tensor> Upload(const std::vector<float> &values, TensorDType dtype)
-    {
-        MKI_ASSIGN_OR_RETURN(const Tensor wide, Stage(Desc(TENSOR_DTYPE_FLOAT, {std::ssize(values)}), joined_));
-        MKI_ASSIGN_OR_RETURN(Tensor uploaded, weights_.arena.Allocate(Desc(dtype, wide.desc.dims)));
-        MKI_RETURN_IF_ERROR(CopyMemory(wide.data, values.data(), wide.dataSize, stream_));
-        MKI_RETURN_IF_ERROR(Convert(context_, wide, uploaded));
-        MKI_RETURN_IF_ERROR(stream_.Synchronize());
-        return uploaded;
     }
 
     Result<Affine> LoadNorm(const std::string &name, int64_t width)
@@ -201,135 +178,116 @@ private:
         return norm;
     }
 
-    // Modules that read the same input become one matrix, so that one call does for all.
+    // Modules that read the same input become one matrix where their formats allow, so that one call does for all.
     // With `ownInputs` the result is a partial sum, to which only the first rank adds the bias.
-    Result<Affine> LoadLinear(const std::vector<Part> &parts, int64_t inputs, bool hasBias,
-                              std::optional<Range> ownInputs = {})
+    Result<Projection> LoadLinear(const std::vector<Part> &parts, int64_t inputs, bool hasBias,
+                                  std::optional<Range> ownInputs = {})
     {
-        const bool isTransposed = config_.isGpt2;
-        const size_t outputAxis = isTransposed ? 1 : 0;
         const Range read = ownInputs.value_or(Range{0, inputs});
+        const auto isQuantised = [&](const Part &part) { return IsQuantised(checkpoint_, config_, part.name); };
+        Projection projection;
+        for (auto begin = parts.begin(); begin != parts.end();) {
+            const auto end = std::find_if(begin, parts.end(),
+                                          [&](const Part &part) { return isQuantised(part) != isQuantised(*begin); });
+            MKI_RETURN_IF_ERROR(isQuantised(*begin) ? AddQuantised({begin, end}, inputs, read, projection)
+                                                    : AddFloats({begin, end}, inputs, read, projection));
+            begin = end;
+        }
+        // Older GPTQ checkpoints give every module a bias.
+        if (hasBias || (isQuantised(parts[0]) && !config_.isGguf && checkpoint_.Has(parts[0].name + ".bias"))) {
+            MKI_RETURN_IF_ERROR(AddBiases(parts, read.start == 0, projection));
+        }
+        return projection;
+    }
+
+    Status AddFloats(std::span<const Part> parts, int64_t inputs, Range read, Projection &projection)
+    {
+        const bool isTransposed = config_.isGpt2 && !config_.isGguf;
+        const size_t outputAxis = isTransposed ? 1 : 0;
         std::vector<Stored> matrices;
-        std::vector<Stored> biases;
         for (const auto &[name, outputs, own] : parts) {
             const Dims dims = isTransposed ? Dims{inputs, outputs} : Dims{outputs, inputs};
-            MKI_ASSIGN_OR_RETURN(const Stored matrix, weights_.checkpoint.Get(name + ".weight", dims));
+            MKI_ASSIGN_OR_RETURN(const Stored matrix, checkpoint_.Get(name + ".weight", dims));
             matrices.push_back(
                 matrix.Slices(outputAxis, own.start, own.count).Slices(1 - outputAxis, read.start, read.count));
-            if (hasBias) {
-                MKI_ASSIGN_OR_RETURN(const Stored bias, weights_.checkpoint.Get(name + ".bias", {outputs}));
-                biases.push_back(bias.Slices(0, own.start, own.count));
+        }
+        MKI_ASSIGN_OR_RETURN(projection.emplace_back().weight,
+                             uploader_.JoinAndPack(parts[0].name, matrices, isTransposed, options_.packing));
+        return {};
+    }
+
+    Status AddQuantised(std::span<const Part> parts, int64_t inputs, Range read, Projection &projection)
+    {
+        std::vector<QuantisedMatrix> matrices;
+        for (const auto &[name, outputs, own] : parts) {
+            MKI_ASSIGN_OR_RETURN(const QuantisedMatrix whole,
+                                 ReadQuantised(checkpoint_, config_, name, outputs, inputs));
+            Result<QuantisedMatrix> cut = whole.Cut(own, read);
+            MKI_RETURN_IF_ERROR(cut.GetStatus().At(name));
+            matrices.push_back(std::move(*cut));
+        }
+        for (size_t begin = 0, end = 1; begin < parts.size(); ++end) {
+            if (end == parts.size() || !matrices[end - 1].CanJoin(matrices[end])) {
+                MKI_ASSIGN_OR_RETURN(
+                    projection.emplace_back().weight,
+                    uploader_.Import(parts[begin].name, std::span(matrices).subspan(begin, end - begin)));
+                begin = end;
             }
-        }
-        Affine linear;
-        MKI_ASSIGN_OR_RETURN(linear.weight, JoinAndPack(parts[0].name, matrices, isTransposed, options_.packing));
-        if (hasBias && read.start == 0) {
-            MKI_ASSIGN_OR_RETURN(linear.bias,
-                                 weights_.arena.Allocate(Desc(options_.activations, {linear.weight.desc.dims[0]})));
-            MKI_RETURN_IF_ERROR(Join(biases, false, linear.bias));
-        }
-        return linear;
-    }
-
-    Result<Tensor> LoadPlain(const std::string &name, const Dims &dims)
-    {
-        MKI_ASSIGN_OR_RETURN(const Stored stored, weights_.checkpoint.Get(name, dims));
-        MKI_ASSIGN_OR_RETURN(Tensor loaded, weights_.arena.Allocate(Desc(options_.activations, dims)));
-        MKI_RETURN_IF_ERROR(Join({stored}, false, loaded));
-        return loaded;
-    }
-
-    Result<Tensor> JoinAndPack(const std::string &name, const std::vector<Stored> &parts, bool isTransposed,
-                               const PackWeight &packing)
-    {
-        const size_t outputAxis = isTransposed ? 1 : 0;
-        TensorDType dtype = parts[0].desc.dtype;
-        int64_t outputs = 0;
-        for (const Stored &part : parts) {
-            outputs += part.desc.dims[outputAxis];
-            dtype = part.desc.dtype == dtype ? dtype : TENSOR_DTYPE_FLOAT;
-        }
-        if (packing.format == PackWeight::PACK_NATIVE && options_.activations != TENSOR_DTYPE_FLOAT) {
-            dtype = options_.activations; // only float32 activations go with weights of another dtype
-        }
-        const int64_t inputs = parts[0].desc.dims[1 - outputAxis];
-        MKI_ASSIGN_OR_RETURN(const Tensor joined, Stage(Desc(dtype, {outputs, inputs}), joined_));
-        MKI_RETURN_IF_ERROR(Join(parts, isTransposed, joined));
-        return Pack(name, joined, packing);
-    }
-
-    Result<Tensor> Pack(const std::string &name, const Tensor &joined, const PackWeight &packing)
-    {
-        LaunchParam call;
-        call.SetTarget(target_);
-        call.SetParam(packing);
-        call.AddInTensor(joined);
-        MKI_ASSIGN_OR_RETURN(const Operation *operation, FindOperation("PackWeight"));
-        MKI_RETURN_IF_ERROR(operation->InferShape(call));
-        MKI_ASSIGN_OR_RETURN(call.GetOutTensor(0), weights_.arena.Allocate(call.GetOutDesc(0)));
-        MKI_RETURN_IF_ERROR(context_.Run("PackWeight", call).At(name));
-        MKI_RETURN_IF_ERROR(stream_.Synchronize().At(name));
-        return call.GetOutTensor(0);
-    }
-
-    // Stacks tensors of the checkpoint along the first axis of `whole`, which is on the device.
-    Status Join(const std::vector<Stored> &parts, bool isTransposed, const Tensor &whole)
-    {
-        int64_t start = 0;
-        for (const Stored &stored : parts) {
-            MKI_ASSIGN_OR_RETURN(const Tensor aligned, Read(stored));
-            const Tensor part = isTransposed ? aligned.Transpose(0, 1) : aligned;
-            MKI_RETURN_IF_ERROR(Convert(context_, part, whole.Narrow(0, start, part.desc.dims[0])));
-            start += part.desc.dims[0];
         }
         return {};
     }
 
-    Result<Tensor> Read(const Stored &stored)
+    Status AddBiases(const std::vector<Part> &parts, bool isAdded, Projection &projection)
     {
-        MKI_ASSIGN_OR_RETURN(Tensor aligned, Stage(Desc(stored.desc.dtype, stored.desc.dims), aligned_));
-        MKI_RETURN_IF_ERROR(ReadInto(stored, aligned));
-        return aligned;
+        std::vector<Stored> biases;
+        for (const auto &[name, outputs, own] : parts) {
+            MKI_ASSIGN_OR_RETURN(const Stored bias, checkpoint_.Get(name + ".bias", {outputs}));
+            biases.push_back(bias.Slices(0, own.start, own.count));
+        }
+        if (!isAdded) {
+            return {};
+        }
+        MKI_ASSIGN_OR_RETURN(const Tensor joined,
+                             weights_.arena.Allocate(Desc(options_.activations, {WidthOf(projection)})));
+        int64_t start = 0;
+        for (Affine &linear : projection) {
+            linear.bias = joined.Narrow(0, start, linear.weight.desc.dims[0]);
+            start += linear.weight.desc.dims[0];
+        }
+        return uploader_.Join(biases, false, joined);
     }
 
-    Status ReadInto(const Stored &stored, const Tensor &onDevice)
+    Result<Tensor> LoadPlain(const std::string &name, const Dims &dims)
     {
-        if (target_.IsCpu()) {
-            return weights_.checkpoint.Read(stored, static_cast<std::byte *>(onDevice.data));
-        }
-        onHost_.resize(onDevice.desc.ByteSize());
-        MKI_RETURN_IF_ERROR(weights_.checkpoint.Read(stored, onHost_.data()));
-        MKI_RETURN_IF_ERROR(CopyMemory(onDevice.data, onHost_.data(), onHost_.size(), stream_));
-        return stream_.Synchronize();
-    }
-
-    Result<Tensor> Stage(const TensorDesc &desc, Buffer &buffer) const
-    {
-        if (buffer.Size() < desc.ByteSize()) {
-            buffer = {};
-            MKI_ASSIGN_OR_RETURN(buffer, Buffer::Allocate(desc.ByteSize(), target_.device));
-        }
-        return Tensor{desc, buffer.Data(), desc.ByteSize()};
+        MKI_ASSIGN_OR_RETURN(const Stored stored, checkpoint_.Get(name, dims));
+        MKI_ASSIGN_OR_RETURN(Tensor loaded, weights_.arena.Allocate(Desc(options_.activations, dims)));
+        MKI_RETURN_IF_ERROR(uploader_.Join({stored}, false, loaded));
+        return loaded;
     }
 
     const ModelConfig &config_;
+    TensorNames names_;
     const WeightOptions &options_;
-    const Target &target_;
-    Stream &stream_;
     Weights &weights_;
-    Context context_;
-    std::vector<std::byte> onHost_;
-    Buffer aligned_;
-    Buffer joined_;
+    Checkpoint &checkpoint_;
+    Uploader uploader_;
 };
 
 } // namespace
 
-Status Convert(Context &context, const Tensor &from, const Tensor &to)
+size_t Weights::StepBytes() const
 {
-    return from.desc.dtype == to.desc.dtype
-               ? context.Run("Copy", AsdOps::OpParam::Copy(), {from}, {to})
-               : context.Run("Elewise", Elewise{Elewise::ELEWISE_CAST, to.desc.dtype}, {from}, {to});
+    const bool isHead = !head.empty() && head[0].weight.data == embedding.data;
+    return arena.Bytes() - (isHead ? 0 : embedding.dataSize);
+}
+
+int64_t WidthOf(const Projection &projection)
+{
+    int64_t width = 0;
+    for (const Affine &linear : projection) {
+        width += linear.weight.desc.dims[0];
+    }
+    return width;
 }
 
 Result<Weights> LoadWeights(Checkpoint checkpoint, const ModelConfig &config, const WeightOptions &options,
@@ -338,6 +296,7 @@ Result<Weights> LoadWeights(Checkpoint checkpoint, const ModelConfig &config, co
     MKI_ASSIGN_OR_RETURN(const Share share, Share::Of(config, options.rank, options.ranks));
     Weights weights = {.checkpoint = std::move(checkpoint), .arena = Arena(target.device), .share = share};
     MKI_RETURN_IF_ERROR(Loader(config, options, target, stream, weights).Load());
+    MKI_RETURN_IF_ERROR(stream.Synchronize());
     return weights;
 }
 

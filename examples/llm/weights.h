@@ -18,31 +18,39 @@ struct Affine {
     Mki::Tensor bias = {};
 };
 
+/// Linears over one input, whose outputs lie side by side.
+using Projection = std::vector<Affine>;
+
+int64_t WidthOf(const Projection &projection);
+
 struct LayerWeights {
     Affine attentionNorm;
-    Affine qkv;
+    Projection qkv;
     Affine queryNorm;
     Affine keyNorm;
-    Affine out;
+    Projection out;
     Affine feedForwardNorm;
-    Affine up; ///< Gate and up, where the activation is gated.
-    Affine down;
+    Projection up; ///< Gate and up, where the activation is gated.
+    Projection down;
 };
 
 struct Weights {
     Checkpoint checkpoint;
     Arena arena;
     Share share;
-    /// In its stored dtype. On a CPU it has no memory, and its rows stay in the file.
+    /// As it is stored. On a CPU one of floats has no memory, and its rows stay in the file.
     Mki::Tensor embedding = {};
     RowsInFile embeddingRows = {};
     Mki::Tensor learnedPositions = {};
     std::vector<LayerWeights> layers = {};
     Affine finalNorm = {};
     /// Consecutive parts of this rank's vocabulary. Packing it whole would take twice its size in passing.
-    std::vector<Affine> head = {};
+    Projection head = {};
     /// The one row whose product a quantised head lacks in every logit: see head_balance.h.
     Affine headCentre = {};
+
+    /// All but an embedding table of which a step reads only some rows.
+    size_t StepBytes() const;
 };
 
 struct WeightOptions {
@@ -55,8 +63,5 @@ struct WeightOptions {
 /// Reads the checkpoint onto the device, and packs its matrices.
 Mki::Result<Weights> LoadWeights(Checkpoint checkpoint, const ModelConfig &config, const WeightOptions &options,
                                  const Mki::Target &target, Mki::Stream &stream);
-
-/// Copies between float tensors of any dtypes and strides.
-Mki::Status Convert(Mki::Context &context, const Mki::Tensor &from, const Mki::Tensor &to);
 
 } // namespace Llm

@@ -1,1 +1,1 @@
-mki_operation(USES lookup)
+mki_operation(USES lookup quant)

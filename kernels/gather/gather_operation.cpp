@@ -1,5 +1,6 @@
 #include "asdops/params/gather.h"
 #include "kernels/common/shapes.h"
+#include "kernels/gather/packed/tiling/packed_tiling.h"
 #include "kernels/shared/lookup/lookup.h"
 #include "mki/operation.h"
 
@@ -8,14 +9,16 @@ using namespace Lookup;
 using namespace Mki;
 namespace {
 
-enum Input : uint8_t { X, INDICES };
-
 Status InferShape(const LaunchParam &launch, Shapes &shapes)
 {
     const TensorDesc &x = launch.GetInDesc(X);
     const TensorDesc &indices = launch.GetInDesc(INDICES);
     MKI_RETURN_IF_ERROR(ExpectDtype(launch, INDICES, "indices", kIndexDtypes));
     MKI_ASSIGN_OR_RETURN(const size_t axis, ResolveAxis(launch.GetParam<OpParam::Gather>().axis, x.Rank()));
+    if (x.IsPacked() && (x.Rank() != 2 || axis != 0)) {
+        return InvalidArgument("x is ", x, " and axis is ", axis,
+                               "; of a packed weight, only rows of [N, K] can be gathered");
+    }
     Dims dims(x.dims.begin(), x.dims.begin() + axis);
     for (const int64_t extent : indices.dims) {
         dims.push_back(extent);
@@ -23,7 +26,7 @@ Status InferShape(const LaunchParam &launch, Shapes &shapes)
     for (size_t later = axis + 1; later < x.Rank(); ++later) {
         dims.push_back(x.dims[later]);
     }
-    shapes.push_back({x.dtype, dims});
+    shapes.push_back({x.IsPacked() ? TENSOR_DTYPE_FLOAT : x.dtype, dims});
     return {};
 }
 
@@ -49,8 +52,23 @@ LookupCall Describe(const LaunchParam &launch)
     return {layout, first, param.wrapNegative};
 }
 
-constexpr DataErrorKind kBadIndex = {ErrorCode::OUT_OF_RANGE,
-                                     "GatherOperation: indices[{0}] is {1}, outside {2}..{3} (the gathered axis of x)"};
+constexpr KernelFamily kPacked = Family<PackedGatherTilingData>(
+    "packed", nullptr, PackedGatherTiling, {kOwnPromises, Promise::STRIDED, Promise::BATCH_INVARIANT});
+
+std::vector<KernelRow> Entries()
+{
+    std::vector<KernelRow> entries = LookupKernels<Describe, kBadIndex>::Entries("Gather");
+    for (KernelRow &entry : entries) {
+        entry.signature.formats = TENSOR_FORMAT_ND;
+    }
+    const FormatSet packed = FormatsWhere([](const FormatInfo &info) { return info.format != TENSOR_FORMAT_ND; });
+    entries.push_back({"GatherPackedKernel",
+                       &kPacked,
+                       {.inputs = {kFloatDtypes}, .formats = packed},
+                       PackedGatherOnCpu,
+                       MKI_CUDA_KERNEL(PackedGatherOnCuda)});
+    return entries;
+}
 
 } // namespace
 
@@ -58,9 +76,9 @@ OperationSpec GatherOperation()
 {
     return {.name = "GatherOperation",
             .param = &kParamTypeOf<OpParam::Gather>,
-            .inputs = {{"x"}, {.name = "indices", .isIndex = true}},
+            .inputs = {{.name = "x", .mayBePacked = true}, {.name = "indices", .isIndex = true}},
             .inferShape = InferShape,
-            .kernels = LookupKernels<Describe, kBadIndex>::Entries("Gather")};
+            .kernels = Entries()};
 }
 
 } // namespace AsdOps::GatherOp

@@ -69,7 +69,8 @@ LinearOperands LinearOperands::Of(const KernelArgs &args)
             .xDtype = launch.GetInDesc(X).dtype,
             .weightDtype = launch.GetInDesc(WEIGHT).dtype,
             .biasDtype = launch.HasInTensor(BIAS) ? launch.GetInDesc(BIAS).dtype : TENSOR_DTYPE_UNDEFINED,
-            .yDtype = launch.GetOutDesc(0).dtype};
+            .yDtype = launch.GetOutDesc(0).dtype,
+            .encoding = InfoOf(launch.GetInDesc(WEIGHT).format).encoding};
 }
 
 } // namespace AsdOps::LinearOp

@@ -42,6 +42,7 @@ struct LinearOperands {
     Mki::TensorDType weightDtype = Mki::TENSOR_DTYPE_UNDEFINED;
     Mki::TensorDType biasDtype = Mki::TENSOR_DTYPE_UNDEFINED;
     Mki::TensorDType yDtype = Mki::TENSOR_DTYPE_UNDEFINED;
+    Mki::Encoding encoding = {}; ///< Of the weight.
 
     static LinearOperands Of(const Mki::KernelArgs &args);
 };

@@ -64,13 +64,20 @@ void AddFloatEntries(std::vector<KernelRow> &entries, TensorDType dtype)
     add("", kManyRows, LinearPanelsOnCpu, MKI_CUDA_KERNEL(LinearManyRowsOnCuda));
 }
 
-void AddQuantisedEntries(std::vector<KernelRow> &entries, TensorFormat format)
+// Formats with the same suffix share two entries, which the first of them adds.
+void AddQuantisedEntries(std::vector<KernelRow> &entries, const FormatInfo &info)
 {
-    const Signature signature = {.inputs = {kFloatDtypes, kFloatDtypes}, .formats = format};
-    entries.push_back({StrCat("Linear", InfoOf(format).kernelSuffix, "FewRowsKernel"), &kFewRows, signature,
-                       LinearPanelsOnCpu, MKI_CUDA_KERNEL(LinearFewRowsOnCuda)});
-    entries.push_back({StrCat("Linear", InfoOf(format).kernelSuffix, "Kernel"), &kManyRows, signature,
-                       LinearPanelsOnCpu, MKI_CUDA_KERNEL(LinearManyRowsOnCuda)});
+    const FormatSet formats =
+        FormatsWhere([&](const FormatInfo &other) { return other.kernelSuffix == info.kernelSuffix; });
+    if (info.kernelSuffix.empty() || *formats.begin() != info.format) {
+        return;
+    }
+    const Signature signature = {
+        .inputs = {kFloatDtypes, info.IsImported() ? DtypeSet(TENSOR_DTYPE_FLOAT) : kFloatDtypes}, .formats = formats};
+    entries.push_back({StrCat("Linear", info.kernelSuffix, "FewRowsKernel"), &kFewRows, signature, LinearPanelsOnCpu,
+                       MKI_CUDA_KERNEL(LinearFewRowsOnCuda)});
+    entries.push_back({StrCat("Linear", info.kernelSuffix, "Kernel"), &kManyRows, signature, LinearPanelsOnCpu,
+                       MKI_CUDA_KERNEL(LinearManyRowsOnCuda)});
 }
 
 } // namespace
@@ -84,7 +91,9 @@ OperationSpec LinearOperation()
     for (const TensorDType dtype : kFloatDtypes) {
         AddFloatEntries(spec.kernels, dtype);
     }
-    std::apply([&](auto... traits) { (AddQuantisedEntries(spec.kernels, traits.kFormat), ...); }, QuantisedFormats());
+    for (const FormatInfo &info : kFormatInfos) {
+        AddQuantisedEntries(spec.kernels, info);
+    }
     return spec;
 }
 

@@ -6,6 +6,16 @@
 
 namespace Mki {
 
+Result<TensorFormat> FindFormat(std::string_view name, FormatSet among)
+{
+    for (const TensorFormat format : among) {
+        if (EqualsIgnoringCase(InfoOf(format).name, name)) {
+            return format;
+        }
+    }
+    return InvalidArgument("the format is \"", name, "\", needs ", ToString(among));
+}
+
 std::string ToString(FormatSet formats)
 {
     std::vector<std::string_view> names;

@@ -12,9 +12,9 @@
 namespace Mki {
 
 /// A weight [N, K] lies in panels of 16 of its rows, which become columns of Linear's output. A panel is a sequence of
-/// cache lines, each with 4 bytes of every column, followed by a bfloat16 scale for each group and column if it is
-/// quantised. N and K are filled up with zeros to whole panels and chunks. `WeightLayout::ROWS_V1` has the same sizes,
-/// and the rows of a panel one after another. A weight [E, N, K] is E such matrices, one after another.
+/// cache lines, each with 4 bytes of every column, followed by a record of scales for each group if it is quantised. N
+/// and K are filled up with zeros to whole panels and chunks. `WeightLayout::ROWS_V1` has the same sizes, and the rows
+/// of a panel one after another. A weight [E, N, K] is E such matrices, one after another.
 struct MKI_INTERNAL_API PackedLayout {
     static constexpr int64_t kPanelColumns = 16;
     static constexpr int64_t kLineBytes = 64;
@@ -22,6 +22,7 @@ struct MKI_INTERNAL_API PackedLayout {
     /// A chunk is the number of elements along K that a micro-kernel takes at a time.
     static constexpr int64_t kFloatChunk = 16;
     static constexpr int64_t kQuantisedChunk = 32;
+    static constexpr int32_t kFloat8Group = 128; ///< Groups of float8 are a multiple of this.
     static constexpr int32_t kMaxGroupSize = 1 << 20;
 
     int64_t panels = 0;

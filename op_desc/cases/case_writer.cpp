@@ -61,7 +61,7 @@ Json TensorToJson(const TensorSpec &spec)
     if (!spec.desc.IsPresent()) {
         return {};
     }
-    Json json = ToJson(spec.desc);
+    Json json = ToJson(spec.imported.value_or(spec.desc));
     auto &members = std::get<Json::Object>(json.value);
     if (spec.offset != 0) {
         members.push_back({"offset", spec.offset});

@@ -9,8 +9,9 @@
 namespace Mki::Detail {
 namespace {
 
-constexpr auto kTensorKeys = std::to_array<std::string_view>(
-    {"dtype", "dims", "data", "fill", "set", "random", "file", "key", "strides", "offset", "pack", "groupSize"});
+constexpr auto kTensorKeys =
+    std::to_array<std::string_view>({"dtype", "dims", "data", "fill", "set", "random", "file", "key", "strides",
+                                     "offset", "pack", "format", "groupSize"});
 
 Status CheckKeyCombination(const JsonCursor &tensor)
 {
@@ -30,8 +31,8 @@ Status CheckKeyCombination(const JsonCursor &tensor)
     if (const auto key = tensor.Find("key"); key && source != "file") {
         return key->Refuse(R"(it needs "file" beside it)");
     }
-    if (const auto groupSize = tensor.Find("groupSize"); groupSize && !tensor.Find("pack")) {
-        return groupSize->Refuse(R"(it needs "pack" beside it)");
+    if (const auto groupSize = tensor.Find("groupSize"); groupSize && !tensor.Find("pack") && !tensor.Find("format")) {
+        return groupSize->Refuse(R"(it needs "pack" or "format" beside it)");
     }
     return {};
 }
@@ -83,6 +84,40 @@ Status ReadDesc(const JsonCursor &tensor, const Dims *readDims, TensorDesc &desc
         MKI_ASSIGN_OR_RETURN(desc.strides, strides->ReadIntegers());
     }
     return {};
+}
+
+Result<TensorFormat> ReadImportedFormat(const JsonCursor &format)
+{
+    MKI_ASSIGN_OR_RETURN(const std::string name, format.ReadText());
+    const Result<TensorFormat> found =
+        FindFormat(name, FormatsWhere([](const FormatInfo &info) { return info.IsImported(); }));
+    return found.Ok() ? found : format.Locate(found.GetStatus());
+}
+
+// `inFile` is the weight that a GGUF file has there, or else absent.
+Result<TensorDesc> ReadImportedDesc(const JsonCursor &tensor, const Dims *readDims, const TensorDesc &inFile)
+{
+    for (const std::string_view key : {"pack", "strides", "offset"}) {
+        if (const auto member = tensor.Find(key)) {
+            return member->Refuse("a weight that is already quantised cannot have it");
+        }
+    }
+    TensorDesc desc = {.dtype = TENSOR_DTYPE_FLOAT, .format = inFile.format, .dims = inFile.dims};
+    if (const auto format = tensor.Find("format")) {
+        MKI_ASSIGN_OR_RETURN(desc.format, ReadImportedFormat(*format));
+        if (inFile.IsPresent() && desc.format != inFile.format) {
+            return format->Refuse("the file holds ", inFile);
+        }
+    }
+    MKI_RETURN_IF_ERROR(inFile.IsPresent() || readDims != nullptr ? Status() : tensor.Require("dims").GetStatus());
+    MKI_RETURN_IF_ERROR(ReadDesc(tensor, readDims, desc));
+    const FormatInfo &info = InfoOf(desc.format);
+    MKI_ASSIGN_OR_RETURN(const int64_t groupSize,
+                         tensor.Integer("groupSize", 1, INT32_MAX,
+                                        info.IsGguf() ? std::optional<int64_t>(info.gguf.weights) : std::nullopt));
+    desc.groupSize = static_cast<int32_t>(groupSize);
+    MKI_RETURN_IF_ERROR(tensor.Locate(desc.Validate()));
+    return desc;
 }
 
 Result<Scalar> ReadElement(const JsonCursor &element, TensorDType dtype)
@@ -185,16 +220,23 @@ Result<TensorSpec> ReadTensorSpec(const JsonCursor &tensor, const std::filesyste
 {
     MKI_RETURN_IF_ERROR(CheckKeyCombination(tensor));
     TensorSpec spec;
+    TensorDesc quantisedInFile;
     if (const auto file = tensor.Find("file")) {
         MKI_ASSIGN_OR_RETURN(const FileSource source, ReadFileSource(tensor, *file, folder));
         if (!HasExtension(source.path, ".bin")) {
             const Result<StoredTensor> stored = FindInFile(source.path, source.key, TENSOR_DTYPE_UNDEFINED);
             MKI_RETURN_IF_ERROR(file->Locate(stored.GetStatus()));
             spec.desc = {.dtype = stored->desc.dtype, .dims = stored->desc.dims};
+            quantisedInFile = stored->quantised;
         }
         spec.source = source;
     }
-    MKI_RETURN_IF_ERROR(ReadDesc(tensor, dims, spec.desc));
+    if (tensor.Find("format") || (quantisedInFile.IsPresent() && !tensor.Find("dtype"))) {
+        MKI_ASSIGN_OR_RETURN(spec.imported, ReadImportedDesc(tensor, dims, quantisedInFile));
+        spec.desc = TensorSpec::OfImported(spec.CallDesc()).desc;
+    } else {
+        MKI_RETURN_IF_ERROR(ReadDesc(tensor, dims, spec.desc));
+    }
     if (const auto offset = tensor.Find("offset")) {
         MKI_ASSIGN_OR_RETURN(spec.offset, offset->ReadInteger(0));
     }
@@ -215,6 +257,9 @@ Status CheckSource(const JsonCursor &tensor, const TensorSpec &spec, bool isInpu
         return isMissing && !kAnyFloatDtypes.Contains(spec.desc.dtype)
                    ? tensor.Refuse(spec.desc, R"( needs "data", "fill", "random" or "file")")
                    : Status();
+    }
+    if (spec.imported) {
+        return tensor.Refuse(R"(an expected output cannot have a "format"; give the floats that it stands for)");
     }
     if (isMissing || std::holds_alternative<RandomSource>(spec.source)) {
         return tensor.Refuse(R"(an expected output needs "data", "fill" or "file")");

@@ -5,6 +5,7 @@
 
 #include "asdops/context.h"
 #include "kernels/shared/quant/packed_weight.h"
+#include "kernels/shared/quant/stored_rows.h"
 #include "op_desc/cases/random_data.h"
 #include "op_desc/files.h"
 #include "op_desc/tensor_file.h"
@@ -147,13 +148,41 @@ Result<OwnedTensor> Pack(const TensorSpec &spec, const Tensor &weight)
     return OwnedTensor{std::move(storage), packed};
 }
 
+Result<OwnedTensor> Import(const TensorSpec &spec, uint64_t seed, uint64_t stream)
+{
+    const TensorDesc desc = spec.CallDesc();
+    MKI_RETURN_IF_ERROR(desc.Validate());
+    if (!InfoOf(desc.format).IsImported() || spec.desc != AsdOps::Quant::StoredDesc(desc) || spec.pack) {
+        return InvalidArgument(spec.desc, " cannot hold the rows of ", desc);
+    }
+    const bool isRandom = std::holds_alternative<std::monostate>(spec.source);
+    MKI_ASSIGN_OR_RETURN(
+        const OwnedTensor rows,
+        Materialize({spec.desc, isRandom ? RandomSource{0, UINT8_MAX} : spec.source, spec.offset}, seed, stream));
+    MKI_ASSIGN_OR_RETURN(Buffer storage, Buffer::Allocate(desc.ByteSize()));
+    const Tensor packed = {desc, storage.Data(), desc.ByteSize()};
+    AsdOps::Quant::LoadRows(static_cast<const uint8_t *>(rows.tensor.data), packed);
+    if (isRandom) {
+        AsdOps::Quant::TameRandomWeight(packed);
+    }
+    return OwnedTensor{std::move(storage), packed};
+}
+
 } // namespace
 
-TensorDesc TensorSpec::CallDesc() const { return pack ? AsdOps::Quant::PackedDesc(desc, *pack) : desc; }
+TensorSpec TensorSpec::OfImported(const TensorDesc &weight)
+{
+    return {.desc = AsdOps::Quant::StoredDesc(weight), .imported = weight};
+}
+
+TensorDesc TensorSpec::CallDesc() const
+{
+    return pack ? AsdOps::Quant::PackedDesc(desc, *pack) : imported.value_or(desc);
+}
 
 bool TensorSpec::LacksSource() const
 {
-    return std::holds_alternative<std::monostate>(source) && desc.Validate().Ok() && desc.Numel() != 0;
+    return std::holds_alternative<std::monostate>(source) && !imported && desc.Validate().Ok() && desc.Numel() != 0;
 }
 
 Result<uint64_t> ElementBits(const Scalar &value, TensorDType dtype)
@@ -184,6 +213,9 @@ Result<OwnedTensor> Materialize(const TensorSpec &spec, uint64_t seed, uint64_t 
 {
     if (!spec.desc.IsPresent()) {
         return OwnedTensor();
+    }
+    if (spec.imported) {
+        return Import(spec, seed, stream);
     }
     MKI_ASSIGN_OR_RETURN(const int64_t count, CountStorage(spec));
     const TensorDType dtype = spec.desc.dtype;

@@ -7,19 +7,16 @@
 #include "mki/memory.h"
 #include "op_desc/files.h"
 #include "op_desc/host_copy.h"
-#include "op_desc/io/file_stamp.h"
+#include "op_desc/io/tensor_index.h"
 #include "op_desc/json_cursor.h"
 #include "op_desc/tensor_file.h"
 
 namespace Mki {
 namespace {
 
-using Detail::FileStamp;
+using Detail::TensorIndex;
 
 constexpr std::string_view kMetadataKey = "__metadata__";
-
-// A tensor that cannot be read, such as one of another dtype, does not spoil the others.
-using Index = std::map<std::string, Result<StoredTensor>, std::less<>>;
 
 struct Entry {
     std::string_view name;
@@ -123,71 +120,27 @@ Result<StoredTensor> Describe(const Entry &entry, uint64_t dataStart, const std:
     return StoredTensor{path, desc, dataStart + entry.begin};
 }
 
-Result<Index> ReadIndex(const std::filesystem::path &path)
+Result<TensorIndex> ReadIndex(const std::filesystem::path &path)
 {
     MKI_ASSIGN_OR_RETURN(const Header header, ReadHeader(path));
     MKI_ASSIGN_OR_RETURN(const std::vector<Entry> entries, ReadEntries(header));
-    Index index;
+    TensorIndex index;
     for (const Entry &entry : entries) {
         index.emplace(entry.name, Describe(entry, header.dataStart, path));
     }
     return index;
 }
 
-// Cases name the tensors of a checkpoint one by one, and reading its header for each would take quadratic time.
-class IndexCache {
-public:
-    // The result lasts until the next call.
-    Result<const Index *> Get(const std::filesystem::path &path)
-    {
-        const std::optional<FileStamp> stamp = FileStamp::Of(path);
-        if (const auto known = files_.find(path.native());
-            stamp && known != files_.end() && known->second.stamp == stamp) {
-            return &known->second.index;
-        }
-        MKI_ASSIGN_OR_RETURN(Index index, ReadIndex(path));
-        if (entriesRead_ > kMaxEntries) {
-            *this = {};
-        }
-        entriesRead_ += index.size() + 1;
-        return &(files_[path.native()] = {stamp, std::move(index)}).index;
-    }
-
-private:
-    static constexpr size_t kMaxEntries = size_t{1} << 18;
-
-    struct File {
-        std::optional<FileStamp> stamp;
-        Index index;
-    };
-
-    std::map<std::string, File> files_;
-    size_t entriesRead_ = 0;
-};
-
 } // namespace
 
 Result<StoredTensor> FindInSafetensors(const std::filesystem::path &path, std::string_view key)
 {
-    thread_local IndexCache cache;
-    MKI_ASSIGN_OR_RETURN(const Index *index, cache.Get(path));
-    if (key.empty() && index->size() > 1) {
-        return InvalidArgument(path.string(), ": it has ", index->size(), " tensors, so give a key, such as \"",
-                               index->begin()->first, "\"");
-    }
-    if (const auto found = key.empty() ? index->begin() : index->find(key); found != index->end()) {
-        return found->second;
-    }
-    std::vector<std::string_view> keys;
-    for (const auto &entry : *index) {
-        keys.emplace_back(entry.first);
-    }
-    return Fail(ErrorCode::NOT_FOUND, path.string(), ": it has no tensor \"", key, "\"", DidYouMean(key, keys));
+    return Detail::FindInIndex(path, key, ReadIndex);
 }
 
 Result<std::map<std::string, StoredTensor>> ListSafetensors(const std::filesystem::path &path)
 {
-    MKI_ASSIGN_OR_RETURN(Index index, ReadIndex(path));
+    MKI_ASSIGN_OR_RETURN(TensorIndex index, ReadIndex(path));
     std::map<std::string, StoredTensor> tensors;
     for (auto &[name, stored] : index) {
         MKI_ASSIGN_OR_RETURN(tensors[name], std::move(stored));

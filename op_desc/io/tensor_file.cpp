@@ -29,11 +29,14 @@ Result<StoredTensor> FindInFile(const std::filesystem::path &path, std::string_v
     if (HasExtension(path, ".safetensors")) {
         return FindInSafetensors(path, key);
     }
+    if (HasExtension(path, ".gguf")) {
+        return FindInGguf(path, key);
+    }
     if (!HasExtension(path, ".npy") && !HasExtension(path, ".bin")) {
-        return InvalidArgument(path.string(), ": the name must end in .npy, .safetensors or .bin");
+        return InvalidArgument(path.string(), ": the name must end in .npy, .safetensors, .gguf or .bin");
     }
     if (!key.empty()) {
-        return InvalidArgument(path.string(), ": only a .safetensors file takes a key");
+        return InvalidArgument(path.string(), ": only a .safetensors or .gguf file takes a key");
     }
     return HasExtension(path, ".npy") ? FindInNpy(path) : FindInBin(path, dtype);
 }

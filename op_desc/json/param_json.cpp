@@ -46,7 +46,9 @@ Json ToJson(const TensorDesc &desc)
     if (!desc.strides.empty()) {
         members.push_back({"strides", JsonArrayOf(desc.strides)});
     }
-    if (desc.IsPacked()) {
+    if (InfoOf(desc.format).IsImported()) {
+        members.push_back({"format", InfoOf(desc.format).name});
+    } else if (desc.IsPacked()) {
         members.push_back({"pack", ToString(AsdOps::Quant::PackingOf(desc).format)});
     }
     if (desc.IsQuantised()) {

@@ -195,7 +195,7 @@ void CapturedCall::AddInput(size_t index, bool keepsElements)
         return;
     }
     if (!keepsElements) {
-        spec.source = StandInFor(live, isPaged);
+        spec.source = spec.imported ? TensorSource() : StandInFor(live, isPaged);
         described_.note = "Weights and activations are random. MKI_RECORD_DATA=1 records them.";
     } else if (!isFloat && spec.desc.strides.empty() && live.Numel() <= kMaxInlineIntegers) {
         spec.offset = 0;

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "mki/operation.h"
 #include "mki/paged_cache.h"
 #include "op_desc/case.h"
 #include "op_desc/recording/elements.h"

@@ -6,7 +6,6 @@
 #include "kernels/common/cpu/copy_tile.h"
 #include "kernels/common/layout.h"
 #include "mki/runtime/cuda/runtime.h"
-#include "op_desc/tensor_spec.h"
 
 namespace Mki::Detail {
 namespace {

@@ -7,7 +7,8 @@
 
 namespace Mki::Detail {
 
-/// The plain weight, with the packing that gives the same numbers again. It has no source.
+/// The plain weight, with the packing that gives the same numbers again, or the stored rows of an imported one. It has
+/// no source.
 TensorSpec PortableSpecOf(const TensorDesc &packed);
 
 /// `to` is a host tensor with the descriptor of `PortableSpecOf`.

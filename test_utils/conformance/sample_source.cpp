@@ -36,6 +36,15 @@ TensorDType SampleSource::DtypeAmong(std::span<const DtypeSet> signature, size_t
     return dtype;
 }
 
+TensorFormat SampleSource::Format()
+{
+    SVector<TensorFormat, kFormatInfos.size()> choices;
+    for (const TensorFormat format : Row().signature.formats) {
+        choices.push_back(format);
+    }
+    return choices[Deal(choices.size())];
+}
+
 TensorDType SampleSource::InputDtype(size_t input, DtypeSet allowed)
 {
     return DtypeAmong(Row().signature.inputs, input, allowed);

@@ -5,7 +5,6 @@
 #include <limits>
 
 #include "kernels/shared/quant/packed_weight.h"
-#include "op_desc/tensor_spec.h"
 #include "test_utils/float_util.h"
 
 namespace Mki::Test {

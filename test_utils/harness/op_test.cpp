@@ -1,6 +1,5 @@
 #include "test_utils/op_test.h"
 
-#include "op_desc/tensor_spec.h"
 #include "test_utils/reference.h"
 
 namespace Mki::Test {

@@ -32,7 +32,7 @@ int64_t DistinctBytes(const TensorDesc &desc)
 
 TensorDType FactorsOf(const TensorDesc &left, const TensorDesc &right)
 {
-    if (right.IsQuantised()) {
+    if (right.IsQuantised() && right.format != TENSOR_FORMAT_FP8) {
         return TENSOR_DTYPE_INT8;
     }
     return left.dtype == TENSOR_DTYPE_BF16 && right.dtype == TENSOR_DTYPE_BF16 ? TENSOR_DTYPE_BF16 : TENSOR_DTYPE_FLOAT;

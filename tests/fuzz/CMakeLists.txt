@@ -17,9 +17,10 @@ set(readers
   op_desc/cases/case_writer op_desc/io/host_copy op_desc/json/json op_desc/json/json_cursor op_desc/json/json_text
   op_desc/json/json_members
   op_desc/io/npy op_desc/json/param_json op_desc/cases/program_nodes op_desc/cases/program_reader
-  op_desc/cases/random_data op_desc/io/safetensors op_desc/io/tensor_file op_desc/cases/tensor_reader
+  op_desc/cases/random_data op_desc/io/safetensors op_desc/io/tensor_file
+  op_desc/io/gguf op_desc/io/gguf_part op_desc/io/tensor_index op_desc/cases/tensor_reader
   op_desc/cases/tensor_spec op_desc/tuning/tuning_file examples/llm/checkpoint examples/llm/config
-  examples/llm/request_reader)
+  examples/llm/gguf_config examples/llm/quantisation_config examples/llm/request_reader)
 cmake_path(SET root NORMALIZE ${PROJECT_SOURCE_DIR}/../..)
 list(TRANSFORM readers REPLACE ".+" "${root}\\0.cpp")
 

@@ -1,13 +1,15 @@
-"""The inputs that each target starts from: the project's own files, and what NumPy and safetensors write."""
+"""The inputs that each target starts from: the project's own files, and what NumPy, safetensors and gguf write."""
 
 import io
 import itertools
 import json
 import re
+import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import gguf
 import numpy as np
 from safetensors.numpy import save
 
@@ -94,6 +96,33 @@ def safetensors_files() -> Iterator[bytes]:
     yield save({"a": MATRIX, "b": np.ones((), "int8"), "c": np.ones((0, 2))}, metadata={"format": "pt"})
 
 
+def gguf_files() -> Iterator[bytes]:
+    for architecture, kind in [("llama", "Q4_K"), ("qwen3", "Q8_0"), ("gpt2", "Q2_K")]:
+        with tempfile.NamedTemporaryFile() as file:
+            writer = gguf.GGUFWriter(file.name, architecture)
+            for key in (
+                "embedding_length",
+                "block_count",
+                "attention.head_count",
+                "feed_forward_length",
+                "context_length",
+            ):
+                writer.add_uint32(f"{architecture}.{key}", 4 if key == "embedding_length" else 1)
+            (writer.add_layer_norm_eps if architecture == "gpt2" else writer.add_layer_norm_rms_eps)(1e-5)
+            writer.add_token_list(["a", "b"])
+            writer.add_custom_alignment(8)
+            quantised = gguf.GGMLQuantizationType[kind]
+            block = np.ones((1, gguf.GGML_QUANT_SIZES[quantised][1]), "uint8")
+            writer.add_tensor("output.weight", block, raw_dtype=quantised)
+            writer.add_tensor("token_embd.weight", MATRIX)
+            writer.add_tensor("rope_freqs.weight", np.ones(2, "float32"))
+            writer.write_header_to_file()
+            writer.write_kv_data_to_file()
+            writer.write_tensors_to_file()
+            writer.close()
+            yield file.read()
+
+
 def checkpoints() -> Iterator[bytes]:
     llama = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 4, "num_key_value_heads": 2}
     llama |= {"intermediate_size": 32, "max_position_embeddings": 64, "vocab_size": 40}
@@ -103,6 +132,10 @@ def checkpoints() -> Iterator[bytes]:
     yield as_json(llama | {"model_type": "qwen2", "rope_parameters": {"rope_theta": 1e6}, "use_sliding_window": False})
     yield as_json(llama | {"model_type": "qwen3", "head_dim": 8, "hidden_act": "silu", "rms_norm_eps": 1e-6})
     yield as_json({"model_type": "gpt2", "n_embd": 8, "n_layer": 1, "n_head": 2, "n_positions": 16, "vocab_size": 9})
+    groups = {"group_0": {"weights": {"num_bits": 4, "type": "int", "block_structure": [128, 128]}}}
+    for method in ("compressed-tensors", "gptq", "awq", "fp8"):
+        settings = {"quant_method": method, "bits": 4, "config_groups": groups}
+        yield as_json(llama | {"model_type": "llama", "quantization_config": settings})
     yield as_json({"metadata": {}, "weight_map": {"a": "a.safetensors", "b": "b.safetensors"}})
     yield as_json({"id": "x", "ids": [1, 2], "maxTokens": 3, "stop": [0], "temperature": 0.5, "topK": 2, "topP": 0.9})
 
@@ -113,6 +146,7 @@ SEEDS: dict[str, Callable[[], Iterator[bytes]]] = {
     "tuning": tuning,
     "npy": npy_files,
     "safetensors": safetensors_files,
+    "gguf": gguf_files,
     "checkpoints": checkpoints,
 }
 

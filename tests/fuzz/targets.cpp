@@ -14,6 +14,7 @@
 #include "examples/llm/checkpoint.h"
 #include "examples/llm/request_reader.h"
 #include "op_desc/files.h"
+#include "op_desc/gguf.h"
 #include "op_desc/program_case.h"
 #include "op_desc/tensor_file.h"
 #include "op_desc/tuning.h"
@@ -52,7 +53,9 @@ void Save(const char *path, std::string_view bytes)
 void MakeElements(const TensorSpec &spec)
 {
     if (const Result<int64_t> count = CountStorage(spec); count.Ok() && *count <= kMaxElements) {
-        const bool isSmall = !spec.pack || (spec.desc.Numel() <= kMaxElements && spec.pack->groupSize <= kMaxElements);
+        const bool isSmall =
+            spec.imported ? spec.imported->groupSize <= kMaxElements
+                          : !spec.pack || (spec.desc.Numel() <= kMaxElements && spec.pack->groupSize <= kMaxElements);
         const Result<OwnedTensor> made = isSmall ? Materialize(spec) : OwnedTensor();
         Expect(!made.Ok() || made->tensor.dataSize >= made->tensor.desc.ByteSize(), "a tensor lies in its storage");
     }
@@ -155,6 +158,27 @@ void UseConfig(const Llm::ModelConfig &config)
     Expect(std::ranges::all_of(config.ropeFrequencies, isFrequency), "frequencies are in range");
 }
 
+void ReadGgufFile(std::string_view bytes)
+{
+    constexpr const char *kPath = "input.gguf";
+    Save(kPath, bytes);
+    const Result<GgufFile> file = GgufFile::Read(kPath);
+    if (!IsRead(file, kPath)) {
+        return;
+    }
+    size_t total = 0;
+    for (const auto &[name, stored] : file->tensors) {
+        if (IsRead(stored, kPath)) {
+            UseStored(*stored, bytes.size());
+            total += stored->desc.ByteSize();
+        }
+    }
+    Expect(total <= bytes.size(), "tensors share no bytes");
+    if (const Result<Llm::ModelConfig> config = Llm::ReadConfig(kPath); IsRead(config, kPath)) {
+        UseConfig(*config);
+    }
+}
+
 // One text is tried as each kind that the engine reads: a config, an index of shards, and a request.
 void ReadCheckpointFiles(std::string_view bytes)
 {
@@ -181,6 +205,7 @@ constexpr auto kTargets = std::to_array<FuzzTarget>({
     {"tuning", ReadTuningFile},
     {"npy", ReadNpyFile, 8, 2},
     {"safetensors", ReadSafetensorsFile, 0, 8},
+    {"gguf", ReadGgufFile},
     {"checkpoints", ReadCheckpointFiles},
 });
 

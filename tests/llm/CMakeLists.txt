@@ -9,7 +9,7 @@ if(MKI_CUDA_HOST_RUNNER)
                        ENVIRONMENT MKI_HOST_RUNNER=forward FAIL_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
 endif()
 if(NOT MKI_SANITIZE) # a sanitizer has its own malloc, and its own use of memory
-  list(APPEND names transformers memory)
+  list(APPEND names transformers quantised memory)
   mki_add_test(mki_llm_allocation_test SOURCES allocation_test.cpp tiny_model.cpp ../core/allocation_counter.cpp
                LIBRARIES mki_llm_engine)
 endif()

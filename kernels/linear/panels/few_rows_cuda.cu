@@ -2,6 +2,7 @@
 #include "kernels/linear/linear_kernels.h"
 #include "kernels/linear/panels/pieces.cuh"
 #include "kernels/linear/store_sum.cuh"
+#include "kernels/shared/quant/code_layouts.h"
 
 namespace AsdOps::LinearOp {
 using namespace Mki;
@@ -41,12 +42,13 @@ __device__ float Dot(const Piece &piece, const float *x)
     return sum;
 }
 
-template <class Held>
+template <class Layout>
 __device__ void MultiplyPanel(const PanelsTiling &tiling, const LinearOperands &operands, int64_t panel)
 {
     const LinearShape &shape = tiling.shape;
     const int team = static_cast<int>(threadIdx.x) / kColumns;
     const int64_t column = panel * kColumns + threadIdx.x % kColumns;
+    const PackedRow weights = RowOf(operands.weight, tiling.layout, Layout::Known(operands.encoding), column);
     float *const shared = DynamicShared<float>();
     float blockSums[kRows] = {};
     float totals[kRows] = {};
@@ -56,7 +58,10 @@ __device__ void MultiplyPanel(const PanelsTiling &tiling, const LinearOperands &
         const auto terms = static_cast<int>(min(int64_t{PanelsTiling::kStagedTerms}, shape.depth - first));
 #pragma unroll 2
         for (int term = team * kPieceTerms; term < terms; term += kTeams * kPieceTerms) {
-            const Piece piece = ReadPiece<Held>(tiling.layout, operands.weight, column, first + term);
+            Piece piece = weights.ReadPiece(first + term);
+            if (weights.encoding.HasMinimum()) {
+                piece = piece.InUnitsOf(1);
+            }
 #pragma unroll
             for (int row = 0; row < kRows; ++row) {
                 if (row < shape.rows) {
@@ -85,17 +90,17 @@ __device__ void MultiplyPanel(const PanelsTiling &tiling, const LinearOperands &
         for (int other = 0; other < kTeams; ++other) {
             sum += shared[team * PanelsTiling::kThreads + other * kColumns + threadIdx.x % kColumns];
         }
-        StoreSum(shape, operands, team, column, Rescued<Held>(tiling, operands, team, column, sum));
+        StoreSum(shape, operands, team, column, Rescued(tiling, operands, team, column, sum));
     }
     __syncthreads();
 }
 
-template <class Held>
+template <class Layout>
 __global__ void __launch_bounds__(PanelsTiling::kThreads, 1)
     QuantisedGemvKernel(const PanelsTiling tiling, const LinearOperands operands)
 {
     for (int64_t panel = blockIdx.x; panel < tiling.layout.panels; panel += gridDim.x) {
-        MultiplyPanel<Held>(tiling, operands, panel);
+        MultiplyPanel<Layout>(tiling, operands, panel);
     }
 }
 
@@ -104,11 +109,11 @@ __global__ void __launch_bounds__(PanelsTiling::kThreads, 1)
 Status LinearFewRowsOnCuda(const KernelArgs &args)
 {
     const auto &tiling = args.Tiling<PanelsTiling>();
-    Status status;
-    VisitQuantised(args.launch.GetInDesc(WEIGHT).format, [&]<class Held>() {
-        status = Launch(QuantisedGemvKernel<Held>, tiling.launch, args, tiling, LinearOperands::Of(args));
-    });
-    return status;
+    const auto operands = LinearOperands::Of(args);
+    const auto launch = [&]<class Layout>() {
+        return Launch(QuantisedGemvKernel<Layout>, tiling.launch, args, tiling, operands);
+    };
+    return tiling.isFloat8 ? launch.operator()<Float8Layout>() : VisitIntegerLayout(operands.encoding, launch);
 }
 
 } // namespace AsdOps::LinearOp

@@ -46,7 +46,7 @@ template <class OfX> struct Stage {
 template <class T> __device__ Piece ReadPlainPiece(const void *data, int64_t offset, int64_t stride, int64_t available)
 {
     constexpr int kPacket = 16 / sizeof(T);
-    Piece piece = {.values = {}, .scale = 1};
+    Piece piece = {.values = {}, .scale = 1, .offset = 0};
 #pragma unroll
     for (int first = 0; first < kPieceTerms; first += kPacket) {
         const auto packet =
@@ -59,17 +59,27 @@ template <class T> __device__ Piece ReadPlainPiece(const void *data, int64_t off
     return piece;
 }
 
-__device__ Piece ReadWeights(const PanelsTiling &tiling, const LinearOperands &operands, TensorFormat format,
-                             int64_t column, int64_t term)
+// A step has one scale and no offset, so the formats that need more are rounded to the dtype of x.
+__device__ Piece ReadQuantisedWeights(const PackedRow &weights, int64_t term)
+{
+    const Piece piece = weights.ReadPiece(term);
+    if (!weights.encoding.HasMinimum() && weights.encoding.subScales * kStep <= kTwoLevelGroup) {
+        return piece;
+    }
+    const float largest =
+        fmaxf(fmaxf(fabsf(piece.scale), fabsf(piece.offset)), fabsf(weights.ReadScales(term ^ kPieceTerms).scale));
+    return piece.InUnitsOf(largest != 0 ? largest : 1);
+}
+
+__device__ Piece ReadWeights(const PanelsTiling &tiling, const LinearOperands &operands, int64_t column, int64_t term)
 {
     const LinearShape &shape = tiling.shape;
-    Piece piece = {.values = {}, .scale = 1};
+    Piece piece = {.values = {}, .scale = 1, .offset = 0};
     if (column >= shape.columns || term >= shape.depth) {
         return piece;
     }
-    if (VisitQuantised(format,
-                       [&]<class Held>() { piece = ReadPiece<Held>(tiling.layout, operands.weight, column, term); })) {
-        return piece;
+    if (operands.encoding.codeBits != 0) {
+        return ReadQuantisedWeights(RowOf(operands.weight, tiling.layout, operands.encoding, column), term);
     }
     VisitFloatDtype(operands.weightDtype, [&]<class T>() {
         piece =
@@ -144,12 +154,12 @@ struct WarpSums {
 };
 
 template <class OfX>
-__device__ void FillStage(const PanelsTiling &tiling, const LinearOperands &operands, TensorFormat format,
-                          int64_t rowOffset, int64_t column, int64_t term, Stage<OfX> &stage)
+__device__ void FillStage(const PanelsTiling &tiling, const LinearOperands &operands, int64_t rowOffset, int64_t column,
+                          int64_t term, Stage<OfX> &stage)
 {
     const LinearShape &shape = tiling.shape;
     Piece x = ReadPlainPiece<OfX>(operands.x, rowOffset + term * shape.xStride, shape.xStride, shape.depth - term);
-    const Piece weights = ReadWeights(tiling, operands, format, column, term);
+    const Piece weights = ReadWeights(tiling, operands, column, term);
     if (tiling.layout.chunksPerGroup != 0) {
 #pragma unroll
         for (float &value : x.values) {
@@ -166,8 +176,8 @@ __device__ void FillStage(const PanelsTiling &tiling, const LinearOperands &oper
 }
 
 // The sums pass through shared memory, so that neighbouring threads write neighbouring elements.
-__device__ void StoreTile(const PanelsTiling &tiling, const LinearOperands &operands, TensorFormat format, int64_t row,
-                          int64_t column, const WarpSums &totals)
+__device__ void StoreTile(const PanelsTiling &tiling, const LinearOperands &operands, int64_t row, int64_t column,
+                          const WarpSums &totals)
 {
     __shared__ float tile[kSide][kSide + 1];
     WarpSums::ForEach([&](int fragment, int i) {
@@ -178,9 +188,9 @@ __device__ void StoreTile(const PanelsTiling &tiling, const LinearOperands &oper
 #pragma unroll 1
     for (int i = static_cast<int>(threadIdx.x); i < kSide * kSide; i += PanelsTiling::kTileThreads) {
         float sum = tile[i / kSide][i % kSide];
-        VisitQuantised(format, [&]<class Held>() {
-            sum = Rescued<Held>(tiling, operands, row + i / kSide, column + i % kSide, sum);
-        });
+        if (operands.encoding.codeBits != 0) {
+            sum = Rescued(tiling, operands, row + i / kSide, column + i % kSide, sum);
+        }
         StoreSum(tiling.shape, operands, row + i / kSide, column + i % kSide, sum);
     }
     __syncthreads();
@@ -188,7 +198,7 @@ __device__ void StoreTile(const PanelsTiling &tiling, const LinearOperands &oper
 
 template <class OfX>
 __global__ void __launch_bounds__(PanelsTiling::kTileThreads, 1)
-    ManyRowsGemmKernel(const PanelsTiling tiling, const LinearOperands operands, const TensorFormat format)
+    ManyRowsGemmKernel(const PanelsTiling tiling, const LinearOperands operands)
 {
     __shared__ Stage<OfX> stage;
     const LinearShape &shape = tiling.shape;
@@ -200,8 +210,7 @@ __global__ void __launch_bounds__(PanelsTiling::kTileThreads, 1)
         WarpSums blockSums = {};
         WarpSums totals = {};
         for (int64_t term = 0; term < shape.depth; term += kStep) {
-            FillStage(tiling, operands, format, rowOffset, column + Stage<OfX>::Line(), term + Stage<OfX>::Term(),
-                      stage);
+            FillStage(tiling, operands, rowOffset, column + Stage<OfX>::Line(), term + Stage<OfX>::Term(), stage);
             blockSums.Add(stage);
             if (tiling.layout.chunksPerGroup != 0) {
                 WarpSums::ForEach([&](int fragment, int i) {
@@ -216,7 +225,7 @@ __global__ void __launch_bounds__(PanelsTiling::kTileThreads, 1)
                 });
             }
         }
-        StoreTile(tiling, operands, format, row, column, totals);
+        StoreTile(tiling, operands, row, column, totals);
     }
 }
 
@@ -227,8 +236,7 @@ Status LinearManyRowsOnCuda(const KernelArgs &args)
     const auto &tiling = args.Tiling<PanelsTiling>();
     const auto operands = LinearOperands::Of(args);
     return WithElementType<kFloatDtypes>(operands.xDtype, [&]<class OfX>() {
-        return Launch(ManyRowsGemmKernel<OfX>, tiling.launch, args, tiling, operands,
-                      args.launch.GetInDesc(WEIGHT).format);
+        return Launch(ManyRowsGemmKernel<OfX>, tiling.launch, args, tiling, operands);
     });
 }
 

@@ -11,21 +11,16 @@
 namespace AsdOps::LinearOp {
 using namespace Quant;
 
-/// Computes one element of y, without its bias, in float64. `x(term)` gives the row of x, and `scale(address)` reads a
-/// scale.
-template <class Held, class ReadX, class ReadScale>
-MKI_HOST_DEVICE float RescueQuantisedSum(const Mki::PackedLayout &layout, const std::byte *weight, int64_t column,
-                                         int64_t depth, const ReadX &x, const ReadScale &scale)
+/// Computes one element of y, without its bias, in float64. `x(term)` gives the row of x.
+template <class ReadX> MKI_HOST_DEVICE float RescueQuantisedSum(const PackedRow &weights, int64_t depth, const ReadX &x)
 {
-    constexpr int64_t kColumns = Mki::PackedLayout::kPanelColumns;
-    const std::byte *panel = weight + column / kColumns * layout.panelBytes;
     double sum = 0;
-    for (int64_t term = 0; term < depth && std::isfinite(sum); ++term) {
-        const int shift = ShiftOfCode(static_cast<int>(term % kTermsPerLine<Held>)) % 8;
-        const int code = static_cast<int>(panel[PlaceInPanel<Held>(column % kColumns, term)]) >> shift;
-        const int64_t group = term / kTermsPerChunk<Held> / layout.chunksPerGroup;
-        const double step = scale(panel + PlaceOfScale(layout, column % kColumns, group));
-        sum += x(term) * step * ((code & ((1 << Held::kBits) - 1)) - Held::kZeroPoint);
+    for (int64_t first = 0; first < depth && std::isfinite(sum); first += Piece::kTerms) {
+        const Piece piece = weights.ReadPiece(first);
+        MKI_UNROLL
+        for (int i = 0; i < Piece::kTerms; ++i) {
+            sum += first + i < depth ? x(first + i) * (double{piece.values[i]} * piece.scale - piece.offset) : 0;
+        }
     }
     // Only an input that is not finite can overflow float64, and an infinity in x counts as NaN.
     return std::isfinite(sum) ? static_cast<float>(sum) : std::numeric_limits<float>::quiet_NaN();

@@ -1,6 +1,6 @@
 #pragma once
 
-// The traits of every quantised format, and the one place that picks among them.
+// The traits of the formats that PackWeight quantises to, and the one place that picks among them.
 
 #include <tuple>
 
@@ -14,18 +14,19 @@ using QuantisedFormats = std::tuple<Int8, Int4>;
 template <class T>
 concept IsQuantised = requires { T::kFormat; };
 
-/// Calls `visit.operator()<Traits>()` for a quantised format, and says whether it was one.
-template <size_t I = 0, class Visit> constexpr bool VisitQuantised(Mki::TensorFormat format, const Visit &visit)
+/// Calls `visit.operator()<Traits>()` with the member of the tuple `List` that is for `format`, and says whether one
+/// was.
+template <class List, size_t I = 0, class Visit> constexpr bool VisitAmong(Mki::TensorFormat format, const Visit &visit)
 {
-    if constexpr (I == std::tuple_size_v<QuantisedFormats>) {
+    if constexpr (I == std::tuple_size_v<List>) {
         return false;
     } else {
-        using Traits = std::tuple_element_t<I, QuantisedFormats>;
+        using Traits = std::tuple_element_t<I, List>;
         if (format == Traits::kFormat) {
             visit.template operator()<Traits>();
             return true;
         }
-        return VisitQuantised<I + 1>(format, visit);
+        return VisitAmong<List, I + 1>(format, visit);
     }
 }
 

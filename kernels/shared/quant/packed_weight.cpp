@@ -7,30 +7,9 @@ namespace AsdOps::Quant {
 using namespace Mki;
 namespace {
 
-template <class T> T Read(const std::byte *at)
-{
-    T value;
-    std::memcpy(static_cast<void *>(&value), at, sizeof(T));
-    return value;
-}
-
 template <class Held> int64_t PlaceIn(WeightLayout kind, const PackedLayout &layout, int64_t column, int64_t term)
 {
     return kind == WeightLayout::ROWS_V1 ? PlaceInRows<Held>(layout, column, term) : PlaceInPanel<Held>(column, term);
-}
-
-template <class Held>
-float WeightAt(WeightLayout kind, const PackedLayout &layout, const std::byte *panel, int64_t column, int64_t term)
-{
-    const std::byte *at = panel + PlaceIn<Held>(kind, layout, column, term);
-    if constexpr (IsQuantised<Held>) {
-        const int code = Read<uint8_t>(at) >> (term % kTermsPerLine<Held> / 4 * 4) & ((1 << Held::kBits) - 1);
-        const int64_t group = term / kTermsPerChunk<Held> / layout.chunksPerGroup;
-        return static_cast<float>(code - Held::kZeroPoint) *
-               static_cast<float>(Read<bf16_t>(panel + PlaceOfScale(layout, column, group)));
-    } else {
-        return static_cast<float>(Read<Held>(at));
-    }
 }
 
 // These are the tensor formats that the values of `PackWeight::Format` give.
@@ -56,19 +35,17 @@ OpParam::PackWeight PackingOf(const TensorDesc &packed)
 
 void UnpackWeight(const Tensor &packed, float *to)
 {
-    const PackedLayout layout = PackedLayout::Of(packed.desc);
+    const auto weight = AnyPackedWeight::Of(packed);
     const int64_t rows = packed.desc.dims[packed.desc.Rank() - 2];
     const int64_t depth = packed.desc.dims.back();
-    VisitHeld(packed.desc, [&]<class Held>() {
-        for (int64_t i = 0; depth != 0 && i < PackedLayout::ExpertsOf(packed.desc) * rows; ++i) {
-            const int64_t row = i % rows;
-            const std::byte *panel = static_cast<const std::byte *>(packed.data) + i / rows * layout.MatrixBytes() +
-                                     row / PackedLayout::kPanelColumns * layout.panelBytes;
-            for (int64_t term = 0; term < depth; ++term) {
-                *to++ = WeightAt<Held>(packed.desc.layout, layout, panel, row % PackedLayout::kPanelColumns, term);
+    for (int64_t row = 0; depth != 0 && row < PackedLayout::ExpertsOf(packed.desc) * rows; ++row) {
+        for (int64_t term = 0; term < depth; term += Piece::kTerms) {
+            const Piece piece = weight.ReadPiece(PaddedRow(weight.layout, rows, row), term);
+            for (int i = 0; i < std::min<int64_t>(Piece::kTerms, depth - term); ++i) {
+                *to++ = piece.Weight(i);
             }
         }
-    });
+    }
 }
 
 void LayOutWeightFor(DeviceKind device, Tensor &packed)

@@ -4,14 +4,14 @@
 #include <vector>
 
 #include "asdops/params/gather.h"
-#include "test_utils/goldens/aten.h"
+#include "test_utils/ops/shared/weight_golden.h"
 
 namespace Mki::Test::GatherOp {
 namespace {
 
 // The call with its indices as one flat list, which is what `index_select` takes.
 struct Lookup {
-    explicit Lookup(const GoldenContext &context) : x(Input(context, 0)), indices(Input(context, 1).flatten())
+    Lookup(const GoldenContext &context, at::Tensor table) : x(std::move(table)), indices(Input(context, 1).flatten())
     {
         const auto &param = context.opDesc.specificParam.Get<AsdOps::OpParam::Gather>();
         axis = param.axis < 0 ? param.axis + x.dim() : param.axis;
@@ -36,7 +36,8 @@ struct Lookup {
 
 Status GatherGolden(const GoldenContext &context)
 {
-    const Lookup lookup(context);
+    MKI_ASSIGN_OR_RETURN(const at::Tensor table, WeightGoldens::UnpackedInput(context, 0));
+    const Lookup lookup(context, table);
     MKI_RETURN_IF_ERROR(context.ExpectDataError(AnyOf(~lookup.isValid), ErrorCode::OUT_OF_RANGE));
     const at::Tensor x = Widen(lookup.x);
     const at::Tensor y = x.new_zeros(lookup.DimsFor(lookup.indices.sizes()));
@@ -49,7 +50,8 @@ Status GatherGolden(const GoldenContext &context)
 
 Result<Baseline> IndexSelect(const GoldenContext &context)
 {
-    const Lookup lookup(context);
+    MKI_ASSIGN_OR_RETURN(const at::Tensor table, WeightGoldens::UnpackedInput(context, 0));
+    const Lookup lookup(context, table);
     const at::Tensor y = Output(context, 0);
     at::Tensor flat = y.reshape(lookup.DimsFor(lookup.indices.sizes()));
     return AsBaseline([=, isView = flat.is_alias_of(y)]() mutable {

@@ -45,7 +45,8 @@ void CountNamedSlices(const GoldenContext &context, Cost &cost)
             }
         }
     });
-    const int64_t sliceBytes = slices == 0 ? 0 : x.Numel() / slices * ElementSize(x.dtype);
+    const int64_t sliceBytes =
+        slices == 0 ? 0 : (x.IsPacked() ? DistinctBytes(x) : x.Numel() * ElementSize(x.dtype)) / slices;
     cost.bytesRead = std::min(cost.bytesRead, DistinctBytes(indices.desc) + std::ssize(named) * sliceBytes);
 }
 

@@ -12,26 +12,18 @@ namespace {
 
 constexpr int64_t kGroupOfX = 32;
 
-Result<at::Tensor> Unpack(const Tensor &packed)
-{
-    MKI_ASSIGN_OR_RETURN(const HostTensor plain, Unpacked(packed));
-    return at::from_blob(plain.data, {packed.desc.dims[0], packed.desc.dims[1]}, [plain](void *) {}, at::kFloat);
-}
-
-Result<at::Tensor> WeightOf(const GoldenContext &context)
-{
-    const Tensor &weight = context.hostInTensors.at(1);
-    return weight.desc.IsPacked() ? Unpack(weight) : Input(context, 1);
-}
-
 Status LinearGolden(const GoldenContext &context)
 {
-    MKI_ASSIGN_OR_RETURN(const at::Tensor given, WeightOf(context));
-    const at::Tensor weight = Widen(given).t();
+    MKI_ASSIGN_OR_RETURN(const at::Tensor given, UnpackedInput(context, 1));
+    at::Tensor weight = Widen(given).t();
     at::Tensor x = Widen(Input(context, 0));
     at::Tensor sizes = x.abs();
-    if (context.hostInTensors.at(1).desc.IsQuantised()) {
+    const TensorDesc &desc = context.hostInTensors.at(1).desc;
+    if (desc.IsQuantised()) {
         x = x.masked_fill(x.isinf(), kNaN);
+        weight = weight.masked_fill(weight.isinf(), kNaN);
+    }
+    if (desc.IsQuantised() && desc.format != TENSOR_FORMAT_FP8) {
         const double ofMagnitude = DefaultTolerance(context.opDesc.opName, {}, TENSOR_DTYPE_FLOAT).ofMagnitude;
         sizes += LargestInGroup(x, kGroupOfX).mul(kInt8Error).clamp_min(kMinError).div(ofMagnitude);
     }
@@ -48,7 +40,7 @@ Status LinearGolden(const GoldenContext &context)
 Result<Baseline> LinearBaseline(const GoldenContext &context)
 {
     const at::Tensor x = Input(context, 0);
-    MKI_ASSIGN_OR_RETURN(at::Tensor weight, WeightOf(context));
+    MKI_ASSIGN_OR_RETURN(at::Tensor weight, UnpackedInput(context, 1));
     if (const TensorDesc &desc = context.hostInTensors.at(1).desc; desc.IsPacked() || weight.dtype() != x.dtype()) {
         MKI_ASSIGN_OR_RETURN(
             const HostTensor memory,

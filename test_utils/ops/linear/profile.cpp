@@ -12,11 +12,9 @@ namespace {
 using AsdOps::OpParam::Linear;
 using AsdOps::OpParam::PackWeight;
 
-DrawnCall DrawWorkload(ShapeSource &source, std::optional<PackWeight> pack)
+DrawnCall DrawWorkload(ShapeSource &source, const TensorSpec &weight)
 {
-    TensorSpec weight = source.Dense(ShapeOfWeight(source, source.Elements()), -1, 1);
-    weight.pack = pack;
-    const Dims &dims = weight.desc.dims;
+    const Dims dims = weight.CallDesc().dims;
     const TensorSpec x = source.Dense({RowsAgainst(source, dims[0] * dims[1]), dims[1]}, -1, 1);
     const bool hasBias = source.OneIn(3);
     return {Linear{},
@@ -27,12 +25,18 @@ DrawnCall DrawWorkload(ShapeSource &source, std::optional<PackWeight> pack)
 std::vector<Workload> Workloads()
 {
     const auto linear = [](std::optional<PackWeight> pack) {
-        return [pack](ShapeSource &source) { return DrawWorkload(source, pack); };
+        return [pack](ShapeSource &source) {
+            TensorSpec weight = source.Dense(ShapeOfWeight(source, source.Elements()), -1, 1);
+            weight.pack = pack;
+            return DrawWorkload(source, weight);
+        };
     };
     return {{"UNPACKED", kFloatDtypes, 2, linear(std::nullopt)},
             {"NATIVE", kFloatDtypes, 2, linear(PackWeight{PackWeight::PACK_NATIVE})},
             {"INT8", kFloatDtypes, 1, linear(PackWeight{PackWeight::PACK_INT8})},
-            {"INT4", kFloatDtypes, 1, linear(PackWeight{PackWeight::PACK_INT4})}};
+            {"INT4", kFloatDtypes, 1, linear(PackWeight{PackWeight::PACK_INT4})},
+            {"Q4_K", TENSOR_DTYPE_FLOAT, 1,
+             [](ShapeSource &source) { return DrawWorkload(source, DrawGgufWeight(source, TENSOR_FORMAT_Q4_K)); }}};
 }
 
 void CountProducts(const GoldenContext &context, Cost &cost)

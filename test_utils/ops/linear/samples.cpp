@@ -4,7 +4,6 @@
 
 #include "asdops/params/linear.h"
 #include "asdops/params/pack_weight.h"
-#include "kernels/shared/quant/packed_weight.h"
 #include "test_utils/ops/shared/gemm_extents.h"
 #include "test_utils/ops/shared/weight_samples.h"
 
@@ -14,15 +13,18 @@ namespace {
 
 using AsdOps::OpParam::PackWeight;
 
-std::optional<PackWeight> DrawPacking(SampleSource &source)
+SampleInput DrawWeight(SampleSource &source, TensorDType dtype, const Dims &dims)
 {
     const KernelRow &row = source.Row();
-    if (const TensorDesc weight = {.format = *row.signature.formats.begin()}; weight.IsQuantised()) {
-        return PackWeight{AsdOps::Quant::PackingOf(weight).format, DrawGroupSize(source)};
+    if (!row.signature.formats.Contains(TENSOR_FORMAT_PACKED)) {
+        return DrawPackedWeight(source, dtype, dims);
     }
     const bool takesPacked = row.family->name != "dots" || !source.GetTarget().IsCpu();
-    const bool isPacked = row.family->name == "fewRows" || (takesPacked && source.OneIn(2));
-    return isPacked ? std::optional(PackWeight()) : std::nullopt;
+    SampleInput weight = AnyValues(dtype, dims);
+    if (row.family->name == "fewRows" || (takesPacked && source.OneIn(2))) {
+        weight.spec.pack = PackWeight();
+    }
+    return weight;
 }
 
 // Draws the leading axes of x, then N and K, within the limits of the family.
@@ -55,11 +57,9 @@ Sample DrawSample(SampleSource &source)
     const TensorDType dtype = source.InputDtype(1);
     const Dims extents = DrawExtents(source);
     const int64_t columns = extents.end()[-2];
+    const SampleInput weight = DrawWeight(source, dtype, {columns, extents.back()});
     Dims ofX(extents.begin(), extents.end() - 2);
-    ofX.push_back(extents.back());
-
-    SampleInput weight = AnyValues(dtype, {columns, extents.back()});
-    weight.spec.pack = DrawPacking(source);
+    ofX.push_back(weight.spec.CallDesc().dims.back());
     const bool isQuantised = weight.spec.CallDesc().IsQuantised();
     const TensorDType dtypeOfX = isQuantised       ? anyFloat()
                                  : source.OneIn(3) ? source.InputDtype(0, {TENSOR_DTYPE_FLOAT, dtype})

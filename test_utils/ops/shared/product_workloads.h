@@ -36,6 +36,15 @@ inline Dims ShapeOfWeight(ShapeSource &source, int64_t elements)
     }
 }
 
+/// A weight of a GGUF type, with about as many weights as the main tensor has elements.
+inline TensorSpec DrawGgufWeight(ShapeSource &source, TensorFormat format)
+{
+    const int32_t block = InfoOf(format).gguf.weights;
+    Dims dims = ShapeOfWeight(source, source.Elements());
+    dims[1] = TimesIn(dims[1], block) * block;
+    return TensorSpec::OfImported({TENSOR_DTYPE_FLOAT, format, dims, {}, block});
+}
+
 /// The keys and values together are the main tensor.
 struct Heads {
     explicit Heads(ShapeSource &source)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ATen/ops/constant_pad_nd.h>
+#include <ATen/ops/from_blob.h>
 
 #include <algorithm>
 #include <limits>
@@ -15,6 +16,26 @@ inline constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 inline constexpr double kInt8Error = 1 / 253.0;
 
 inline constexpr double kMinError = 0x1p-126;
+
+/// An input, or if it is packed the float32 numbers that it stands for.
+inline Result<at::Tensor> UnpackedInput(const GoldenContext &context, size_t index)
+{
+    const Tensor &input = context.hostInTensors.at(index);
+    if (!input.desc.IsPacked()) {
+        return Input(context, index);
+    }
+    MKI_ASSIGN_OR_RETURN(const HostTensor plain, Unpacked(input));
+    return at::from_blob(plain.data, {input.desc.dims.begin(), input.desc.Rank()}, [plain](void *) {}, at::kFloat);
+}
+
+/// Requires that a packed weight stands for exactly these float32 numbers. Either zero counts as the other.
+inline Status ExpectWeights(const Tensor &packed, const at::Tensor &weights)
+{
+    const at::Tensor expected = weights.contiguous();
+    return CompareTensors(
+        packed, {{.dtype = TENSOR_DTYPE_FLOAT, .dims = packed.desc.dims}, expected.data_ptr(), expected.nbytes()},
+        {.signedZeros = false});
+}
 
 /// For each element, the largest magnitude in its group along the last axis.
 inline at::Tensor LargestInGroup(const at::Tensor &values, int64_t groupSize)

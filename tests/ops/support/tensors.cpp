@@ -5,7 +5,6 @@
 #include <numbers>
 #include <numeric>
 
-#include "op_desc/tensor_spec.h"
 #include "test_utils/float_util.h"
 
 namespace Mki::Test {

@@ -43,6 +43,24 @@ template <class Held> struct WidenedTerms {
     }
 };
 
+// A float8 is widened through the float16 that has its bits, which is 256 times smaller.
+struct Float8Terms : WidenedTerms<Mki::fp8_e4m3_t> {
+    static constexpr float kShrunkBy = 256;
+
+    static HWY_INLINE FloatVector Weights(const std::byte *line, int64_t step)
+    {
+        const hn::Rebind<int16_t, FloatLanes> d;
+        const hn::Rebind<int8_t, FloatLanes> bytes;
+        const auto codes =
+            hn::LoadU(bytes, reinterpret_cast<const int8_t *>(line + PlaceInPanel<Mki::fp8_e4m3_t>(0, step)));
+        const auto topOfExponent = hn::Set(d, 0x4000);
+        const auto bits = hn::AndNot(topOfExponent, hn::ShiftLeft<7>(hn::PromoteTo(d, codes)));
+        // Only NaN, which has all ones, carries into that bit.
+        const auto halves = hn::OrAnd(bits, hn::Add(bits, hn::Set(d, 0x80)), topOfExponent);
+        return hn::PromoteTo(FloatLanes(), hn::BitCast(hn::Rebind<hwy::float16_t, FloatLanes>(), halves));
+    }
+};
+
 // Two terms in each lane, for the instructions that multiply bfloat16.
 struct Bf16Pairs {
     using OfX = bf16_t;
@@ -69,7 +87,8 @@ template <class Terms> struct FloatMicroKernelsOf {
     static constexpr bool kIsSquarer = kHasManyRegisters && std::is_same_v<Terms, WidenedTerms<float>>;
     static constexpr int64_t kTallRows = kHasManyRegisters && !kIsSquarer ? 12 : 6;
     static constexpr int64_t kTallVectors = kIsSquarer ? 4 : 2;
-    static constexpr int64_t kChunk = Mki::PackedLayout::kFloatChunk;
+    static constexpr bool kIsFloat8 = std::is_same_v<Terms, Float8Terms>;
+    static constexpr int64_t kChunk = kIsFloat8 ? Mki::PackedLayout::kQuantisedChunk : Mki::PackedLayout::kFloatChunk;
     static constexpr int64_t kChunkBytesOfX = kChunk * sizeof(typename Terms::OfX);
     static constexpr int64_t kSteps = kChunkBytesOfX / 4;
 
@@ -102,7 +121,7 @@ template <class Terms> struct FloatMicroKernelsOf {
 #pragma GCC unroll 1
             for (const float *stop = x + kSteps; x != stop; line += kLineBytes) {
                 prefetcher.AtLine(vectors, line);
-#pragma GCC unroll 2
+#pragma GCC unroll 4
                 for (int64_t step = 0; step < Terms::kStepsPerLine; ++step, ++x) {
                     FloatVector weights[Vectors];
 #pragma GCC unroll 8
@@ -115,6 +134,15 @@ template <class Terms> struct FloatMicroKernelsOf {
                             Terms::MultiplyAdd(hn::Set(d, x[i / Vectors * kSteps]), weights[i % Vectors], sums[i]);
                     }
                 }
+            }
+        }
+        if constexpr (kIsFloat8) {
+            const auto scales = VectorsIn<Vectors>(args.scales, args, sizeof(float));
+            decltype(prefetcher)::template Fetch<Cache::L2>(scales, args.scalePrefetchOffset);
+#pragma GCC unroll 24
+            for (int64_t i = 0; i < Rows * Vectors; ++i) {
+                const FloatVector scale = hn::LoadU(d, reinterpret_cast<const float *>(scales[i % Vectors]));
+                sums[i] = hn::Mul(hn::Mul(sums[i], hn::Set(d, Float8Terms::kShrunkBy)), scale);
             }
         }
         float *to = args.sums;
@@ -134,6 +162,7 @@ const MicroKernelSet *FindFloatMicroKernels(Mki::TensorDType weight, [[maybe_unu
     }
 #endif
     switch (weight) {
+    case Mki::TENSOR_DTYPE_FLOAT8_E4M3: return MicroKernelSetOf<FloatMicroKernelsOf<Float8Terms>>(size);
     case Mki::TENSOR_DTYPE_FLOAT16: return MicroKernelSetOf<FloatMicroKernelsOf<WidenedTerms<fp16_t>>>(size);
     case Mki::TENSOR_DTYPE_BF16: return MicroKernelSetOf<FloatMicroKernelsOf<WidenedTerms<bf16_t>>>(size);
     default: return MicroKernelSetOf<FloatMicroKernelsOf<WidenedTerms<float>>>(size);

@@ -109,7 +109,7 @@ template <class T> HWY_INLINE FloatVector LoadTerms(const KBlockOfX &blockOfK, i
 /// vectors.
 template <class Kernels, int64_t Rows, int64_t Vectors> constexpr MicroKernelSet MakeMicroKernelSet()
 {
-    static_assert(CpuPanelWalk::kTall.rows % Rows == 0 && Kernels::kChunkBytesOfX <= CpuPanelWalk::kChunkBytesOfX);
+    static_assert(CpuPanelWalk::kTall.rows % Rows == 0);
     static_assert(Rows * Vectors * kFloatLanes <= CpuPanelWalk::kMaxSums);
     MicroKernelSet set = {Rows, Vectors * kFloatLanes, Kernels::kChunk, Kernels::kChunkBytesOfX, &Kernels::LayOut};
     if constexpr (Vectors == 8) {

@@ -20,6 +20,7 @@ struct KBlockOfX {
     int64_t chunks = 0;
     std::byte *to = nullptr;
     int64_t chunkStride = 0; ///< In bytes.
+    int zeroPoint = 0;       ///< Of a quantised weight.
 };
 
 /// The arguments of a micro-kernel, which computes one K block of one register block.
@@ -27,7 +28,8 @@ struct PanelKernelArgs {
     const std::byte *x = nullptr; ///< It holds a chunk of each row, then the next chunk of each.
     int64_t chunks = 0;
     const std::byte *weights = nullptr; ///< The K block starts here in panel 0.
-    const std::byte *scales = nullptr;
+    const std::byte *scales = nullptr;  ///< The records of its first group start here.
+    Mki::Encoding encoding = {};
     int64_t panelBytes = 0;
     int64_t chunksPerGroup = 0;
     int64_t chunksOfFirstGroup = 0;
@@ -55,6 +57,6 @@ struct MicroKernelSet {
 };
 
 const MicroKernelSet &FloatMicroKernels(Mki::TensorDType weight, Mki::TensorDType x, RegisterBlock size);
-const MicroKernelSet &QuantisedMicroKernels(Mki::TensorFormat weight, RegisterBlock size);
+const MicroKernelSet &QuantisedMicroKernels(const Mki::Encoding &encoding, RegisterBlock size);
 
 } // namespace AsdOps::LinearOp

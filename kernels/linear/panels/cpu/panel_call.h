@@ -12,7 +12,6 @@ struct PanelCall {
     const MicroKernelSet &microKernels;
     LinearOperands operands;
     std::byte *scratch;
-    Mki::TensorFormat format;
 
     /// Computes one element of y again, with `RescueQuantisedSum`.
     float Rescue(int64_t row, int64_t column) const;

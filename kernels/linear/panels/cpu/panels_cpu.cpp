@@ -13,6 +13,8 @@
 //     dot = −zeroPoint · Σ xCode      (zero-point compensation, computed when x is laid out)
 //     dot += Σ xCode · weightCode     (exact, in int32)
 //     sums += dot · xScale · weightScale
+//
+// A group's own zero point or minimum is multiplied by Σ xCode, and subtracted in the last step.
 #include <algorithm>
 
 #include "kernels/linear/linear_kernels.h"
@@ -110,9 +112,11 @@ private:
                                 .lastColumn = endColumn_ - 1,
                                 .prefetchOffset = toNextPanel + (nextChunk - chunk) * layout_.chunkBytes};
         if (layout_.chunksPerGroup != 0) {
-            const int64_t scales = PlaceOfScale(layout_, 0, chunk / chunksPerGroup);
-            args.scales = call_.operands.weight + scales;
-            args.scalePrefetchOffset = toNextPanel + PlaceOfScale(layout_, 0, nextChunk / chunksPerGroup) - scales;
+            args.encoding = call_.operands.encoding;
+            const int64_t groupBytes = PackedLayout::kPanelColumns * args.encoding.RecordBytes();
+            args.scales =
+                call_.operands.weight + layout_.chunks * layout_.chunkBytes + chunk / chunksPerGroup * groupBytes;
+            args.scalePrefetchOffset = toNextPanel + (nextChunk / chunksPerGroup - chunk / chunksPerGroup) * groupBytes;
             args.chunksPerGroup = chunksPerGroup;
             args.chunksOfFirstGroup = chunksPerGroup - chunk % chunksPerGroup;
         }
@@ -211,14 +215,16 @@ void LayOutRow(const PanelCall &call, int64_t row)
              .terms = shape.depth - term,
              .chunks = call.Chunks(blockOfK),
              .to = call.Strip(blockOfK, row - inStrip) + inStrip * microKernels.chunkBytesOfX,
-             .chunkStride = call.StripRows(row - inStrip) * microKernels.chunkBytesOfX});
+             .chunkStride = call.StripRows(row - inStrip) * microKernels.chunkBytesOfX,
+             .zeroPoint = call.operands.encoding.zeroPoint});
     }
 }
 
 const MicroKernelSet &MicroKernelsFor(const Mki::TensorDesc &weight, Mki::TensorDType x, RegisterBlock size)
 {
-    if (weight.IsQuantised()) {
-        return QuantisedMicroKernels(weight.format, size);
+    if (const Mki::Encoding &encoding = Mki::InfoOf(weight.format).encoding; weight.IsQuantised()) {
+        return encoding.codes == Mki::CodeKind::FLOAT8 ? FloatMicroKernels(Mki::TENSOR_DTYPE_FLOAT8_E4M3, x, size)
+                                                       : QuantisedMicroKernels(encoding, size);
     }
     return FloatMicroKernels(weight.IsPacked() ? weight.dtype : Mki::TENSOR_DTYPE_FLOAT, x, size);
 }
@@ -236,12 +242,7 @@ float PanelCall::Rescue(int64_t row, int64_t column) const
         });
         return value;
     };
-    const auto scale = [](const std::byte *place) -> float { return *reinterpret_cast<const Mki::bf16_t *>(place); };
-    float sum = 0;
-    VisitQuantised(format, [&]<class Held>() {
-        sum = RescueQuantisedSum<Held>(tiling.layout, operands.weight, column, shape.depth, x, scale);
-    });
-    return sum;
+    return RescueQuantisedSum(RowOf(operands.weight, tiling.layout, operands.encoding, column), shape.depth, x);
 }
 
 HWY_EXPORT(RunTask);
@@ -255,7 +256,7 @@ Mki::Status LinearPanelsOnCpu(const Mki::KernelArgs &args)
     const auto operands = LinearOperands::Of(args);
     const PanelCall call = {tiling,
                             MicroKernelsFor(args.launch.GetInDesc(WEIGHT), operands.xDtype, tiling.cpu.registerBlock),
-                            operands, ScratchPart(args), args.launch.GetInDesc(WEIGHT).format};
+                            operands, ScratchPart(args)};
     ForEachRange(args, tiling.cpu.layOut, [&](int64_t begin, int64_t end) {
         for (int64_t row = begin; row < end && tiling.shape.depth != 0; ++row) {
             LayOutRow(call, row);

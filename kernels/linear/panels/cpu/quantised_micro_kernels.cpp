@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "kernels/linear/panels/cpu/micro_kernels.h"
+#include "kernels/shared/quant/code_layouts.h"
 
 // Also compiled for the AVX-512 that has dot products of bytes.
 #define MKI_EXTRA_TARGET HWY_AVX3_DL
@@ -12,31 +13,29 @@
 #define HWY_TARGET_INCLUDE "kernels/linear/panels/cpu/quantised_micro_kernels.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/linear/panels/cpu/micro_kernels-inl.h"
+#include "kernels/linear/panels/cpu/panel_records-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace AsdOps::LinearOp::HWY_NAMESPACE {
 namespace {
 
-using IntLanes = hn::RebindToSigned<FloatLanes>;
-using Ints = hn::Vec<IntLanes>;
 using HalfLanes = hn::Repartition<int16_t, FloatLanes>;
-using CodeLanes = hn::Repartition<uint8_t, FloatLanes>;
 
-constexpr int64_t kQuads = Mki::PackedLayout::kQuantisedChunk / 4;
-
+constexpr bool kLacksDotProducts = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3_DL;
 // The loop is unrolled, because GCC otherwise keeps two copies of each accumulator and spills them.
-constexpr int kUnrolledLines = HWY_TARGET <= HWY_AVX3_DL ? kQuads : 1;
+constexpr int kUnrolledQuads = kLacksDotProducts ? 2 : kQuadsPerChunk;
 
-struct ChunkOfX {
-    int32_t quads[kQuads]; // each holds four int8 values
-    int32_t compensation;  // zero-point compensation, −zeroPoint · Σ x, from which a dot product starts
+// A chunk has two parts where the weight has a scale for each 16 terms.
+template <int Parts> struct ChunkOfX {
+    int32_t quads[kQuadsPerChunk]; // each holds four int8 values
+    int32_t compensation[Parts];   // zero-point compensation, −zeroPoint · Σ x, from which a dot product starts
     float scale;
+    float total; // Σ x
 };
 
-template <class T> HWY_INLINE void Quantise(const KBlockOfX &blockOfK, int64_t first, int zeroPoint, ChunkOfX &to)
+template <class T, int Parts> HWY_INLINE void Quantise(const KBlockOfX &blockOfK, int64_t first, ChunkOfX<Parts> &to)
 {
-    constexpr int64_t kVectors = 4 * kQuads / kFloatLanes;
+    constexpr int64_t kVectors = Mki::PackedLayout::kQuantisedChunk / kFloatLanes;
     const FloatLanes d;
     const IntLanes ints;
     FloatVector values[kVectors];
@@ -49,147 +48,173 @@ template <class T> HWY_INLINE void Quantise(const KBlockOfX &blockOfK, int64_t f
     const auto magnitude = std::bit_cast<float>(hn::ReduceMax(ints, largest));
     const float scale = std::max(magnitude * (1.0F / Int8::kMax), Int8::kMinScale);
     const FloatVector inverse = hn::Set(d, 1 / scale);
-    Ints total = hn::Zero(ints);
-#pragma GCC unroll 8
-    for (int64_t i = 0; i < kVectors; ++i) {
-        const hn::Rebind<int8_t, FloatLanes> bytes;
-        const Ints steps = hn::NearestInt(hn::Mul(values[i], inverse));
-        hn::StoreU(hn::DemoteTo(bytes, steps), bytes, reinterpret_cast<int8_t *>(to.quads) + i * kFloatLanes);
-        total = hn::Add(total, steps);
-    }
-    to.compensation = hn::GetLane(hn::Mul(hn::SumOfLanes(ints, total), hn::Set(ints, -zeroPoint)));
     to.scale = scale + magnitude * 0; // NaN for an infinity
+    to.total = 0;
+#pragma GCC unroll 2
+    for (int part = 0; part < Parts; ++part) {
+        Ints total = hn::Zero(ints);
+#pragma GCC unroll 8
+        for (int64_t i = part * kVectors / Parts; i < (part + 1) * kVectors / Parts; ++i) {
+            const hn::Rebind<int8_t, FloatLanes> bytes;
+            const Ints steps = hn::NearestInt(hn::Mul(values[i], inverse));
+            hn::StoreU(hn::DemoteTo(bytes, steps), bytes, reinterpret_cast<int8_t *>(to.quads) + i * kFloatLanes);
+            total = hn::Add(total, steps);
+        }
+        const int64_t sum = hn::ReduceSum(ints, total); // of any size if x is not finite
+        to.compensation[part] = static_cast<int32_t>(-blockOfK.zeroPoint * sum);
+        to.total += static_cast<float>(sum);
+    }
 }
 
-template <class Held> struct QuantisedMicroKernelsOf {
+template <int Parts> void LayOutQuantised(const KBlockOfX &blockOfK)
+{
+    Mki::VisitDtype<Mki::kFloatDtypes>(blockOfK.dtype, [blockOfK]<class T>() HWY_ATTR {
+        for (int64_t chunk = 0; chunk < blockOfK.chunks; ++chunk) {
+            Quantise<T>(blockOfK, chunk * Mki::PackedLayout::kQuantisedChunk,
+                        *reinterpret_cast<ChunkOfX<Parts> *>(blockOfK.to + chunk * blockOfK.chunkStride));
+        }
+    });
+}
+
+template <class Layout> struct QuantisedMicroKernelsOf {
+    static constexpr int kParts = Layout::kBits == 6 ? 2 : 1;
+    using OfX = ChunkOfX<kParts>;
+
     // Without dot-product instructions, their emulation needs registers too, so the register block has fewer rows.
     static constexpr int64_t kTallRows = kHasManyRegisters ? 12 : 4;
     static constexpr int64_t kTallVectors = 2;
-    static constexpr int64_t kChunk = kTermsPerChunk<Held>;
-    static constexpr int64_t kChunkBytesOfX = sizeof(ChunkOfX);
-    static constexpr int64_t kQuadsPerLine = kTermsPerLine<Held> / 4;
-    // Without VNNI, x86 can still add up a chunk of 4-bit codes in 16-bit lanes, since a lane reaches at most 16 × 15 ×
-    // 127.
-    static constexpr bool kAddsInHalves = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3_DL &&Held::kBits == 4;
+    static constexpr int64_t kChunk = Mki::PackedLayout::kQuantisedChunk;
+    static constexpr int64_t kChunkBytesOfX = sizeof(OfX);
+    static_assert(kChunkBytesOfX <= CpuPanelWalk::kChunkBytesOfX);
+    // Without VNNI, x86 multiplies pairs into 16-bit lanes. Those hold a pair of 6-bit codes, and a whole chunk of
+    // 4-bit ones, since a lane then reaches at most 16 × 15 × 127.
+    static constexpr bool kMultipliesInHalves = kLacksDotProducts && Layout::kBits != 8 && !Layout::kHasTable;
+    static constexpr bool kAddsInHalves = kMultipliesInHalves && Layout::kBits == 4;
 
-    static void LayOut(const KBlockOfX &blockOfK)
+    static void LayOut(const KBlockOfX &blockOfK) { LayOutQuantised<kParts>(blockOfK); }
+
+    static HWY_INLINE Ints AddPairs(hn::Vec<HalfLanes> halves)
     {
-        Mki::VisitDtype<Mki::kFloatDtypes>(blockOfK.dtype, [blockOfK]<class T>() HWY_ATTR {
-            for (int64_t chunk = 0; chunk < blockOfK.chunks; ++chunk) {
-                Quantise<T>(blockOfK, chunk * kChunk, Held::kZeroPoint,
-                            *reinterpret_cast<ChunkOfX *>(blockOfK.to + chunk * blockOfK.chunkStride));
-            }
-        });
+        return hn::WidenMulPairwiseAdd(IntLanes(), halves, hn::Set(HalfLanes(), 1));
     }
 
-    static HWY_INLINE hn::Vec<CodeLanes> Codes(const std::byte *line, int64_t quad)
+    static HWY_INLINE Ints AddQuads(Ints dot, Codes codes, int32_t ofX)
     {
-        const CodeLanes d;
-        const auto bytes = hn::LoadU(d, reinterpret_cast<const uint8_t *>(line));
-        if constexpr (Held::kBits == 8) {
-            return bytes;
-        } else {
-            return quad == 0 ? hn::And(bytes, hn::Set(d, 15)) : hn::ShiftRight<4>(bytes);
-        }
-    }
-
-    template <class Steps> static HWY_INLINE Ints AddQuads(Ints dot, hn::Vec<CodeLanes> codes, Steps steps)
-    {
+        const HalfLanes d;
+        const auto steps = hn::BitCast(hn::RebindToSigned<CodeLanes>(), hn::Set(IntLanes(), ofX));
         if constexpr (kAddsInHalves) {
-            const HalfLanes d;
-            const auto products = hn::SatWidenMulPairwiseAdd(d, codes, steps);
             // Nothing saturates, but GCC would regroup plain additions until they spill.
-            return hn::BitCast(IntLanes(), hn::SaturatedAdd(hn::BitCast(d, dot), products));
+            return hn::BitCast(IntLanes(),
+                               hn::SaturatedAdd(hn::BitCast(d, dot), hn::SatWidenMulPairwiseAdd(d, codes, steps)));
+        } else if constexpr (kMultipliesInHalves) {
+            return hn::Add(dot, AddPairs(hn::SatWidenMulPairwiseAdd(d, codes, steps)));
         } else {
             return hn::SumOfMulQuadAccumulate(IntLanes(), codes, steps, dot);
         }
     }
 
-    static HWY_INLINE Ints EndDot(Ints dot, const ChunkOfX &x)
+    // Replaces each sum with `term(dot, xScale, Σ x, vector, sum)`.
+    template <int64_t Rows, size_t Vectors, class Term>
+    static HWY_INLINE void AddToSums(const Ints *dots, const OfX *x, float *sums, const Term &term)
     {
-        if constexpr (kAddsInHalves) {
-            const IntLanes d;
-            const Ints whole = hn::WidenMulPairwiseAdd(d, hn::BitCast(HalfLanes(), dot), hn::Set(HalfLanes(), 1));
-            return hn::Add(whole, hn::Set(d, x.compensation));
-        } else {
-            return dot;
+        const FloatLanes d;
+#pragma GCC unroll 24
+        for (size_t i = 0; i < Rows * Vectors; ++i) {
+            const OfX &ofRow = x[i / Vectors];
+            const Ints dot = kAddsInHalves ? hn::Add(AddPairs(hn::BitCast(HalfLanes(), dots[i])),
+                                                     hn::Set(IntLanes(), ofRow.compensation[0]))
+                                           : dots[i];
+            float *sum = sums + i * kFloatLanes;
+            hn::Store(term(hn::ConvertTo(d, dot), hn::Set(d, ofRow.scale), ofRow.total, i % Vectors, hn::Load(d, sum)),
+                      d, sum);
         }
     }
 
-    // `dots[row × Vectors + vector] += x[row] · codes[vector]`, for one line.
     template <int64_t Rows, size_t Vectors>
-    static HWY_INLINE void AddLine(const ChunkOfX *x, int64_t firstQuad,
-                                   const std::array<const std::byte *, Vectors> &vectors, int64_t line, Ints *dots)
+    static HWY_INLINE void Scale(const Ints *dots, const OfX *x, const PanelRecords<Vectors> &records, int part,
+                                 Mki::OffsetKind offset, float *sums)
     {
-        const IntLanes ints;
-#pragma GCC unroll 2
-        for (int64_t quad = 0; quad < kQuadsPerLine; ++quad) {
-            hn::Vec<CodeLanes> codes[Vectors];
-#pragma GCC unroll 8
-            for (size_t i = 0; i < Vectors; ++i) {
-                codes[i] = Codes(vectors[i] + line, quad);
-            }
-#pragma GCC unroll 24
-            for (size_t i = 0; i < Rows * Vectors; ++i) {
-                const auto steps =
-                    hn::BitCast(hn::RebindToSigned<CodeLanes>(), hn::Set(ints, x[i / Vectors].quads[firstQuad + quad]));
-                dots[i] = AddQuads(dots[i], codes[i % Vectors], steps);
-            }
+        constexpr bool kMayHaveMinimum = Layout::kBits <= 5 && !Layout::kHasTable;
+        constexpr bool kMayHaveZeroPoints = Layout::kBits % 4 == 0 && !Layout::kHasTable;
+        const FloatLanes d;
+        FloatVector scales[Vectors];
+        FloatVector offsets[Vectors];
+        records.template LoadScales<kParts>(part, scales);
+        if (kMayHaveZeroPoints && offset == Mki::OffsetKind::ZERO_POINT) {
+            records.LoadZeroPoints(offsets);
+            AddToSums<Rows, Vectors>(dots, x, sums, [&](auto dot, auto ofX, float total, size_t i, auto sum) HWY_ATTR {
+                return hn::MulAdd(hn::Mul(hn::NegMulAdd(hn::Set(d, total), offsets[i], dot), ofX), scales[i], sum);
+            });
+        } else if (kMayHaveMinimum && offset != Mki::OffsetKind::NONE) {
+            records.LoadMinimums(offsets);
+            AddToSums<Rows, Vectors>(dots, x, sums, [&](auto dot, auto ofX, float total, size_t i, auto sum) HWY_ATTR {
+                return hn::MulAdd(hn::NegMulAdd(hn::Set(d, total), offsets[i], hn::Mul(dot, scales[i])), ofX, sum);
+            });
+        } else {
+            AddToSums<Rows, Vectors>(dots, x, sums,
+                                     [&](auto dot, auto ofX, float /*total*/, size_t i, auto sum)
+                                         HWY_ATTR { return hn::MulAdd(hn::Mul(dot, ofX), scales[i], sum); });
         }
     }
 
     // The int32 accumulators take all the registers, so the float sums stay in L1.
-    template <int64_t Rows, int64_t Vectors> static void Multiply(const PanelKernelArgs &args)
+    template <int64_t Rows, int64_t Vectors> [[gnu::flatten]] static void Multiply(const PanelKernelArgs &given)
     {
-        constexpr int64_t kScaleBytes = Mki::PackedLayout::kScaleBytes;
-        const FloatLanes d;
-        float *const sums = args.sums;
-        std::fill_n(sums, Rows * Vectors * kFloatLanes, 0.0F);
+        constexpr int kLines = Layout::kBits;
+        constexpr int kQuadsPerPart = kQuadsPerChunk / kParts;
+        using Prefetcher = PanelPrefetcher<Vectors, kLines, Rows * kChunkBytesOfX>;
+        const PanelKernelArgs args = given; // which a store to the sums cannot change
+        std::fill_n(args.sums, Rows * Vectors * kFloatLanes, 0.0F);
         const auto vectors = VectorsIn<Vectors>(args.weights, args, 4);
-        const auto scales = VectorsIn<Vectors>(args.scales, args, kScaleBytes);
-        PanelPrefetcher<Vectors, kQuads / kQuadsPerLine, Rows * kChunkBytesOfX> prefetcher(args);
-        int64_t line = 0;
-        int64_t group = 0; // in bytes
-        int64_t chunksLeft = args.chunksOfFirstGroup;
-        const auto *x = reinterpret_cast<const ChunkOfX *>(args.x);
-        for (const ChunkOfX *end = x + args.chunks * Rows; x != end; x += Rows) {
-            Ints dots[Rows * Vectors];
-#pragma GCC unroll 24
-            for (int64_t i = 0; i < Rows * Vectors; ++i) {
-                dots[i] = hn::Set(IntLanes(), kAddsInHalves ? 0 : x[i / Vectors].compensation);
-            }
+        const Codes table = LoadCodeTable(args.encoding.codes);
+        PanelRecords<Vectors> records(args);
+        Prefetcher prefetcher(args);
+        int64_t chunk = 0; // in bytes
+        const auto *x = reinterpret_cast<const OfX *>(args.x);
+        for (const OfX *end = x + args.chunks * Rows; x != end; x += Rows, chunk += kLines * kLineBytes) {
             prefetcher.AtChunk(vectors);
-#pragma GCC unroll kUnrolledLines
-            for (int64_t quad = 0; quad < kQuads; quad += kQuadsPerLine, line += kLineBytes) {
-                prefetcher.AtLine(vectors, line);
-                AddLine<Rows>(x, quad, vectors, line, dots);
-            }
-            decltype(prefetcher)::template Fetch<Cache::L2>(scales, group + args.scalePrefetchOffset);
-            FloatVector ofWeights[Vectors];
-#pragma GCC unroll 8
-            for (int64_t i = 0; i < Vectors; ++i) {
-                ofWeights[i] = LoadLanes(d, reinterpret_cast<const Mki::bf16_t *>(scales[i] + group));
-            }
+#pragma GCC unroll 2
+            for (int part = 0; part < kParts; ++part) {
+                Ints dots[Rows * Vectors];
 #pragma GCC unroll 24
-            for (int64_t i = 0; i < Rows * Vectors; ++i) {
-                const FloatVector scaled =
-                    hn::Mul(hn::ConvertTo(d, EndDot(dots[i], x[i / Vectors])), hn::Set(d, x[i / Vectors].scale));
-                float *sum = sums + i * kFloatLanes;
-                hn::Store(hn::MulAdd(scaled, ofWeights[i % Vectors], hn::Load(d, sum)), d, sum);
+                for (int64_t i = 0; i < Rows * Vectors; ++i) {
+                    dots[i] = hn::Set(IntLanes(), kAddsInHalves ? 0 : x[i / Vectors].compensation[part]);
+                }
+#pragma GCC unroll kUnrolledQuads
+                for (int inPart = 0; inPart < kQuadsPerPart; ++inPart) {
+                    const int quad = part * kQuadsPerPart + inPart;
+                    if (quad * kLines % kQuadsPerChunk < kLines) { // once for each line
+                        prefetcher.AtLine(vectors, chunk + quad * kLines / kQuadsPerChunk * kLineBytes);
+                    }
+                    AddQuad<Rows>(x, vectors, chunk, quad, table, dots);
+                }
+                Scale<Rows>(dots, x, records, part, args.encoding.offset, args.sums);
             }
-            if (--chunksLeft == 0) {
-                chunksLeft = args.chunksPerGroup;
-                group += Mki::PackedLayout::kPanelColumns * kScaleBytes;
-            }
+            records.template NextChunk<Prefetcher>();
+        }
+    }
+
+    // `dots[row × Vectors + vector] += x[row] · codes[vector]`, for one quad.
+    template <int64_t Rows, size_t Vectors>
+    static HWY_INLINE void AddQuad(const OfX *x, const std::array<const std::byte *, Vectors> &vectors, int64_t chunk,
+                                   int quad, Codes table, Ints *dots)
+    {
+        Codes codes[Vectors];
+#pragma GCC unroll 8
+        for (size_t i = 0; i < Vectors; ++i) {
+            codes[i] = LoadQuad<Layout>(vectors[i] + chunk, quad, table);
+        }
+#pragma GCC unroll 24
+        for (size_t i = 0; i < Rows * Vectors; ++i) {
+            dots[i] = AddQuads(dots[i], codes[i % Vectors], x[i / Vectors].quads[quad]);
         }
     }
 };
 
-const MicroKernelSet *FindQuantisedMicroKernels(Mki::TensorFormat weight, RegisterBlock size)
+const MicroKernelSet *FindQuantisedMicroKernels(const Mki::Encoding &encoding, RegisterBlock size)
 {
-    const MicroKernelSet *microKernels = nullptr;
-    VisitQuantised(weight, [&]<class Held>() { microKernels = MicroKernelSetOf<QuantisedMicroKernelsOf<Held>>(size); });
-    return microKernels;
+    return VisitIntegerLayout(encoding,
+                              [&]<class Layout>() { return MicroKernelSetOf<QuantisedMicroKernelsOf<Layout>>(size); });
 }
 
 } // namespace
@@ -201,9 +226,9 @@ namespace AsdOps::LinearOp {
 
 HWY_EXPORT(FindQuantisedMicroKernels);
 
-const MicroKernelSet &QuantisedMicroKernels(Mki::TensorFormat weight, RegisterBlock size)
+const MicroKernelSet &QuantisedMicroKernels(const Mki::Encoding &encoding, RegisterBlock size)
 {
-    return *HWY_DYNAMIC_DISPATCH(FindQuantisedMicroKernels)(weight, size);
+    return *HWY_DYNAMIC_DISPATCH(FindQuantisedMicroKernels)(encoding, size);
 }
 
 } // namespace AsdOps::LinearOp

@@ -23,6 +23,11 @@ bool ReadsFloat32(const PanelsTiling &tiling)
     return !tiling.isPacked || tiling.layout.chunkBytes == PackedLayout::kFloatChunk * PackedLayout::kLineBytes;
 }
 
+int64_t RowBytesOfX(const PanelsTiling &tiling)
+{
+    return tiling.layout.chunks * Walk::kChunkBytesOfX * (tiling.isFloat8 ? 2 : 1);
+}
+
 void CutIntoKBlocks(const PanelsTiling &tiling, Walk &walk)
 {
     // A K block of a tall register block must stay in L1. A quantised chunk is added exactly, so for rounding errors it
@@ -31,7 +36,9 @@ void CutIntoKBlocks(const PanelsTiling &tiling, Walk &walk)
     const int64_t ofFloats = kTermsPerKBlock / PackedLayout::kFloatChunk / (ReadsFloat32(tiling) ? 2 : 1);
     const int64_t maximum = layout.chunksPerGroup != 0 ? 32 : ofFloats;
     const int64_t chunks = std::max<int64_t>(layout.chunks, 1);
-    walk.chunksPerKBlock = CeilDiv(chunks, CeilDiv(chunks, maximum));
+    // A K block of float8 has one scale.
+    walk.chunksPerKBlock = tiling.isFloat8 ? PackedLayout::kFloat8Group / PackedLayout::kQuantisedChunk
+                                           : CeilDiv(chunks, CeilDiv(chunks, maximum));
     walk.blocksOfK = CeilDiv(chunks, walk.chunksPerKBlock);
 }
 
@@ -102,8 +109,7 @@ void ChooseBlocks(const PanelsTiling &tiling, const Target &target, Walk &walk)
     walk.blockRows = RoundUp(CeilDiv(rows, CeilDiv(rows, maxRows)), Walk::kTall.rows);
     // If all K blocks of a cache block's x stay in L2, each panel is read from end to end.
     const int64_t budget = target.localBytes / 3;
-    const bool fitsX =
-        std::min(walk.blockRows, walk.paddedRows) * tiling.layout.chunks <= budget / Walk::kChunkBytesOfX;
+    const bool fitsX = std::min(walk.blockRows, walk.paddedRows) * RowBytesOfX(tiling) <= budget;
     const int64_t columns = walk.columns.itemsPerTask;
     const int64_t maxColumns =
         fitsX || walk.registerBlock != Walk::kTall ? 1 : std::max<int64_t>(budget / (walk.blockRows * kFloatBytes), 1);
@@ -122,7 +128,7 @@ Status TileForCpu(const LaunchParam &launch, PanelsTiling &tiling, KernelInfo &i
     }
     ChooseBlocks(tiling, target, walk);
 
-    const int64_t rowBytes = tiling.layout.chunks * Walk::kChunkBytesOfX;
+    const int64_t rowBytes = RowBytesOfX(tiling);
     walk.layOut = SplitWork(walk.paddedRows, 2.0 * static_cast<double>(rowBytes), target);
     walk.packingBytes =
         tiling.isPacked ? 0
@@ -151,6 +157,7 @@ PanelsTiling &Describe(const LaunchParam &launch, KernelInfo &info)
     auto &tiling = info.NewTiling<PanelsTiling>();
     tiling.shape = LinearShape::Of(launch);
     tiling.isPacked = launch.GetInDesc(WEIGHT).IsPacked();
+    tiling.isFloat8 = InfoOf(launch.GetInDesc(WEIGHT).format).encoding.codes == CodeKind::FLOAT8;
     tiling.layout = PackedLayout::Of(launch.GetInDesc(WEIGHT));
     return tiling;
 }

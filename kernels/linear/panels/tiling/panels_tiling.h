@@ -27,7 +27,7 @@ struct CpuPanelWalk {
     static constexpr RegisterBlock kWide = {6, 64};
     static constexpr RegisterBlock kTall = {12, 64};
     static constexpr int64_t kMaxSums = 384; ///< A register block has at most this many accumulators.
-    /// A chunk of a row of x takes at most this many bytes once it is laid out.
+    /// A chunk of a row of x takes at most this many bytes once it is laid out, and twice as many for a float8 weight.
     static constexpr int64_t kChunkBytesOfX = 64;
 
     RegisterBlock registerBlock = kTall;
@@ -64,11 +64,12 @@ struct LinearPanelsTilingData {
 
     LinearShape shape = {};
     bool isPacked = false;
+    bool isFloat8 = false;
     Mki::PackedLayout layout = {}; ///< For an unpacked weight, this is the layout that packing would give.
     CpuPanelWalk cpu = {};
     LaunchShape launch = {};
 };
-MKI_FIELDS(LinearPanelsTilingData, shape, isPacked, layout, cpu, launch);
+MKI_FIELDS(LinearPanelsTilingData, shape, isPacked, isFloat8, layout, cpu, launch);
 
 Mki::Verdict CheckLinearFewRows(const Mki::LaunchParam &launch);
 Mki::Status LinearFewRowsTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);

@@ -1,0 +1,19 @@
+// tests/python/package/test_import_weight.py compares every source with the library that writes it.
+#include "asdops/params/import_weight.h"
+
+#include "tests/ops/support/common_rules.h"
+
+namespace Mki::Test::ImportWeightTests {
+namespace {
+
+using AsdOps::OpParam::ImportWeight;
+
+Call SampleOfImportWeight()
+{
+    return {ImportWeight{ImportWeight::SOURCE_INT8},
+            {Values(TENSOR_DTYPE_INT8, {2, 3}, {1}), Uniform(Desc(kF16, {2, 1}), -1, 1)}};
+}
+MKI_TEST_COMMON_RULES(ImportWeight, SampleOfImportWeight);
+
+} // namespace
+} // namespace Mki::Test::ImportWeightTests
