@@ -161,7 +161,7 @@ Result<Stored> Checkpoint::GetAny(const std::string &name)
 
 Result<Stored> Checkpoint::Get(const std::string &name, const Dims &dims)
 {
-    MKI_ASSIGN_OR_RETURN(const Stored stored, GetAny(name));
+    MKI_ASSIGN_OR_RETURN(Stored stored, GetAny(name));
     if (stored.desc.dims != dims || !kFloatDtypes.Contains(stored.desc.dtype)) {
         return Refuse(name,
                       StrCat("is ", stored.desc, ", but the model's config calls for ", dims, " of ", kFloatDtypes));

@@ -1,6 +1,7 @@
 #include "op_desc/gguf.h"
 
-#include <fmt/format.h>
+#include <iomanip>
+#include <sstream>
 
 #include "op_desc/io/gguf_part.h"
 #include "op_desc/io/tensor_index.h"
@@ -12,7 +13,10 @@ constexpr int64_t kMaxGgufParts = UINT16_MAX;
 
 std::string EndOfPartName(int64_t index, int64_t parts)
 {
-    return fmt::format("-{:05}-of-{:05}.gguf", index + 1, parts);
+    std::ostringstream name;
+    name << std::setfill('0') << '-' << std::setw(5) << std::to_string(index + 1) << "-of-" << std::setw(5)
+         << std::to_string(parts) << ".gguf";
+    return name.str();
 }
 
 // `convert` gives nothing for a value that is not as `needs` says.

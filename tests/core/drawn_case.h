@@ -42,7 +42,7 @@ inline Case DrawCase(const Operation &operation, const KernelRow &row, const Tar
 inline void ReplaceExtent(Case &described, int64_t from, int64_t to)
 {
     for (TensorSpec &input : described.inTensors) {
-        std::ranges::replace(input.desc.dims, from, to);
+        std::ranges::replace((input.imported ? *input.imported : input.desc).dims, from, to);
     }
     for (NamedValue &field : described.param.Values()) {
         if (auto *list = std::get_if<Dims>(&field.value)) {
@@ -57,7 +57,7 @@ inline Dims ExtentsOf(const Case &described)
 {
     Dims extents;
     for (const TensorSpec &input : described.inTensors) {
-        std::ranges::copy(input.desc.dims, std::back_inserter(extents));
+        std::ranges::copy(input.CallDesc().dims, std::back_inserter(extents));
     }
     for (const NamedValue &field : described.param.Values()) {
         if (const auto *list = std::get_if<Dims>(&field.value)) {

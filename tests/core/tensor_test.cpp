@@ -42,7 +42,7 @@ TEST(TensorDesc, RefusesNonsenseAndSizesThatOverflow)
     const std::pair<TensorDesc, const char *> refusals[] = {
         {{}, "dtype is undefined"},
         {{static_cast<TensorDType>(200)}, "dtype is 200"},
-        {{TENSOR_DTYPE_FLOAT, static_cast<TensorFormat>(9)}, "format is 9"},
+        {{TENSOR_DTYPE_FLOAT, static_cast<TensorFormat>(99)}, "format is 99"},
         {Floats(Dims(9, 1)), "rank is 9, above the limit of 8"},
         {Floats({2, -1}), "negative extent"},
         {Floats({2, 3}, {1}), "one entry for each"},

@@ -33,7 +33,7 @@ def refusal(llm, model, *options, ids="1,2"):
         ({"num_attention_heads": 4, "num_key_value_heads": 3}, "4 heads cannot share 3 key heads"),
         ({"head_dim": 7}, "rope needs an even number"),
         ({"hidden_size": 1 << 24}, "heads have 8388608 elements, above the limit of 4096"),
-        ({"intermediate_size": 33}, "gate_proj.weight is float32[32, 16], but config.json calls for [33, 16]"),
+        ({"intermediate_size": 33}, "gate_proj.weight is float32[32, 16], but the model's config calls for [33, 16]"),
         ({"num_hidden_layers": 1 << 24}, "model.layers.1.input_layernorm.weight is missing"),
         ({"tie_word_embeddings": False}, "lm_head.weight is missing"),
     ],

@@ -156,8 +156,8 @@ TEST(CaseReader, NamesTheCauseOfEachMistakeInATensor)
         {R"({"dtype": "f32", "dims": [2], "random": [1, 0]})", "the low one first"},
         {R"({"dtype": "f32", "dims": [2], "random": [0, "inf"]})", "finite bounds"},
         {R"({"file": "absent.npy"})", "absent.npy: cannot read it"},
-        {R"({"file": "x.pt"})", "must end in .npy, .safetensors or .bin"},
-        {R"({"dtype": "f32", "dims": [2, 2], "groupSize": 32})", R"(needs "pack" beside it)"},
+        {R"({"file": "x.pt"})", "must end in .npy, .safetensors, .gguf or .bin"},
+        {R"({"dtype": "f32", "dims": [2, 2], "groupSize": 32})", R"(needs "pack" or "format" beside it)"},
     };
     for (const auto &[tensor, cause] : mistakes) {
         EXPECT_THAT(ErrorOf(WithInput(tensor)), testing::AllOf(HasSubstr("inTensors[0]"), HasSubstr(cause))) << tensor;

@@ -133,8 +133,8 @@ private:
             });
             break;
         case 2:
-            desc.format = static_cast<TensorFormat>(source_.Index(5));
-            desc.groupSize = source_.OneOf({0, 0, 1, 32, 128, -32, 1 << 30, INT32_MAX});
+            desc.format = static_cast<TensorFormat>(source_.Index(source_.OneIn(2) ? 5 : kFormatInfos.size() + 1));
+            desc.groupSize = source_.OneOf({0, 0, 1, 32, 128, 256, -32, 1 << 30, INT32_MAX});
             break;
         case 3: desc = source_.OneIn(2) ? TensorDesc() : inputs[source_.Index(inputs.size())].desc; break;
         case 4:

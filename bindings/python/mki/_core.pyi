@@ -14,13 +14,25 @@ _Output: TypeAlias = Array | PackedWeight | None
 
 @final
 class TensorDesc:
-    def __init__(self, dtype: object, shape: Sequence[int], strides: Sequence[int] | None = None) -> None: ...
+    def __init__(
+        self,
+        dtype: object,
+        shape: Sequence[int],
+        strides: Sequence[int] | None = None,
+        *,
+        format: str | None = None,
+        group_size: int = 0,
+    ) -> None: ...
     @property
     def dtype(self) -> str: ...
     @property
     def shape(self) -> tuple[int, ...]: ...
     @property
     def strides(self) -> tuple[int, ...]: ...
+    @property
+    def format(self) -> str: ...
+    @property
+    def group_size(self) -> int: ...
     @property
     def nbytes(self) -> int: ...
 

@@ -7,13 +7,25 @@ namespace Mki::Test::ExportWeightOp {
 using namespace ProductWorkloads;
 namespace {
 
-DrawnCall DrawWorkload(ShapeSource &source)
+using AsdOps::OpParam::ExportWeight;
+
+DrawnCall DrawGguf(ShapeSource &source)
 {
     const TensorSpec weight = DrawGgufWeight(source, TENSOR_FORMAT_Q4_K);
-    return {AsdOps::OpParam::ExportWeight(), {weight}, "Q4_K " + Describe(weight.CallDesc().dims)};
+    return {ExportWeight(), {weight}, Describe(weight.CallDesc().dims)};
 }
 
-std::vector<Workload> Workloads() { return {{"", TENSOR_DTYPE_FLOAT, 1, DrawWorkload}}; }
+DrawnCall DrawNative(ShapeSource &source)
+{
+    TensorSpec weight = source.Dense(ShapeOfWeight(source, source.Elements()));
+    weight.pack.emplace();
+    return {ExportWeight(), {weight}, Describe(weight)};
+}
+
+std::vector<Workload> Workloads()
+{
+    return {{"Q4_K", TENSOR_DTYPE_FLOAT, 1, DrawGguf}, {"NATIVE", kFloatDtypes, 1, DrawNative}};
+}
 
 } // namespace
 

@@ -184,7 +184,7 @@ TEST_P(CommonRules, RefusesAnOutputThatOverlapsItselfOrAnInput)
         desc.strides = desc.Strides();
         desc.strides[0] = 0;
     };
-    const bool isPacked = call_.param.Type()->name == "PackWeight";
+    const bool isPacked = call_.param.Type()->name == "PackWeight" || call_.param.Type()->name == "ImportWeight";
     EXPECT_TRUE(IsError(RunSpoiled(call_, repeatRows), kInvalid, isPacked ? "no strides" : "overlaps itself"));
     for (size_t i = 0; i < call_.inputs.size(); ++i) {
         Buffer both; // or an input longer than the output would also overlap whatever lies next to that

@@ -146,6 +146,12 @@ def test_bad_input_is_named(source, inputs, message):
         mki.run("ImportWeight", *inputs, source=source)
 
 
+@pytest.mark.parametrize(("source", "scales"), [("Q4_K", None), ("FP8", torch.ones(1, 1))])
+def test_a_weight_without_terms_gives_zeros(source, scales):
+    packed = mki.run("ImportWeight", torch.zeros(ROWS, 0, dtype=torch.uint8), scales, source=source)
+    assert torch.equal(mki.run("Linear", torch.zeros(2, 0), packed), torch.zeros(2, ROWS))
+
+
 def test_a_descriptor_stands_for_an_imported_weight():
     packed = mki.run("ImportWeight", np.ones((16, 64), np.int8), np.ones((16, 1), np.float16), source="INT8")
     assert (packed.desc.format, packed.desc.group_size) == ("INT8_F16", 64)

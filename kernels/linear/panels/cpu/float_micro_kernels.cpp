@@ -136,7 +136,7 @@ template <class Terms> struct FloatMicroKernelsOf {
                 }
             }
         }
-        if constexpr (kIsFloat8) {
+        if (kIsFloat8 && args.chunks != 0) { // a weight without terms has no scales
             const auto scales = VectorsIn<Vectors>(args.scales, args, sizeof(float));
             decltype(prefetcher)::template Fetch<Cache::L2>(scales, args.scalePrefetchOffset);
 #pragma GCC unroll 24

@@ -68,8 +68,10 @@ public:
             const int64_t ahead = line + 8 * kLineBytes;
             Fetch<Cache::L1>(weights, ahead < bytesPerKBlock_ ? ahead : ahead - bytesPerKBlock_ + fetched_);
         } else {
+            // A few bytes more than a cache line are not worth another prefetch.
+            constexpr int64_t kFetched = std::max<int64_t>(ChunkBytesOfX / Lines - kLineBytes / 8, 1);
 #pragma GCC unroll 2
-            for (int64_t byte = 0; byte < ChunkBytesOfX / Lines; byte += kLineBytes) {
+            for (int64_t byte = 0; byte < kFetched; byte += kLineBytes) {
                 Prefetch<Cache::L1>(x_, 2 * ChunkBytesOfX + byte);
             }
             x_ += ChunkBytesOfX / Lines;

@@ -18,8 +18,9 @@ using Ints = hn::Vec<IntLanes>;
 using CodeLanes = hn::Repartition<uint8_t, FloatLanes>;
 using Codes = hn::Vec<CodeLanes>;
 
-/// The unsigned values of one quad of each column. `table` matters only to a layout that has one.
-template <class Layout> HWY_INLINE Codes LoadQuad(const std::byte *chunk, int quad, Codes table)
+/// The unsigned values of one quad of each column. Codes of 6 bits are counted within a `half` of the chunk, and
+/// `table` matters only to a layout that has one.
+template <class Layout> HWY_INLINE Codes LoadQuad(const std::byte *chunk, int half, int quad, Codes table)
 {
     const CodeLanes d;
     const hn::RebindToUnsigned<FloatLanes> words;
@@ -36,9 +37,10 @@ template <class Layout> HWY_INLINE Codes LoadQuad(const std::byte *chunk, int qu
     } else if constexpr (Layout::kBits == 4) {
         const Codes codes = bits(quad / 2, quad % 2 * 4, 0, 15);
         return Layout::kHasTable ? hn::TableLookupBytes(table, codes) : codes;
+    } else if constexpr (Layout::kBits == 5) {
+        return hn::Or(bits(quad / 2, quad % 2 * 4, 0, 15), bits(4, quad, 4, 1));
     } else {
-        return hn::Or(bits(quad / 2, quad % 2 * 4, 0, 15),
-                      Layout::kBits == 5 ? bits(4, quad, 4, 1) : bits(4 + quad / 4, quad % 4 * 2, 4, 3));
+        return hn::Or(bits(2 * half + quad / 2, quad % 2 * 4, 0, 15), bits(4 + half, quad * 2, 4, 3));
     }
 }
 

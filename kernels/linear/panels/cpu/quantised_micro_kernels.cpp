@@ -173,7 +173,7 @@ template <class Layout> struct QuantisedMicroKernelsOf {
         const auto *x = reinterpret_cast<const OfX *>(args.x);
         for (const OfX *end = x + args.chunks * Rows; x != end; x += Rows, chunk += kLines * kLineBytes) {
             prefetcher.AtChunk(vectors);
-#pragma GCC unroll 2
+#pragma GCC unroll 1 // or the accumulators spill
             for (int part = 0; part < kParts; ++part) {
                 Ints dots[Rows * Vectors];
 #pragma GCC unroll 24
@@ -182,11 +182,11 @@ template <class Layout> struct QuantisedMicroKernelsOf {
                 }
 #pragma GCC unroll kUnrolledQuads
                 for (int inPart = 0; inPart < kQuadsPerPart; ++inPart) {
-                    const int quad = part * kQuadsPerPart + inPart;
-                    if (quad * kLines % kQuadsPerChunk < kLines) { // once for each line
-                        prefetcher.AtLine(vectors, chunk + quad * kLines / kQuadsPerChunk * kLineBytes);
+                    if (inPart * kLines % kQuadsPerChunk < kLines) { // once for each line
+                        prefetcher.AtLine(vectors, chunk + (part * kLines / kParts + inPart * kLines / kQuadsPerChunk) *
+                                                               kLineBytes);
                     }
-                    AddQuad<Rows>(x, vectors, chunk, quad, table, dots);
+                    AddQuad<Rows>(x, vectors, chunk, part, inPart, table, dots);
                 }
                 Scale<Rows>(dots, x, records, part, args.encoding.offset, args.sums);
             }
@@ -194,19 +194,20 @@ template <class Layout> struct QuantisedMicroKernelsOf {
         }
     }
 
-    // `dots[row × Vectors + vector] += x[row] · codes[vector]`, for one quad.
+    // `dots[row × Vectors + vector] += x[row] · codes[vector]`, for one quad of a part.
     template <int64_t Rows, size_t Vectors>
     static HWY_INLINE void AddQuad(const OfX *x, const std::array<const std::byte *, Vectors> &vectors, int64_t chunk,
-                                   int quad, Codes table, Ints *dots)
+                                   int part, int quad, Codes table, Ints *dots)
     {
         Codes codes[Vectors];
 #pragma GCC unroll 8
         for (size_t i = 0; i < Vectors; ++i) {
-            codes[i] = LoadQuad<Layout>(vectors[i] + chunk, quad, table);
+            codes[i] = LoadQuad<Layout>(vectors[i] + chunk, part, quad, table);
         }
 #pragma GCC unroll 24
         for (size_t i = 0; i < Rows * Vectors; ++i) {
-            dots[i] = AddQuads(dots[i], codes[i % Vectors], x[i / Vectors].quads[quad]);
+            dots[i] =
+                AddQuads(dots[i], codes[i % Vectors], x[i / Vectors].quads[part * kQuadsPerChunk / kParts + quad]);
         }
     }
 };

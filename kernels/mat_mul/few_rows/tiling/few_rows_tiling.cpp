@@ -86,9 +86,8 @@ Status MatMulFewRowsTiling(const LaunchParam &launch, KernelInfo &info)
     tiling.takesDots = TakesDots(tiling.product);
     if (launch.GetTarget().IsCpu()) {
         return TileForCpu(launch, tiling, info);
-    } else {
-        TileForGpu(ElementSize(launch.GetInDesc(A).dtype), tiling);
     }
+    TileForGpu(ElementSize(launch.GetInDesc(A).dtype), tiling);
     return {};
 }
 

@@ -57,9 +57,8 @@ Status MatMulPackedTiling(const LaunchParam &launch, KernelInfo &info)
     }
     if (launch.GetTarget().IsCpu()) {
         return TileForCpu(launch, tiling, info);
-    } else {
-        TileForGpu(launch.GetTarget(), tiling);
     }
+    TileForGpu(launch.GetTarget(), tiling);
     return {};
 }
 

@@ -8,7 +8,7 @@ namespace AsdOps::Quant {
 /// group. Codes are unsigned, as dot-product instructions want them, so `kZeroPoint` is a fixed zero point.
 template <Mki::TensorFormat Format> struct Symmetric {
     static constexpr Mki::TensorFormat kFormat = Format;
-    static constexpr int kBits = Mki::InfoOf(Format).encoding.codeBits;
+    static constexpr int kBits = static_cast<uint8_t>(Mki::InfoOf(Format).encoding.codeBits);
     static constexpr int kZeroPoint = 1 << (kBits - 1);
     static constexpr int kMax = kZeroPoint - 1;
     /// No scale is nearer to zero, or it would have too few digits.
