@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <cstdlib>
+#include <cstring>
 #include <functional>
 #include <memory>
 
@@ -57,7 +58,9 @@ std::shared_ptr<void> SpreadOut(Tensor &tensor)
     if (tensor.data == MAP_FAILED) {
         return nullptr;
     }
-    if (compact.data != nullptr) {
+    if (compact.data != nullptr && compact.desc.IsPacked()) {
+        std::memcpy(tensor.data, compact.data, bytes);
+    } else if (compact.data != nullptr) {
         CopyElements(tensor, compact);
     }
     return {tensor.data, [bytes](void *data) { munmap(data, bytes); }};
@@ -160,7 +163,10 @@ TEST_P(CommonRules, RefusesAnAddressInsideAnElement)
             launch.GetInTensor(i).data = static_cast<std::byte *>(launch.GetInTensor(i).data) + 1;
         };
         if (ElementSize(call_.inputs[i].desc.dtype) > 1) {
-            EXPECT_TRUE(IsError(RunSpoiled(call_, shift), kInvalid, StrCat("input ", i, " is not aligned")));
+            EXPECT_TRUE(
+                IsError(RunSpoiled(call_, shift), kInvalid,
+                        StrCat("input ", i,
+                               call_.inputs[i].desc.IsPacked() ? " is packed, and not aligned" : " is not aligned")));
         }
     }
 }
@@ -191,9 +197,10 @@ TEST_P(CommonRules, RefusesAnOutputThatOverlapsItselfOrAnInput)
         const auto startInsideOutput = [&](LaunchParam &launch) {
             Tensor &input = launch.GetInTensor(i);
             Tensor &output = launch.GetOutTensor(0);
-            both = *Buffer::Allocate(output.dataSize + sizeof(int64_t) + input.dataSize, call_.target.device);
+            const size_t step = input.desc.IsPacked() ? 0 : sizeof(int64_t); // a packed weight must stay aligned
+            both = *Buffer::Allocate(output.dataSize + step + input.dataSize, call_.target.device);
             output.data = both.Data();
-            input.data = both.Data() + sizeof(int64_t);
+            input.data = both.Data() + step;
         };
         EXPECT_TRUE(IsError(RunSpoiled(call_, startInsideOutput), kInvalid, StrCat("overlaps input ", i)));
     }

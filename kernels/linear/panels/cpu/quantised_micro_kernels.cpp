@@ -54,7 +54,8 @@ template <class T, int Parts> HWY_INLINE void Quantise(const KBlockOfX &blockOfK
     for (int part = 0; part < Parts; ++part) {
         Ints total = hn::Zero(ints);
 #pragma GCC unroll 8
-        for (int64_t i = part * kVectors / Parts; i < (part + 1) * kVectors / Parts; ++i) {
+        for (int64_t inPart = 0; inPart < kVectors / Parts; ++inPart) {
+            const int64_t i = part * kVectors / Parts + inPart;
             const hn::Rebind<int8_t, FloatLanes> bytes;
             const Ints steps = hn::NearestInt(hn::Mul(values[i], inverse));
             hn::StoreU(hn::DemoteTo(bytes, steps), bytes, reinterpret_cast<int8_t *>(to.quads) + i * kFloatLanes);
