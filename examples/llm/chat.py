@@ -32,6 +32,8 @@ def find_model(name: str) -> Path:
         return Path(name)
     try:
         if name.endswith(".gguf"):
+            if not re.fullmatch(r"\w[^/]*/[^/]+/.+", name):
+                raise ValueError("a GGUF file on the Hub is named OWNER/MODEL/FILE.gguf")
             owner, model, file = name.split("/", 2)
             parts = re.sub(PART_NUMBER, "-?????-of-", glob.escape(file))
             return Path(huggingface_hub.snapshot_download(f"{owner}/{model}", allow_patterns=parts), file)
