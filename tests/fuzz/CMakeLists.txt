@@ -11,16 +11,14 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 find_package(nlohmann_json REQUIRED)
 
 # Only the readers are compiled again, with what they check their values by. They take the place of libmki's copies.
-set(readers
-  mki/core/enums mki/core/fields mki/core/scalar mki/core/tensor asdops/program/forms
-  asdops/program/program asdops/program/recorder asdops/program/value op_desc/cases/case op_desc/cases/case_reader
-  op_desc/cases/case_writer op_desc/io/host_copy op_desc/json/json op_desc/json/json_cursor op_desc/json/json_text
-  op_desc/json/json_members
-  op_desc/io/npy op_desc/json/param_json op_desc/cases/program_nodes op_desc/cases/program_reader
-  op_desc/cases/random_data op_desc/io/safetensors op_desc/io/tensor_file
-  op_desc/io/gguf op_desc/io/gguf_part op_desc/io/tensor_index op_desc/cases/tensor_reader
-  op_desc/cases/tensor_spec op_desc/tuning/tuning_file examples/llm/checkpoint examples/llm/config
-  examples/llm/gguf_config examples/llm/quantisation_config examples/llm/request_reader)
+set(readers asdops/program/forms
+  examples/llm/checkpoint examples/llm/config examples/llm/gguf_config examples/llm/quantisation_config
+  examples/llm/request_reader kernels/shared/quant/stored_rows mki/core/enums mki/core/fields mki/core/scalar
+  mki/core/tensor op_desc/cases/case op_desc/cases/case_reader op_desc/cases/case_writer op_desc/cases/program_nodes
+  op_desc/cases/program_reader op_desc/cases/random_data op_desc/cases/tensor_reader op_desc/cases/tensor_spec
+  op_desc/io/gguf op_desc/io/gguf_part op_desc/io/host_copy op_desc/io/npy op_desc/io/safetensors
+  op_desc/io/tensor_file op_desc/io/tensor_index op_desc/json/json op_desc/json/json_cursor op_desc/json/json_members
+  op_desc/json/json_text op_desc/json/param_json op_desc/tuning/tuning_file)
 cmake_path(SET root NORMALIZE ${PROJECT_SOURCE_DIR}/../..)
 list(TRANSFORM readers REPLACE ".+" "${root}\\0.cpp")
 
