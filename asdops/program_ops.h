@@ -22,6 +22,8 @@ inline Value Div(const Value &a, const Value &b) { return Elewise(Param::Elewise
 MKI_API Value Cast(const Value &x, TensorDType dtype);
 
 MKI_API Value Activation(Param::Activation::ActivationType type, const Value &x);
+/// With the gate and up as two values, or with the settings of `SWIGLU`.
+MKI_API Value Activation(const Param::Activation &param, const Value &x, const Value &up = {});
 inline Value Relu(const Value &x) { return Activation(Param::Activation::ACTIVATION_RELU, x); }
 inline Value Silu(const Value &x) { return Activation(Param::Activation::ACTIVATION_SILU, x); }
 inline Value Gelu(const Value &x) { return Activation(Param::Activation::ACTIVATION_GELU, x); }
@@ -29,6 +31,7 @@ inline Value SwiGlu(const Value &x) { return Activation(Param::Activation::ACTIV
 
 /// To add a residual, write `Norm(Add(x, residual), …)`: compiling fuses the two.
 MKI_API Value Norm(const Value &x, const Value &weight = {}, const Value &bias = {}, const Param::Norm &param = {});
+MKI_API Value GatedNorm(const Value &x, const Value &gate, const Value &weight = {}, const Param::Norm &param = {});
 MKI_API Value Softmax(const Value &x, const Param::Softmax &param = {});
 MKI_API Value Reduce(const Value &x, const Param::Reduce &param);
 
@@ -42,6 +45,12 @@ MKI_API void CopyInto(const Value &state, const Value &x);
 MKI_API Value MatMul(const Value &a, const Value &b, const Value &bias = {}, const Param::MatMul &param = {});
 MKI_API Value Linear(const Value &x, const Value &weight, const Value &bias = {}, const Param::Linear &param = {});
 
+/// Returns the weights and the experts.
+MKI_API std::pair<Value, Value> MoeRoute(const Value &logits, const Param::MoeRoute &param, const Value &bias = {},
+                                         const Value &tokenCount = {});
+MKI_API Value GroupedLinear(const Value &x, const Value &weight, const Value &experts, const Value &bias = {},
+                            const Value &scales = {}, const Param::GroupedLinear &param = {});
+
 /// Applies rope, and returns the rotated q and k.
 MKI_API std::pair<Value, Value> Rope(const Value &q, const Value &k, const Value &cos, const Value &sin,
                                      const Value &positions, const Param::Rope &param);
@@ -51,6 +60,22 @@ MKI_API Value PagedAttention(const Value &q, const Value &kCache, const Value &v
                              const Value &queryStarts, const Value &kvLengths, const Param::PagedAttention &param = {});
 MKI_API Value Attention(const Value &q, const Value &k, const Value &v, const Value &mask = {},
                         const Param::Attention &param = {});
+
+MKI_API Value RaggedAttention(const Value &q, const Value &k, const Value &v, const Value &queryStarts,
+                              const Value &keyStarts = {}, const Param::RaggedAttention &param = {});
+
+/// Where the sequences of a recurrent layer are. Its `state` is a state, and is written in place.
+struct StateSlots {
+    Value state;
+    Value queryStarts;
+    Value readSlots;
+    Value writeSlots;
+};
+MKI_API Value CausalConv(const Value &x, const Value &weight, const Value &bias, const StateSlots &slots,
+                         const Param::CausalConv &param = {});
+MKI_API Value LinearAttention(const Value &q, const Value &k, const Value &v, const Value &decay, const Value &beta,
+                              const StateSlots &slots, const Value &skip = {},
+                              const Param::LinearAttention &param = {});
 
 /// The optional inputs of `Sample`.
 struct SampleSettings {

@@ -135,9 +135,12 @@ public:
             const auto inputOr = [&](size_t input) {
                 return norm.call.HasInTensor(input) ? norm.values[input] : kNoValue;
             };
+            std::vector<size_t> inputs = {add.values[0], inputOr(1), inputOr(2), add.values[1]};
+            if (constexpr size_t kGate = 4; norm.call.HasInTensor(kGate)) {
+                inputs.push_back(norm.values[kGate]);
+            }
             Node both =
-                Merged(norm, *norm.operation, norm.call.GetParam(),
-                       {add.values[0], inputOr(1), inputOr(2), add.values[1]}, {norm.values.back(), norm.values[0]});
+                Merged(norm, *norm.operation, norm.call.GetParam(), inputs, {norm.values.back(), norm.values[0]});
             both.call.SetRequired({add.call.GetRequired(), norm.call.GetRequired()});
             if (IsFree(add) && IsFree(norm) && IsFree(both)) {
                 both.fused = {add.name, norm.name};

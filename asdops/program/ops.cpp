@@ -40,6 +40,13 @@ Value Norm(const Value &x, const Value &weight, const Value &bias, const Param::
     return Record(param, {x, weight, bias})[0];
 }
 
+Value Activation(const Param::Activation &param, const Value &x, const Value &up) { return Record(param, {x, up})[0]; }
+
+Value GatedNorm(const Value &x, const Value &gate, const Value &weight, const Param::Norm &param)
+{
+    return Record(param, {x, weight, {}, {}, gate})[0];
+}
+
 Value Softmax(const Value &x, const Param::Softmax &param) { return Record(param, {x})[0]; }
 
 Value Reduce(const Value &x, const Param::Reduce &param) { return Record(param, {x})[0]; }
@@ -86,6 +93,39 @@ Value PagedAttention(const Value &q, const Value &kCache, const Value &vCache, c
 Value Attention(const Value &q, const Value &k, const Value &v, const Value &mask, const Param::Attention &param)
 {
     return Record(param, {q, k, v, mask})[0];
+}
+
+Value RaggedAttention(const Value &q, const Value &k, const Value &v, const Value &queryStarts, const Value &keyStarts,
+                      const Param::RaggedAttention &param)
+{
+    return Record(param, {q, k, v, queryStarts, keyStarts})[0];
+}
+
+std::pair<Value, Value> MoeRoute(const Value &logits, const Param::MoeRoute &param, const Value &bias,
+                                 const Value &tokenCount)
+{
+    const Values routed = Record(param, {logits, bias, tokenCount});
+    return {routed[0], routed[1]};
+}
+
+Value GroupedLinear(const Value &x, const Value &weight, const Value &experts, const Value &bias, const Value &scales,
+                    const Param::GroupedLinear &param)
+{
+    return Record(param, {x, weight, experts, bias, scales})[0];
+}
+
+Value CausalConv(const Value &x, const Value &weight, const Value &bias, const StateSlots &slots,
+                 const Param::CausalConv &param)
+{
+    const auto &[state, queryStarts, readSlots, writeSlots] = slots;
+    return Record(param, {x, weight, bias, state, queryStarts, readSlots, writeSlots}, {{}, state})[0];
+}
+
+Value LinearAttention(const Value &q, const Value &k, const Value &v, const Value &decay, const Value &beta,
+                      const StateSlots &slots, const Value &skip, const Param::LinearAttention &param)
+{
+    const auto &[state, queryStarts, readSlots, writeSlots] = slots;
+    return Record(param, {q, k, v, decay, beta, state, queryStarts, readSlots, writeSlots, skip}, {{}, state})[0];
 }
 
 Value Sample(const Value &logits, const SampleSettings &settings, const Param::Sample &param)

@@ -1,4 +1,7 @@
+#include <cmath>
+
 #include "kernels/activation/activation/activation_kernels.h"
+#include "kernels/common/shapes.h"
 #include "kernels/shared/pointwise/activation_functions.h"
 #include "mki/operation.h"
 
@@ -6,6 +9,19 @@ namespace AsdOps::ActivationOp {
 using namespace Mki;
 using OpParam::Activation;
 namespace {
+
+Status CheckSettings(const Activation &param)
+{
+    if (IsClamped(param) && param.activationType != Activation::ACTIVATION_SWIGLU) {
+        return InvalidArgument("alpha, limit and upOffset are for ACTIVATION_SWIGLU, not ", param.activationType);
+    }
+    if (!std::isfinite(param.alpha) || !std::isfinite(param.upOffset)) {
+        return InvalidArgument("alpha is ", param.alpha, " and upOffset is ", param.upOffset,
+                               "; both need to be finite");
+    }
+    return param.limit.value_or(0) >= 0 ? Status()
+                                        : InvalidArgument("limit is ", param.limit.value_or(0), ", needs 0 or more");
+}
 
 Status InferShape(const LaunchParam &launch, Shapes &shapes)
 {
@@ -15,6 +31,11 @@ Status InferShape(const LaunchParam &launch, Shapes &shapes)
     }
     const TensorDesc &x = launch.GetInDesc(X);
     shapes.push_back({x.dtype, x.dims});
+    MKI_RETURN_IF_ERROR(CheckSettings(launch.GetParam<Activation>()));
+    if (launch.HasInTensor(UP)) {
+        return kActivationTraits[type].isGated ? ExpectTensor(launch, UP, "up", x.dtype, x.dims, "those of x")
+                                               : InvalidArgument("up is given, but ", type, " is not gated");
+    }
     if (kActivationTraits[type].isGated) {
         if (x.Rank() == 0 || x.dims.back() % 2 != 0) {
             return InvalidArgument("x has dims ", x.dims, ", but ", type, " needs an even last axis: gate, then up");
@@ -43,11 +64,11 @@ OperationSpec ActivationOperation()
 {
     return {.name = "ActivationOperation",
             .param = &kParamTypeOf<Activation>,
-            .inputs = {{"x"}},
+            .inputs = {{"x"}, {"up", true}},
             .inferShape = InferShape,
             .variantField = "activationType",
             .variantOf = [](const Any &param) -> int64_t { return param.Get<Activation>().activationType; },
-            .inPlace = {{0, 0}},
+            .inPlace = {{0, X}, {0, UP}},
             .kernels = Entries()};
 }
 

@@ -18,14 +18,13 @@ Status InferShape(const LaunchParam &launch, Shapes &shapes)
         return InvalidArgument("q, k and v have dims ", q, ", ", k, " and ", v,
                                ", need [B, H, Sq, D], [B, Hk, Sk, D] and [B, Hk, Sk, Dv]");
     }
-    MKI_RETURN_IF_ERROR(CheckAttentionInputs(launch, "k", "v"));
-    MKI_RETURN_IF_ERROR(ExpectDtype(launch, ATTENTION_MASK, "mask", {TENSOR_DTYPE_BOOL, kFloatDtypes}));
+    MKI_RETURN_IF_ERROR(InferAttention(launch, "k", "v", shapes));
+    MKI_RETURN_IF_ERROR(ExpectDtype(launch, kDenseInputs.mask, "mask", {TENSOR_DTYPE_BOOL, kFloatDtypes}));
     const Dims scores = {q[0], q[1], q[2], k[2]};
-    if (launch.HasInTensor(ATTENTION_MASK) && !BroadcastsTo(launch.GetInDesc(ATTENTION_MASK).dims, scores)) {
-        return InvalidArgument("mask has dims ", launch.GetInDesc(ATTENTION_MASK).dims,
+    if (launch.HasInTensor(kDenseInputs.mask) && !BroadcastsTo(launch.GetInDesc(kDenseInputs.mask).dims, scores)) {
+        return InvalidArgument("mask has dims ", launch.GetInDesc(kDenseInputs.mask).dims,
                                ", which do not broadcast to those of the scores, ", scores);
     }
-    shapes.push_back({launch.GetInDesc(ATTENTION_Q).dtype, {q[0], q[1], q[2], v[3]}});
     return {};
 }
 
@@ -35,7 +34,7 @@ OperationSpec AttentionOperation()
 {
     return {.name = "AttentionOperation",
             .param = &kParamTypeOf<OpParam::Attention>,
-            .inputs = {{"q"}, {"k"}, {"v"}, {"mask", true}},
+            .inputs = {{"q"}, {"k"}, {"v"}, {"mask", true}, {"sinks", true}},
             .inferShape = InferShape,
             .kernels = AttentionEntries("Attention")};
 }

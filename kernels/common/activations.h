@@ -44,6 +44,14 @@ struct Relu : Function<1> {
     MKI_HOST_DEVICE static float Apply(float x) { return x < 0 ? 0 : x; }
 };
 
+struct Relu2 : Function<1> {
+    MKI_HOST_DEVICE static float Apply(float x) { return x < 0 ? 0 : x * x; }
+};
+
+struct Softplus : Function<1, 8> {
+    MKI_HOST_DEVICE static float Apply(float x) { return Relu::Apply(x) + std::log1p(std::exp(-std::fabs(x))); }
+};
+
 struct Sigmoid : Function<1, LogisticShare::kCost> {
     MKI_HOST_DEVICE static float Apply(float x)
     {
@@ -71,5 +79,32 @@ using Gelu = SelfGated<NormalShare>;
 using GeluTanh = SelfGated<TanhShare>;
 using SwiGlu = Gated<LogisticShare>;
 using GeGlu = Gated<TanhShare>;
+using GeGluErf = Gated<NormalShare>;
+
+/// x · `value` · sigmoid(`slope` · x), for the few elements whose factors leave the range of float.
+struct TimesSigmoidInFloat64 {
+    MKI_HOST_DEVICE static float Apply(float x, float value, float slope)
+    {
+        return static_cast<float>(double{x} * value * LogisticShare::Of(double{slope} * x));
+    }
+};
+
+/// SwiGLU with the settings of gpt-oss. It is the one function that has members.
+struct ClampedSwiGlu : Function<2, LogisticShare::kCost> {
+    float alpha;
+    float limit;
+    float upOffset;
+
+    MKI_HOST_DEVICE float Apply(float gate, float up) const
+    {
+        constexpr float kModerate = -20; // down to here, rounding the sigmoid's argument does no harm
+        gate = gate > limit ? limit : gate;
+        up = (up > limit ? limit : up < -limit ? -limit : up) + upOffset;
+        if (alpha * gate >= kModerate && std::fabs(gate * up) <= std::numeric_limits<float>::max()) {
+            return gate * up * LogisticShare::Of(alpha * gate);
+        }
+        return TimesSigmoidInFloat64::Apply(gate, up, alpha);
+    }
+};
 
 } // namespace AsdOps::Fn

@@ -12,6 +12,8 @@
 
 namespace AsdOps {
 
+inline constexpr Mki::DtypeSet k16BitFloatDtypes = {Mki::TENSOR_DTYPE_FLOAT16, Mki::TENSOR_DTYPE_BF16};
+
 /// What an element is widened to when it is loaded: float for the narrower floats, and 0 or 1 for bool.
 template <class T>
 using ComputeOf = std::conditional_t<Mki::Is16BitFloat<T> || Mki::Is8BitFloat<T>, float,

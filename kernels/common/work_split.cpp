@@ -22,6 +22,12 @@ WorkSplit SplitWork(int64_t items, double bytesPerItem, const Target &target, in
     return {items, CeilDiv(items, itemsPerTask), itemsPerTask};
 }
 
+int64_t TasksFor(double bytes, const Target &target)
+{
+    constexpr int64_t kCrumbs = int64_t{1} << 30; // with so many items, the cost alone decides
+    return SplitWork(kCrumbs, bytes / kCrumbs, target).tasks;
+}
+
 WorkSplit SplitTiles(int64_t tiles, const Target &target)
 {
     const int64_t tilesPerTask = CeilDiv(tiles, target.workers);

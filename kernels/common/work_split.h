@@ -3,6 +3,7 @@
 // How work is shared among CPU threads.
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 
 #include "kernels/common/layout.h"
@@ -23,6 +24,9 @@ MKI_FIELDS(WorkSplit, items, tasks, itemsPerTask);
 /// Makes as many tasks as pay for themselves, and at most one for each worker. `bytesPerItem` is the memory that an
 /// item moves, or as much as could be moved in the time that it takes. Runs are a multiple of `multiple`.
 MKI_API WorkSplit SplitWork(int64_t items, double bytesPerItem, const Mki::Target &target, int64_t multiple = 1);
+
+/// The number of tasks that pay for themselves, for work that can be cut anywhere.
+MKI_API int64_t TasksFor(double bytes, const Mki::Target &target);
 
 /// Shares `tiles` that the caller asked for among all workers, whether or not that pays.
 MKI_API WorkSplit SplitTiles(int64_t tiles, const Mki::Target &target);
@@ -49,6 +53,17 @@ template <class Run> void ForEachRange(const Mki::KernelArgs &args, const WorkSp
     }
     args.ParallelFor(split.tasks, [&](int64_t task) {
         run(task * split.itemsPerTask, std::min((task + 1) * split.itemsPerTask, split.items));
+    });
+}
+
+/// Calls `run(task, item)` for items of uneven cost. Each task takes the next one when it is free.
+template <class Run> void ForEachItem(const Mki::KernelArgs &args, int64_t tasks, int64_t items, const Run &run)
+{
+    std::atomic<int64_t> next = tasks;
+    args.ParallelFor(std::min(tasks, items), [&](int64_t task) {
+        for (int64_t item = task; item < items; item = next.fetch_add(1, std::memory_order_relaxed)) {
+            run(task, item);
+        }
     });
 }
 

@@ -1,1 +1,1 @@
-mki_operation(USES gemm quant)
+mki_operation(USES gemm panel_gemm quant)

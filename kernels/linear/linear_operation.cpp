@@ -1,30 +1,14 @@
 #include "asdops/params/linear.h"
-#include "kernels/common/shapes.h"
+#include "kernels/common/element.h"
 #include "kernels/linear/dots/tiling/dots_tiling.h"
-#include "kernels/linear/linear_kernels.h"
-#include "kernels/linear/panels/tiling/panels_tiling.h"
+#include "kernels/linear/tensor_cores/tiling/tensor_cores_tiling.h"
 #include "kernels/shared/gemm/cublaslt.h"
+#include "kernels/shared/panel_gemm/panels_tiling.h"
 #include "mki/operation.h"
 
 namespace AsdOps::LinearOp {
 using namespace Mki;
 namespace {
-
-Status CheckDtypes(const LaunchParam &launch)
-{
-    const TensorDType outDtype = launch.GetParam<OpParam::Linear>().outDtype;
-    if (outDtype != TENSOR_DTYPE_UNDEFINED && !kFloatDtypes.Contains(outDtype)) {
-        return InvalidArgument("outDtype is ", outDtype, ", needs ", kFloatDtypes);
-    }
-    const TensorDesc &weight = launch.GetInDesc(WEIGHT);
-    if (!kFloatDtypes.Contains(weight.dtype) && launch.GetInDesc(X).dtype != TENSOR_DTYPE_FLOAT &&
-        launch.GetInDesc(X).dtype != weight.dtype) {
-        return ExpectDtype(launch, WEIGHT, "weight", kFloatDtypes);
-    }
-    const DtypeSet ofX = weight.IsQuantised() ? kFloatDtypes : DtypeSet{TENSOR_DTYPE_FLOAT, weight.dtype};
-    MKI_RETURN_IF_ERROR(ExpectDtype(launch, X, "x", ofX));
-    return ExpectDtype(launch, BIAS, "bias", {kFloatDtypes, weight.dtype});
-}
 
 Status InferShape(const LaunchParam &launch, Shapes &shapes)
 {
@@ -36,8 +20,8 @@ Status InferShape(const LaunchParam &launch, Shapes &shapes)
     if (launch.HasInTensor(BIAS) && launch.GetInDesc(BIAS).dims != Dims{weight[0]}) {
         return InvalidArgument("bias has dims ", launch.GetInDesc(BIAS).dims, ", needs [", weight[0], "]");
     }
-    MKI_RETURN_IF_ERROR(CheckDtypes(launch));
     const TensorDType outDtype = launch.GetParam<OpParam::Linear>().outDtype;
+    MKI_RETURN_IF_ERROR(CheckLinearDtypes(launch, BIAS, outDtype));
     shapes.push_back({outDtype != TENSOR_DTYPE_UNDEFINED ? outDtype : x.dtype, x.dims});
     shapes.back().dims.back() = weight[0];
     return {};
@@ -64,20 +48,41 @@ void AddFloatEntries(std::vector<KernelRow> &entries, TensorDType dtype)
     add("", kManyRows, LinearPanelsOnCpu, MKI_CUDA_KERNEL(LinearManyRowsOnCuda));
 }
 
-// Formats with the same suffix share two entries, which the first of them adds.
-void AddQuantisedEntries(std::vector<KernelRow> &entries, const FormatInfo &info)
+// Formats with the same suffix share an entry.
+void AddQuantisedEntries(std::vector<KernelRow> &entries, std::string_view kind, const KernelFamily &family,
+                         KernelFunction cuda)
 {
-    const FormatSet formats =
-        FormatsWhere([&](const FormatInfo &other) { return other.kernelSuffix == info.kernelSuffix; });
-    if (info.kernelSuffix.empty() || *formats.begin() != info.format) {
-        return;
+    for (const FormatInfo &info : kFormatInfos) {
+        const FormatSet formats =
+            FormatsWhere([&](const FormatInfo &other) { return other.kernelSuffix == info.kernelSuffix; });
+        if (!info.kernelSuffix.empty() && *formats.begin() == info.format) {
+            const DtypeSet ofWeight = info.IsImported() ? DtypeSet(TENSOR_DTYPE_FLOAT) : kFloatDtypes;
+            entries.push_back({StrCat("Linear", info.kernelSuffix, kind, "Kernel"),
+                               &family,
+                               {.inputs = {kFloatDtypes, ofWeight}, .formats = formats},
+                               LinearPanelsOnCpu,
+                               cuda});
+        }
     }
-    const Signature signature = {
-        .inputs = {kFloatDtypes, info.IsImported() ? DtypeSet(TENSOR_DTYPE_FLOAT) : kFloatDtypes}, .formats = formats};
-    entries.push_back({StrCat("Linear", info.kernelSuffix, "FewRowsKernel"), &kFewRows, signature, LinearPanelsOnCpu,
-                       MKI_CUDA_KERNEL(LinearFewRowsOnCuda)});
-    entries.push_back({StrCat("Linear", info.kernelSuffix, "Kernel"), &kManyRows, signature, LinearPanelsOnCpu,
-                       MKI_CUDA_KERNEL(LinearManyRowsOnCuda)});
+}
+
+constexpr Promises kOfTensorCores = {kOwnPromises, Promise::BATCH_INVARIANT};
+constexpr KernelFamily kDequantising = Family<QuantisedGemmTilingData>(
+    "cublasLt", CheckDequantising, QuantisedGemmTiling<kTallVariant>, Promise::NO_ALLOCATION, PrepareDequantising);
+constexpr KernelFamily kShortTiles = Family<QuantisedGemmTilingData>(
+    "tensorCores", CheckQuantisedGemm<kShortVariant>, QuantisedGemmTiling<kShortVariant>, kOfTensorCores);
+constexpr KernelFamily kTallTiles = Family<QuantisedGemmTilingData>("tensorCores", CheckQuantisedGemm<kTallVariant>,
+                                                                    QuantisedGemmTiling<kTallVariant>, kOfTensorCores);
+
+void AddQuantisedTensorCoreEntries(std::vector<KernelRow> &entries)
+{
+    const Signature signature = {.inputs = {k16BitFloatDtypes, kFloatDtypes}, .formats = kQuantisedFormats};
+    if (const KernelFunction cuda = MKI_CUDA_KERNEL(DequantiseAndMultiplyOnCuda); IsBuiltWithCublasLt()) {
+        entries.push_back({"LinearQuantisedCublasLtKernel", &kDequantising, signature, nullptr, cuda});
+    }
+    const KernelFunction cuda = MKI_CUDA_KERNEL(QuantisedGemmOnCuda);
+    entries.push_back({"LinearQuantisedMma16x128Kernel", &kShortTiles, signature, nullptr, cuda});
+    entries.push_back({"LinearQuantisedMma64x128Kernel", &kTallTiles, signature, nullptr, cuda});
 }
 
 } // namespace
@@ -91,9 +96,9 @@ OperationSpec LinearOperation()
     for (const TensorDType dtype : kFloatDtypes) {
         AddFloatEntries(spec.kernels, dtype);
     }
-    for (const FormatInfo &info : kFormatInfos) {
-        AddQuantisedEntries(spec.kernels, info);
-    }
+    AddQuantisedEntries(spec.kernels, "FewRows", kFewRows, MKI_CUDA_KERNEL(LinearFewRowsOnCuda));
+    AddQuantisedTensorCoreEntries(spec.kernels);
+    AddQuantisedEntries(spec.kernels, "", kManyRows, MKI_CUDA_KERNEL(LinearManyRowsOnCuda));
     return spec;
 }
 

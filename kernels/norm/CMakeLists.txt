@@ -1,1 +1,1 @@
-mki_operation(USES rows)
+mki_operation(USES gemm rows)

@@ -12,12 +12,12 @@ namespace {
 
 Status CheckSequences(const LaunchParam &launch)
 {
-    MKI_RETURN_IF_ERROR(ExpectDtype(launch, ATTENTION_PAGE_TABLE, "pageTable", kIndexDtypes));
-    MKI_RETURN_IF_ERROR(ExpectDtype(launch, ATTENTION_QUERY_STARTS, "queryStarts", kIndexDtypes));
-    MKI_RETURN_IF_ERROR(ExpectDtype(launch, ATTENTION_KV_LENGTHS, "kvLengths", kIndexDtypes));
-    const Dims &table = launch.GetInDesc(ATTENTION_PAGE_TABLE).dims;
-    const Dims &starts = launch.GetInDesc(ATTENTION_QUERY_STARTS).dims;
-    const Dims &lengths = launch.GetInDesc(ATTENTION_KV_LENGTHS).dims;
+    MKI_RETURN_IF_ERROR(ExpectDtype(launch, kPagedInputs.pageTable, "pageTable", kIndexDtypes));
+    MKI_RETURN_IF_ERROR(ExpectDtype(launch, kPagedInputs.queryStarts, "queryStarts", kIndexDtypes));
+    MKI_RETURN_IF_ERROR(ExpectDtype(launch, kPagedInputs.kvLengths, "kvLengths", kIndexDtypes));
+    const Dims &table = launch.GetInDesc(kPagedInputs.pageTable).dims;
+    const Dims &starts = launch.GetInDesc(kPagedInputs.queryStarts).dims;
+    const Dims &lengths = launch.GetInDesc(kPagedInputs.kvLengths).dims;
     if (table.size() != 2 || starts.size() != 1 || lengths.size() != 1 || starts[0] - 1 != table[0] ||
         lengths[0] != table[0]) {
         return InvalidArgument("pageTable, queryStarts and kvLengths have dims ", table, ", ", starts, " and ", lengths,
@@ -35,12 +35,14 @@ Status InferShape(const LaunchParam &launch, Shapes &shapes)
         return InvalidArgument("q, kCache and vCache have dims ", q, ", ", k, " and ", v,
                                ", need [T, H, D], [pages, pageSize, Hk, D] and [pages, pageSize, Hk, Dv]");
     }
-    MKI_RETURN_IF_ERROR(CheckAttentionInputs(launch, "kCache", "vCache"));
+    MKI_RETURN_IF_ERROR(InferAttention(launch, "kCache", "vCache", shapes));
     MKI_RETURN_IF_ERROR(CheckSequences(launch));
     if (const int64_t window = launch.GetParam<OpParam::PagedAttention>().window; window < 0) {
         return InvalidArgument("window is ", window, ", needs 1 or more, or 0 for none");
     }
-    shapes.push_back({launch.GetInDesc(ATTENTION_Q).dtype, {q[0], q[1], v[3]}});
+    if (launch.GetParam<OpParam::PagedAttention>().window != 0 && launch.HasInTensor(kPagedInputs.keyRanges)) {
+        return InvalidArgument("window is set beside keyRanges; put the window into the ranges");
+    }
     return {};
 }
 
@@ -49,10 +51,10 @@ Result<PageSelection> SelectAttended(const LaunchParam &launch, IntegerReader re
     const auto &param = launch.GetParam<OpParam::PagedAttention>();
     const int64_t tokens = launch.GetInDesc(ATTENTION_Q).dims[0];
     const int64_t pageSize = std::max<int64_t>(launch.GetInDesc(ATTENTION_K).dims[1], 1);
-    const int64_t tableWidth = launch.GetInDesc(ATTENTION_PAGE_TABLE).dims[1];
-    MKI_ASSIGN_OR_RETURN(const std::vector<int64_t> table, read(ATTENTION_PAGE_TABLE));
-    MKI_ASSIGN_OR_RETURN(const std::vector<int64_t> queryStarts, read(ATTENTION_QUERY_STARTS));
-    MKI_ASSIGN_OR_RETURN(const std::vector<int64_t> kvLengths, read(ATTENTION_KV_LENGTHS));
+    const int64_t tableWidth = launch.GetInDesc(kPagedInputs.pageTable).dims[1];
+    MKI_ASSIGN_OR_RETURN(const std::vector<int64_t> table, read(kPagedInputs.pageTable));
+    MKI_ASSIGN_OR_RETURN(const std::vector<int64_t> queryStarts, read(kPagedInputs.queryStarts));
+    MKI_ASSIGN_OR_RETURN(const std::vector<int64_t> kvLengths, read(kPagedInputs.kvLengths));
 
     PageSelection selection = {.addresses = std::vector<int64_t>(table.size())};
     PageRenumbering renumber(launch.GetInDesc(ATTENTION_K).dims[0], selection.pages);
@@ -69,7 +71,7 @@ Result<PageSelection> SelectAttended(const LaunchParam &launch, IntegerReader re
     return selection;
 }
 
-constexpr PagedCache kCache = {{ATTENTION_K, ATTENTION_V}, ATTENTION_PAGE_TABLE, false, SelectAttended};
+constexpr PagedCache kCache = {{ATTENTION_K, ATTENTION_V}, kPagedInputs.pageTable, false, SelectAttended};
 
 } // namespace
 
@@ -82,7 +84,9 @@ OperationSpec PagedAttentionOperation()
                        {"vCache"},
                        {.name = "pageTable", .isIndex = true},
                        {.name = "queryStarts", .isIndex = true},
-                       {.name = "kvLengths", .isIndex = true}},
+                       {.name = "kvLengths", .isIndex = true},
+                       {"sinks", true},
+                       {.name = "keyRanges", .isOptional = true, .isIndex = true}},
             .inferShape = InferShape,
             .kernels = AttentionEntries("PagedAttention"),
             .pagedCache = &kCache};

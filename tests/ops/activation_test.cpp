@@ -10,11 +10,15 @@ using AsdOps::OpParam::Activation;
 using enum Activation::ActivationType;
 using enum ErrorCode;
 
-constexpr std::array kUngated = {ACTIVATION_RELU, ACTIVATION_SIGMOID, ACTIVATION_SILU, ACTIVATION_GELU,
-                                 ACTIVATION_GELU_TANH};
-constexpr std::array kGated = {ACTIVATION_SWIGLU, ACTIVATION_GEGLU};
+constexpr std::array kUngated = {ACTIVATION_RELU,      ACTIVATION_SIGMOID,  ACTIVATION_SILU, ACTIVATION_GELU,
+                                 ACTIVATION_GELU_TANH, ACTIVATION_SOFTPLUS, ACTIVATION_RELU2};
+constexpr std::array kGated = {ACTIVATION_SWIGLU, ACTIVATION_GEGLU, ACTIVATION_GEGLU_ERF};
 
-Call Sample() { return {Activation{ACTIVATION_SWIGLU}, {Uniform(Desc(kF32, {3, 5, 40}), -4, 4)}}; }
+Call Sample()
+{
+    const TensorDesc desc = Desc(kF32, {3, 5, 20});
+    return {Activation{ACTIVATION_SWIGLU}, {Uniform(desc, -4, 4), Uniform(desc, -4, 4)}};
+}
 MKI_TEST_COMMON_RULES(Activation, Sample);
 
 TEST(Activation, HoldsOverTheWholeRangeAndInTheTails)
@@ -56,6 +60,16 @@ TEST(Activation, GivesTheValuesOfTheDefinition)
     EXPECT_NEAR(at(ACTIVATION_SILU, -100), -100 * std::exp(-100.0), 0x1p-149);
     EXPECT_TRUE(std::isnan(at(ACTIVATION_SILU, -kInfinity)));
     EXPECT_EQ(at(ACTIVATION_SIGMOID, -kInfinity), 0);
+    EXPECT_EQ(at(ACTIVATION_SOFTPLUS, 1000), 1000);
+    EXPECT_NEAR(at(ACTIVATION_SOFTPLUS, -50) / std::exp(-50.0), 1, 1e-5);
+    EXPECT_EQ(at(ACTIVATION_RELU2, 3), 9);
+}
+
+TEST(Activation, ClampsTheGateAboveAndUpOnBothSides)
+{
+    const Activation gptOss = {.activationType = ACTIVATION_SWIGLU, .alpha = 100, .limit = 7, .upOffset = 1};
+    EXPECT_TRUE(Gives({gptOss, {Values(kF32, {3}, {50, 2, 2}), Values(kF32, {3}, {1, 50, -50})}}, {14, 16, -12}));
+    EXPECT_TRUE(Passes({gptOss, {SpecialValues(kF32), RandomBits(SpecialValues(kF32).desc)}}));
 }
 
 TEST(Activation, TakesTheGateFromTheFirstHalf)
@@ -75,6 +89,10 @@ TEST(Activation, RefusesWhatItCannotCompute)
     EXPECT_TRUE(IsRefused(call(ACTIVATION_SWIGLU, kF32, {2, 5}), INVALID_ARGUMENT, "[2, 5]"));
     EXPECT_TRUE(IsRefused(call(ACTIVATION_GEGLU, kF32, {}), INVALID_ARGUMENT, "even last axis"));
     EXPECT_TRUE(IsRefused(call(ACTIVATION_RELU, kI32, {4}), UNSUPPORTED, "int32"));
+    const HostTensor x = Values(kF32, {4}, {1});
+    EXPECT_TRUE(IsRefused({Activation{ACTIVATION_RELU}, {x, x}}, INVALID_ARGUMENT, "is not gated"));
+    EXPECT_TRUE(IsRefused({Activation{ACTIVATION_GEGLU, 2}, {x}}, INVALID_ARGUMENT, "are for ACTIVATION_SWIGLU"));
+    EXPECT_TRUE(IsRefused({Activation{ACTIVATION_SWIGLU, 1, -1}, {x}}, INVALID_ARGUMENT, "limit is -1"));
 }
 
 } // namespace

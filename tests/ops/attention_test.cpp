@@ -30,7 +30,13 @@ Call WithMask(Call call, const HostTensor &mask)
     return call;
 }
 
-Call Sample() { return WithMask(Attending({}, kF32, {2, 2, 3, 4}, {2, 1, 5, 4}), Random(kF32, {2, 1, 3, 5})); }
+constexpr size_t kSinks = 4;
+
+Call Sample()
+{
+    const Call masked = WithMask(Attending({}, kF32, {2, 2, 3, 4}, {2, 1, 5, 4}), Random(kF32, {2, 1, 3, 5}));
+    return masked.With(kSinks, Random(kF32, {2}));
+}
 MKI_TEST_COMMON_RULES(Attention, Sample);
 
 TEST(Attention, WeighsValuesByTheSoftmaxOfScaledScores)
@@ -48,6 +54,33 @@ TEST(Attention, CapsScoresBeforeTheMask)
 {
     const Call capped = Scoring({.softcap = 2}, kF32, 1, {1000, 0}, {4, 8});
     EXPECT_EQ(OutputOf(WithMask(capped, Values(kF32, {2}, {0, 2}))).at(0), 6);
+}
+
+TEST(Attention, GivesASinkItsShareUnscaledAndNoValue)
+{
+    const Call call = Scoring({.scale = 5, .returnLse = true}, kF32, 1, {0}, {8});
+    const GuardedResult run = RunOnce(call.With(kSinks, Values(kF32, {1}, {std::log(3)})));
+    EXPECT_NEAR(ValuesOf(run.outputs.at(0)).at(0), 2, 1e-5);
+    EXPECT_NEAR(ValuesOf(run.outputs.at(1)).at(0), std::log(4), 1e-6);
+    EXPECT_TRUE(Passes(call.With(2, Values(kF32, {1, 1, 1, 0}, {}))));
+    EXPECT_EQ(ValuesOf(RunOnce(WithMask(call, Values(kBool, {}, {0}))).outputs.at(1)).at(0), -kInfinity);
+}
+
+// Whole tiles of keys are masked before, between and after the two bands that a query sees.
+TEST(Attention, SkipsMaskedTilesAndNoOthers)
+{
+    const int64_t queries = TestedTarget()->IsCpu() ? 200 : 40;
+    constexpr int64_t kKeys = 700;
+    std::vector<double> keeps;
+    for (int64_t i = 0; i < queries * kKeys; ++i) {
+        const int64_t ahead = i % kKeys - i / kKeys;
+        keeps.push_back((ahead >= 130 && ahead < 140) || ahead == 450 ? 1 : 0);
+    }
+    std::vector<double> added = keeps;
+    std::ranges::replace(added, 0, -kInfinity);
+    const Call call = Attending({}, kF16, {1, 2, queries, 8}, {1, 1, kKeys, 8});
+    EXPECT_TRUE(Passes(WithMask(call, Values(kBool, {queries, kKeys}, keeps))));
+    EXPECT_TRUE(Passes(WithMask(call, Values(kF16, {queries, kKeys}, added))));
 }
 
 TEST(Attention, AlignsCausalQueriesWithTheLastKeys)
@@ -148,21 +181,16 @@ TEST(Attention, RefusesBadParametersAndShapes)
 {
     const Dims dims = {1, 2, 3, 4};
     const Call good = Attending({}, kF16, dims, dims);
-    const auto with = [&](size_t input, const HostTensor &tensor) {
-        Call call = good;
-        call.inputs.at(input) = tensor;
-        return call;
-    };
     EXPECT_TRUE(IsRefused({Attention{.scale = kNaN}, good.inputs}, INVALID_ARGUMENT, "scale"));
     EXPECT_TRUE(IsRefused({Attention{.softcap = -1}, good.inputs}, INVALID_ARGUMENT, "softcap is -1"));
-    EXPECT_TRUE(IsRefused(with(0, Random(kF16, {2, 3, 4})), INVALID_ARGUMENT, "[B, H, Sq, D]"));
-    EXPECT_TRUE(IsRefused(with(0, Random(kF16, {2, 2, 3, 4})), INVALID_ARGUMENT, "[2, 2, 3, 4]"));
-    EXPECT_TRUE(IsRefused(with(0, Random(kF16, {1, 3, 3, 4})), INVALID_ARGUMENT, "3 heads"));
-    EXPECT_TRUE(IsRefused(with(0, Random(kF16, {1, 2, 3, 5})), INVALID_ARGUMENT, "head size of q is 5"));
-    EXPECT_TRUE(IsRefused(with(0, Random(kBF16, dims)), INVALID_ARGUMENT, "needs bfloat16"));
-    EXPECT_TRUE(IsRefused(with(2, Random(kF32, dims)), INVALID_ARGUMENT, "(v) is float32"));
-    EXPECT_TRUE(IsRefused(with(2, Random(kF16, {1, 2, 2, 4})), INVALID_ARGUMENT, "only the last may differ"));
-    EXPECT_TRUE(IsRefused(with(2, Random(kF16, {1, 2, 3, 1025})), RESOURCE_EXHAUSTED, "limit of 1024"));
+    EXPECT_TRUE(IsRefused(good.With(0, Random(kF16, {2, 3, 4})), INVALID_ARGUMENT, "[B, H, Sq, D]"));
+    EXPECT_TRUE(IsRefused(good.With(0, Random(kF16, {2, 2, 3, 4})), INVALID_ARGUMENT, "[2, 2, 3, 4]"));
+    EXPECT_TRUE(IsRefused(good.With(0, Random(kF16, {1, 3, 3, 4})), INVALID_ARGUMENT, "3 heads"));
+    EXPECT_TRUE(IsRefused(good.With(0, Random(kF16, {1, 2, 3, 5})), INVALID_ARGUMENT, "head size of q is 5"));
+    EXPECT_TRUE(IsRefused(good.With(0, Random(kBF16, dims)), INVALID_ARGUMENT, "needs bfloat16"));
+    EXPECT_TRUE(IsRefused(good.With(2, Random(kF32, dims)), INVALID_ARGUMENT, "(v) is float32"));
+    EXPECT_TRUE(IsRefused(good.With(2, Random(kF16, {1, 2, 2, 4})), INVALID_ARGUMENT, "only the last may differ"));
+    EXPECT_TRUE(IsRefused(good.With(2, Random(kF16, {1, 2, 3, 1025})), RESOURCE_EXHAUSTED, "limit of 1024"));
     EXPECT_TRUE(IsRefused(WithMask(good, Values(kBool, {3, 2}, {1})), INVALID_ARGUMENT, "[1, 2, 3, 3]"));
     EXPECT_TRUE(IsRefused(WithMask(good, Values(kI32, {3}, {1})), INVALID_ARGUMENT, "(mask) is int32"));
     EXPECT_TRUE(IsRefused(Attending({}, kF64, dims, dims), UNSUPPORTED, "float64"));

@@ -27,15 +27,6 @@ MKI_TEST_COMMON_RULES(Linear, SampleOfLinear);
 Call SampleOfPackWeight() { return {kInt8, {Uniform(Desc(kF16, {2, 3}), -1, 1)}}; }
 MKI_TEST_COMMON_RULES(PackWeight, SampleOfPackWeight);
 
-GuardedResult RunOnce(const Call &call, Promises required = {})
-{
-    LaunchParam launch = call.ToLaunch();
-    launch.SetRequired(required);
-    GuardedResult result = RunGuarded(call.GetOperation(), launch);
-    EXPECT_TRUE(result.status.Ok()) << result.status.ToString();
-    return result;
-}
-
 HostTensor Pack(const PackWeight &param, const HostTensor &weight) { return RunOnce({param, {weight}}).outputs.at(0); }
 
 // Whole numbers that quantisation keeps: each group of a row starts with `extreme`, times a power of two of its own.
@@ -190,7 +181,7 @@ TEST(Linear, ChoosesByTheRowsAndTheFormat)
         EXPECT_EQ(chosen(17, weight), "LinearBF16Kernel");
     }
     EXPECT_EQ(chosen(1, Pack(kInt4, weight)), "LinearInt4FewRowsKernel");
-    EXPECT_EQ(chosen(9, Pack(kInt8, weight)), "LinearInt8Kernel");
+    EXPECT_EQ(chosen(9, Pack(kInt8, weight)), isCpu ? "LinearInt8Kernel" : "LinearQuantisedMma16x128Kernel");
 }
 
 // Without split-K, a GPU's block goes round its stages and closes a run. Each tile and depth of stages gets its turn.

@@ -16,7 +16,13 @@ Call WithAllInputs(const Norm &param, TensorDType dtype, const Dims &dims, const
     return {param, {random(dims), random(row), random(row), random(dims)}};
 }
 
-Call Sample() { return WithAllInputs({LAYER_NORM, 1e-5F, 1}, kF32, {3, 2, 20}, {2, 20}); }
+constexpr size_t kGate = 4;
+
+Call Sample()
+{
+    const Call call = WithAllInputs({LAYER_NORM, 1e-5F, 1}, kF32, {3, 2, 20}, {2, 20});
+    return call.With(kGate, Uniform(call.inputs[0].desc, -2, 2));
+}
 MKI_TEST_COMMON_RULES(Norm, Sample);
 
 TEST(Norm, TakesShortLongAndTransposedRows)
@@ -49,6 +55,23 @@ TEST(Norm, NormalisesTheSumAsRounded)
     // In bfloat16, 256 + 1 is 256.
     const Call call = {Norm{LAYER_NORM}, {Values(kBF16, {2}, {256}), {}, {}, Values(kBF16, {2}, {0, 1})}};
     EXPECT_TRUE(Gives(call, {0, 0}));
+}
+
+TEST(Norm, GatesAfterOrBeforeNormalising)
+{
+    const HostTensor x = Values(kF32, {4}, {1});
+    const HostTensor gate = Values(kF32, {4}, {64, 0, 0, 0});
+    EXPECT_TRUE(Gives(Call{Norm{.epsilon = 0}, {x}}.With(kGate, gate), {64, 0, 0, 0}));
+    EXPECT_TRUE(Gives(Call{Norm{.epsilon = 0, .gateFirst = true}, {x}}.With(kGate, gate), {2, 0, 0, 0}));
+    EXPECT_TRUE(IsRefused({Norm{.gateFirst = true}, {x}}, INVALID_ARGUMENT, "there is no gate"));
+}
+
+TEST(Norm, DoesNotRoundFloat32WeightsToTheDtypeOfX)
+{
+    // In bfloat16, 257 is 256.
+    EXPECT_TRUE(Gives(
+        {Norm{.epsilon = 0}, {Values(kBF16, {2}, {2, -2}), Values(kF32, {2}, {257}), Values(kF32, {2}, {-256, 256})}},
+        {1, -1}));
 }
 
 TEST(Norm, AddsTheOffsetToTheWeight)

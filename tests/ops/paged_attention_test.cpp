@@ -16,6 +16,8 @@ using enum ErrorCode;
 constexpr size_t kTable = 3;
 constexpr size_t kStarts = 4;
 constexpr size_t kLengths = 5;
+constexpr size_t kSinks = 6;
+constexpr size_t kRanges = 7;
 
 /// The tokens of a sequence from `first` up to `end`.
 struct Chunk {
@@ -114,18 +116,12 @@ Call Means(const PagedAttention &param = {})
              Values(kI32, {4}, {0, 1, 2, 3}), Values(kI32, {3}, {4, 2, 1})}};
 }
 
-Call With(Call call, size_t input, const HostTensor &tensor)
-{
-    call.inputs.at(input) = tensor;
-    return call;
-}
-
 Call Sample()
 {
     const auto random = [](const Dims &dims) { return Uniform(Desc(kF32, dims), -2, 2); };
     return {PagedAttention{},
             {random({3, 2, 4}), random({3, 2, 1, 4}), random({3, 2, 1, 4}), Int64s({2, 2}, {2, 0, 1, 2}),
-             Int64s({3}, {0, 1, 3}), Int64s({2}, {4, 3})}};
+             Int64s({3}, {0, 1, 3}), Int64s({2}, {4, 3}), random({2}), Int64s({3, 2}, {1, 4, 0, 0, 0, 2})}};
 }
 MKI_TEST_COMMON_RULES(PagedAttention, Sample);
 
@@ -135,15 +131,41 @@ TEST(PagedAttention, FollowsThePageTableAndTheWindow)
     EXPECT_TRUE(Gives(Means({.window = 2}), {2, 20, 1}));
     EXPECT_TRUE(Gives(Means({.window = kMaxInt64}), {101, 20, 1}));
     const HostTensor oneChunk = Int64s({4}, {0, 3, 3, 3});
-    EXPECT_TRUE(Gives(With(Means({.window = 2}), kStarts, oneChunk), {200, 150.5, 2}));
-    EXPECT_TRUE(Gives(With(Means({.causal = false}), kStarts, oneChunk), {101, 101, 101}));
-    EXPECT_TRUE(Gives(With(Means({.causal = false}), kLengths, Int64s({3}, {0, 2, 0})), {0, 20, 0}));
+    EXPECT_TRUE(Gives(Means({.window = 2}).With(kStarts, oneChunk), {200, 150.5, 2}));
+    EXPECT_TRUE(Gives(Means({.causal = false}).With(kStarts, oneChunk), {101, 101, 101}));
+    EXPECT_TRUE(Gives(Means({.causal = false}).With(kLengths, Int64s({3}, {0, 2, 0})), {0, 20, 0}));
+}
+
+TEST(PagedAttention, TakesKeyRangesInPlaceOfTheCausalRule)
+{
+    const Call chunk = Means().With(kStarts, Int64s({4}, {0, 3, 3, 3}));
+    EXPECT_TRUE(Gives(chunk.With(kRanges, Int64s({3, 2}, {2, 4, -1, 4, 0, 1})), {2, 0, 100}));
+    EXPECT_TRUE(
+        FindsBadData(chunk.With(kRanges, Int64s({3, 2}, {0, 4, 0, 5, 1, 2})), OUT_OF_RANGE, "keyRanges[1] is [0, 5]"));
+    EXPECT_TRUE(
+        FindsBadData(chunk.With(kRanges, Int64s({3, 2}, {3, 2, 0, 4, 1, 2})), OUT_OF_RANGE, "keyRanges[0] is [3, 2]"));
+    EXPECT_TRUE(IsRefused(Means({.window = 2}).With(kRanges, Int64s({3, 2}, {0})), INVALID_ARGUMENT, "window"));
+}
+
+TEST(PagedAttention, CountsASinkOnceInASplitContext)
+{
+    const Text text({.returnLse = true}, Desc(kF16, {1100, 2, 8}), kF16, 1);
+    EXPECT_TRUE(Passes(text.Step({{1099, 1100}, {0, 20}}).With(kSinks, Values(kF32, {2}, {9, -kInfinity}))));
+}
+
+TEST(PagedAttention, TakesLatentAttentionWithValuesInsideTheKeys)
+{
+    Call step = Text({}, Desc(kBF16, {40, 16, 576}), kBF16, 1).Step({{39, 40}, {0, 2}});
+    Dims values = step.inputs[1].desc.dims;
+    values.back() = 512;
+    step.inputs[2] = View(step.inputs[1], values, step.inputs[1].desc.Strides());
+    EXPECT_TRUE(Passes(step));
 }
 
 TEST(PagedAttention, GivesZerosForPadding)
 {
-    EXPECT_TRUE(Gives(With(Means(), kStarts, Int64s({4}, {0, 0, 1, 1})), {20, 0, 0}));
-    EXPECT_TRUE(Gives(With(Means(), kStarts, Int64s({4}, {0})), {0, 0, 0}));
+    EXPECT_TRUE(Gives(Means().With(kStarts, Int64s({4}, {0, 0, 1, 1})), {20, 0, 0}));
+    EXPECT_TRUE(Gives(Means().With(kStarts, Int64s({4}, {0})), {0, 0, 0}));
 }
 
 TEST(PagedAttention, NeverUsesWhatNoQuerySees)
@@ -203,7 +225,7 @@ TEST(PagedAttention, SplitsALongContextWithoutChangingABit)
 TEST(PagedAttention, ReportsBadDataAndComputesTheOtherSequences)
 {
     const auto finds = [](size_t input, const std::vector<int64_t> &values, std::string_view text) {
-        return FindsBadData(With(Means(), input, Int64s(Means().inputs[input].desc.dims, values)), OUT_OF_RANGE, text);
+        return FindsBadData(Means().With(input, Int64s(Means().inputs[input].desc.dims, values)), OUT_OF_RANGE, text);
     };
     for (const int64_t bad : {int64_t{-1}, int64_t{5}, int64_t{1} << 32, kMaxInt64, kLeastInt64}) {
         EXPECT_TRUE(finds(kTable, {2, bad, 1, 1, 0, 0}, StrCat("pageTable[0, 1] is ", bad, ", outside 0..2")));
@@ -216,19 +238,19 @@ TEST(PagedAttention, ReportsBadDataAndComputesTheOtherSequences)
 
     // The same in a context that is split, and in a chunk for tensor cores.
     const Call step = Text({}, Desc(kF16, {600, 1, 4}), kF16, 1).Step({{599, 600}, {0, 20}, {0, 1}}, {.pageSize = 600});
-    EXPECT_TRUE(FindsBadData(With(step, kTable, Int64s({3, 1}, {3, 3, 0})), OUT_OF_RANGE, "is 3, outside 0..2"));
+    EXPECT_TRUE(FindsBadData(step.With(kTable, Int64s({3, 1}, {3, 3, 0})), OUT_OF_RANGE, "is 3, outside 0..2"));
 }
 
 TEST(PagedAttention, RefusesBadParametersAndShapes)
 {
     EXPECT_TRUE(IsRefused(Means({.window = -1}), INVALID_ARGUMENT, "window is -1"));
-    EXPECT_TRUE(IsRefused(With(Means(), 0, Values(kF32, {3, 1}, {1})), INVALID_ARGUMENT, "[T, H, D]"));
+    EXPECT_TRUE(IsRefused(Means().With(0, Values(kF32, {3, 1}, {1})), INVALID_ARGUMENT, "[T, H, D]"));
     EXPECT_TRUE(
-        IsRefused(With(Means(), 2, Values(kF16, {2, 3, 1, 1}, {1})), INVALID_ARGUMENT, "vCache has [2, 3, 1, 1]"));
-    EXPECT_TRUE(IsRefused(With(Means(), kTable, Int64s({3}, {0})), INVALID_ARGUMENT, "[B, n]"));
-    EXPECT_TRUE(IsRefused(With(Means(), kStarts, Int64s({3}, {0})), INVALID_ARGUMENT, "[B + 1]"));
-    EXPECT_TRUE(IsRefused(With(Means(), kLengths, Int64s({4}, {0})), INVALID_ARGUMENT, "[4] and [4]"));
-    EXPECT_TRUE(IsRefused(With(Means(), kLengths, Values(kF32, {3}, {1})), INVALID_ARGUMENT, "(kvLengths) is float32"));
+        IsRefused(Means().With(2, Values(kF16, {2, 3, 1, 1}, {1})), INVALID_ARGUMENT, "vCache has [2, 3, 1, 1]"));
+    EXPECT_TRUE(IsRefused(Means().With(kTable, Int64s({3}, {0})), INVALID_ARGUMENT, "[B, n]"));
+    EXPECT_TRUE(IsRefused(Means().With(kStarts, Int64s({3}, {0})), INVALID_ARGUMENT, "[B + 1]"));
+    EXPECT_TRUE(IsRefused(Means().With(kLengths, Int64s({4}, {0})), INVALID_ARGUMENT, "[4] and [4]"));
+    EXPECT_TRUE(IsRefused(Means().With(kLengths, Values(kF32, {3}, {1})), INVALID_ARGUMENT, "(kvLengths) is float32"));
 }
 
 TEST(PagedAttention, PlansTensorCoresForSixteenBitsAndBoundsItsScratch)

@@ -19,13 +19,6 @@ Call Sample()
 }
 MKI_TEST_COMMON_RULES(Rope, Sample);
 
-Call With(size_t input, const HostTensor &tensor)
-{
-    Call call = Sample();
-    call.inputs[input] = tensor;
-    return call;
-}
-
 TEST(Rope, RotatesThePairsOfItsPairingAndCopiesTheRest)
 {
     const std::vector<HostTensor> inputs = {Values(kF16, {1, 1, 5}, {1, 2, 3, 4, 5}), HostTensor(),
@@ -61,20 +54,21 @@ TEST(Rope, WorksInPlaceOnThePartsOfAFusedProjection)
 
 TEST(Rope, ReportsAPositionOutsideTheTableAndStillRotatesTheOtherTokens)
 {
-    EXPECT_TRUE(FindsBadData(With(4, Int64s({3}, {0, 2, 1})), OUT_OF_RANGE, "positions[1] is 2, outside 0..1"));
-    EXPECT_TRUE(FindsBadData(With(4, Values(kI32, {3}, {0, 1, -1})), OUT_OF_RANGE, "positions[2] is -1"));
+    EXPECT_TRUE(
+        FindsBadData(Sample().With(4, Int64s({3}, {0, 2, 1})), OUT_OF_RANGE, "positions[1] is 2, outside 0..1"));
+    EXPECT_TRUE(FindsBadData(Sample().With(4, Values(kI32, {3}, {0, 1, -1})), OUT_OF_RANGE, "positions[2] is -1"));
 }
 
 TEST(Rope, RefusesBadParametersAndShapes)
 {
     EXPECT_TRUE(IsRefused({Rope{}, Sample().inputs}, INVALID_ARGUMENT, "pairing is ROPE_UNDEFINED"));
-    EXPECT_TRUE(IsRefused(With(0, Numbers(kBF16, {3, 160})), INVALID_ARGUMENT, "needs [T, H, D]"));
-    EXPECT_TRUE(IsRefused(With(1, Numbers(kBF16, {3, 2, 38})), INVALID_ARGUMENT, "needs [3, Hk, 40]"));
-    EXPECT_TRUE(IsRefused(With(1, Numbers(kF16, {3, 2, 40})), INVALID_ARGUMENT, "(k) is float16"));
-    EXPECT_TRUE(IsRefused(With(2, Numbers(kF32, {2, 21})), INVALID_ARGUMENT, "head size, 40"));
-    EXPECT_TRUE(IsRefused(With(2, Numbers(kBF16, {2, 18})), INVALID_ARGUMENT, "(cos) is bfloat16"));
-    EXPECT_TRUE(IsRefused(With(3, Numbers(kF32, {3, 18})), INVALID_ARGUMENT, "those of cos"));
-    EXPECT_TRUE(IsRefused(With(4, Int64s({2}, {0})), INVALID_ARGUMENT, "one for each token"));
+    EXPECT_TRUE(IsRefused(Sample().With(0, Numbers(kBF16, {3, 160})), INVALID_ARGUMENT, "needs [T, H, D]"));
+    EXPECT_TRUE(IsRefused(Sample().With(1, Numbers(kBF16, {3, 2, 38})), INVALID_ARGUMENT, "needs [3, Hk, 40]"));
+    EXPECT_TRUE(IsRefused(Sample().With(1, Numbers(kF16, {3, 2, 40})), INVALID_ARGUMENT, "(k) is float16"));
+    EXPECT_TRUE(IsRefused(Sample().With(2, Numbers(kF32, {2, 21})), INVALID_ARGUMENT, "head size, 40"));
+    EXPECT_TRUE(IsRefused(Sample().With(2, Numbers(kBF16, {2, 18})), INVALID_ARGUMENT, "(cos) is bfloat16"));
+    EXPECT_TRUE(IsRefused(Sample().With(3, Numbers(kF32, {3, 18})), INVALID_ARGUMENT, "those of cos"));
+    EXPECT_TRUE(IsRefused(Sample().With(4, Int64s({2}, {0})), INVALID_ARGUMENT, "one for each token"));
 }
 
 } // namespace

@@ -1,4 +1,5 @@
-mki_add_test(program_test SOURCES compat_test.cpp fusion_test.cpp program_test.cpp LIBRARIES mki::compat)
+mki_add_test(program_test SOURCES compat_test.cpp fusion_test.cpp layers_test.cpp program_test.cpp
+             LIBRARIES mki::compat)
 if(NOT MKI_SANITIZE) # a sanitizer has its own malloc
   target_sources(program_test PRIVATE allocation_test.cpp ../core/allocation_counter.cpp)
 endif()

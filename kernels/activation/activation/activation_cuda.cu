@@ -9,9 +9,11 @@ Status ActivationOnCuda(const KernelArgs &args)
 {
     static constexpr auto kKernels =
         ActivationTable<PointwiseKernel>([](auto formula) { return CudaKernelOf(formula); });
-    const auto type = args.launch.GetParam<OpParam::Activation>().activationType;
-    return kKernels[type][args.launch.GetInDesc(X).dtype](args, args.Tiling<ActivationTilingData>().pointwise,
-                                                          ActivationOperands(args));
+    static constexpr auto kClamped = ClampedTable<PointwiseKernel>([](auto formula) { return CudaKernelOf(formula); });
+    const auto &param = args.launch.GetParam<OpParam::Activation>();
+    const PointwiseKernel kernel =
+        (IsClamped(param) ? kClamped : kKernels[param.activationType])[args.launch.GetInDesc(X).dtype];
+    return kernel(args, args.Tiling<ActivationTilingData>().pointwise, ActivationOperands(args));
 }
 
 } // namespace AsdOps::ActivationOp

@@ -6,7 +6,8 @@ namespace AsdOps::ActivationOp {
 
 inline Operands ActivationOperands(const Mki::KernelArgs &args)
 {
-    return {args.Out(0), {args.In(X), args.In(X) + args.Tiling<ActivationTilingData>().upBytes}};
+    return {args.Out(0),
+            {args.In(X), args.In(args.launch.HasInTensor(UP) ? UP : X) + args.Tiling<ActivationTilingData>().upBytes}};
 }
 
 Mki::Status ActivationOnCpu(const Mki::KernelArgs &args);

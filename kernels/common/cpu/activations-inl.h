@@ -74,6 +74,21 @@ template <class V> HWY_INLINE V TimesShare(Fn::TanhShare, V value, V x)
 
 template <OfFloats V> HWY_INLINE V Apply(On<Fn::Relu>, V x) { return hn::IfThenZeroElse(hn::Lt(x, Like(x, 0)), x); }
 
+template <OfFloats V> HWY_INLINE V Apply(On<Fn::Relu2>, V x)
+{
+    return hn::IfThenZeroElse(hn::Lt(x, Like(x, 0)), hn::Mul(x, x));
+}
+
+// log(1 + e) is 2 atanh s, with s = e / (2 + e), which is at most a third.
+template <OfFloats V> HWY_INLINE V Apply(On<Fn::Softplus>, V x)
+{
+    const V e = Exp(hn::Neg(hn::Abs(x)));
+    const V share = hn::Div(Like(x, 1), hn::Add(e, Like(x, 2)));
+    const V s = hn::Mul(AtLeast(e, 0x1p-30), share); // below that its square would underflow, and counts for nothing
+    const V series = Polynomial(hn::Mul(s, s), 2, 2.0 / 3, 2.0 / 5, 2.0 / 7, 2.0 / 9, 2.0 / 11, 2.0 / 13);
+    return hn::MulAdd(e, hn::Mul(share, series), Apply(On<Fn::Relu>(), x));
+}
+
 template <OfFloats V> HWY_INLINE V Apply(On<Fn::Sigmoid>, V x)
 {
     return Detail::TimesShare(Fn::LogisticShare(), Like(x, 1), x);
@@ -98,6 +113,31 @@ template <OfFloats V> HWY_INLINE V Apply(On<Fn::Gelu>, V x)
     // The factors are paired so that neither pair underflows: the mantissa is tiny, and so is the size or the power,
     // but not both.
     return hn::NegMulAdd(hn::Mul(hn::Div(above, below), mantissa), hn::Mul(size, power), positive);
+}
+
+// Where GELU alone is subnormal, a large `up` would magnify its rounding error.
+template <OfFloats V> HWY_INLINE V Apply(On<Fn::GeGluErf>, V gate, V up)
+{
+    const V gelu = Apply(On<Fn::Gelu>(), gate);
+    const auto isNormal = hn::Gt(hn::Abs(gelu), Like(gate, 0x1p-120));
+    const auto holds = hn::Or(hn::Or(isNormal, hn::Eq(gate, Like(gate, 0))), hn::Le(hn::Abs(up), Like(gate, 0.5)));
+    return Patched<Fn::GeGluErf>(hn::Mul(gelu, up), holds, gate, up);
+}
+
+template <OfFloats V> HWY_INLINE V Apply(On<Fn::ClampedSwiGlu> function, V gate, V up)
+{
+    constexpr double kReach = 400; // from here on, the sigmoid is 0 or 1
+    const V alpha = Like(gate, function.alpha);
+    gate = AtMost(gate, function.limit);
+    up = hn::Add(Limit(up, -function.limit, function.limit), Like(gate, function.upOffset));
+    const V product = hn::Mul(gate, up);
+    const V size = hn::Abs(gate);
+    const V slope = Like(gate, std::fabs(function.alpha) * -0.5);
+    const V half = hn::Mul(size, slope);
+    const V lost = hn::IfThenElseZero(hn::Gt(half, Like(gate, -kReach)), Detail::LostOfProduct(size, slope));
+    return Patched<Fn::TimesSigmoidInFloat64>(Detail::TimesSigmoid(product, hn::Mul(alpha, gate), half, lost),
+                                              hn::Le(hn::Abs(product), Like(gate, Detail::kLargestShared)), gate, up,
+                                              alpha);
 }
 
 template <class Share, OfFloats V> HWY_INLINE V Apply(On<Fn::Gated<Share>>, V gate, V up)

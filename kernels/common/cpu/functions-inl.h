@@ -14,7 +14,7 @@ HWY_BEFORE_NAMESPACE();
 namespace AsdOps::HWY_NAMESPACE {
 
 /// Chooses an overload of `Apply`. It lives in this namespace so that overloads in later files are found too.
-template <class F> struct On {};
+template <class F> struct On : F {};
 
 /// A function with no overload of its own is still right, but slow.
 template <class F, class... V> HWY_INLINE auto Apply(On<F>, V... inputs) { return ByLane<F>(inputs...); }

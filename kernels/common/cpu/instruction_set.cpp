@@ -43,8 +43,8 @@ Status Use(std::string_view name)
     std::string names;
     for (int64_t rest = AvailableTargets(); rest != 0; rest -= Best(rest)) {
         if (EqualsIgnoringCase(NameOf(Best(rest)), name)) {
-            // Some kernels are also compiled for extensions of AVX-512, which its name includes.
-            disabledTargets = Best(rest) == HWY_AVX3 ? 0 : Best(rest) - 1;
+            // Some kernels are also compiled for extensions of AVX-512 or NEON, which those names include.
+            disabledTargets = Best(rest) == HWY_AVX3 || Best(rest) == HWY_NEON_WITHOUT_AES ? 0 : Best(rest) - 1;
             hwy::DisableTargets(disabledTargets);
             return {};
         }

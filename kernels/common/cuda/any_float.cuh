@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "kernels/common/cuda/element.cuh"
+#include "kernels/common/tensor_view.h"
 
 namespace AsdOps {
 
@@ -18,5 +19,15 @@ struct AnyFloats {
         return value;
     }
 };
+
+__device__ inline float LoadFloat(const TensorView &view, int64_t offset)
+{
+    return AnyFloats{view.data, view.dtype}[offset];
+}
+
+__device__ inline void StoreFloat(const TensorView &view, int64_t offset, float value)
+{
+    VisitFloatDtype(view.dtype, [&]<class T>() { reinterpret_cast<T *>(view.data)[offset] = Narrow<T>(value); });
+}
 
 } // namespace AsdOps

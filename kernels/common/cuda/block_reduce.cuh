@@ -48,6 +48,20 @@ template <class T, class Combine> __device__ T WarpReduce(T value, Combine combi
     return value;
 }
 
+/// Each lane of the block's first warp takes `count` numbers, from `next` on and in lane order. Returns the first of
+/// its own.
+__device__ inline int64_t TakeNumbers(int64_t count, int64_t &next)
+{
+    long long upToOwn = count;
+    for (unsigned distance = 1; distance < kWarpThreads; distance *= 2) {
+        const long long before = __shfl_up_sync(~0U, upToOwn, distance);
+        upToOwn += threadIdx.x >= distance ? before : 0;
+    }
+    const int64_t first = next + upToOwn - count;
+    next += __shfl_sync(~0U, upToOwn, kWarpThreads - 1);
+    return first;
+}
+
 /// Combines the values of a block of whole warps. All its threads must call it, and may do so again at once.
 template <class T, class Combine> __device__ T BlockReduce(T value, Combine combine)
 {

@@ -51,6 +51,23 @@ template <class T> __device__ uint32_t NarrowPair(float first, float second)
     }
 }
 
+/// `a − b` for two such pairs. It is one instruction too.
+template <class T> __device__ uint32_t SubtractPair(uint32_t a, uint32_t b)
+{
+#if __CUDA_ARCH__ >= 800
+    if constexpr (std::same_as<T, Mki::fp16_t>) {
+        asm("sub.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+    } else {
+        constexpr uint32_t kMinusOnes = 0xBF80BF80;
+        asm("fma.rn.bf16x2 %0, %1, %2, %0;" : "+r"(a) : "r"(b), "r"(kMinusOnes));
+    }
+    return a;
+#else
+    const auto half = [](uint32_t bits) { return Widen<T>(std::bit_cast<T>(static_cast<uint16_t>(bits))); };
+    return NarrowPair<T>(half(a) - half(b), half(a >> 16) - half(b >> 16));
+#endif
+}
+
 /// Calls `visit.operator()<T>()` with the element type of a float dtype.
 template <class Visit> __device__ void VisitFloatDtype(Mki::TensorDType dtype, const Visit &visit)
 {

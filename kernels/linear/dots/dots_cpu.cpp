@@ -3,16 +3,16 @@
 
 #include "kernels/common/cpu/prefetch.h"
 #include "kernels/linear/dots/tiling/dots_tiling.h"
-#include "kernels/linear/linear_kernels.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/linear/dots/dots_cpu.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/linear/cpu/store_sums-inl.h"
+#include "kernels/shared/panel_gemm/cpu/store_sums-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace AsdOps::LinearOp::HWY_NAMESPACE {
+using namespace PanelGemm::HWY_NAMESPACE;
 namespace {
 
 using Tiling = LinearDotsTilingData;
@@ -93,7 +93,7 @@ void DotColumns(const Tiling &tiling, const T *weight, const float *x, int64_t f
     }
 }
 
-void WidenRows(const Tiling &tiling, const LinearOperands &operands, float *to)
+void WidenX(const Tiling &tiling, const LinearOperands &operands, float *to)
 {
     const LinearShape &shape = tiling.shape;
     Mki::VisitDtype<Mki::kFloatDtypes>(operands.xDtype, [&]<class T>() {
@@ -128,7 +128,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace AsdOps::LinearOp {
 
-HWY_EXPORT(WidenRows);
+HWY_EXPORT(WidenX);
 HWY_EXPORT(MultiplyColumns);
 
 Mki::Status LinearDotsOnCpu(const Mki::KernelArgs &args)
@@ -139,7 +139,7 @@ Mki::Status LinearDotsOnCpu(const Mki::KernelArgs &args)
     }
     const auto operands = LinearOperands::Of(args);
     auto *x = ScratchPart<float>(args);
-    HWY_DYNAMIC_DISPATCH(WidenRows)(tiling, operands, x);
+    HWY_DYNAMIC_DISPATCH(WidenX)(tiling, operands, x);
     ForEachRange(args, tiling.split, [&](int64_t begin, int64_t end) {
         HWY_DYNAMIC_DISPATCH(MultiplyColumns)(tiling, operands, x, begin, end);
     });

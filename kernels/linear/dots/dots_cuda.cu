@@ -1,8 +1,7 @@
 #include "kernels/common/cuda/block_reduce.cuh"
 #include "kernels/common/cuda/long_sums.cuh"
 #include "kernels/linear/dots/tiling/dots_tiling.h"
-#include "kernels/linear/linear_kernels.h"
-#include "kernels/linear/store_sum.cuh"
+#include "kernels/shared/panel_gemm/cuda/store_sum.cuh"
 
 namespace AsdOps::LinearOp {
 using namespace Mki;

@@ -137,6 +137,17 @@ namespace AsdOps::NormOp {
 
 HWY_EXPORT(NormLoop);
 
+void NormaliseFloats(const Mki::KernelArgs &args, float *row, int64_t length, const float *weight, const float *bias)
+{
+    static constexpr CpuRowTiling kOneRow = {};
+    RowBlock block = {&args, &kOneRow, 1, length, {}, {}, nullptr, nullptr, false};
+    for (const auto &[operand, data] :
+         {std::pair<RowOperand, const float *>{ROW_Y, row}, {ROW_X, row}, {ROW_WEIGHT, weight}, {ROW_BIAS, bias}}) {
+        block.operands.Set(operand, reinterpret_cast<const std::byte *>(data));
+    }
+    HWY_DYNAMIC_DISPATCH(NormLoop)(Mki::TENSOR_DTYPE_FLOAT)(block);
+}
+
 Mki::Status NormOnCpu(const Mki::KernelArgs &args)
 {
     RunRows(args, NormOperands(args), HWY_DYNAMIC_DISPATCH(NormLoop)(args.launch.GetInDesc(X).dtype));

@@ -33,6 +33,9 @@ inline RowOperands NormOperands(const Mki::KernelArgs &args)
     return operands;
 }
 
+/// Normalises one float32 row in place. The weight and the bias may be null.
+void NormaliseFloats(const Mki::KernelArgs &args, float *row, int64_t length, const float *weight, const float *bias);
+
 Mki::Status NormOnCpu(const Mki::KernelArgs &args);
 Mki::Status NormOnCuda(const Mki::KernelArgs &args);
 

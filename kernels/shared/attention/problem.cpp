@@ -1,4 +1,5 @@
 #include "kernels/shared/attention/problem.h"
+#include "asdops/params/ragged_attention.h"
 
 #include <cmath>
 #include <optional>
@@ -15,15 +16,18 @@ namespace {
 constexpr size_t kQueryHeadAxis = 1;
 
 bool IsPaged(const LaunchParam &launch) { return launch.GetParam().GetIf<OpParam::PagedAttention>() != nullptr; }
+bool IsRagged(const LaunchParam &launch) { return launch.GetParam().GetIf<OpParam::RaggedAttention>() != nullptr; }
 size_t KeyHeadAxis(const LaunchParam &launch) { return IsPaged(launch) ? 2 : 1; }
 
-// Attention's parameters are a part of these.
+// The parameters of the other two are a part of these.
 OpParam::PagedAttention ParamOf(const LaunchParam &launch)
 {
-    if (const auto *dense = launch.GetParam().GetIf<OpParam::Attention>()) {
-        return {.scale = dense->scale, .causal = dense->causal, .softcap = dense->softcap};
-    }
-    return launch.GetParam<OpParam::PagedAttention>();
+    const auto widened = [](const auto &param) {
+        return OpParam::PagedAttention{param.scale, param.causal, 0, param.softcap, param.returnLse};
+    };
+    return IsPaged(launch)    ? launch.GetParam<OpParam::PagedAttention>()
+           : IsRagged(launch) ? widened(launch.GetParam<OpParam::RaggedAttention>())
+                              : widened(launch.GetParam<OpParam::Attention>());
 }
 
 HeadStrides DenseStrides(const TensorDesc &desc)
@@ -39,25 +43,23 @@ HeadStrides PagedStrides(const TensorDesc &desc)
     return {.page = strides[0], .position = strides[1], .head = strides[2], .element = strides[3]};
 }
 
-IndexLayout LayoutOf(const TensorDesc &desc)
-{
-    const Extents strides = BroadcastStrides(desc, desc.Rank());
-    return {strides[0], strides[1], desc.dtype == TENSOR_DTYPE_INT64};
-}
-
 void DescribePages(const LaunchParam &launch, AttentionProblem &problem)
 {
     constexpr int64_t kMaxKeys = int64_t{1} << 62; // leaves room to round a length up
-    const TensorDesc &table = launch.GetInDesc(ATTENTION_PAGE_TABLE);
+    const TensorDesc &table = launch.GetInDesc(kPagedInputs.pageTable);
     problem.sequences = table.dims[0];
     problem.queries = launch.GetInDesc(ATTENTION_Q).dims[0];
     problem.pageSize = launch.GetInDesc(ATTENTION_K).dims[1];
     if (__builtin_mul_overflow(table.dims[1], problem.pageSize, &problem.keys) || problem.keys > kMaxKeys) {
         problem.keys = kMaxKeys;
     }
-    problem.tableLayout = LayoutOf(table);
-    problem.startsLayout = LayoutOf(launch.GetInDesc(ATTENTION_QUERY_STARTS));
-    problem.lengthsLayout = LayoutOf(launch.GetInDesc(ATTENTION_KV_LENGTHS));
+}
+
+void DescribeRagged(const LaunchParam &launch, AttentionProblem &problem)
+{
+    problem.sequences = launch.GetInDesc(kRaggedInputs.queryStarts).dims[0] - 1;
+    problem.queries = launch.GetInDesc(ATTENTION_Q).dims[0];
+    problem.keys = problem.pageSize = launch.GetInDesc(ATTENTION_K).dims[0];
 }
 
 void DescribeDense(const LaunchParam &launch, AttentionProblem &problem)
@@ -65,9 +67,12 @@ void DescribeDense(const LaunchParam &launch, AttentionProblem &problem)
     problem.sequences = problem.keyHeads == 0 ? 0 : problem.pages;
     problem.queries = launch.GetInDesc(ATTENTION_Q).dims[2];
     problem.keys = problem.pageSize = launch.GetInDesc(ATTENTION_K).dims[2];
-    if (launch.HasInTensor(ATTENTION_MASK)) {
-        problem.maskDtype = launch.GetInDesc(ATTENTION_MASK).dtype;
-        problem.maskStrides = DenseStrides(launch.GetInDesc(ATTENTION_MASK));
+    if (launch.HasInTensor(kDenseInputs.mask)) {
+        problem.maskDtype = launch.GetInDesc(kDenseInputs.mask).dtype;
+        const HeadStrides strides = problem.maskStrides = DenseStrides(launch.GetInDesc(kDenseInputs.mask));
+        problem.maskSequences = strides.page != 0 ? problem.sequences : std::min<int64_t>(problem.sequences, 1);
+        problem.maskHeads = strides.head != 0 ? problem.keyHeads * problem.group : 1;
+        problem.maskQueries = strides.position != 0 ? problem.queries : 1;
     }
 }
 
@@ -92,10 +97,12 @@ AttentionProblem AttentionProblem::Of(const LaunchParam &launch)
     const TensorDesc &v = launch.GetInDesc(ATTENTION_V);
     const TensorDesc &y = launch.GetOutDesc(0);
     const bool isPaged = IsPaged(launch);
-    const auto stridesOf = isPaged ? PagedStrides : DenseStrides;
-    const int64_t keyHeads = y.Numel() == 0 ? 0 : k.dims[KeyHeadAxis(launch)];
+    const bool isRagged = IsRagged(launch);
+    const auto stridesOf = isPaged || isRagged ? PagedStrides : DenseStrides;
+    const int64_t keyHeads = launch.GetOutDesc(param.returnLse ? 1 : 0).Numel() == 0 ? 0 : k.dims[KeyHeadAxis(launch)];
     const auto usualScale = static_cast<float>(1 / std::sqrt(std::max<int64_t>(q.dims.back(), 1)));
     AttentionProblem problem = {.isPaged = isPaged,
+                                .isRagged = isRagged,
                                 .keyHeads = keyHeads,
                                 .group = keyHeads == 0 ? 1 : q.dims[kQueryHeadAxis] / keyHeads,
                                 .headSize = q.dims.back(),
@@ -111,11 +118,13 @@ AttentionProblem AttentionProblem::Of(const LaunchParam &launch)
                                 .kStrides = stridesOf(k),
                                 .vStrides = stridesOf(v),
                                 .yStrides = stridesOf(y)};
-    (isPaged ? DescribePages : DescribeDense)(launch, problem);
+    problem.hasKeyRanges = launch.HasInTensor(problem.Inputs().keyRanges);
+    problem.causal = problem.causal && !problem.hasKeyRanges;
+    (isPaged ? DescribePages : isRagged ? DescribeRagged : DescribeDense)(launch, problem);
     return problem;
 }
 
-Status CheckAttentionInputs(const LaunchParam &launch, std::string_view kName, std::string_view vName)
+Status InferAttention(const LaunchParam &launch, std::string_view kName, std::string_view vName, Shapes &shapes)
 {
     const TensorDesc &q = launch.GetInDesc(ATTENTION_Q);
     const TensorDesc &k = launch.GetInDesc(ATTENTION_K);
@@ -137,6 +146,15 @@ Status CheckAttentionInputs(const LaunchParam &launch, std::string_view kName, s
     }
     if (const int64_t size = std::max(q.dims.back(), v.back()); size > kMaxHeadSize) {
         return Fail(ErrorCode::RESOURCE_EXHAUSTED, "a head has ", size, " elements, past the limit of ", kMaxHeadSize);
+    }
+    const AttentionInputs inputs = AttentionProblem{.isPaged = IsPaged(launch), .isRagged = IsRagged(launch)}.Inputs();
+    MKI_RETURN_IF_ERROR(ExpectTensor(launch, inputs.sinks, "sinks", kFloatDtypes, {heads}, "one for each head of q"));
+    MKI_RETURN_IF_ERROR(ExpectTensor(launch, inputs.keyRanges, "keyRanges", kIndexDtypes, {q.dims[0], 2},
+                                     "a first key and an end for each token"));
+    shapes.push_back({q.dtype, q.dims});
+    shapes[0].dims.back() = v.back();
+    if (ParamOf(launch).returnLse) {
+        shapes.push_back({TENSOR_DTYPE_FLOAT, {q.dims.begin(), q.dims.end() - 1}});
     }
     return {};
 }

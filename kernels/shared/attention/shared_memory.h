@@ -40,8 +40,8 @@ struct alignas(16) FewRowsMemory {
     }
 };
 
-inline constexpr int kTensorCoreRows = 64;
-inline constexpr int kMaxTensorCoreHead = 256;
+/// The head of latent attention (MLA).
+inline constexpr int kMaxTensorCoreHead = 576;
 
 /// Both are null for a key that must not be read.
 struct alignas(16) KeyAddresses {
@@ -52,9 +52,13 @@ struct alignas(16) KeyAddresses {
 /// The tensor-core kernel's shared memory, for heads of up to `Size` elements of 16 bits. A stage has the keys of one
 /// step, then their values.
 template <int Size> struct alignas(16) TensorCoreMemory {
-    static constexpr int kKeys = 8192 / Size;
+    /// No warp has the registers for a head of latent attention, so all four share 16 rows, each with a quarter of the
+    /// elements. They add up their scores through `partialScores`.
+    static constexpr bool kSharesRows = Size == kMaxTensorCoreHead;
+    static constexpr int kRows = kSharesRows ? 16 : 64;
+    static constexpr int kKeys = kSharesRows ? 16 : 8192 / Size;
     /// Queries pass through the second stage on their way to registers, unless they stay in a third.
-    static constexpr bool kKeepsQueries = Size == kMaxTensorCoreHead;
+    static constexpr bool kKeepsQueries = Size == 256;
     static constexpr int kStageOfQueries = kKeepsQueries ? 2 : 1;
 
     uint16_t stages[kStageOfQueries + 1][2 * kKeys * Size];
@@ -63,9 +67,13 @@ template <int Size> struct alignas(16) TensorCoreMemory {
     KeyAddresses head;
     WorkItem item;
     int64_t sequence;
-    int64_t queryOffsets[kTensorCoreRows];
-    int64_t maskOffsets[kTensorCoreRows];
-    KeyRange visible[kTensorCoreRows];
+    KeyRange interior;
+    KeyRange seenByWarp[kAttentionThreads / kWarpThreads];
+    bool isAdjusted;
+    float partialScores[kSharesRows ? 8 : 1][kSharesRows ? kAttentionThreads : 1];
+    int64_t queryOffsets[kRows];
+    int64_t maskOffsets[kRows];
+    KeyRange visible[kRows];
 };
 
 /// Returns `visit.operator()<Size>()` for the least size that holds the heads.
@@ -74,6 +82,7 @@ template <class Visit> auto VisitTensorCoreHead(const AttentionProblem &problem,
     const int64_t size = std::max(problem.headSize, problem.valueSize);
     return size <= 64    ? visit.template operator()<64>()
            : size <= 128 ? visit.template operator()<128>()
+           : size <= 256 ? visit.template operator()<256>()
                          : visit.template operator()<kMaxTensorCoreHead>();
 }
 

@@ -58,6 +58,19 @@ struct SoftmaxTotal {
         return factors;
     }
 
+    /// Adds a score that has no value, and returns the factor by which that shrinks the weighted sums.
+    MKI_HOST_DEVICE float AddSink(float score)
+    {
+        const bool hasKeys = weight != 0;
+        const auto earlier = static_cast<float>(Add(score, score == kMaskedScore ? 0 : 1).earlier);
+        return hasKeys ? earlier : 0;
+    }
+
+    MKI_HOST_DEVICE float LogSumExp() const
+    {
+        return weight == 0 ? kMaskedScore : max + std::log(static_cast<float>(weight));
+    }
+
     /// Returns the factor that turns weighted sums into their mean.
     MKI_HOST_DEVICE float Normaliser() const { return weight == 0 ? 0 : 1 / static_cast<float>(weight); }
 };

@@ -1,4 +1,5 @@
 #include "kernels/shared/attention/tiling.h"
+#include "kernels/shared/attention/mask_summary.h"
 
 #include <algorithm>
 
@@ -13,7 +14,6 @@ using namespace Mki;
 namespace {
 
 using Tiling = AttentionTilingData;
-constexpr int64_t kLineFloats = kCacheLineBytes / kFloatBytes;
 
 // A decode always counts as few rows, however large its GQA group.
 int64_t FewRows(const AttentionProblem &problem) { return std::max<int64_t>(problem.group, 16); }
@@ -21,7 +21,7 @@ int64_t FewRows(const AttentionProblem &problem) { return std::max<int64_t>(prob
 int64_t MaxRows(const AttentionProblem &problem) { return problem.queries * problem.group; }
 int64_t RowsOfAllHeads(const AttentionProblem &problem)
 {
-    return (problem.isPaged ? 1 : problem.sequences) * problem.keyHeads * MaxRows(problem);
+    return (problem.IsDense() ? problem.sequences : 1) * problem.keyHeads * MaxRows(problem);
 }
 
 // Capacities multiply to more than 64 bits can hold.
@@ -34,7 +34,7 @@ int64_t LimitedProduct(int64_t a, int64_t b, int64_t maximum)
 int64_t SplittableRows(const Tiling &tiling)
 {
     const AttentionProblem &problem = tiling.problem;
-    if (!problem.isPaged && MaxRows(problem) > tiling.splitRows) {
+    if (problem.IsDense() && MaxRows(problem) > tiling.splitRows) {
         return 0;
     }
     return LimitedProduct(problem.sequences, problem.keyHeads * tiling.splitRows, RowsOfAllHeads(problem));
@@ -66,6 +66,7 @@ Status LayOutScratch(Tiling &tiling, ScratchLayout &scratch, int64_t partialByte
     }
     scratch.Add(problem.sequences + 2, sizeof(SequenceWork));
     tiling.partialsAt = scratch.Add(tiling.partials, bytesOfOne);
+    tiling.maskRowsAt = scratch.Add(problem.MaskRows(), sizeof(RowKeys));
     return {};
 }
 
@@ -79,7 +80,8 @@ AttentionTaskLayout LayOutTask(const AttentionProblem &problem, int64_t rows)
     task.sumsAt = task.weightSumsAt + rows * kLineFloats;
     task.panelsAt = task.sumsAt + rows * task.sumStride;
     task.totalsAt = task.panelsAt + kBlockKeys * AttentionTaskLayout::kPanelDepth;
-    task.floats = task.totalsAt + 2 * rows * task.sumStride;
+    task.rowKeysAt = task.totalsAt + 2 * rows * task.sumStride;
+    task.floats = task.rowKeysAt + RoundUp(rows * int64_t{sizeof(RowKeys)} / kFloatBytes, kLineFloats);
     return task;
 }
 
@@ -89,7 +91,7 @@ Status TileForCpu(const Target &target, Tiling &tiling, KernelInfo &info)
     constexpr int64_t kMinRows = 8 * kRegisterRows;
     const AttentionProblem &problem = tiling.problem;
     const int64_t rows = RowsOfAllHeads(problem);
-    tiling.tasks = AttentionTasks(AttentionWork(problem, 1, problem.keys) * static_cast<double>(rows), target);
+    tiling.tasks = TasksFor(AttentionWork(problem, 1, problem.keys) * static_cast<double>(rows), target);
     // Split-KV also serves a prefill chunk whose tiles alone would leave half of the tasks idle.
     const int64_t heads = std::max<int64_t>(LimitedProduct(problem.sequences, problem.keyHeads, tiling.tasks), 1);
     const int64_t splitRows = tiling.tasks / 2 / heads * kMinRows;
@@ -102,6 +104,8 @@ Status TileForCpu(const Target &target, Tiling &tiling, KernelInfo &info)
         std::min(target.localBytes / 2 / rowBytes, tiling.tasks > 1 ? rows / tiling.tasks / 3 : rows);
     const int64_t maximum = std::clamp<int64_t>(rows, 1, AttentionTaskLayout::kMaxRows);
     tiling.tileRows = std::min(RoundUp(std::max(wanted, kMinRows), kRegisterRows), maximum);
+    tiling.scanMask =
+        SplitWork(problem.keys != 0 ? problem.MaskRows() : 0, static_cast<double>(problem.keys) * 2, target);
     tiling.task = LayOutTask(problem, tiling.tileRows);
     tiling.deviceAt = scratch.Add(tiling.tasks, tiling.task.floats * kFloatBytes);
     return scratch.Declare(info);
@@ -125,7 +129,9 @@ Status TileForGpu(const Target &target, Tiling &tiling, KernelInfo &info)
     }
     ScratchLayout scratch;
     MKI_RETURN_IF_ERROR(LayOutScratch(tiling, scratch, kPartialBytes));
-    tiling.tileRows = tiling.usesTensorCores ? kTensorCoreRows : FewRowsMemory::kRows;
+    tiling.tileRows = tiling.usesTensorCores
+                          ? VisitTensorCoreHead(problem, []<int Size>() { return TensorCoreMemory<Size>::kRows; })
+                          : FewRowsMemory::kRows;
     tiling.deviceAt = scratch.Add(problem.sequences + 1, sizeof(uint8_t));
     MKI_RETURN_IF_ERROR(scratch.Declare(info));
 
@@ -138,7 +144,8 @@ Status TileForGpu(const Target &target, Tiling &tiling, KernelInfo &info)
     const int64_t tiles =
         rows == 0 ? 0 : std::min(rows, rows / tiling.tileRows + (problem.sequences + 1) * problem.keyHeads);
     const int64_t splitTiles = tiling.partials / std::min(problem.group, tiling.tileRows);
-    tiling.schedule = shapeOf(problem.isPaged ? 1 + problem.sequences : 1);
+    tiling.schedule = shapeOf(problem.isPaged || problem.hasKeyRanges ? 1 + problem.sequences : 1);
+    tiling.summarise = shapeOf(problem.keys != 0 ? CeilDiv(problem.MaskRows(), kAttentionThreads / kWarpThreads) : 0);
     tiling.attend = shapeOf(std::max(tiles, splitTiles), shared);
     tiling.merge = shapeOf(tiling.partials == 0 ? 0 : SplittableRows(tiling));
     return {};
@@ -163,12 +170,6 @@ double AttentionWork(const AttentionProblem &problem, int64_t rows, int64_t keys
     // One more key stands for reading and writing the rows.
     return static_cast<double>(keys + 1) * static_cast<double>(problem.headSize + problem.valueSize) *
            (bytes + static_cast<double>(rows) / kMultiplyAddsPerByte);
-}
-
-int64_t AttentionTasks(double work, const Target &target)
-{
-    constexpr int64_t kCrumbs = int64_t{1} << 30; // with so many items, the cost alone decides
-    return SplitWork(kCrumbs, work / kCrumbs, target).tasks;
 }
 
 Status AttentionTiling(const LaunchParam &launch, KernelInfo &info) { return Tile(launch, false, info); }

@@ -9,7 +9,7 @@ Mki::Verdict CheckCublasLt(const Mki::LaunchParam &, const MatrixProduct &)
     return Mki::Verdict::Refuse("no cuBLASLt");
 }
 Mki::Status PrepareCublasLt(const Mki::LaunchParam &, const MatrixProduct &, Mki::KernelInfo &) { return {}; }
-std::optional<Mki::Status> LaunchCublasLt(const Mki::KernelArgs &) { return std::nullopt; }
+std::optional<Mki::Status> LaunchCublasLt(const Mki::KernelArgs &, const void *) { return std::nullopt; }
 } // namespace AsdOps::Gemm
 #else
 
@@ -243,15 +243,13 @@ Status PrepareCublasLt(const LaunchParam &launch, const MatrixProduct &product, 
     return {};
 }
 
-std::optional<Status> LaunchCublasLt(const KernelArgs &args)
+std::optional<Status> LaunchCublasLt(const KernelArgs &args, const void *right)
 {
     const auto address = [](const void *data) { return reinterpret_cast<uintptr_t>(data); };
     const uintptr_t bias = address(args.In(kBiasInput));
     const CublasLtPlan &plan = PlanState<CublasLtPlan>::Of(args.info);
     if (!plan.algorithm ||
-        (address(args.In(kLeftInput)) | address(args.In(kRightInput)) | bias | address(args.Out(0))) %
-                kTensorAlignment !=
-            0) {
+        (address(args.In(kLeftInput)) | address(right) | bias | address(args.Out(0))) % kTensorAlignment != 0) {
         return std::nullopt;
     }
     Descriptors call;
@@ -261,11 +259,10 @@ std::optional<Status> LaunchCublasLt(const KernelArgs &args)
     const size_t bytes = WorkspaceBytes(args.launch.GetTarget());
     const float one = 1;
     const float zero = 0;
-    const cublasStatus_t status =
-        Api().cublasLtMatmul(plan.handle, &call.operation, &one, args.In(kRightInput), &call.right, args.In(kLeftInput),
-                             &call.left, &zero, args.Out(0), &call.out, args.Out(0), &call.out, &*plan.algorithm,
-                             std::align(kWorkspaceAlignment, bytes, workspace, room), bytes,
-                             static_cast<cudaStream_t>(args.run.stream->Handle()));
+    const cublasStatus_t status = Api().cublasLtMatmul(
+        plan.handle, &call.operation, &one, right, &call.right, args.In(kLeftInput), &call.left, &zero, args.Out(0),
+        &call.out, args.Out(0), &call.out, &*plan.algorithm, std::align(kWorkspaceAlignment, bytes, workspace, room),
+        bytes, static_cast<cudaStream_t>(args.run.stream->Handle()));
     return status == CUBLAS_STATUS_NOT_SUPPORTED ? std::nullopt : std::optional(Check(status));
 }
 

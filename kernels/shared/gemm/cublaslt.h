@@ -18,8 +18,8 @@ bool IsBuiltWithCublasLt();
 Mki::Verdict CheckCublasLt(const Mki::LaunchParam &launch, const MatrixProduct &product);
 /// Makes the device's handle, chooses the algorithm, and adds its workspace to the scratch.
 Mki::Status PrepareCublasLt(const Mki::LaunchParam &launch, const MatrixProduct &product, Mki::KernelInfo &info);
-/// Gives nothing if cuBLASLt cannot take this launch.
-std::optional<Mki::Status> LaunchCublasLt(const Mki::KernelArgs &args);
+/// Gives nothing if cuBLASLt cannot take this launch. `right` is the memory of the right factor.
+std::optional<Mki::Status> LaunchCublasLt(const Mki::KernelArgs &args, const void *right);
 
 template <ProductOfCall ProductOf, const Mki::KernelFamily &Own>
 inline constexpr Mki::KernelFamily kCublasLt = {
@@ -34,7 +34,7 @@ inline constexpr Mki::KernelFamily kCublasLt = {
 
 template <Mki::KernelFunction Own> Mki::Status CublasLtOr(const Mki::KernelArgs &args)
 {
-    const std::optional<Mki::Status> status = LaunchCublasLt(args);
+    const std::optional<Mki::Status> status = LaunchCublasLt(args, args.In(kRightInput));
     return status ? *status : Own(args);
 }
 

@@ -16,6 +16,13 @@ inline constexpr size_t kBiasInput = 2;
 /// How an operation sees a valid call as a product: simplified, and never transposed.
 using ProductOfCall = MatrixProduct (*)(const Mki::LaunchParam &);
 
+/// Neighbouring rows of a grouped product that share one matrix of the right factor. A tile that is unused has none.
+struct RowTile {
+    int64_t matrix;
+    int64_t firstRow;
+    int64_t rows;
+};
+
 /// The memory of a launch, in the roles that the product gives it.
 struct ProductOperands {
     const void *left = nullptr;
@@ -25,6 +32,7 @@ struct ProductOperands {
     Mki::TensorDType factorDtype = Mki::TENSOR_DTYPE_UNDEFINED;
     Mki::TensorDType biasDtype = Mki::TENSOR_DTYPE_UNDEFINED;
     Mki::TensorDType outDtype = Mki::TENSOR_DTYPE_UNDEFINED;
+    const RowTile *rowTiles = nullptr; ///< For a grouped product on a GPU.
 
     static ProductOperands Of(const Mki::KernelArgs &args, const MatrixProduct &product);
 };

@@ -46,34 +46,39 @@ Verdict CheckTensorCoreGemm(const LaunchParam &launch, const MatrixProduct &prod
     return Verdict::Accept();
 }
 
-Status TensorCoreGemmTiling(const LaunchParam &launch, const MatrixProduct &product, GemmVariant variant,
-                            KernelInfo &info)
+Tiling Tiling::Of(const MatrixProduct &product, GemmVariant variant, bool maySplit, int64_t rowTiles)
 {
     constexpr int64_t kMaxBlocks = int64_t{1} << 20;
     constexpr int32_t kAddingThreads = 128;
-    auto &tiling = info.NewTiling<Tiling>();
-    tiling.product = product;
-    tiling.variant = variant;
-    tiling.tilesDown = CeilDiv(product.rows, variant.tileRows);
-    tiling.tilesAcross = CeilDiv(product.columns, Tiling::kTileColumns);
-    tiling.matrices = product.batch.Count();
+    const bool isGrouped = rowTiles != 0;
+    Tiling tiling = {.product = product,
+                     .variant = variant,
+                     .tilesDown = isGrouped ? rowTiles : CeilDiv(product.rows, variant.tileRows),
+                     .tilesAcross = CeilDiv(product.columns, kTileColumns),
+                     .matrices = isGrouped ? 1 : product.batch.Count()};
     const int64_t tiles = tiling.matrices * tiling.tilesDown * tiling.tilesAcross;
     if (tiles == 0) {
-        return {};
+        return tiling;
     }
-    const int64_t steps = std::max<int64_t>(CeilDiv(product.depth, Tiling::kStepTerms), 1);
-    const bool maySplit = !launch.GetRequired().Include(Promise::BATCH_INVARIANT);
+    const int64_t steps = std::max<int64_t>(CeilDiv(product.depth, kStepTerms), 1);
     const int64_t stepsPerSplit = maySplit ? StepsPerSplit(tiles, steps) : steps;
-    tiling.termsPerSplit = stepsPerSplit * Tiling::kStepTerms;
+    tiling.termsPerSplit = stepsPerSplit * kStepTerms;
     tiling.splits = CeilDiv(steps, stepsPerSplit);
-    tiling.launch = {std::min(tiles * tiling.splits, kMaxBlocks), Tiling::Threads(variant.tileRows),
-                     SharedBytesOf(variant)};
-    if (tiling.splits > 1) {
-        tiling.partialStride = RoundUp(product.columns, Tiling::kPacket);
-        const int64_t sums = tiling.matrices * product.rows * tiling.partialStride;
-        tiling.addSplits = {CeilDiv(sums / Tiling::kPacket, kAddingThreads), kAddingThreads};
-        info.SetScratchBytes(tiling.splits * sums * sizeof(float));
+    tiling.launch = {std::min(tiles * tiling.splits, kMaxBlocks), Threads(variant.tileRows), SharedBytesOf(variant)};
+    if (tiling.splits > 1 || isGrouped) {
+        tiling.partialStride = RoundUp(product.columns, kPacket);
+        const int64_t packets = tiling.PartialSums() / tiling.splits / kPacket;
+        tiling.addSplits = {isGrouped ? 0 : CeilDiv(packets, kAddingThreads), kAddingThreads};
     }
+    return tiling;
+}
+
+Status TensorCoreGemmTiling(const LaunchParam &launch, const MatrixProduct &product, GemmVariant variant,
+                            KernelInfo &info)
+{
+    auto &tiling = info.NewTiling<Tiling>();
+    tiling = Tiling::Of(product, variant, !launch.GetRequired().Include(Promise::BATCH_INVARIANT));
+    info.SetScratchBytes(tiling.PartialSums() * sizeof(float));
     return {};
 }
 

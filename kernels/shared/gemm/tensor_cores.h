@@ -49,6 +49,11 @@ struct TensorCoreGemmTilingData {
     int64_t matrices = 0;
     LaunchShape launch = {};
     LaunchShape addSplits = {};
+
+    /// `rowTiles` is the capacity of a grouped product's table, or 0 for another product.
+    static TensorCoreGemmTilingData Of(const MatrixProduct &product, GemmVariant variant, bool maySplit,
+                                       int64_t rowTiles = 0);
+    int64_t PartialSums() const { return splits * matrices * product.rows * partialStride; }
 };
 MKI_FIELDS(TensorCoreGemmTilingData, product, variant, tilesDown, tilesAcross, termsPerSplit, splits, partialStride,
            matrices, launch, addSplits);
@@ -57,6 +62,11 @@ Mki::Verdict CheckTensorCoreGemm(const Mki::LaunchParam &launch, const MatrixPro
 Mki::Status TensorCoreGemmTiling(const Mki::LaunchParam &launch, const MatrixProduct &product, GemmVariant variant,
                                  Mki::KernelInfo &info);
 Mki::Status TensorCoreGemmOnCuda(const Mki::KernelArgs &args);
+// These are its two steps, for kernels that have others.
+Mki::Status LaunchFloatGemm(const Mki::KernelArgs &args, const TensorCoreGemmTilingData &tiling,
+                            const ProductOperands &operands, float *partials);
+Mki::Status LaunchSplitKReduce(const Mki::KernelArgs &args, const TensorCoreGemmTilingData &tiling,
+                               const ProductOperands &operands, const float *partials);
 
 template <ProductOfCall ProductOf, size_t Variant>
 inline constexpr Mki::KernelFamily kTensorCoreGemm = Mki::Family<TensorCoreGemmTilingData>(

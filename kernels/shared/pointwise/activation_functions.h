@@ -21,6 +21,9 @@ template <class Visit> constexpr void ForEachActivation(const Visit &visit)
     visit(Fn::GeluTanh(), ACTIVATION_GELU_TANH, "GeluTanh");
     visit(Fn::SwiGlu(), ACTIVATION_SWIGLU, "SwiGlu");
     visit(Fn::GeGlu(), ACTIVATION_GEGLU, "GeGlu");
+    visit(Fn::Softplus(), ACTIVATION_SOFTPLUS, "Softplus");
+    visit(Fn::Relu2(), ACTIVATION_RELU2, "Relu2");
+    visit(Fn::GeGluErf(), ACTIVATION_GEGLU_ERF, "GeGluErf");
 }
 
 /// A table that an `activationType` indexes.
@@ -47,6 +50,17 @@ template <class Entry, class Make> constexpr ByActivationType<ByDtype<Entry>> Ac
         table[type] = TableByDtype<Entry, Mki::kFloatDtypes>([&]<class T>() { return make(FormulaOf<F, T>()); });
     });
     return table;
+}
+
+inline bool IsClamped(const OpParam::Activation &param)
+{
+    return param.alpha != 1 || param.limit || param.upOffset != 0;
+}
+
+/// The same for `Fn::ClampedSwiGlu`, which serves the calls that have such settings.
+template <class Entry, class Make> constexpr ByDtype<Entry> ClampedTable(const Make &make)
+{
+    return TableByDtype<Entry, Mki::kFloatDtypes>([&]<class T>() { return make(FormulaOf<Fn::ClampedSwiGlu, T>()); });
 }
 
 } // namespace AsdOps::Pointwise

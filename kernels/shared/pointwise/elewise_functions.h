@@ -48,8 +48,6 @@ template <class Visit> constexpr void ForEachElewiseFunction(const Visit &visit)
     visit(ElewiseFunction<Fn::Not, kLogicalDtypes>{ELEWISE_NOT, "Not"});
 }
 
-inline constexpr Mki::DtypeSet k16BitFloatDtypes = {Mki::TENSOR_DTYPE_FLOAT16, Mki::TENSOR_DTYPE_BF16};
-
 /// A table that an `elewiseType` indexes.
 template <class Entry> using ByElewiseType = std::array<Entry, 64>;
 

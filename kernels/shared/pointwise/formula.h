@@ -3,11 +3,13 @@
 // Naming the kernel templates that a pointwise operation needs, once for both devices.
 
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <type_traits>
 #include <utility>
 
 #include "kernels/common/functions.h"
+#include "mki/fields.h"
 
 namespace AsdOps::Pointwise {
 
@@ -25,6 +27,23 @@ template <class F, class T> constexpr auto FormulaOf()
         return Formula<F, Out, T, T>();
     }
 }
+
+/// The members of a function that has any.
+struct FunctionSettings {
+    float first = 0;
+    float second = 0;
+    float third = 0;
+
+    template <class F> MKI_HOST_DEVICE static F Make(const FunctionSettings *settings)
+    {
+        if constexpr (std::is_empty_v<F>) {
+            return {};
+        } else {
+            return std::bit_cast<F>(*settings);
+        }
+    }
+};
+MKI_FIELDS(FunctionSettings, first, second, third);
 
 /// A table that a dtype indexes.
 template <class Entry> using ByDtype = std::array<Entry, Mki::kDtypes.size() + 1>;

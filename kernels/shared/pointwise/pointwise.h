@@ -10,6 +10,7 @@
 
 #include "kernels/common/packet_walk.h"
 #include "kernels/common/work_split.h"
+#include "kernels/shared/pointwise/formula.h"
 #include "mki/kernel_table.h"
 
 namespace AsdOps::Pointwise {
@@ -47,12 +48,13 @@ struct PointwiseTiling {
     Layout layout = {};
     Extents widths = {};
     int64_t constant = 0; ///< The bits of an input that is a parameter.
+    FunctionSettings settings = {};
     WorkSplit split = {};
     bool nonTemporalStores = false;
     StagingTile tile = {};
     PacketWalk walk = {};
 };
-MKI_FIELDS(PointwiseTiling, layout, widths, constant, split, nonTemporalStores, tile, walk);
+MKI_FIELDS(PointwiseTiling, layout, widths, constant, settings, split, nonTemporalStores, tile, walk);
 
 enum class PointwiseFamily : uint8_t {
     CONTIGUOUS, ///< Along a row the output has no gaps, and each input has none or repeats one element.

@@ -143,9 +143,9 @@ template <class Byte> struct BasicPackedRow {
     }
 
     /// The scale and the offset of the piece that starts at `term`. Its values are left zero.
-    MKI_HOST_DEVICE Piece ReadScales(int64_t term) const
+    MKI_HOST_DEVICE Piece ReadScales(int64_t term) const { return ReadScales(GroupOf(term), term); }
+    MKI_HOST_DEVICE Piece ReadScales(int64_t group, int64_t term) const
     {
-        const int64_t group = GroupOf(term);
         Piece piece = {.values = {}, .scale = ReadScale(group), .offset = 0};
         const int subGroup = static_cast<int>(term % kTwoLevelGroup) * encoding.subScales / kTwoLevelGroup;
         if (encoding.subScales != 0) {
@@ -160,27 +160,35 @@ template <class Byte> struct BasicPackedRow {
         return piece;
     }
 
+    MKI_HOST_DEVICE int ReadZeroPoint(int64_t group) const
+    {
+        return encoding.offset == Mki::OffsetKind::ZERO_POINT ? Field<uint8_t>(group, encoding.OffsetAt())
+                                                              : encoding.zeroPoint;
+    }
+
+    /// The number that the scale multiplies.
+    MKI_HOST_DEVICE float ValueOf(uint32_t code, int zeroPoint) const
+    {
+        if (encoding.codes == Mki::CodeKind::FLOAT8) {
+            return static_cast<float>(std::bit_cast<Mki::fp8_e4m3_t>(static_cast<uint8_t>(code)));
+        }
+        // As the low digits of 2^23, an integer needs no conversion, which is slow on a GPU.
+        const uint32_t value = encoding.HasTable() ? CodeTable::Of(encoding.codes)[code] : code;
+        return std::bit_cast<float>(0x4B000000 | value) - static_cast<float>((1 << 23) + zeroPoint);
+    }
+
     /// `term` is a multiple of 16. The padding of the row may be read too.
     MKI_HOST_DEVICE Piece ReadPiece(int64_t term) const
     {
         Piece piece = ReadScales(term);
-        const int zeroPoint = encoding.offset == Mki::OffsetKind::ZERO_POINT
-                                  ? Field<uint8_t>(GroupOf(term), encoding.OffsetAt())
-                                  : encoding.zeroPoint;
-        const CodeTable table = CodeTable::Of(encoding.codes);
+        const int zeroPoint = ReadZeroPoint(GroupOf(term));
         MKI_UNROLL
         for (int quad = 0; quad < Piece::kTerms / 4; ++quad) {
             const uint32_t codes =
                 ReadQuad(term / Mki::PackedLayout::kQuantisedChunk, static_cast<int>(term / 4 % kQuadsPerChunk) + quad);
             MKI_UNROLL
             for (int i = 0; i < 4; ++i) {
-                const uint32_t code = codes >> 8 * i & 0xFF;
-                // As the low digits of 2^23, an integer needs no conversion, which is slow on a GPU.
-                const auto value = std::bit_cast<float>(0x4B000000 | (encoding.HasTable() ? table[code] : code));
-                piece.values[4 * quad + i] =
-                    encoding.codes == Mki::CodeKind::FLOAT8
-                        ? static_cast<float>(std::bit_cast<Mki::fp8_e4m3_t>(static_cast<uint8_t>(code)))
-                        : value - static_cast<float>((1 << 23) + zeroPoint);
+                piece.values[4 * quad + i] = ValueOf(codes >> 8 * i & 0xFF, zeroPoint);
             }
         }
         return piece;

@@ -95,8 +95,12 @@ struct RowOperands {
 Mki::Verdict CheckRows(const RowCall &call, RowFamily family, const Mki::Target &target);
 void TileRows(const RowCall &call, RowFamily family, const Mki::Target &target, Mki::KernelInfo &info);
 
-/// The families of a row operation, whose calls `Describe` reads.
-template <RowCall (*Describe)(const Mki::LaunchParam &)> class RowFamilies {
+inline Mki::Verdict AcceptAnyCall(const Mki::LaunchParam &) { return Mki::Verdict::Accept(); }
+
+/// The families of a row operation, whose calls `Describe` reads. `Check` refuses the calls that it cannot describe.
+template <RowCall (*Describe)(const Mki::LaunchParam &),
+          Mki::Verdict (*Check)(const Mki::LaunchParam &) = AcceptAnyCall>
+class RowFamilies {
 public:
     /// For each float dtype, adds kernel entries such as `<stem>F16Kernel` and `<stem>F16SplitKernel`.
     static void AddEntries(std::vector<Mki::KernelRow> &entries, std::string_view stem, int64_t variant,
@@ -118,7 +122,8 @@ private:
     template <RowFamily Kind> static constexpr Mki::KernelFamily Make(std::string_view name, Mki::Promises more)
     {
         const auto check = [](const Mki::LaunchParam &launch) {
-            return CheckRows(Describe(launch), Kind, launch.GetTarget());
+            const Mki::Verdict ofCall = Check(launch);
+            return ofCall.Accepted() ? CheckRows(Describe(launch), Kind, launch.GetTarget()) : ofCall;
         };
         const auto tile = [](const Mki::LaunchParam &launch, Mki::KernelInfo &info) {
             TileRows(Describe(launch), Kind, launch.GetTarget(), info);

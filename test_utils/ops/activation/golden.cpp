@@ -3,7 +3,9 @@
 #include <ATen/ops/gelu.h>
 #include <ATen/ops/sigmoid.h>
 #include <ATen/ops/silu.h>
+#include <ATen/ops/softplus.h>
 
+#include <limits>
 #include <utility>
 
 #include "asdops/params/activation.h"
@@ -16,10 +18,11 @@ namespace {
 using AsdOps::OpParam::Activation;
 
 // Returns the gate and up halves for a gated activation, and otherwise x and an undefined tensor.
-std::pair<at::Tensor, at::Tensor> Halves(Activation::ActivationType type, const at::Tensor &x)
+std::pair<at::Tensor, at::Tensor> Halves(Activation::ActivationType type, const at::Tensor &x, const at::Tensor &up)
 {
-    if (type != Activation::ACTIVATION_SWIGLU && type != Activation::ACTIVATION_GEGLU) {
-        return {x, {}};
+    if (up.defined() || (type != Activation::ACTIVATION_SWIGLU && type != Activation::ACTIVATION_GEGLU &&
+                         type != Activation::ACTIVATION_GEGLU_ERF)) {
+        return {x, up};
     }
     const int64_t half = x.size(-1) / 2;
     return {x.narrow(-1, 0, half), x.narrow(-1, half, half)};
@@ -34,29 +37,54 @@ at::Tensor Activate(Activation::ActivationType type, const at::Tensor &x)
     case Activation::ACTIVATION_SIGMOID: return x.sigmoid();
     case Activation::ACTIVATION_SILU:
     case Activation::ACTIVATION_SWIGLU: return at::silu(x);
+    case Activation::ACTIVATION_RELU2: return x.relu().square();
+    case Activation::ACTIVATION_SOFTPLUS: return x.relu() + (-x.abs()).exp().log1p();
+    case Activation::ACTIVATION_GEGLU_ERF:
     case Activation::ACTIVATION_GELU: return x * (x / -std::numbers::sqrt2).erfc() / 2;
     default: return x * (2 * kTanhScale * (x + 0.044715 * x * x * x)).sigmoid();
     }
 }
 
+bool HasSettings(const Activation &param) { return param.alpha != 1 || param.limit || param.upOffset != 0; }
+
+at::Tensor ClampedSwiGlu(const Activation &param, const at::Tensor &x, const at::Tensor &up)
+{
+    const double limit = param.limit.value_or(std::numeric_limits<float>::infinity());
+    const at::Tensor gate = x.clamp_max(limit);
+    return gate * (gate * param.alpha).sigmoid_() * (up.clamp(-limit, limit) + param.upOffset);
+}
+
 Status ActivationGolden(const GoldenContext &context)
 {
-    const auto type = context.opDesc.specificParam.Get<Activation>().activationType;
-    const auto [x, up] = Halves(type, Widen(Input(context, 0)));
-    return ExpectRounded(context, up.defined() ? Activate(type, x) * up : Activate(type, x));
+    const auto &param = context.opDesc.specificParam.Get<Activation>();
+    const auto [x, up] = Halves(param.activationType, Input(context, 0), Input(context, 1));
+    if (HasSettings(param)) {
+        return ExpectRounded(context, ClampedSwiGlu(param, Widen(x), Widen(up)));
+    }
+    const at::Tensor y = Activate(param.activationType, Widen(x));
+    return ExpectRounded(context, up.defined() ? y * Widen(up) : y);
 }
 
 Result<Baseline> ActivationBaseline(const GoldenContext &context)
 {
-    const auto type = context.opDesc.specificParam.Get<Activation>().activationType;
-    return AsBaseline([type, halves = Halves(type, Input(context, 0)), y = Output(context, 0)]() mutable {
+    const auto &param = context.opDesc.specificParam.Get<Activation>();
+    const auto type = param.activationType;
+    const auto halves = Halves(type, Input(context, 0), Input(context, 1));
+    if (HasSettings(param)) {
+        return AsBaseline([=, y = Output(context, 0)] { y.copy_(ClampedSwiGlu(param, halves.first, halves.second)); });
+    }
+    return AsBaseline([type, halves, y = Output(context, 0)]() mutable {
         const auto &[x, up] = halves;
         switch (type) {
         case Activation::ACTIVATION_RELU: at::clamp_min_out(y, x, 0); break;
         case Activation::ACTIVATION_SIGMOID: at::sigmoid_out(y, x); break;
         case Activation::ACTIVATION_SILU:
         case Activation::ACTIVATION_SWIGLU: at::silu_out(y, x); break;
-        default: at::gelu_out(y, x, type == Activation::ACTIVATION_GELU ? "none" : "tanh");
+        case Activation::ACTIVATION_RELU2: at::clamp_min_out(y, x, 0).square_(); break;
+        case Activation::ACTIVATION_SOFTPLUS: at::softplus_out(y, x); break;
+        case Activation::ACTIVATION_GELU:
+        case Activation::ACTIVATION_GEGLU_ERF: at::gelu_out(y, x, "none"); break;
+        default: at::gelu_out(y, x, "tanh");
         }
         if (up.defined()) {
             y.mul_(up);

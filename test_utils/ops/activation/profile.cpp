@@ -11,7 +11,8 @@ using AsdOps::OpParam::Activation;
 DrawnCall DrawWorkload(ShapeSource &source, Activation::ActivationType type)
 {
     Dims dims = source.Shape();
-    if (type == Activation::ACTIVATION_SWIGLU || type == Activation::ACTIVATION_GEGLU) {
+    if (type == Activation::ACTIVATION_SWIGLU || type == Activation::ACTIVATION_GEGLU ||
+        type == Activation::ACTIVATION_GEGLU_ERF) {
         dims.back() += dims.back() % 2;
     }
     const TensorSpec x = source.View(dims);

@@ -1,4 +1,3 @@
-#include <ATen/ops/from_blob.h>
 #include <ATen/ops/linear.h>
 #include <ATen/ops/mv.h>
 
@@ -10,43 +9,17 @@ namespace Mki::Test::LinearOp {
 using namespace WeightGoldens;
 namespace {
 
-constexpr int64_t kGroupOfX = 32;
-
 Status LinearGolden(const GoldenContext &context)
 {
-    MKI_ASSIGN_OR_RETURN(const at::Tensor given, UnpackedInput(context, 1));
-    at::Tensor weight = Widen(given).t();
-    at::Tensor x = Widen(Input(context, 0));
-    at::Tensor sizes = x.abs();
-    const TensorDesc &desc = context.hostInTensors.at(1).desc;
-    if (desc.IsQuantised()) {
-        x = x.masked_fill(x.isinf(), kNaN);
-        weight = weight.masked_fill(weight.isinf(), kNaN);
-    }
-    if (desc.IsQuantised() && desc.format != TENSOR_FORMAT_FP8) {
-        const double ofMagnitude = DefaultTolerance(context.opDesc.opName, {}, TENSOR_DTYPE_FLOAT).ofMagnitude;
-        sizes += LargestInGroup(x, kGroupOfX).mul(kInt8Error).clamp_min(kMinError).div(ofMagnitude);
-    }
-    const at::Tensor sums = x.matmul(weight);
-    const at::Tensor magnitudes = sizes.matmul(weight.abs());
-    if (const at::Tensor bias = Input(context, 2); bias.defined()) {
-        sums.add_(Widen(bias));
-        magnitudes.add_(Widen(bias).abs());
-    }
+    MKI_ASSIGN_OR_RETURN(const at::Tensor weight, UnpackedInput(context, 1));
+    const auto [sums, magnitudes] = LinearProduct(context, Input(context, 0), weight, Input(context, 2));
     return ExpectOutput(context, 0, Convert(sums, Output(context, 0).scalar_type()), magnitudes);
 }
 
-// LibTorch needs one dtype throughout. The weight is converted beforehand, into memory like that of ours.
 Result<Baseline> LinearBaseline(const GoldenContext &context)
 {
     const at::Tensor x = Input(context, 0);
-    MKI_ASSIGN_OR_RETURN(at::Tensor weight, UnpackedInput(context, 1));
-    if (const TensorDesc &desc = context.hostInTensors.at(1).desc; desc.IsPacked() || weight.dtype() != x.dtype()) {
-        MKI_ASSIGN_OR_RETURN(
-            const HostTensor memory,
-            HostTensor::Allocate({.dtype = context.hostInTensors.at(0).desc.dtype, .dims = desc.dims}));
-        weight = at::from_blob(memory.data, weight.sizes(), [memory](void *) {}, x.options()).copy_(weight);
-    }
+    MKI_ASSIGN_OR_RETURN(const at::Tensor weight, WeightLikeX(context));
     const at::Tensor given = Input(context, 2);
     const std::optional<at::Tensor> bias = given.defined() ? std::optional(given.to(x.dtype())) : std::nullopt;
     const at::Tensor y = Output(context, 0);

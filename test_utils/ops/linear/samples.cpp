@@ -33,7 +33,10 @@ Dims DrawExtents(SampleSource &source)
     const std::string_view family = source.Row().family->name;
     const bool isGemm = family == "tensorCores" || family == "cublasLt";
     if (source.WantsRealSizes() || (isGemm && source.OneIn(2))) {
-        return DrawGemmExtents(source, family == "dots" || family == "fewRows" ? 6 : 600);
+        Dims extents = DrawGemmExtents(source, family == "dots" || family == "fewRows" ? 6 : 600);
+        const bool dequantises = family == "cublasLt" && !source.Row().signature.formats.Contains(TENSOR_FORMAT_ND);
+        extents[0] += dequantises ? 64 : 0;
+        return extents;
     }
     // An emulated GPU takes as long over a tile with one element as over a full one.
     const bool isCpu = source.GetTarget().IsCpu();
@@ -61,7 +64,7 @@ Sample DrawSample(SampleSource &source)
     Dims ofX(extents.begin(), extents.end() - 2);
     ofX.push_back(weight.spec.CallDesc().dims.back());
     const bool isQuantised = weight.spec.CallDesc().IsQuantised();
-    const TensorDType dtypeOfX = isQuantised       ? anyFloat()
+    const TensorDType dtypeOfX = isQuantised       ? source.InputDtype(0)
                                  : source.OneIn(3) ? source.InputDtype(0, {TENSOR_DTYPE_FLOAT, dtype})
                                                    : dtype;
     Sample sample = {.param = AsdOps::OpParam::Linear{source.OneIn(3) ? anyFloat() : TENSOR_DTYPE_UNDEFINED},

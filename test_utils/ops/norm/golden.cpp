@@ -2,6 +2,7 @@
 #include <ATen/ops/add.h>
 #include <ATen/ops/layer_norm.h>
 #include <ATen/ops/rms_norm.h>
+#include <ATen/ops/silu.h>
 
 #include <algorithm>
 #include <optional>
@@ -31,7 +32,8 @@ Status NormGolden(const GoldenContext &context)
         exactly.tolerance = {.atol = context.tolerance.atol.value_or(0), .rtol = context.tolerance.rtol.value_or(0)};
         MKI_RETURN_IF_ERROR(ExpectOutput(exactly, 1, x));
     }
-    at::Tensor rows = Widen(x).flatten(FirstRowAxis(param, x));
+    const at::Tensor gate = Input(context, 4).defined() ? at::silu(Widen(Input(context, 4))) : at::Tensor();
+    at::Tensor rows = (param.gateFirst ? Widen(x) * gate : Widen(x)).flatten(FirstRowAxis(param, x));
     const bool isLayer = param.normType == Norm::LAYER_NORM;
     if (isLayer) {
         rows = rows - rows.mean(-1, true);
@@ -48,6 +50,10 @@ Status NormGolden(const GoldenContext &context)
     }
     if (const at::Tensor bias = Input(context, 2); bias.defined()) {
         y = y + Widen(bias);
+    }
+    if (gate.defined() && !param.gateFirst) {
+        y = y * gate;
+        magnitudes = magnitudes * gate.abs();
     }
     return ExpectRounded(context, y, magnitudes);
 }
@@ -67,9 +73,14 @@ Result<Baseline> NormBaseline(const GoldenContext &context)
     const auto &param = context.opDesc.specificParam.Get<Norm>();
     const at::Tensor residual = Input(context, 3);
     const at::Tensor weight = param.weightOffset != 0 ? Input(context, 1) + param.weightOffset : Input(context, 1);
-    return AsBaseline([param, x = Input(context, 0), weight, bias = Input(context, 2), residual, y = Output(context, 0),
+    return AsBaseline([param, x = Input(context, 0), weight, bias = Input(context, 2), residual,
+                       gate = Input(context, 4), y = Output(context, 0),
                        sum = residual.defined() ? Output(context, 1) : at::Tensor(), isFirst = true]() mutable {
-        const at::Tensor result = Normalised(param, sum.defined() ? at::add_out(sum, x, residual) : x, weight, bias);
+        const at::Tensor row = sum.defined() ? at::add_out(sum, x, residual) : x;
+        const at::Tensor result = Normalised(param, param.gateFirst ? row * at::silu(gate) : row, weight, bias);
+        if (gate.defined() && !param.gateFirst) {
+            result.mul_(at::silu(gate));
+        }
         // LibTorch's norms only make new tensors. A caller would go on with that one, so the copy is not timed.
         if (std::exchange(isFirst, false)) {
             y.copy_(result);

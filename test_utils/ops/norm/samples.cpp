@@ -18,7 +18,13 @@ Sample DrawSample(SampleSource &source)
     const Dims row(dims.begin() + axis, dims.end());
     const auto maybe = [&](const Dims &of) { return source.OneIn(3) ? SampleInput() : AnyValues(dtype, of); };
     std::vector<SampleInput> inputs = {AnyValues(dtype, dims), maybe(row), maybe(row), maybe(dims)};
-    if (source.OneIn(3)) {
+    const bool isWidened = source.Row().family->name == "widened";
+    if (isWidened) {
+        inputs[source.Integer(1, 2)].spec = AnyValues(source.OneOf({dtype, TENSOR_DTYPE_FLOAT}), row).spec;
+        inputs.push_back(maybe(dims));
+    }
+    const bool gateFirst = isWidened && inputs[4].spec.desc.IsPresent() && source.OneIn(2);
+    if (!gateFirst && source.OneIn(3)) {
         inputs[0].spec.source = RandomSource{1000, 1010};
     }
     if (source.Row().family->name == "across") { // only a transposed x has its rows side by side
@@ -29,7 +35,7 @@ Sample DrawSample(SampleSource &source)
     }
     const Norm param = {source.Variant<Norm::NormType>(), source.OneOf({1e-5F, 1e-12F, 0.5F}),
                         source.EitherSign(axis, dims.size()),
-                        inputs[1].spec.desc.IsPresent() && source.OneIn(3) ? 1.0F : 0.0F};
+                        inputs[1].spec.desc.IsPresent() && source.OneIn(3) ? 1.0F : 0.0F, gateFirst};
     Sample sample = {.param = param, .inputs = inputs};
     return axis == 0 ? sample : sample.BatchOnFirstAxis();
 }

@@ -5,6 +5,7 @@
 
 #include "asdops/params/paged_attention.h"
 #include "test_utils/ops/shared/attention_cost.h"
+#include "test_utils/ops/shared/index_lists.h"
 #include "test_utils/ops/shared/product_workloads.h"
 
 namespace Mki::Test::PagedAttentionOp {
@@ -12,11 +13,6 @@ using namespace ProductWorkloads;
 namespace {
 
 using AsdOps::OpParam::PagedAttention;
-
-TensorSpec Integers(const Dims &dims, const std::vector<int64_t> &values)
-{
-    return {{.dtype = TENSOR_DTYPE_INT32, .dims = dims}, DataSource{{values.begin(), values.end()}}};
-}
 
 // The sequences are ragged, and their pages lie in any order.
 DrawnCall DrawWorkload(ShapeSource &source)
@@ -39,8 +35,7 @@ DrawnCall DrawWorkload(ShapeSource &source)
     const TensorSpec cache = source.Dense({std::ssize(table), pageSize, heads.ofKeys, heads.size}, -1, 1);
     return {PagedAttention{},
             {source.Dense({starts.back(), heads.ofQueries, heads.size}, -1, 1), cache, cache,
-             Integers({heads.sequences, pagesEach}, table), Integers({heads.sequences + 1}, starts),
-             Integers({heads.sequences}, lengths)},
+             IndexList(table, TENSOR_DTYPE_INT32, {heads.sequences, pagesEach}), IndexList(starts), IndexList(lengths)},
             StrCat(heads.Describe(queries), ", pages of ", pageSize)};
 }
 

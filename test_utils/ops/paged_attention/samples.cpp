@@ -7,11 +7,6 @@ namespace Mki::Test::PagedAttentionOp {
 using namespace AttentionSamples;
 namespace {
 
-SampleInput Listing(TensorDType dtype, const std::vector<Scalar> &values)
-{
-    return {.spec = {.desc = {.dtype = dtype, .dims = {std::ssize(values)}}, .source = DataSource{values}}};
-}
-
 Sample DrawSample(SampleSource &source)
 {
     const Draft draft = DrawDraft(source);
@@ -19,28 +14,29 @@ Sample DrawSample(SampleSource &source)
     const int64_t maxKeys = draft.keys == 0 ? 0 : std::max(draft.keys, draft.queries);
     const int64_t entries = (maxKeys + pageSize - 1) / pageSize;
     const int64_t pages = entries + source.Integer(0, 2);
-    int64_t tokens = 0;
-    std::vector<Scalar> starts = {0};
-    std::vector<Scalar> lengths;
-    const auto fullest = static_cast<int64_t>(source.Index(draft.sequences));
+    Lengths lengths(source, draft, maxKeys);
+    const SampleInput ranges =
+        draft.param.window == 0 && source.OneIn(3) ? lengths.DrawKeyRanges(source) : SampleInput();
     for (int64_t b = 0; b < draft.sequences; ++b) {
-        const int64_t queries = b == fullest ? draft.queries : source.OneOf<int64_t>({0, 1, draft.queries / 2});
-        const int64_t length = b == fullest ? maxKeys : source.Integer(draft.param.causal ? queries : 0, maxKeys);
-        starts.emplace_back(tokens += queries);
-        lengths.emplace_back(queries == 0 ? -7 : length);
+        lengths.keys[b] = lengths.starts[b] == lengths.starts[b + 1] ? -7 : lengths.keys[b];
     }
-    tokens += draft.queries != 0 && source.OneIn(4) ? 2 : 0;
-    const auto indexDtype = [&] { return source.OneOf({TENSOR_DTYPE_INT32, TENSOR_DTYPE_INT64}); };
-    Sample sample = {.param = draft.param,
-                     .inputs = {AnyValues(draft.dtype, {tokens, draft.keyHeads * draft.group, draft.headSize}),
-                                AnyValues(draft.cacheDtype, {pages, pageSize, draft.keyHeads, draft.headSize}),
-                                AnyValues(draft.cacheDtype, {pages, pageSize, draft.keyHeads, draft.valueSize}),
-                                IndicesInto(indexDtype(), {draft.sequences, entries + source.OneOf({0, 1, 9})}, pages),
-                                Listing(indexDtype(), starts), Listing(indexDtype(), lengths)},
-                     .dataError = ErrorCode::OUT_OF_RANGE};
+    Sample sample = {
+        .param = draft.param,
+        .inputs = {AnyValues(draft.dtype, {lengths.tokens, draft.keyHeads * draft.group, draft.headSize}),
+                   AnyValues(draft.cacheDtype, {pages, pageSize, draft.keyHeads, draft.headSize}),
+                   AnyValues(draft.cacheDtype, {pages, pageSize, draft.keyHeads, draft.valueSize}),
+                   IndicesInto(AnyIndexDtype(source), {draft.sequences, entries + source.OneOf({0, 1, 9})}, pages),
+                   {IndexList(lengths.starts, AnyIndexDtype(source))},
+                   {IndexList(lengths.keys, AnyIndexDtype(source))},
+                   MaybeSinks(source, draft),
+                   ranges},
+        .dataError = ErrorCode::OUT_OF_RANGE};
     // No tensor axis counts sequences, so the sweep uses the heads as its batch. tests/ops covers batches of sequences.
     if (draft.group == 1 || draft.keyHeads == 1) {
         sample.batch = {{1, 2, 2}, 1};
+        if (sample.inputs[6].spec.desc.IsPresent()) {
+            sample.batch.inputs.insert(sample.batch.inputs.end(), {std::nullopt, std::nullopt, std::nullopt, 0});
+        }
     }
     return sample;
 }

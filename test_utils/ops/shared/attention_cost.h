@@ -15,7 +15,7 @@ inline void CountAttention(const GoldenContext &context, Cost &cost)
     LaunchParam launch;
     launch.SetParam(context.opDesc.specificParam);
     launch.GetInTensors().assign(context.hostInTensors.begin(), context.hostInTensors.end());
-    launch.AddOutTensor(context.hostOutTensors[0]);
+    launch.GetOutTensors().assign(context.hostOutTensors.begin(), context.hostOutTensors.end());
     const auto call = AttentionCall::Of(AttentionProblem::Of(launch), launch);
 
     bool isBad = false;
@@ -27,21 +27,23 @@ inline void CountAttention(const GoldenContext &context, Cost &cost)
     std::unordered_set<int64_t> slots; // sequences may share pages
     for (int64_t index = 0; index < call.sequences; ++index) {
         const Sequence sequence = call.ReadSequence(index, goodStarts, report);
-        if (!call.CheckPages(sequence, 0, 1, report) || isBad) {
+        const KeyRange used = call.CheckKeyRanges(sequence, 0, 1, report);
+        if (!call.CheckPages(sequence, used, 0, 1, report) || isBad) {
             return;
         }
-        for (KeyRange keys = call.Visible(sequence); !keys.IsEmpty(); ++keys.begin) {
+        for (KeyRange keys = used; !keys.IsEmpty(); ++keys.begin) {
             slots.insert(call.Locate(sequence, keys.begin).v);
         }
         for (int64_t row = 0; row < call.Rows(sequence); ++row) {
-            const KeyRange keys = call.Visible(sequence, row, row);
+            const KeyRange keys = call.hasKeyRanges ? call.ReadKeyRange(sequence, row / call.group, report)
+                                                    : call.Visible(sequence, row, row);
             demand.multiplyAdds += (keys.end - keys.begin) * width;
         }
         demand.bytesRead += call.Rows(sequence) * call.keyHeads * call.headSize * ElementSize(call.queryDtype);
     }
     demand.bytesRead += std::ssize(slots) * width * ElementSize(call.cacheDtype);
     if (call.mask != nullptr) {
-        demand.bytesRead += static_cast<int64_t>(launch.GetInDesc(ATTENTION_MASK).ByteSize());
+        demand.bytesRead += static_cast<int64_t>(launch.GetInDesc(kDenseInputs.mask).ByteSize());
     }
     cost = demand;
 }

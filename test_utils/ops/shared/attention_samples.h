@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "asdops/params/paged_attention.h"
+#include "test_utils/ops/shared/index_lists.h"
 #include "test_utils/sample.h"
 
 namespace Mki::Test::AttentionSamples {
@@ -53,6 +54,12 @@ inline Draft DrawDraft(SampleSource &source)
     draft.keys = std::min(source.Integer(1, 8) + elements / std::max(draft.headSize, draft.valueSize), maxKeys);
     const int64_t rows = source.Extent(isCpu || isWide ? 70 : 6);
     draft.queries = source.OneIn(3) ? 1 : (rows + draft.group - 1) / draft.group;
+    if (isWide && source.OneIn(8)) { // latent attention
+        draft.headSize = source.OneOf({576, 300});
+        draft.valueSize = source.OneOf({512, 40});
+        draft.keys = std::min<int64_t>(draft.keys, 70);
+        draft.queries = std::min<int64_t>(draft.queries, 3);
+    }
     if (source.WantsRealSizes()) {
         GiveRealSizes(source, draft);
     }
@@ -63,8 +70,54 @@ inline Draft DrawDraft(SampleSource &source)
     draft.param = {.scale = source.OneIn(4) ? std::optional(source.OneOf({0.05F, -0.1F})) : std::nullopt,
                    .causal = !source.OneIn(3),
                    .window = source.OneIn(3) ? source.Extent(draft.keys) : 0,
-                   .softcap = source.OneIn(4) ? 5.0F : 0};
+                   .softcap = source.OneIn(4) ? 5.0F : 0,
+                   .returnLse = source.OneIn(4)};
     return draft;
 }
+
+inline SampleInput MaybeSinks(SampleSource &source, const Draft &draft)
+{
+    const TensorDType dtype = source.OneOf({draft.dtype, TENSOR_DTYPE_FLOAT});
+    return source.OneIn(3) ? ValuesBetween(dtype, {draft.keyHeads * draft.group}, -4, 12) : SampleInput();
+}
+
+inline TensorDType AnyIndexDtype(SampleSource &source)
+{
+    return source.OneOf({TENSOR_DTYPE_INT32, TENSOR_DTYPE_INT64});
+}
+
+/// Sequences of which one has all the queries and keys of the draft.
+struct Lengths {
+    std::vector<int64_t> starts = {0};
+    std::vector<int64_t> keys = {};
+    int64_t tokens = 0; ///< Sometimes with padding.
+
+    Lengths(SampleSource &source, const Draft &draft, int64_t maxKeys)
+    {
+        const auto fullest = static_cast<int64_t>(source.Index(draft.sequences));
+        for (int64_t b = 0; b < draft.sequences; ++b) {
+            const int64_t queries = b == fullest ? draft.queries : source.OneOf<int64_t>({0, 1, draft.queries / 2});
+            keys.push_back(b == fullest ? maxKeys : source.Integer(draft.param.causal ? queries : 0, maxKeys));
+            starts.push_back(tokens += queries);
+        }
+        tokens += draft.queries != 0 && source.OneIn(4) ? 2 : 0;
+    }
+
+    /// A band, or any ranges at all.
+    SampleInput DrawKeyRanges(SampleSource &source) const
+    {
+        const int64_t reach = source.OneIn(2) ? source.Extent(100) : 0;
+        std::vector<int64_t> ranges;
+        for (size_t b = 0; b < keys.size(); ++b) {
+            for (int64_t key = keys[b] - (starts[b + 1] - starts[b]); key < keys[b]; ++key) {
+                const int64_t first = reach != 0 ? std::max<int64_t>(key - reach, 0) : source.Integer(-1, keys[b]);
+                ranges.insert(ranges.end(), {first, reach != 0 ? std::clamp(key + reach, first, keys[b])
+                                                               : source.Integer(first, keys[b])});
+            }
+        }
+        ranges.resize(2 * tokens, -7);
+        return {IndexList(ranges, AnyIndexDtype(source), {tokens, 2})};
+    }
+};
 
 } // namespace Mki::Test::AttentionSamples

@@ -50,4 +50,45 @@ inline at::Tensor LargestInGroup(const at::Tensor &values, int64_t groupSize)
     return groups.amax(-1, true).expand_as(groups).flatten(-2).narrow(-1, 0, depth);
 }
 
+/// The product of Linear's contract, with the magnitudes for its tolerance. `weight` is `[N, K]`, and the bias may be
+/// undefined.
+inline std::pair<at::Tensor, at::Tensor> LinearProduct(const GoldenContext &context, at::Tensor x, at::Tensor weight,
+                                                       const at::Tensor &bias)
+{
+    constexpr int64_t kGroupOfX = 32;
+    x = Widen(x);
+    weight = Widen(weight).t();
+    at::Tensor sizes = x.abs();
+    const TensorDesc &desc = context.hostInTensors.at(1).desc;
+    if (desc.IsQuantised()) {
+        x = x.masked_fill(x.isinf(), kNaN);
+        weight = weight.masked_fill(weight.isinf(), kNaN);
+    }
+    if (desc.IsQuantised() && desc.format != TENSOR_FORMAT_FP8) {
+        const double ofMagnitude = DefaultTolerance(context.opDesc.opName, {}, TENSOR_DTYPE_FLOAT).ofMagnitude;
+        sizes += LargestInGroup(x, kGroupOfX).mul(kInt8Error).clamp_min(kMinError).div(ofMagnitude);
+    }
+    const at::Tensor sums = x.matmul(weight);
+    const at::Tensor magnitudes = sizes.matmul(weight.abs());
+    if (bias.defined()) {
+        sums.add_(Widen(bias));
+        magnitudes.add_(Widen(bias).abs());
+    }
+    return {sums, magnitudes};
+}
+
+/// LibTorch needs one dtype throughout, so a baseline converts the weight beforehand, into memory like that of ours.
+inline Result<at::Tensor> WeightLikeX(const GoldenContext &context)
+{
+    const at::Tensor x = Input(context, 0);
+    MKI_ASSIGN_OR_RETURN(at::Tensor weight, UnpackedInput(context, 1));
+    if (const TensorDesc &desc = context.hostInTensors.at(1).desc; desc.IsPacked() || weight.dtype() != x.dtype()) {
+        MKI_ASSIGN_OR_RETURN(
+            const HostTensor memory,
+            HostTensor::Allocate({.dtype = context.hostInTensors.at(0).desc.dtype, .dims = desc.dims}));
+        weight = at::from_blob(memory.data, weight.sizes(), [memory](void *) {}, x.options()).copy_(weight);
+    }
+    return weight;
+}
+
 } // namespace Mki::Test::WeightGoldens

@@ -121,6 +121,14 @@ LaunchParam Call::ToLaunch() const
     return launch;
 }
 
+Call Call::With(size_t input, const HostTensor &tensor) const
+{
+    Call call = *this;
+    call.inputs.resize(std::max(inputs.size(), input + 1));
+    call.inputs[input] = tensor;
+    return call;
+}
+
 Call Call::Scattered() const
 {
     Call scattered = {param, {}, {.offset = RandomInteger(0, 9)}, target};
@@ -150,6 +158,15 @@ std::vector<double> OutputOf(const Call &call)
     const std::vector<GuardedResult> runs = RunEveryKernel(call);
     EXPECT_TRUE(Judge(call, runs));
     return runs[0].outputs.empty() ? std::vector<double>() : ValuesOf(runs[0].outputs[0]);
+}
+
+GuardedResult RunOnce(const Call &call, Promises required)
+{
+    LaunchParam launch = call.ToLaunch();
+    launch.SetRequired(required);
+    GuardedResult result = RunGuarded(call.GetOperation(), launch);
+    EXPECT_TRUE(result.status.Ok()) << result.status.ToString();
+    return result;
 }
 
 AssertionResult PassesAlikeWithAnyWorkers(const Call &call)

@@ -30,6 +30,8 @@ struct Call {
     const Operation &GetOperation() const;
     /// Without outputs.
     LaunchParam ToLaunch() const;
+    /// The same but for one input. Absent ones fill a gap before it.
+    Call With(size_t input, const HostTensor &tensor) const;
     /// The same elements, with every input and output strided and misaligned at random.
     Call Scattered() const;
 };
@@ -41,6 +43,8 @@ AssertionResult Passes(const Call &call);
 AssertionResult Gives(const Call &call, const std::vector<double> &expected);
 /// Output 0 of a call that must pass.
 std::vector<double> OutputOf(const Call &call);
+/// The outputs of one guarded run with the best kernel that makes these promises. It must succeed.
+GuardedResult RunOnce(const Call &call, Promises required = {});
 /// It passes with 1, 2 and 3 workers, with the same bits. It must be large enough for the CPU to share out.
 AssertionResult PassesAlikeWithAnyWorkers(const Call &call);
 /// It runs and reports an error that has `text` in it, and the golden agrees with that and with the outputs.

@@ -217,6 +217,60 @@ def attention(
     return in_layout_of(q, y), k, v, None
 
 
+def one_slot_each(batch: int, length: int, has_past: bool) -> tuple[Array, Array, Array]:
+    writes = np.full((batch, length), -1)
+    writes[:, -1] = np.arange(batch)
+    return np.arange(batch + 1) * length, np.arange(batch) if has_past else np.full(batch, -1), writes.ravel()
+
+
+def causal_conv(
+    x: Array, weight: Array, bias: Array | None = None, past: Array | None = None, *, activation: str = "none"
+) -> tuple[Array, Array]:
+    batch, channels, length = x.shape
+    state = np.empty((batch, channels, weight.shape[2] - 1), x.dtype) if past is None else mki.run("Copy", past)
+    tokens = mki.run("Copy", x.mT).reshape(-1, channels)
+    slots = one_slot_each(batch, length, past is not None)
+    y, _ = mki.run("CausalConv", tokens, weight[:, 0], bias, state.mT, *slots, silu=activation != "none")
+    return y.reshape(batch, length, channels).mT, state
+
+
+def linear_attention(
+    q: Array,
+    k: Array,
+    v: Array,
+    past: Array | None = None,
+    decay: Array | None = None,
+    beta: Array | None = None,
+    *,
+    q_num_heads: int,
+    kv_num_heads: int,
+    update_rule: str = "gated_delta",
+    scale: float = 0,
+) -> tuple[Array, Array]:
+    """In ONNX several heads of q may share a state. In mki each has its own, so the shared ones are repeated."""
+    batch, length, _ = q.shape
+    group = q_num_heads // kv_num_heads
+
+    def repeated(x: Array) -> Array:
+        return mki.run("Gather", x, np.arange(q_num_heads) // group, axis=1)
+
+    def gate(x: Array | None, default: float) -> Array:
+        x = np.array([[[default]]], np.float32) if x is None else mki.run("Elewise", x, **TO_FLOAT32)
+        x = np.broadcast_to(x, (batch, length, max(x.shape[2], kv_num_heads)))
+        heads = repeated(x.reshape(batch * length, kv_num_heads, -1))
+        return heads[..., 0] if heads.shape[2] == 1 else heads
+
+    k, v = (repeated(x.reshape(batch * length, kv_num_heads, -1)) for x in (k, v))
+    state = np.empty((batch, q_num_heads, k.shape[2], v.shape[2]), np.float32)
+    if past is not None:
+        state = repeated(mki.run("Elewise", past, **TO_FLOAT32))
+    inputs = q.reshape(k.shape), k, v, gate(decay, 0), gate(beta, 1), state
+    slots = one_slot_each(batch, length, past is not None)
+    y, _ = mki.run("LinearAttention", *inputs, *slots, delta="delta" in update_rule, scale=scale or None)
+    return y.reshape(batch, length, -1), cast_like(state[:, ::group], q if past is None else past)
+
+
+TO_FLOAT32 = {"elewiseType": "cast", "outDtype": "float32"}
 SAME_NAME_IN_ELEWISE = (
     *("Add", "Sub", "Mul", "Div", "Pow", "Equal", "Less", "Greater", "And", "Or", "Not", "Where"),
     *("Neg", "Abs", "Exp", "Log", "Sqrt", "Reciprocal", "Sin", "Cos", "Tanh", "Erf"),
@@ -230,6 +284,7 @@ OPERATORS: dict[str, Operator] = {
     "Attention": attention,
     "Cast": cast,
     "CastLike": cast_like,
+    "CausalConvWithState": causal_conv,
     "Clip": clip,
     "Concat": partial(mki.run, "Concat"),
     "ConstantOfShape": constant_of_shape,
@@ -247,6 +302,7 @@ OPERATORS: dict[str, Operator] = {
     "InstanceNormalization": group_norm,
     "LayerNormalization": lambda *inputs, **attributes: (norm("layer_norm", *inputs, **attributes), None, None),
     "LessOrEqual": partial(or_equal, "less"),
+    "LinearAttention": linear_attention,
     "LogSoftmax": partial(mki.run, "Softmax", log=True),
     "MatMul": mat_mul,
     "Max": partial(folded, "max"),
@@ -260,6 +316,7 @@ OPERATORS: dict[str, Operator] = {
     "Sigmoid": partial(activation, "sigmoid"),
     "Slice": sliced,
     "Softmax": partial(mki.run, "Softmax"),
+    "Softplus": partial(activation, "softplus"),
     "Split": split,
     "Sum": partial(folded, "add"),
     "Swish": swish,

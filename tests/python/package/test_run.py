@@ -145,6 +145,13 @@ def test_kv_cache_write_writes_the_callers_caches():
         assert_array_equal([keys[1, 1], values[1, 1]], [k[0], -k[0]])
 
 
+def test_a_recurrent_layer_writes_the_callers_state_and_a_new_result():
+    x, weight, state = np.array([[3]], "f"), np.array([[10, 1]], "f"), np.array([[[2]]], "f")
+    y, written = mki.run("CausalConv", x, weight, None, state, np.array([0, 1]), np.array([0]), np.array([0]))
+    assert written is state
+    assert (y.item(), state.item(), x.item()) == (23, 3, 3)
+
+
 @pytest.mark.parametrize("operation", ["Multinomial", "Sample"])
 def test_only_a_call_with_a_seed_repeats_its_draws(operation):
     inputs = [np.ones((8, 1000), np.float32), *([np.ones(8, np.float32)] if operation == "Sample" else [])]

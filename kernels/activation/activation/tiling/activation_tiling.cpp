@@ -20,6 +20,7 @@ PointwiseCall ActivationPlanner::Describe(const LaunchParam &launch)
     const TensorDesc view = {x.dtype, x.format, y.dims, x.Strides()};
     PointwiseCall::Inputs inputs;
     inputs.resize(TraitsOf(launch).isGated ? 2 : 1, &view);
+    inputs.back() = launch.HasInTensor(UP) ? &launch.GetInDesc(UP) : &view;
     PointwiseCall call = PointwiseCall::Broadcasting(launch, inputs);
     call.cost = TraitsOf(launch).cost;
     return call;
@@ -28,7 +29,11 @@ PointwiseCall ActivationPlanner::Describe(const LaunchParam &launch)
 Status ActivationPlanner::Tile(const LaunchParam &launch, PointwiseFamily family, Tiling &tiling)
 {
     TilePointwise(Describe(launch), family, launch.GetTarget(), tiling.pointwise);
-    if (const TensorDesc &x = launch.GetInDesc(X); TraitsOf(launch).isGated && x.Numel() != 0) {
+    const auto &param = launch.GetParam<OpParam::Activation>();
+    tiling.pointwise.settings = {param.alpha, param.limit.value_or(std::numeric_limits<float>::infinity()),
+                                 param.upOffset};
+    if (const TensorDesc &x = launch.GetInDesc(X);
+        TraitsOf(launch).isGated && !launch.HasInTensor(UP) && x.Numel() != 0) {
         tiling.upBytes = x.dims.back() / 2 * x.Strides().back() * ElementSize(x.dtype);
     }
     return {};

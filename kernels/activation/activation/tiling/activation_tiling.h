@@ -5,15 +5,15 @@
 namespace AsdOps::ActivationOp {
 using namespace Pointwise;
 
-enum Input : uint8_t { X };
+enum Input : uint8_t { X, UP };
 
 struct ActivationTilingData {
     PointwiseTiling pointwise = {};
-    int64_t upBytes = 0; ///< From a gate to the element that it multiplies.
+    int64_t upBytes = 0; ///< From a gate to the element that it multiplies, where x holds both.
 };
 MKI_FIELDS(ActivationTilingData, pointwise, upBytes);
 
-/// `PointwiseFamilies` plans calls with this. A gated function has two inputs, which are views of the halves of x.
+/// `PointwiseFamilies` plans calls with this. A gated function has two inputs, which may be views of the halves of x.
 struct ActivationPlanner {
     using Tiling = ActivationTilingData;
 

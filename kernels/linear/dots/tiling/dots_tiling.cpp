@@ -37,7 +37,6 @@ Status LinearDotsTiling(const LaunchParam &launch, KernelInfo &info)
     }
     const Target &target = launch.GetTarget();
     if (target.IsCpu()) {
-        constexpr int64_t kLineFloats = 16;
         // An odd number of cache lines keeps the rows in different sets of L1.
         tiling.widenedStride = (CeilDiv(shape.depth, kLineFloats) | 1) * kLineFloats;
         const auto bytes = static_cast<double>(shape.depth) * static_cast<double>(2 + shape.rows);

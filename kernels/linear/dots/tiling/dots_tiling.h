@@ -2,9 +2,10 @@
 
 #include "kernels/common/launch_shape.h"
 #include "kernels/common/work_split.h"
-#include "kernels/linear/linear_call.h"
+#include "kernels/shared/panel_gemm/linear_call.h"
 
 namespace AsdOps::LinearOp {
+using namespace PanelGemm;
 
 /// The tiling of a GEMV: x has a few rows, and each row of the row-major weight is read once.
 struct LinearDotsTilingData {
@@ -23,5 +24,7 @@ MKI_FIELDS(LinearDotsTilingData, shape, widenedStride, split, launch);
 
 Mki::Verdict CheckLinearDots(const Mki::LaunchParam &launch);
 Mki::Status LinearDotsTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
+Mki::Status LinearDotsOnCpu(const Mki::KernelArgs &args);
+Mki::Status LinearDotsOnCuda(const Mki::KernelArgs &args);
 
 } // namespace AsdOps::LinearOp

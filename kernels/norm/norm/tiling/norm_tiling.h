@@ -5,7 +5,7 @@
 namespace AsdOps::NormOp {
 using namespace Rows;
 
-enum Input : uint8_t { X, WEIGHT, BIAS, RESIDUAL };
+enum Input : uint8_t { X, WEIGHT, BIAS, RESIDUAL, GATE };
 
 inline constexpr std::array kNormInputs = {ROW_X, ROW_WEIGHT, ROW_BIAS, ROW_RESIDUAL};
 

@@ -3,7 +3,7 @@
 //     q = queries · scale, in float32
 //     for each split of 512 keys:
 //         max = lowest, weight = 0, sums = 0
-//         for each block of 64 keys, while the next block is prefetched:
+//         for each block of 64 keys that a row sees, while the next block is prefetched:
 //             scores = q × keysᵀ, with the softcap and the masks
 //             newMax = max(max, scores), rescale = exp(max − newMax), max = newMax      (online softmax)
 //             p = exp(scores − max), weight = weight · rescale + Σ p
@@ -33,6 +33,7 @@ namespace {
 using Mki::kFloatDtypes;
 using Mki::VisitDtype;
 
+constexpr Mki::DtypeSet kMaskDtypes = {kFloatDtypes, Mki::TENSOR_DTYPE_BOOL};
 constexpr int64_t kMaxRows = AttentionTaskLayout::kMaxRows;
 constexpr int64_t kPanelDepth = AttentionTaskLayout::kPanelDepth;
 
@@ -64,12 +65,21 @@ public:
                 softmax[state] = {maxima_[state], Weight(state)};
             }
         }
-        ForEachState(call_.yStrides, [&](int64_t state, int64_t, int64_t offset)
-                                         HWY_ATTR { WriteMeans(call_, Sums(state), softmax[state], offset); });
+        ForEachState(call_.yStrides, [&](int64_t state, RowPlace place, int64_t offset) HWY_ATTR {
+            WriteMeans(call_, Sums(state),
+                       call_.FinishRow(item_.work->sequence, place.keyHead, place.row, softmax[state]), offset);
+        });
     }
 
 private:
-    // Calls `visit(state, query, RowOffset)`. It steps through the rows, since a division for each would be noticeable
+    struct RowPlace {
+        int64_t keyHead;
+        int64_t row;
+        int64_t query;
+        int64_t member; // of the GQA group
+    };
+
+    // Calls `visit(state, place, RowOffset)`. It steps through the rows, since a division for each would be noticeable
     // with short contexts.
     template <class Visit> HWY_INLINE void ForEachState(const HeadStrides &strides, const Visit &visit) const
     {
@@ -78,7 +88,8 @@ private:
             int64_t query = item_.firstRow / call_.group;
             int64_t member = item_.firstRow % call_.group;
             for (int64_t row = 0; row < item_.rows; ++row, offset += strides.head) {
-                visit(head * item_.rows + row, query, offset);
+                visit(head * item_.rows + row, RowPlace{item_.firstHead + head, item_.firstRow + row, query, member},
+                      offset);
                 if (++member == call_.group) {
                     offset += strides.position - std::exchange(member, 0) * strides.head;
                     ++query;
@@ -97,12 +108,13 @@ private:
     void Prepare()
     {
         block_->Locate(call_, item_, item_.keys.begin & -kBlockKeys);
-        ForEachState(call_.maskStrides, [&](int64_t state, int64_t query, int64_t offset) {
-            visible_[state] = call_.VisibleToQuery(item_.work->sequence, query);
+        ForEachState(call_.maskStrides, [&](int64_t state, RowPlace place, int64_t offset) {
+            visible_[state] =
+                call_.KeysOfRow(item_.work->sequence, place.keyHead * call_.group + place.member, place.query);
             maskOffsets_[state] = offset;
         });
         VisitDtype<kFloatDtypes>(call_.queryDtype, [&]<class T>() HWY_ATTR {
-            ForEachState(call_.qStrides, [&](int64_t state, int64_t, int64_t offset)
+            ForEachState(call_.qStrides, [&](int64_t state, RowPlace, int64_t offset)
                                              HWY_ATTR { ReadQuery<T>(call_, offset, Query(state)); });
         });
     }
@@ -142,7 +154,9 @@ private:
              std::swap(block_, nextBlock_)) {
             AimPrefetcher();
             for (int64_t head = 0; head < item_.heads; ++head) {
-                AttendBlock(head);
+                if (FindSeenKeys(head)) {
+                    AttendBlock(head);
+                }
             }
         }
     }
@@ -171,14 +185,30 @@ private:
 
     bool HasFewRows() const { return item_.rows <= 2 * kDirectRows; }
 
+    // Fills `seen_`, and returns whether any row sees a key of the block.
+    bool FindSeenKeys(int64_t head)
+    {
+        const uint64_t segment = call_.mask != nullptr ? uint64_t{1} << (block_->first >> segmentShift_) : 1;
+        bool seesAny = false;
+        for (int64_t row = 0; row < item_.rows; ++row) {
+            const RowKeys &keys = visible_[head * item_.rows + row];
+            seen_[row] = keys.range.Within(block_->first, (keys.segments & segment) != 0 ? kBlockKeys : 0);
+            seesAny = seesAny || !seen_[row].IsEmpty();
+        }
+        return seesAny;
+    }
+
     // Calls `visit(first row, rows, the block's keys that they see)` for the strips that see any.
     template <class Visit> HWY_INLINE void ForEachStrip(const Visit &visit) const
     {
         const int64_t height = HasFewRows() ? kDirectRows : kRegisterRows;
         for (int64_t row = 0; row < item_.rows; row += height) {
             const int64_t rows = std::min(height, item_.rows - row);
-            const KeyRange seen = {visible_[row].begin, visible_[row + rows - 1].end};
-            if (const KeyRange keys = seen.Within(block_->first, kBlockKeys); !keys.IsEmpty()) {
+            KeyRange keys = seen_[row];
+            for (int64_t i = 1; i < rows && keys.end - keys.begin != kBlockKeys; ++i) {
+                keys = keys.Hull(seen_[row + i]);
+            }
+            if (!keys.IsEmpty()) {
                 visit(row, rows, keys);
             }
         }
@@ -226,8 +256,8 @@ private:
     {
         for (int64_t i = 0; i < rows; ++i) {
             const int64_t state = firstState + i;
-            const KeyRange seen = visible_[state].Within(block_->first, kBlockKeys);
-            if (call_.softcap != 0 || call_.mask != nullptr) {
+            const KeyRange seen = seen_[firstRow + i];
+            if (call_.softcap != 0 || visible_[state].needsMask) {
                 AdjustScores(Weights(firstRow + i), seen, state);
             }
             const float max = RaiseMax(Weights(firstRow + i), seen, maxima_[state]);
@@ -247,7 +277,10 @@ private:
         if (call_.softcap != 0) {
             CapScores(scores, seen, call_.softcap);
         }
-        VisitDtype<Mki::DtypeSet{kFloatDtypes, Mki::TENSOR_DTYPE_BOOL}>(call_.maskDtype, [&]<class T>() HWY_ATTR {
+        if (!visible_[state].needsMask) {
+            return;
+        }
+        VisitDtype<kMaskDtypes>(call_.maskDtype, [&]<class T>() HWY_ATTR {
             const int64_t stride = call_.maskStrides.element;
             const T *row = static_cast<const T *>(call_.mask) + maskOffsets_[state];
             MaskScores(scores, seen.end, row + block_->first * stride, stride);
@@ -258,7 +291,8 @@ private:
     {
         const Panels panels = {task_.scratch + layout_.panelsAt, kBlockKeys};
         const int64_t firstState = head * item_.rows;
-        for (int64_t first = 0; first < call_.valueSize; first += kMaxRegisterColumns) {
+        // Values of no elements still need their weights, for lse.
+        for (int64_t first = 0; first == 0 || first < call_.valueSize; first += kMaxRegisterColumns) {
             const auto view =
                 ViewOf<T>(call_.v, call_.vStrides, head, first, std::min(kMaxRegisterColumns, call_.valueSize - first));
             const int64_t directColumns = HasFewRows() ? view.Whole(kRegisterColumns) : 0;
@@ -310,12 +344,24 @@ private:
     KeyBlock *block_ = &blocks_[0];
     KeyBlock *nextBlock_ = &blocks_[1];
     BlockPrefetcher prefetcher_;
-    KeyRange visible_[kMaxRows];
+    int segmentShift_ = call_.mask != nullptr ? RowKeys::SegmentShift(call_.keys) : 0;
+    RowKeys *visible_ = reinterpret_cast<RowKeys *>(task_.scratch + layout_.rowKeysAt);
+    KeyRange seen_[kMaxRows]; // of the block, by the rows of one head
     int64_t maskOffsets_[kMaxRows];
     float maxima_[kMaxRows];
 };
 
 void AttendItem(const AttentionTask &task, const WorkItem &item) { ItemAttender(task, item).Attend(); }
+
+RowKeys ScanMaskRow(const AttentionCall &call, int64_t number)
+{
+    RowKeys keys = {};
+    VisitDtype<kMaskDtypes>(call.maskDtype, [&]<class T>() {
+        keys = ScanMaskRowOf(static_cast<const T *>(call.mask) + call.MaskRowOffset(number), call.keys,
+                             call.maskStrides.element);
+    });
+    return keys;
+}
 
 void MergeSplits(const AttentionTask &task, const SequenceWork &work, int64_t keyHead)
 {
@@ -330,7 +376,8 @@ void MergeSplits(const AttentionTask &task, const SequenceWork &work, int64_t ke
             MergeSums(softmax.Add(partial[PARTIAL_MAX], partial[PARTIAL_WEIGHT]), split == 0, split + 1 == work.splits,
                       sums, totals, call.valueSize);
         }
-        WriteMeans(call, sums, softmax, call.RowOffset(call.yStrides, work.sequence, keyHead, row));
+        WriteMeans(call, sums, call.FinishRow(work.sequence, keyHead, row, softmax),
+                   call.RowOffset(call.yStrides, work.sequence, keyHead, row));
     }
 }
 
@@ -341,12 +388,14 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace AsdOps::Attention {
 
+HWY_EXPORT(ScanMaskRow);
 HWY_EXPORT(AttendItem);
 HWY_EXPORT(MergeSplits);
 
 Mki::Status AttentionOnCpu(const Mki::KernelArgs &args)
 {
-    return RunAttention(args, {HWY_DYNAMIC_DISPATCH(AttendItem), HWY_DYNAMIC_DISPATCH(MergeSplits)});
+    return RunAttention(
+        args, {HWY_DYNAMIC_DISPATCH(ScanMaskRow), HWY_DYNAMIC_DISPATCH(AttendItem), HWY_DYNAMIC_DISPATCH(MergeSplits)});
 }
 
 } // namespace AsdOps::Attention

@@ -1,4 +1,5 @@
 #include "kernels/shared/attention/cpu/driver.h"
+#include "kernels/common/first_error.h"
 
 #include <algorithm>
 #include <atomic>
@@ -9,19 +10,17 @@ namespace AsdOps::Attention {
 using namespace Mki;
 namespace {
 
-// Returns the first error.
-DataError ReadSequences(const AttentionCall &call, std::span<SequenceWork> works)
+FirstError ReadSequences(const AttentionCall &call, std::span<SequenceWork> works)
 {
-    DataError first;
-    const auto report = [&first](const DataError &error) { first = first.kind != nullptr ? first : error; };
+    FirstError report;
     const int64_t goodStarts = call.CountGoodStarts(report);
     for (int64_t index = 0; SequenceWork &work : works) {
         work = {call.ReadSequence(index++, goodStarts, report)};
-        if (!call.CheckPages(work.sequence, 0, 1, report)) {
+        if (!call.CheckPages(work.sequence, call.CheckKeyRanges(work.sequence, 0, 1, report), 0, 1, report)) {
             work.sequence.keys = 0;
         }
     }
-    return first;
+    return report;
 }
 
 double WorkOfOneHead(const AttentionProblem &problem, const Sequence &sequence)
@@ -36,7 +35,7 @@ int64_t HeadsPerItem(const AttentionTilingData &tiling, const SequenceWork &work
     constexpr int64_t kLongRunBytes = 2048; // two blocks of such keys and values fit L2
     const AttentionProblem &problem = tiling.problem;
     if (work.sequence.queries == 0 || problem.keyHeads <= 1 || problem.kStrides.head != problem.headSize ||
-        problem.vStrides.head != problem.valueSize) {
+        problem.vStrides.head != problem.valueSize || problem.headSize + problem.valueSize == 0) {
         return 1;
     }
     const int64_t headBytes = std::max(problem.headSize, problem.valueSize) * ElementSize(problem.cacheDtype);
@@ -46,6 +45,24 @@ int64_t HeadsPerItem(const AttentionTilingData &tiling, const SequenceWork &work
     return CeilDiv(problem.keyHeads, CeilDiv(problem.keyHeads, maximum));
 }
 
+// Leaves out the keys at either end that no row of the item sees.
+WorkItem Narrowed(const AttentionCall &call, WorkItem item)
+{
+    if (!call.HasIrregularRows()) {
+        return item;
+    }
+    const int64_t firstHead = item.firstHead * call.group;
+    const int64_t heads = call.maskHeads > 1 ? item.heads * call.group : 1;
+    KeyRange seen = {0, 0};
+    for (int64_t query = item.firstRow / call.group; query * call.group < item.firstRow + item.rows; ++query) {
+        for (int64_t head = firstHead; head < firstHead + heads; ++head) {
+            seen = seen.Hull(call.KeysOfRow(item.work->sequence, head, query).range);
+        }
+    }
+    item.keys = item.keys.Intersection(seen);
+    return item;
+}
+
 } // namespace
 
 Status RunAttention(const KernelArgs &args, AttentionLoops loops)
@@ -53,16 +70,21 @@ Status RunAttention(const KernelArgs &args, AttentionLoops loops)
     constexpr double kItemsPerTask = 3;
     const auto &tiling = args.Tiling<AttentionTilingData>();
     const Target &target = args.launch.GetTarget();
-    const auto call = AttentionCall::Of(tiling.problem, args.launch);
+    const auto call = AttentionCall::Of(tiling.problem, args.launch, ScratchPart<RowKeys>(args, tiling.maskRowsAt));
     const auto schedule = AttentionSchedule::Of(args);
     const std::span works(schedule.works, call.sequences + 1);
-    const DataError error = ReadSequences(call, works);
+    const FirstError error = ReadSequences(call, works);
+    ForEachRange(args, tiling.scanMask, [&](int64_t begin, int64_t end) {
+        for (int64_t row = begin; row < end; ++row) {
+            call.maskRows[row] = loops.scanMask(call, row);
+        }
+    });
 
     double allWork = 0;
     for (const SequenceWork &work : works) {
         allWork += WorkOfOneHead(call, work.sequence) * static_cast<double>(call.keyHeads);
     }
-    const int64_t tasks = std::min(AttentionTasks(allWork, target), tiling.tasks);
+    const int64_t tasks = std::min(TasksFor(allWork, target), tiling.tasks);
     const double maxWork = tasks == 1 ? allWork : allWork / static_cast<double>(tasks) / kItemsPerTask;
     int64_t items = 0;
     int64_t partials = 0;
@@ -77,7 +99,7 @@ Status RunAttention(const KernelArgs &args, AttentionLoops loops)
 
     // Items differ in length, so each task takes the next when it is free. No bit depends on which task that is.
     auto *scratch = ScratchPart(args, tiling.deviceAt);
-    const auto itemOf = [&](int64_t number) { return schedule.Item(call, tiling.tileRows, number); };
+    const auto itemOf = [&](int64_t number) { return Narrowed(call, schedule.Item(call, tiling.tileRows, number)); };
     const auto shareOut = [&](int64_t count, int64_t takers, const auto &run) {
         std::atomic<int64_t> next = takers;
         args.ParallelFor(std::min(takers, count), [&](int64_t taker) {
@@ -97,7 +119,7 @@ Status RunAttention(const KernelArgs &args, AttentionLoops loops)
     shareOut(items, tasks, [&](const AttentionTask &task, int64_t number) { loops.attend(task, itemOf(number)); });
     if (partials != 0) {
         const auto bytes = static_cast<double>(partials * call.valueSize * sizeof(float));
-        shareOut(call.sequences * call.keyHeads, std::min(AttentionTasks(bytes, target), tasks),
+        shareOut(call.sequences * call.keyHeads, std::min(TasksFor(bytes, target), tasks),
                  [&](const AttentionTask &task, int64_t number) {
                      if (const SequenceWork &work = works[number / call.keyHeads]; work.splits > 1) {
                          loops.merge(task, work, number % call.keyHeads);

@@ -19,6 +19,7 @@ struct AttentionTask {
 };
 
 struct AttentionLoops {
+    RowKeys (*scanMask)(const AttentionCall &, int64_t maskRow);
     void (*attend)(const AttentionTask &, const WorkItem &);
     /// Writes the rows of one key head of a split sequence.
     void (*merge)(const AttentionTask &, const SequenceWork &, int64_t keyHead);

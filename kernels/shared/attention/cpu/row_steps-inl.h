@@ -42,10 +42,10 @@ template <class T> void WriteMeansAs(const AttentionCall &call, const float *sum
     }
 }
 
-HWY_NOINLINE inline void WriteMeans(const AttentionCall &call, const float *sums, SoftmaxTotal total, int64_t offset)
+HWY_NOINLINE inline void WriteMeans(const AttentionCall &call, const float *sums, float normaliser, int64_t offset)
 {
-    Mki::VisitDtype<Mki::kFloatDtypes>(
-        call.queryDtype, [&]<class T>() HWY_ATTR { WriteMeansAs<T>(call, sums, total.Normaliser(), offset); });
+    Mki::VisitDtype<Mki::kFloatDtypes>(call.queryDtype,
+                                       [&]<class T>() HWY_ATTR { WriteMeansAs<T>(call, sums, normaliser, offset); });
 }
 
 /// Merges one split of a row into its float64 totals. The last split leaves the totals in `sums`, rounded to float32.
@@ -85,6 +85,39 @@ template <class T> HWY_NOINLINE void MaskScores(float *scores, int64_t keys, con
             hn::Store(hn::IfThenElse(hn::Eq(entries, masked), masked, hn::Add(score, entries)), d, scores + key);
         }
     }
+}
+
+template <class T> RowKeys ScanMaskRowOf(const T *mask, int64_t keys, int64_t stride)
+{
+    const FloatLanes d;
+    const int shift = RowKeys::SegmentShift(keys);
+    const auto load = [&](int64_t key) HWY_ATTR { // as a float mask, with −inf past the end
+        const int64_t count = std::min(kFloatLanes, keys - key);
+        const auto entries = LoadLanes(d, mask + key * stride, count, stride);
+        if constexpr (std::same_as<T, bool>) {
+            return hn::IfThenZeroElse(MaskOf(d, entries), hn::Set(d, kMaskedScore));
+        } else {
+            return hn::IfThenElse(hn::FirstN(d, count), entries, hn::Set(d, kMaskedScore));
+        }
+    };
+    const auto isKept = [&](FloatVector entries)
+                            HWY_ATTR { return hn::Not(hn::Eq(entries, hn::Set(d, kMaskedScore))); };
+    MaskScan scan;
+    int64_t firstVector = -1;
+    int64_t lastVector = -1;
+    for (int64_t key = 0; key < keys; key += kFloatLanes) {
+        if (const FloatVector entries = load(key); !hn::AllFalse(d, isKept(entries))) {
+            firstVector = firstVector < 0 ? key : firstVector;
+            lastVector = key;
+            scan.segments |= uint64_t{1} << (key >> shift);
+            scan.neutral += static_cast<int64_t>(hn::CountTrue(d, hn::Eq(entries, hn::Zero(d))));
+        }
+    }
+    if (firstVector >= 0) {
+        scan.range = {firstVector + hn::FindFirstTrue(d, isKept(load(firstVector))),
+                      lastVector + hn::FindLastTrue(d, isKept(load(lastVector))) + 1};
+    }
+    return scan.Result();
 }
 
 /// Masks the keys that a row does not see, and returns its new running maximum. The maximum may drop a NaN score, but

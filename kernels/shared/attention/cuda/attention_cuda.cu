@@ -1,5 +1,6 @@
 // A call makes three launches. The first checks the sequences and numbers their work items, the second runs flash
-// attention, and the third merges the split-KV partial results by log-sum-exp.
+// attention, and the third merges the split-KV partial results by log-sum-exp. With a mask, one more before
+// them summarises it.
 #include "kernels/shared/attention/cuda/few_rows.cuh"
 #include "kernels/shared/attention/kernels.h"
 
@@ -8,19 +9,6 @@ using namespace Mki;
 namespace {
 
 using Tiling = AttentionTilingData;
-
-// Each lane of a warp takes `count` numbers, from `next` on and in lane order. Returns the first of its own.
-__device__ int64_t TakeNumbers(int64_t count, int64_t &next)
-{
-    long long upToOwn = count;
-    for (unsigned distance = 1; distance < kWarpThreads; distance *= 2) {
-        const long long before = __shfl_up_sync(~0U, upToOwn, distance);
-        upToOwn += threadIdx.x >= distance ? before : 0;
-    }
-    const int64_t first = next + upToOwn - count;
-    next += __shfl_sync(~0U, upToOwn, kWarpThreads - 1);
-    return first;
-}
 
 // One warp calls this. It looks at the live lengths and not at the GPU's size, so the bits are repeatable.
 __device__ int64_t ChooseKeysPerSplit(const Tiling &tiling, const AttentionCall &call, int64_t goodStarts)
@@ -47,7 +35,7 @@ __device__ void NumberItems(const Tiling &tiling, const AttentionLaunch &launch,
 {
     const AttentionCall &call = launch.call;
     int64_t goodStarts = call.sequences + 1;
-    for (int64_t first = 0; call.isPaged && first < goodStarts; first += kWarpThreads) {
+    for (int64_t first = 0; !call.IsDense() && first < goodStarts; first += kWarpThreads) {
         const int64_t index = first + threadIdx.x;
         const unsigned bad = __ballot_sync(~0U, index < goodStarts && !call.CheckStart(index, report));
         goodStarts = bad != 0 ? first + __ffs(static_cast<int>(bad)) - 1 : goodStarts;
@@ -71,7 +59,27 @@ __device__ void NumberItems(const Tiling &tiling, const AttentionLaunch &launch,
     }
 }
 
-// The first block numbers the items, while each of the others checks the pages of a sequence.
+// A warp takes a row of the mask.
+__global__ void SummariseMaskKernel(const __grid_constant__ AttentionCall call)
+{
+    for (int64_t number = GridThread() / kWarpThreads; number < call.MaskRows();
+         number += GridThreads() / kWarpThreads) {
+        const int64_t row = call.MaskRowOffset(number);
+        MaskScan scan;
+#pragma unroll 4
+        for (int64_t key = threadIdx.x % kWarpThreads; key < call.keys; key += kWarpThreads) {
+            if (const float entry = MaskEntry(call, row, key); entry != kMaskedScore) {
+                scan = scan.With({{key, key + 1}, ~uint64_t{0}, entry == 0 ? 1 : 0});
+            }
+        }
+        scan = WarpReduce(scan, [](const MaskScan &a, const MaskScan &b) { return a.With(b); });
+        if (threadIdx.x % kWarpThreads == 0) {
+            call.maskRows[number] = scan.Result();
+        }
+    }
+}
+
+// The first block numbers the items, while each of the others checks the key ranges and pages of a sequence.
 __global__ void Schedule(const __grid_constant__ Tiling tiling, const __grid_constant__ AttentionLaunch launch,
                          ErrorRecord *record)
 {
@@ -87,7 +95,9 @@ __global__ void Schedule(const __grid_constant__ Tiling tiling, const __grid_con
     for (int64_t index = blockIdx.x - 1; index < call.sequences; index += gridDim.x - 1) {
         const bool hasQueries = call.CheckStart(index, ignore) && call.CheckStart(index + 1, ignore);
         const Sequence sequence = call.ReadSequence(index, hasQueries ? index + 2 : 0, ignore);
-        const int isBad = __syncthreads_or(!call.CheckPages(sequence, threadIdx.x, blockDim.x, report));
+        KeyRange used = call.CheckKeyRanges(sequence, threadIdx.x, blockDim.x, report);
+        used = call.hasKeyRanges ? BlockReduce(used, [](KeyRange a, KeyRange b) { return a.Hull(b); }) : used;
+        const int isBad = __syncthreads_or(!call.CheckPages(sequence, used, threadIdx.x, blockDim.x, report));
         if (threadIdx.x == 0) {
             launch.hasBadPage[index] = isBad != 0 ? 1 : 0;
         }
@@ -114,17 +124,21 @@ __global__ void MergeSplitKvKernel(const __grid_constant__ AttentionLaunch launc
         if (work.splits == 1 || row >= call.Rows(work.sequence)) {
             continue;
         }
-        for (int64_t column = threadIdx.x; column < call.valueSize; column += blockDim.x) {
+        for (int64_t column = threadIdx.x; column < max(call.valueSize, int64_t{1}); column += blockDim.x) {
+            const bool exists = column < call.valueSize; // with no values, there may still be a log-sum-exp
             auto softmax = SoftmaxTotal::OfNothing();
             double total = 0;
 #pragma unroll 4
             for (int64_t split = 0; split < work.splits; ++split) {
                 const float *partial = launch.schedule.Partial(call, work, split, keyHead, row);
                 total = softmax.Add(partial[PARTIAL_MAX], partial[PARTIAL_WEIGHT])
-                            .Merge(total, partial[PARTIAL_SUMS + column]);
+                            .Merge(total, exists ? partial[PARTIAL_SUMS + column] : 0);
             }
-            WriteResult(call, call.RowOffset(call.yStrides, work.sequence, keyHead, row), column,
-                        WeightedMean(static_cast<float>(total), softmax.Normaliser()));
+            const float normaliser = call.FinishRow(work.sequence, keyHead, row, softmax, column == 0);
+            if (exists) {
+                WriteResult(call, call.RowOffset(call.yStrides, work.sequence, keyHead, row), column,
+                            WeightedMean(static_cast<float>(total), normaliser));
+            }
         }
     }
 }
@@ -135,8 +149,10 @@ Status AttentionOnCuda(const KernelArgs &args)
 {
     const auto &tiling = args.Tiling<Tiling>();
     const AttentionProblem &problem = tiling.problem;
-    const AttentionLaunch launch = {AttentionCall::Of(problem, args.launch), AttentionSchedule::Of(args),
-                                    ScratchPart<uint8_t>(args, tiling.deviceAt)};
+    const AttentionLaunch launch = {
+        AttentionCall::Of(problem, args.launch, ScratchPart<RowKeys>(args, tiling.maskRowsAt)),
+        AttentionSchedule::Of(args), ScratchPart<uint8_t>(args, tiling.deviceAt)};
+    MKI_RETURN_IF_ERROR(Launch(SummariseMaskKernel, tiling.summarise, args, launch.call));
     MKI_RETURN_IF_ERROR(Launch(Schedule, tiling.schedule, args, tiling, launch, args.run.stream->GetErrorRecord()));
     MKI_RETURN_IF_ERROR(tiling.usesTensorCores ? AttendOnTensorCores(args, launch)
                                                : Launch(FewRowsAttentionKernel, tiling.attend, args, launch));

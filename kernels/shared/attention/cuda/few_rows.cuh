@@ -39,8 +39,12 @@ public:
             }
             MergeSplit();
         } while (first < item_.keys.end);
+        if (thread_ < rows_) {
+            memory_.rescales[thread_] = launch_.FinishRow(item_, thread_, memory_.totals[thread_], true);
+        }
+        __syncthreads();
         ForOwnSums([&](int row, int column, int at) {
-            const float mean = WeightedMean(static_cast<float>(Totals()[at]), memory_.totals[row].Normaliser());
+            const float mean = WeightedMean(static_cast<float>(Totals()[at]), memory_.rescales[row]);
             WriteResult(call_, memory_.outOffsets[row], column, mean);
         });
     }
@@ -81,7 +85,7 @@ private:
     {
         __syncthreads(); // the previous item is done with the memory
         if (thread_ < rows_) {
-            memory_.visible[thread_] = VisibleToRow(call_, item_, thread_);
+            memory_.visible[thread_] = launch_.KeysOfRow(item_, thread_).range;
             memory_.queryOffsets[thread_] = RowOffset(call_, call_.qStrides, item_, thread_);
             memory_.maskOffsets[thread_] = RowOffset(call_, call_.maskStrides, item_, thread_);
             memory_.outOffsets[thread_] = RowOffset(call_, call_.yStrides, item_, thread_);
@@ -244,6 +248,7 @@ private:
 
     __device__ void WritePartials() const
     {
+        __syncthreads(); // as in `MergeSplit`
         const auto partialOf = [&](int row) { return launch_.Partial(item_, row); };
         if (thread_ < rows_) {
             partialOf(thread_)[PARTIAL_MAX] = memory_.maxima[thread_];
@@ -254,6 +259,7 @@ private:
 
     __device__ void MergeSplit() const
     {
+        __syncthreads(); // with no values, nothing else follows the last step of the softmax
         if (thread_ < rows_) {
             memory_.factors[thread_] =
                 memory_.totals[thread_].Add(memory_.maxima[thread_], memory_.weightSums[thread_]);

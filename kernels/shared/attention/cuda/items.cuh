@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "kernels/common/cuda/any_float.cuh"
+#include "kernels/common/cuda/block_reduce.cuh"
 #include "kernels/common/cuda/packet.cuh"
 #include "kernels/shared/attention/call.h"
 #include "kernels/shared/attention/schedule.h"
@@ -20,13 +21,41 @@ struct AttentionLaunch {
     AttentionSchedule schedule;
     uint8_t *hasBadPage; ///< For each sequence of a paged call.
 
+    /// All lanes of a warp call it.
     __device__ WorkItem Item(int64_t tileRows, int64_t number) const
     {
         WorkItem item = schedule.Item(call, tileRows, number);
+        if (call.HasIrregularRows()) {
+            KeyRange seen = {0, 0};
+#pragma unroll 1
+            for (int64_t row = threadIdx.x % kWarpThreads; row < item.rows; row += kWarpThreads) {
+                seen = seen.Hull(KeysOfRow(item, row).range);
+            }
+            item.keys = WarpReduce(seen, [](KeyRange a, KeyRange b) { return a.Hull(b); });
+        }
         if (item.keys.IsEmpty() || (call.isPaged && hasBadPage[item.work->sequence.index] != 0)) {
             item.keys = {0, 0};
         }
         return item;
+    }
+
+    /// Returns those of the item's keys that a row sees.
+    __device__ RowKeys KeysOfRow(const WorkItem &item, int64_t row) const
+    {
+        if (row >= item.rows) {
+            return {};
+        }
+        const int64_t query = (item.firstRow + row) / call.group;
+        RowKeys keys =
+            call.KeysOfRow(item.work->sequence, (item.firstHead - query) * call.group + item.firstRow + row, query);
+        keys.range = keys.range.Intersection(item.keys);
+        return keys;
+    }
+
+    /// `AttentionCall::FinishRow`
+    __device__ float FinishRow(const WorkItem &item, int row, SoftmaxTotal total, bool storesLse) const
+    {
+        return call.FinishRow(item.work->sequence, item.firstHead, item.firstRow + row, total, storesLse);
     }
 
     /// Returns where a row of a split item leaves its results.
@@ -56,21 +85,21 @@ __device__ inline int64_t RowOffset(const AttentionCall &call, const HeadStrides
                            : kUnusedRow;
 }
 
-/// Returns those of the item's keys that a row sees.
-__device__ inline KeyRange VisibleToRow(const AttentionCall &call, const WorkItem &item, int row)
-{
-    if (row >= item.rows) {
-        return {0, 0};
-    }
-    const KeyRange visible = call.Visible(item.work->sequence, item.firstRow + row, item.firstRow + row);
-    return {max(visible.begin, item.keys.begin), min(visible.end, item.keys.end)};
-}
-
 __device__ inline void WriteResult(const AttentionCall &call, int64_t rowOffset, int64_t column, float value)
 {
     VisitFloatDtype(call.queryDtype, [&]<class T>() {
         static_cast<T *>(call.y)[rowOffset + column * call.yStrides.element] = Narrow<T>(value);
     });
+}
+
+/// An entry of either kind of mask, as a float one has it.
+__device__ inline float MaskEntry(const AttentionCall &call, int64_t maskRow, int64_t key)
+{
+    const int64_t offset = maskRow + key * call.maskStrides.element;
+    if (call.maskDtype == Mki::TENSOR_DTYPE_BOOL) {
+        return static_cast<const uint8_t *>(call.mask)[offset] != 0 ? 0 : kMaskedScore;
+    }
+    return AnyFloats{call.mask, call.maskDtype}[offset];
 }
 
 /// Applies the softcap and the mask to the score of a key that the row sees.
@@ -79,14 +108,7 @@ __device__ inline float AdjustScore(const AttentionCall &call, float score, int6
     if (call.softcap != 0) {
         score = tanhf(score / call.softcap) * call.softcap;
     }
-    if (call.mask == nullptr) {
-        return score;
-    }
-    const int64_t offset = maskRow + key * call.maskStrides.element;
-    if (call.maskDtype == Mki::TENSOR_DTYPE_BOOL) {
-        return static_cast<const uint8_t *>(call.mask)[offset] != 0 ? score : kMaskedScore;
-    }
-    const float entry = AnyFloats{call.mask, call.maskDtype}[offset];
+    const float entry = call.mask != nullptr ? MaskEntry(call, maskRow, key) : 0;
     return entry == kMaskedScore ? entry : score + entry;
 }
 

@@ -11,7 +11,8 @@
 //     if a result is not finite, compute the item again in float32, where masked values can be skipped
 //     write sums / weight, or with split-KV leave (max, weight, sums) for the log-sum-exp merge
 //
-// A decode has few rows, so most warps only load. That costs nothing, since a decode is memory-bound.
+// A decode has few rows, so most warps only load. That costs nothing, since a decode is memory-bound. For the wide head
+// of latent attention, the warps share 16 rows instead, and values that are a view of the keys are fetched once.
 #include <numbers>
 
 #include "kernels/common/cuda/async_copy.cuh"
@@ -23,9 +24,9 @@ using namespace Mki;
 namespace {
 
 // This fallback is out of line, so that it is compiled once and takes no registers from the products.
-[[gnu::noinline]] __device__ void AttendInFloat32(const AttentionLaunch *launch, int64_t number)
+[[gnu::noinline]] __device__ void AttendInFloat32(const AttentionLaunch *launch, int tileRows, int64_t number)
 {
-    WorkItem item = launch->Item(kTensorCoreRows, number);
+    WorkItem item = launch->Item(tileRows, number);
     const int64_t end = item.firstRow + item.rows;
     for (; item.firstRow < end; item.firstRow += item.rows) {
         item.rows = min(int64_t{FewRowsMemory::kRows}, end - item.firstRow);
@@ -95,8 +96,13 @@ public:
         if (threadIdx.x == 0) {
             memory_.item = item;
             memory_.sequence = item.work->sequence.index;
-            memory_.head = {static_cast<const T *>(call_.k) + item.firstHead * call_.kStrides.head,
-                            static_cast<const T *>(call_.v) + item.firstHead * call_.vStrides.head};
+            const int64_t firstKey = item.work->sequence.firstKey;
+            const auto startOf = [&](const void *data, const HeadStrides &strides) {
+                return static_cast<const T *>(data) + (item.firstHead * strides.head + firstKey * strides.position);
+            };
+            memory_.head = item.keys.IsEmpty()
+                               ? KeyAddresses()
+                               : KeyAddresses{startOf(call_.k, call_.kStrides), startOf(call_.v, call_.vStrides)};
         }
         __syncthreads();
     }
@@ -105,7 +111,7 @@ public:
     __device__ bool Attend()
     {
         Prepare();
-        const KeyRange interior = Interior();
+        const KeyRange interior = memory_.interior;
         const auto interiorBegin = static_cast<int>(interior.begin);
         const auto interiorEnd = static_cast<int>(interior.end);
         for (auto first = static_cast<int>(item_.keys.begin); first < endKey_; first += kKeys) {
@@ -130,10 +136,12 @@ private:
     using Memory = TensorCoreMemory<Size>;
     using Fetcher = RowFetcher<T, Size>;
     using Matrix = SwizzledMatrix<T, Size>;
-    static constexpr int kRows = kTensorCoreRows;
+    static constexpr int kRows = Memory::kRows;
+    static constexpr int kWarps = kAttentionThreads / kWarpThreads;
+    static constexpr bool kSharesRows = Memory::kSharesRows;
     static constexpr int kKeys = Memory::kKeys;
     static constexpr int kKeyFragments = kKeys / kMmaSide;
-    static constexpr int kHeadFragments = Size / kMmaSide;
+    static constexpr int kHeadFragments = Size / kMmaSide / (kSharesRows ? kWarps : 1); // of a warp
     static constexpr int kQuad = 4;
     /// The widest heads leave no registers for their queries.
     static constexpr bool kHoldsQueries = !Memory::kKeepsQueries;
@@ -142,18 +150,23 @@ private:
     static constexpr float kMaxExponent = 0x1p20F;
     /// Weights are scaled by a power of two that cancels in the mean, so that float16 holds small ones too.
     static constexpr int kWeightExponent = std::same_as<T, fp16_t> ? 15 : 0;
+    static constexpr float kUnscale = 1.0F / (1 << kWeightExponent);
 
-    __device__ static int WarpRow() { return static_cast<int>(threadIdx.x / kWarpThreads) * kMmaSide; }
+    __device__ static int Warp() { return static_cast<int>(threadIdx.x / kWarpThreads); }
+    __device__ static int WarpRow() { return kSharesRows ? 0 : Warp() * kMmaSide; }
+    __device__ static int WarpColumn() { return kSharesRows ? Warp() * kHeadFragments * kMmaSide : 0; }
     __device__ static int RowOf(int half) { return WarpRow() + MmaSums::Row(2 * half); }
     __device__ bool HasRows() const { return WarpRow() < rows_; }
     __device__ Matrix Keys(int stage) const { return {reinterpret_cast<T *>(memory_.stages[stage])}; }
-    __device__ Matrix Values(int stage) const { return {Keys(stage).data + kKeys * Size}; }
+    __device__ Matrix Values(int stage) const { return {Keys(stage).data + (AreValuesKeys() ? 0 : kKeys * Size)}; }
+    __device__ bool AreValuesKeys() const
+    {
+        return kSharesRows && call_.v == call_.k && call_.valueSize <= call_.headSize &&
+               call_.vStrides == call_.kStrides;
+    }
     __device__ Matrix Queries() const { return Keys(Memory::kStageOfQueries); }
     // Whether each score needs more than a mask at the edges.
-    __device__ bool IsAdjusted() const
-    {
-        return call_.softcap != 0 || call_.mask != nullptr || call_.scale < kMinScale || call_.scale > 1 / kMinScale;
-    }
+    __device__ bool IsAdjusted() const { return memory_.isAdjusted; }
     __device__ float PendingScale() const { return IsAdjusted() ? 1 : call_.scale; }
 
     // A lane's element `i` lies in column `ColumnOf(i) + LaneColumn()`. Adding the two for each would take registers.
@@ -183,7 +196,7 @@ private:
         const uint32_t entry = call_.isPaged ? key / static_cast<uint32_t>(call_.pageSize) : 0;
         const uint32_t slot = key - entry * static_cast<uint32_t>(call_.pageSize);
         const int64_t sequence = memory_.sequence;
-        const int64_t page = call_.isPaged ? call_.tableLayout.Read(call_.pageTable, sequence, entry) : sequence;
+        const int64_t page = call_.isPaged ? call_.pageTable.Index(sequence, entry) : sequence;
         const auto within = [&](const void *head, const HeadStrides &strides) {
             return static_cast<const T *>(head) + (page * strides.page + slot * strides.position);
         };
@@ -202,8 +215,10 @@ private:
         const KeyAddresses *keys = memory_.addresses[stage];
         Fetcher::Fetch(Keys(stage), kKeys, call_.kStrides.element, call_.headSize,
                        [=](int key) { return keys[key].k; });
-        Fetcher::Fetch(Values(stage), kKeys, call_.vStrides.element, call_.valueSize,
-                       [=](int key) { return keys[key].v; });
+        if (!AreValuesKeys()) {
+            Fetcher::Fetch(Values(stage), kKeys, call_.vStrides.element, call_.valueSize,
+                           [=](int key) { return keys[key].v; });
+        }
     }
 
     __device__ void FetchWhole(int stage) const
@@ -212,7 +227,9 @@ private:
         for (int first = 0; first < kKeys; first += Fetcher::kRowsAtOnce) {
             const KeyAddresses key = memory_.addresses[stage][first + Fetcher::OwnRow()];
             Fetcher::FetchWhole(Keys(stage), first, key.k, static_cast<int>(call_.headSize));
-            Fetcher::FetchWhole(Values(stage), first, key.v, static_cast<int>(call_.valueSize));
+            if (!AreValuesKeys()) {
+                Fetcher::FetchWhole(Values(stage), first, key.v, static_cast<int>(call_.valueSize));
+            }
         }
     }
 
@@ -223,12 +240,16 @@ private:
         const KeyAddresses ofSteps[2] = {LocateOwnKey(firstKey), LocateOwnKey(firstKey + kKeys)};
         KeepOwnKey(0, ofSteps[0]);
         KeepOwnKey(1, ofSteps[1]);
+        const RowKeys seen = launch_.KeysOfRow(item_, thread);
         if (thread < kRows) {
             memory_.queryOffsets[thread] = RowOffset(call_, call_.qStrides, item_, thread);
             memory_.maskOffsets[thread] = RowOffset(call_, call_.maskStrides, item_, thread);
-            memory_.visible[thread] = VisibleToRow(call_, item_, thread);
+            memory_.visible[thread] = seen.range;
         }
-        __syncthreads();
+        const bool needsMask = __syncthreads_or(seen.needsMask) != 0;
+        if (thread < kWarpThreads) {
+            SummariseRows(needsMask);
+        }
         Fetcher::Fetch(
             Queries(), (rows_ + kMmaSide - 1) & -kMmaSide, call_.qStrides.element, call_.headSize, [&](int row) {
                 return row < rows_ && call_.headSize != 0 ? static_cast<const T *>(call_.q) + memory_.queryOffsets[row]
@@ -241,20 +262,34 @@ private:
         if (kHoldsQueries && HasRows()) {
 #pragma unroll
             for (int fragment = 0; fragment < std::ssize(queries_); ++fragment) {
-                queries_[fragment] = LoadMmaLeft(Queries().Square(WarpRow(), fragment * kMmaSide));
+                queries_[fragment] = LoadMmaLeft(Queries().Square(WarpRow(), WarpColumn() + fragment * kMmaSide));
             }
         }
     }
 
-    // Returns the range of first keys whose steps need no mask: every row sees the whole step, and a whole step follows
-    // it.
-    __device__ KeyRange Interior() const
+    // One warp calls this. The interior is the range of first keys whose steps need no mask: every row sees the whole
+    // step, and a whole step follows it.
+    __device__ void SummariseRows(bool needsMask) const
     {
-        if (IsAdjusted() || !Fetcher::CanFetchWhole(call_.k, call_.kStrides, call_.headSize) ||
-            !Fetcher::CanFetchWhole(call_.v, call_.vStrides, call_.valueSize)) {
-            return {0, 0};
+        KeyRange ofAll = {item_.keys.begin, item_.keys.end - kKeys};
+#pragma unroll 1
+        for (int first = 0; first < kRows; first += kWarpThreads) {
+            const int row = first + LaneOfThread();
+            const KeyRange own = row < rows_ ? memory_.visible[row] : KeyRange{0, 0};
+            ofAll = row < rows_ ? ofAll.Intersection(own) : ofAll;
+            const KeyRange ofWarp = WarpReduce(own, [](KeyRange a, KeyRange b) { return a.Hull(b); }, kMmaSide);
+            if (row % kMmaSide == 0) {
+                memory_.seenByWarp[row / kMmaSide] = ofWarp;
+            }
         }
-        return {memory_.visible[rows_ - 1].begin, min(memory_.visible[0].end, item_.keys.end - kKeys) - kKeys + 1};
+        ofAll = WarpReduce(ofAll, [](KeyRange a, KeyRange b) { return a.Intersection(b); });
+        if (threadIdx.x == 0) {
+            memory_.isAdjusted =
+                call_.softcap != 0 || needsMask || call_.scale < kMinScale || call_.scale > 1 / kMinScale;
+            const bool hasInterior = !IsAdjusted() && Fetcher::CanFetchWhole(call_.k, call_.kStrides, call_.headSize) &&
+                                     Fetcher::CanFetchWhole(call_.v, call_.vStrides, call_.valueSize);
+            memory_.interior = hasInterior ? KeyRange{ofAll.begin, ofAll.end - kKeys + 1} : KeyRange{0, 0};
+        }
     }
 
     template <bool IsEdge> __device__ void Step(int first)
@@ -284,8 +319,7 @@ private:
 
     __device__ bool WarpSeesAny(int first) const
     {
-        const int lastRow = min(WarpRow() + kMmaSide, rows_) - 1;
-        return memory_.visible[lastRow].end > first && memory_.visible[WarpRow()].begin < first + kKeys;
+        return !memory_.seenByWarp[WarpRow() / kMmaSide].Within(first, kKeys).IsEmpty();
     }
 
     __device__ void Score(int stage, MmaSums (&scores)[kKeyFragments]) const
@@ -296,8 +330,21 @@ private:
                                                      : LoadMmaLeft(Queries().Square(WarpRow(), fragment * kMmaSide));
 #pragma unroll
             for (int key = 0; key < kKeys; key += kMmaSide) {
-                MmaAdd(queries, LoadMmaRightTransposed(Keys(stage).Square(key, fragment * kMmaSide)),
+                MmaAdd(queries, LoadMmaRightTransposed(Keys(stage).Square(key, WarpColumn() + fragment * kMmaSide)),
                        scores[key / kMmaSide]);
+            }
+        }
+        if constexpr (kSharesRows) { // all warps come here, and add in the same order
+#pragma unroll
+            for (int i = 0; i < MmaSums::kCount; ++i) {
+                memory_.partialScores[i][threadIdx.x] = scores[0].values[i];
+            }
+            __syncthreads();
+#pragma unroll
+            for (int i = 0; i < MmaSums::kCount; ++i) {
+                const float *parts = &memory_.partialScores[i][LaneOfThread()];
+                scores[0].values[i] =
+                    (parts[0] + parts[kWarpThreads]) + (parts[2 * kWarpThreads] + parts[3 * kWarpThreads]);
             }
         }
     }
@@ -368,8 +415,9 @@ private:
         for (int key = 0; key < kKeys; key += kMmaSide) {
             const MmaLeft<T> rounded = RoundToMmaLeft<T>(weights[key / kMmaSide]);
 #pragma unroll
-            for (int column = 0; column < Size; column += kMmaSide) {
-                MmaAdd(rounded, LoadMmaRight(Values(stage).Square(key, column)), sums_[column / kMmaSide]);
+            for (int column = 0; column < kHeadFragments * kMmaSide; column += kMmaSide) {
+                MmaAdd(rounded, LoadMmaRight(Values(stage).Square(key, WarpColumn() + column)),
+                       sums_[column / kMmaSide]);
             }
         }
     }
@@ -391,22 +439,21 @@ private:
 
     __device__ void WritePartials()
     {
-        constexpr float kUnscale = 1.0F / (1 << kWeightExponent);
         float *partials[2] = {};
 #pragma unroll
         for (int half = 0; half < 2; ++half) {
             if (RowOf(half) < rows_) {
                 partials[half] = launch_.Partial(item_, RowOf(half));
-                if (threadIdx.x % kQuad == 0) {
+                if (threadIdx.x % kQuad == 0 && WarpColumn() == 0) {
                     partials[half][PARTIAL_MAX] = maxima_[half];
                     partials[half][PARTIAL_WEIGHT] = weightSums_[half] * kUnscale;
                 }
             }
         }
-        const int columns = static_cast<int>(call_.valueSize) - LaneColumn();
+        const int columns = static_cast<int>(call_.valueSize) - WarpColumn() - LaneColumn();
         ForEachElement(sums_, [&](float sum, int column, int half) {
             if (partials[half] != nullptr && column < columns) {
-                (partials[half] + LaneColumn())[PARTIAL_SUMS + column] = sum * kUnscale;
+                (partials[half] + WarpColumn() + LaneColumn())[PARTIAL_SUMS + column] = sum * kUnscale;
             }
         });
     }
@@ -415,13 +462,17 @@ private:
     __device__ void WriteRows()
     {
         constexpr int kPacket = Fetcher::kPacket;
-        const float normalisers[2] = {SoftmaxTotal{maxima_[0], weightSums_[0]}.Normaliser(),
-                                      SoftmaxTotal{maxima_[1], weightSums_[1]}.Normaliser()};
+        const auto normaliserOf = [&](int half) {
+            const SoftmaxTotal total = {maxima_[half], weightSums_[half] * kUnscale};
+            const bool storesLse = threadIdx.x % kQuad == 0 && WarpColumn() == 0;
+            return RowOf(half) < rows_ ? launch_.FinishRow(item_, RowOf(half), total, storesLse) * kUnscale : 0;
+        };
+        const float normalisers[2] = {normaliserOf(0), normaliserOf(1)};
 #pragma unroll
         for (int i = 0; i < kHeadFragments * MmaSums::kCount; i += 2) {
             const float *pair = &sums_[i / MmaSums::kCount].values[i % MmaSums::kCount];
             const int half = i / 2 % 2;
-            *reinterpret_cast<uint32_t *>(Queries().At(RowOf(half), ColumnOf(i)) + LaneColumn()) =
+            *reinterpret_cast<uint32_t *>(Queries().At(RowOf(half), WarpColumn() + ColumnOf(i)) + LaneColumn()) =
                 NarrowPair<T>(WeightedMean(pair[0], normalisers[half]), WeightedMean(pair[1], normalisers[half]));
         }
         if (threadIdx.x < kRows) {
@@ -461,13 +512,13 @@ __global__ void __launch_bounds__(kAttentionThreads, 1)
     // This is in shared memory because in a register it would be spilled during the products.
     __shared__ int64_t current;
     for (int64_t number = blockIdx.x; number < launch.schedule.Items(launch.call); number = current + gridDim.x) {
-        const WorkItem item = launch.Item(kTensorCoreRows, number);
+        const WorkItem item = launch.Item(TensorCoreMemory<Size>::kRows, number);
         __syncthreads(); // the previous item is done with the memory
         if (threadIdx.x == 0) {
             current = number;
         }
         if (!FlashAttender<T, Size>(launch, item).Attend()) {
-            AttendInFloat32(&launch, current);
+            AttendInFloat32(&launch, TensorCoreMemory<Size>::kRows, current);
         }
     }
 }

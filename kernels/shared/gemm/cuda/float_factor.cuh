@@ -9,15 +9,29 @@
 
 namespace AsdOps::Gemm {
 
+/// What else a kernel needs to know of a right factor of floats.
+struct PlainFloats {};
+
 /// Brings a factor of 16-bit floats to the tensor cores, one step of terms at a time. A line is a row of the left
 /// factor or a column of the right one. A stage keeps the order of global memory: `[line, term]` if `IsAlongTerms`.
 ///
-/// This is the seam for other weight formats. The GEMM knows its right factor only by `kStageBytes`, `CanFetchWhole`,
-/// the two fetches and `Right`, so a decoder fetches codes and scales instead, and turns them into fragments there.
+/// The GEMM knows its right factor only by the constants, `Of`, the fetches and `Right`. A quantised one has `Multiply`
+/// in place of the last.
 template <class T, int Lines, int Threads, bool IsAlongTerms> class FloatFactor {
 public:
     static constexpr int kStepTerms = TensorCoreGemmTilingData::kStepTerms;
     static constexpr int kStageBytes = sizeof(T) * Lines * kStepTerms;
+    static constexpr bool kIsQuantised = false;
+    static constexpr int kStageColumns = IsAlongTerms ? kStepTerms : Lines;
+
+    using Format = PlainFloats;
+
+    /// Some columns of the right factor that starts at `data[matrix]`, from a term on.
+    __device__ static FloatFactor Of(Format, const void *data, int64_t matrix, MatrixStrides strides, int64_t term,
+                                     int64_t column, int columns)
+    {
+        return {data, matrix + strides.Offset(term, column), strides.Transposed(), columns};
+    }
 
     /// `data[offset]` is the first term of the first of `lines` lines. `strides` are those of lines, then terms.
     __device__ FloatFactor(const void *data, int64_t offset, MatrixStrides strides, int lines)
@@ -67,6 +81,11 @@ public:
         next_ += kStepTerms * (IsAlongTerms ? strides_.column : strides_.row);
     }
 
+    __device__ static SwizzledMatrix<T, kStageColumns> MatrixIn(std::byte *stage)
+    {
+        return {reinterpret_cast<T *>(stage)};
+    }
+
     __device__ static MmaLeft<T> Left(std::byte *stage, int line, int term)
     {
         static_assert(IsAlongTerms);
@@ -84,7 +103,6 @@ public:
 
 private:
     static constexpr int kStageRows = IsAlongTerms ? Lines : kStepTerms;
-    static constexpr int kStageColumns = IsAlongTerms ? kStepTerms : Lines;
     static constexpr int kPacket = kAsyncCopyBytes / sizeof(T);
     static constexpr int kPacketsPerRow = kStageColumns / kPacket;
     static constexpr int kRowsAtOnce = Threads / kPacketsPerRow;
@@ -93,10 +111,6 @@ private:
 
     __device__ static int OwnRow(int i) { return static_cast<int>(threadIdx.x / kPacketsPerRow) + i * kRowsAtOnce; }
     __device__ static int OwnColumn() { return static_cast<int>(threadIdx.x % kPacketsPerRow) * kPacket; }
-    __device__ static SwizzledMatrix<T, kStageColumns> MatrixIn(std::byte *stage)
-    {
-        return {reinterpret_cast<T *>(stage)};
-    }
 
     const T *next_;
     MatrixStrides strides_; // of the stage's rows and columns

@@ -18,6 +18,12 @@ BlockFunction FindActivationLoop(OpParam::Activation::ActivationType type, Mki::
     return kLoops[type][dtype];
 }
 
+BlockFunction FindClampedLoop(Mki::TensorDType dtype)
+{
+    static constexpr auto kLoops = ClampedTable<BlockFunction>([](auto formula) { return LoopOf(formula); });
+    return kLoops[dtype];
+}
+
 } // namespace
 } // namespace AsdOps::Pointwise::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -26,6 +32,9 @@ HWY_AFTER_NAMESPACE();
 namespace AsdOps::Pointwise {
 
 HWY_EXPORT(FindActivationLoop);
+HWY_EXPORT(FindClampedLoop);
+
+BlockFunction ClampedSwiGluLoop(Mki::TensorDType dtype) { return HWY_DYNAMIC_DISPATCH(FindClampedLoop)(dtype); }
 
 BlockFunction ActivationLoop(OpParam::Activation::ActivationType type, Mki::TensorDType dtype)
 {

@@ -83,33 +83,34 @@ private:
         }
     }
 
-    static HWY_INLINE void ComputeStep(Out *to, bool nonTemporalStores, const In *...from)
+    static HWY_INLINE void ComputeStep(On<F> function, Out *to, bool nonTemporalStores, const In *...from)
     {
         if constexpr (kTakesPairs) {
             const LanesOf<Out, D> d;
-            StorePairs(Apply(On<F>(), LoadFromPairs(d, from, false)...),
-                       Apply(On<F>(), LoadFromPairs(d, from, true)...), to, nonTemporalStores);
+            StorePairs(Apply(function, LoadFromPairs(d, from, false)...),
+                       Apply(function, LoadFromPairs(d, from, true)...), to, nonTemporalStores);
         } else {
-            StoreWholeLanes(Apply(On<F>(), LoadLanes(D(), from)...), to, nonTemporalStores);
+            StoreWholeLanes(Apply(function, LoadLanes(D(), from)...), to, nonTemporalStores);
         }
     }
 
-    static HWY_INLINE void ComputeRow(Out *to, int64_t columns, bool nonTemporalStores, const RowReader<In> &...inputs)
+    static HWY_INLINE void ComputeRow(On<F> function, Out *to, int64_t columns, bool nonTemporalStores,
+                                      const RowReader<In> &...inputs)
     {
         const int64_t last = columns - kStep;
         int64_t at = 0;
         if constexpr (kMasksRowEnds) {
             for (; at <= last; at += kStep) {
-                ComputeStep(to + at, nonTemporalStores, inputs.At(at)...);
+                ComputeStep(function, to + at, nonTemporalStores, inputs.At(at)...);
             }
             for (int64_t left = kStep; left > 0 && at < columns; left -= kLaneCount<D>, at += kLaneCount<D>) {
                 const int64_t count = kTakesPairs ? std::min(columns - at, kLaneCount<D>) : columns & (kStep - 1);
-                StoreLanes(Apply(On<F>(), LoadLanes(D(), inputs.At(at), count)...), to + at, count);
+                StoreLanes(Apply(function, LoadLanes(D(), inputs.At(at), count)...), to + at, count);
             }
         } else {
             do {
                 do {
-                    ComputeStep(to + at, nonTemporalStores, inputs.At(at)...);
+                    ComputeStep(function, to + at, nonTemporalStores, inputs.At(at)...);
                     at += kStep;
                 } while (at <= last);
             } while (std::exchange(at, last) != columns);
@@ -121,12 +122,13 @@ private:
         // Read once, because the stores might change the block as far as the compiler knows.
         const bool nonTemporalStores = block.nonTemporalStores;
         const int64_t columns = block.columns;
+        const auto function = FunctionSettings::Make<On<F>>(block.settings);
         for (int64_t plane = 0; plane < block.planes && columns != 0; ++plane) {
             (inputs.StartPlane(plane), ...);
             std::byte *row = block.output + plane * block.outputPlaneBytes;
             for (int64_t left = block.rows; left > 0; --left, row += block.outputRowBytes) {
                 (inputs.StartRow(), ...);
-                ComputeRow(reinterpret_cast<Out *>(row), columns, nonTemporalStores, inputs...);
+                ComputeRow(function, reinterpret_cast<Out *>(row), columns, nonTemporalStores, inputs...);
             }
         }
     }

@@ -111,6 +111,7 @@ private:
         const Layout &layout = tiling_.layout;
         PointwiseBlock block; // not zeroed, which takes longer than a small call's arithmetic; `Place` sets the rest
         block.planes = 1;
+        block.settings = &tiling_.settings;
         block.outputPlaneBytes = 0;
         block.nonTemporalStores = false;
         block.outputRowBytes = layout.RowStride(0) * tiling_.widths[0];

@@ -25,6 +25,7 @@ struct PointwiseBlock {
     int64_t outputPlaneBytes;
     bool nonTemporalStores; ///< The output starts on a cache line, and its stores bypass the caches.
     std::array<Input, kMaxPointwiseInputs> inputs;
+    const FunctionSettings *settings = nullptr;
 };
 
 /// The vector loop of one formula, from pointwise-inl.h.

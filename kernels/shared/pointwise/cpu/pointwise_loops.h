@@ -14,5 +14,6 @@ BlockFunction ElewiseLoop(OpParam::Elewise::ElewiseType type, Mki::TensorDType d
 BlockFunction ElewiseScalarLoop(OpParam::Elewise::ElewiseType type, Mki::TensorDType a, Mki::TensorDType b);
 BlockFunction CastLoop(Mki::TensorDType from, Mki::TensorDType to);
 BlockFunction ActivationLoop(OpParam::Activation::ActivationType type, Mki::TensorDType dtype);
+BlockFunction ClampedSwiGluLoop(Mki::TensorDType dtype);
 
 } // namespace AsdOps::Pointwise

@@ -42,6 +42,7 @@ private:
     void Place(int64_t plane, int64_t row, int64_t rows)
     {
         part_.planes = 1;
+        part_.settings = block_.settings;
         part_.rows = rows;
         part_.columns = whole_;
         part_.output = block_.output + plane * block_.outputPlaneBytes + row * block_.outputRowBytes;

@@ -27,12 +27,12 @@ __device__ Packet<Stored<T>, N> LoadInput(const PointwiseTiling &tiling, const v
 }
 
 template <class F, class Out, int N, class... In>
-__device__ Packet<Stored<Out>, N> ApplyToPackets(const Packet<Stored<In>, N> &...inputs)
+__device__ Packet<Stored<Out>, N> ApplyToPackets(const F &function, const Packet<Stored<In>, N> &...inputs)
 {
     Packet<Stored<Out>, N> results;
 #pragma unroll
     for (int i = 0; i < N; ++i) {
-        results.values[i] = Narrow<Out>(F::Apply(Widen<In>(inputs.values[i])...));
+        results.values[i] = Narrow<Out>(function.Apply(Widen<In>(inputs.values[i])...));
     }
     return results;
 }
@@ -47,6 +47,7 @@ __device__ void ComputePacket(const PointwiseTiling &tiling, const Operands &ope
         return;
     }
     ApplyToPackets<F, Out, kElements, In...>(
+        FunctionSettings::Make<F>(&tiling.settings),
         LoadInput<In, kElements>(tiling, operands.inputs[I], I + 1, place.offsets[I + 1], place.count)...)
         .Store(static_cast<Stored<Out> *>(operands.output) + place.offsets[0], tiling.layout.ColumnStride(0),
                place.count);

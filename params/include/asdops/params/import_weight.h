@@ -23,8 +23,7 @@ namespace AsdOps::OpParam {
 /// - A byte with two codes has the first in its low half. An integer weight is scale × (code − zero).
 /// - G is 1, or divides K into groups of a multiple of 32.
 /// - GPTQ and AWQ have 4 bits. `GPTQ` stores its zeros less one, and `GPTQ_V2` as they are. The groups must be in
-/// order,
-///   which a checkpoint with `desc_act` does not promise.
+///   order, which a checkpoint with `desc_act` does not promise.
 /// - A zero outside the range of the codes is `OUT_OF_RANGE`, and makes its group NaN.
 struct ImportWeight {
     enum Source : uint8_t {
