@@ -1,7 +1,6 @@
 # All but `main`, so that tests can link the engine.
-set(sources batch.cpp checkpoint.cpp commands.cpp config.cpp engine.cpp generate.cpp gguf_config.cpp head_balance.cpp
-            memory.cpp memory_check.cpp model.cpp quantisation_config.cpp quantised_matrix.cpp quantised_reader.cpp
-            ranks.cpp request_lines.cpp request_reader.cpp uploader.cpp weights.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(mki_llm_engine STATIC)
 mki_add_sources(mki_llm_engine ${sources})
 mki_configure_target(mki_llm_engine)

@@ -16,10 +16,10 @@ Status Batch::Allocate(const StepSize &capacity, int64_t pagesPerSequence, Arena
             ((visit(mirrors, Desc(DtypeOf<T>(), dims), bytes), bytes += aligned(Desc(DtypeOf<T>(), dims).ByteSize())),
              ...);
         };
-        add({capacity.tokens}, ids, positions, slots);
-        add({capacity.sequences, pagesPerSequence}, pageTable);
+        add({capacity.tokens}, ids, positions, slots[0], slots[1], writtenStates);
+        add({capacity.sequences, pagesPerSequence}, pageTables[0], pageTables[1]);
         add({capacity.sequences + 1}, queryStarts);
-        add({capacity.sequences}, kvLengths);
+        add({capacity.sequences}, kvLengths, readStates);
         add({capacity.outputs}, outputTokens, temperature, topK, topP, minP, drawn);
         add({capacity.outputs, 2}, rng);
         return bytes;
@@ -41,7 +41,9 @@ void Batch::Clear()
     for (Mirror<int32_t> *mirror : {&ids, &positions, &queryStarts, &kvLengths, &outputTokens, &topK}) {
         std::ranges::fill(mirror->host, 0);
     }
-    std::ranges::fill(slots.host, -1);
+    for (Mirror<int32_t> *mirror : {&slots.front(), &slots.back(), &writtenStates}) {
+        std::ranges::fill(mirror->host, -1);
+    }
     std::ranges::fill(temperature.host, 0);
     std::ranges::fill(topP.host, 1);
     std::ranges::fill(minP.host, 0);

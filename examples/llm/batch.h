@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 
+#include "examples/llm/config.h"
 #include "examples/llm/memory.h"
 
 namespace Llm {
@@ -31,9 +33,11 @@ struct Batch {
     // For each token:
     Mirror<int32_t> ids;
     Mirror<int32_t> positions;
-    Mirror<int32_t> slots;
+    std::array<Mirror<int32_t>, kCacheKinds> slots;
+    Mirror<int32_t> writtenStates;
     // For each sequence:
-    Mirror<int32_t> pageTable;
+    std::array<Mirror<int32_t>, kCacheKinds> pageTables;
+    Mirror<int32_t> readStates;
     Mirror<int32_t> queryStarts;
     Mirror<int32_t> kvLengths;
     // For each output:

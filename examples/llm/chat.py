@@ -48,10 +48,13 @@ def first_part(file: Path) -> Path:
     return file.with_name(re.sub(PART_NUMBER, "-00001-of-", file.name))
 
 
-def load_tokenizer(model: Path) -> Any:
-    if model.is_dir():
-        return transformers.AutoTokenizer.from_pretrained(model)
-    return transformers.AutoTokenizer.from_pretrained(model.parent, gguf_file=first_part(model).name)
+def load_tokenizer(model: Path, other: str | None) -> Any:
+    if other or model.is_dir():
+        return transformers.AutoTokenizer.from_pretrained(other or model)
+    try:
+        return transformers.AutoTokenizer.from_pretrained(model.parent, gguf_file=first_part(model).name)
+    except (KeyError, ValueError) as error:
+        raise ValueError(f"transformers cannot read this file's tokenizer ({error}); give --tokenizer") from error
 
 
 def end_tokens(model: Path, tokenizer: Any) -> list[int]:
@@ -124,6 +127,7 @@ def main() -> None:
     parser.add_argument(
         "--model", default=DEFAULT_MODEL, help="a folder, a GGUF file, or a name on the Hub (%(default)s)"
     )
+    parser.add_argument("--tokenizer", help="a folder or a name on the Hub; the model's own by default")
     parser.add_argument("--temperature", type=float, default=0.3, help="0 is greedy (%(default)s)")
     parser.add_argument("--top-p", type=float, default=0.9, help="(%(default)s)")
     parser.add_argument("--max-tokens", type=int, default=400, help="of a reply (%(default)s)")
@@ -139,7 +143,7 @@ def main() -> None:
             contextlib.suppress(EOFError, KeyboardInterrupt),
         ):
             list(generate(engine, settings | {"ids": [0], "maxTokens": 1}))  # finds a bad model or setting at once
-            tokenizer = load_tokenizer(model)
+            tokenizer = load_tokenizer(model, arguments.tokenizer)
             settings |= {"maxTokens": arguments.max_tokens, "stop": end_tokens(model, tokenizer)}
             print("/new starts afresh, and Ctrl-D leaves.", file=sys.stderr)
             converse(engine, tokenizer, settings)

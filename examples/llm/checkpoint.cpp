@@ -52,6 +52,14 @@ bool IsDerived(const std::string &name)
            name.ends_with(".rotary_emb.inv_freq") || name == "rope_freqs.weight";
 }
 
+// A model that also sees images, or predicts several tokens, has these beside its language model.
+bool IsOfOtherModel(std::string_view name)
+{
+    name.remove_prefix(name.starts_with("model.") ? std::string_view("model.").size() : 0);
+    return name.starts_with("vision_tower.") || name.starts_with("multi_modal_projector.") ||
+           name.starts_with("visual.") || name.starts_with("mtp.");
+}
+
 // It differs once the file has been written to or replaced.
 std::array<int64_t, 4> StampOf(const Fs::path &path)
 {
@@ -108,7 +116,7 @@ Result<Checkpoint> Checkpoint::Open(const Fs::path &model, const ModelConfig &co
         MKI_RETURN_IF_ERROR(checkpoint.AddFile(model / file));
         MKI_ASSIGN_OR_RETURN(const auto stored, ListSafetensors(model / file));
         for (const auto &[name, place] : stored) {
-            MKI_RETURN_IF_ERROR(checkpoint.AddTensor(name, place));
+            MKI_RETURN_IF_ERROR(IsOfOtherModel(name) ? Status() : checkpoint.AddTensor(name, place));
         }
     }
     return checkpoint;
@@ -186,6 +194,35 @@ std::map<std::string, TensorDesc> Checkpoint::Descs() const
         descs[name] = entry.stored.desc;
     }
     return descs;
+}
+
+Result<std::string> Checkpoint::SelectExpert(const std::string &module, int64_t expert, int64_t experts)
+{
+    constexpr std::pair<const char *, const char *> kSuffixes[] = {{".weight", ".weight"}, {"", ".weight"},
+                                                                   {".bias", ".bias"},     {"_bias", ".bias"},
+                                                                   {"_blocks", ".blocks"}, {"_scales", ".scales"}};
+    std::string own = StrCat(module, "[", expert, "]");
+    for (const auto &[ofAll, ofOwn] : kSuffixes) {
+        if (!Has(module + ofAll)) {
+            continue;
+        }
+        MKI_ASSIGN_OR_RETURN(const Stored all, GetAny(module + ofAll));
+        if (all.desc.Rank() < 2 || all.desc.dims[0] != experts) {
+            return Refuse(module + ofAll,
+                          StrCat("is ", all.desc, ", but the model's config calls for ", experts, " experts"));
+        }
+        Stored part = all.Slices(0, expert, 1);
+        part.desc = {.dtype = all.desc.dtype, .dims = {all.desc.dims.begin() + 1, all.desc.dims.end()}};
+        tensors_[own + ofOwn] = {part};
+    }
+    return own;
+}
+
+void Checkpoint::Skip(const std::string &prefix)
+{
+    for (auto each = tensors_.lower_bound(prefix); each != tensors_.end() && each->first.starts_with(prefix); ++each) {
+        each->second.isUsed = true;
+    }
 }
 
 Status Checkpoint::CheckAllUsed() const

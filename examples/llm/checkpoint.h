@@ -49,6 +49,11 @@ public:
     /// Of every tensor's name, shape and bytes, however they are spread over files.
     Mki::Result<uint64_t> Digest() const;
 
+    /// Gives one expert's part of a module that has them all along its first axis a module of its own, and returns its
+    /// name.
+    Mki::Result<std::string> SelectExpert(const std::string &module, int64_t expert, int64_t experts);
+    /// Counts the tensors whose names start so as used.
+    void Skip(const std::string &prefix);
     /// Refuses a tensor that `Get` has not given out: the model would compute something else without it.
     Mki::Status CheckAllUsed() const;
     /// Refuses files that were written to since `Open`.

@@ -75,25 +75,33 @@ int64_t PeakResidentBytes()
 
 } // namespace
 
-Status WriteLogits(EngineOptions options, const std::vector<int64_t> &ids, const std::filesystem::path &out)
+Status WriteLogits(EngineOptions options, const std::vector<int64_t> &ids, int64_t batch,
+                   const std::filesystem::path &out)
 {
+    if (std::ssize(ids) % batch != 0) {
+        return InvalidArgument("--batch ", batch, " cannot share ", ids.size(), " ids evenly");
+    }
     const Communicator &world = Communicator::JoinedWorld();
-    MKI_RETURN_IF_ERROR(world.Verify("the logits of " + ToString(std::span(ids))));
+    MKI_RETURN_IF_ERROR(world.Verify(StrCat("the logits of ", batch, " sequences in ", ToString(std::span(ids)))));
     if (world.Rank() == 0) {
         MKI_RETURN_IF_ERROR(CheckReplaceable(out, "a file of logits", [&out](std::string_view) {
             const auto tensors = ListSafetensors(out);
             return tensors.Ok() && tensors->size() == 1 && tensors->contains("logits");
         }));
     }
-    options.context = std::ssize(ids);
-    options.capacity = {.tokens = options.capacity.tokens, .sequences = 1, .outputs = options.capacity.tokens};
+    const int64_t length = options.context = std::ssize(ids) / batch;
+    options.cacheTokens = batch * CacheShape{.pageSize = options.pageSize}.PagesFor(length) * options.pageSize;
+    options.capacity = {.tokens = options.capacity.tokens, .sequences = batch, .outputs = options.capacity.tokens};
     MKI_ASSIGN_OR_RETURN(const std::unique_ptr<Engine> engine, Engine::Create(options));
     const ModelConfig &config = engine->GetModel().GetConfig();
     // Ids past the model's last position are refused, and need no room.
-    const int64_t count = std::min(options.context, config.positions) * config.vocabulary;
-    MKI_RETURN_IF_ERROR(CheckHostMemory(static_cast<double>(count * sizeof(float))).At("the logits"));
-    std::vector<float> logits(count);
-    MKI_RETURN_IF_ERROR(engine->Submit({.prompt = ids, .logits = logits}));
+    const size_t count = std::min(length, config.positions) * config.vocabulary;
+    MKI_RETURN_IF_ERROR(CheckHostMemory(static_cast<double>(batch * count * sizeof(float))).At("the logits"));
+    std::vector<float> logits(batch * count);
+    for (int64_t i = 0; i < batch; ++i) {
+        MKI_RETURN_IF_ERROR(engine->Submit({.prompt = {ids.begin() + i * length, ids.begin() + (i + 1) * length},
+                                            .logits = std::span(logits).subspan(i * count, count)}));
+    }
     MKI_RETURN_IF_ERROR(Drain(*engine));
     const NamedTensor named = {"logits", ViewOf(logits, {std::ssize(ids), config.vocabulary})};
     return world.Rank() == 0 ? WriteSafetensors(out, {&named, 1}) : Status();
@@ -135,7 +143,7 @@ Status Bench(EngineOptions options, const BenchOptions &bench)
         const Json report = Json::Object{{"prefillTokensPerSecond", Median(prefill)},
                                          {"decodeTokensPerSecond", Median(decode)},
                                          {"weightBytes", weightBytes},
-                                         {"stepBytes", model.GetWeights().StepBytes()},
+                                         {"stepBytes", model.GetWeights().StepBytes(model.GetConfig())},
                                          {"cacheBytes", model.CacheBytes()},
                                          {"peakResidentBytes", peakBytes}};
         std::puts(ToString(report).c_str());

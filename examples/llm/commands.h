@@ -10,8 +10,9 @@ namespace Llm {
 
 inline constexpr const char *kNotFinite = "the logits are not finite: the weights hold NaN, or --dtype is too narrow";
 
-/// Writes the logits after each of `ids` to a safetensors file.
-Mki::Status WriteLogits(EngineOptions options, const std::vector<int64_t> &ids, const std::filesystem::path &out);
+/// Writes the logits after each of `ids` to a safetensors file. The ids are `batch` sequences of one length.
+Mki::Status WriteLogits(EngineOptions options, const std::vector<int64_t> &ids, int64_t batch,
+                        const std::filesystem::path &out);
 
 /// Serves the JSON lines of standard input until it ends, and gives the number of requests that failed.
 Mki::Result<int64_t> Generate(const EngineOptions &options);

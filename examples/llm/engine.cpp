@@ -22,14 +22,15 @@ Status Engine::Load()
     EngineOptions &o = options_;
     MKI_ASSIGN_OR_RETURN(ModelConfig config, ReadConfig(o.model));
     o.context = std::min(o.context != 0 ? o.context : EngineOptions::kDefaultContext, config.positions);
-    const int64_t pages = PagesFor(o.cacheTokens != 0 ? o.cacheTokens : o.context);
-    o.cacheTokens = pages * o.pageSize;
+    cache_ = {o.cacheDtype.value_or(o.weights.activations), o.pageSize, o.context};
+    o.cacheTokens = cache_.PagesFor(o.cacheTokens != 0 ? o.cacheTokens : o.context) * o.pageSize;
     o.capacity.tokens = std::min(o.capacity.tokens, o.cacheTokens);
     o.capacity.sequences = std::min(o.capacity.sequences, o.capacity.tokens);
     o.capacity.outputs = std::clamp(o.capacity.outputs, o.capacity.sequences, o.capacity.tokens);
-    const CacheShape cache = {o.cacheDtype.value_or(o.weights.activations), pages, o.pageSize, o.context};
-    if (cache.dtype != o.weights.activations && o.weights.activations != TENSOR_DTYPE_FLOAT) {
-        return InvalidArgument("a ", cache.dtype, " cache needs activations of that dtype, or of float32");
+    cache_.slots = o.capacity.sequences;
+    cache_.ShareOut(config, o.cacheTokens, o.capacity.tokens);
+    if (cache_.dtype != o.weights.activations && o.weights.activations != TENSOR_DTYPE_FLOAT) {
+        return InvalidArgument("a ", cache_.dtype, " cache needs activations of that dtype, or of float32");
     }
 
     MKI_ASSIGN_OR_RETURN(Checkpoint checkpoint, Checkpoint::Open(o.model, config));
@@ -38,22 +39,20 @@ Status Engine::Load()
         o.weights.rank = ranks_->Rank();
         o.weights.ranks = ranks_->Size();
     }
-    MKI_RETURN_IF_ERROR(CheckModelFits(config, o, checkpoint, cache));
+    MKI_RETURN_IF_ERROR(CheckModelFits(config, o, checkpoint, cache_));
     MKI_ASSIGN_OR_RETURN(stream_, Stream::Create(o.target.device));
     MKI_ASSIGN_OR_RETURN(Weights weights, LoadWeights(std::move(checkpoint), config, o.weights, o.target, stream_));
     MKI_ASSIGN_OR_RETURN(model_, Model::Create(std::move(config), std::move(weights), o.weights.activations, o.capacity,
-                                               cache, stream_));
-    for (int64_t page = pages - 1; page >= 0; --page) {
-        freePages_.push_back(static_cast<int32_t>(page));
-    }
+                                               cache_, stream_));
+    pool_ = CachePool(cache_);
     outputs_.resize(o.capacity.outputs);
-    return batch_.Allocate(o.capacity, PagesFor(o.context), arena_);
+    return batch_.Allocate(o.capacity, cache_.PagesFor(o.context), arena_);
 }
 
 // Runs steps of padding, which leave the plans and scratch that a step of decodes will need.
 Status Engine::Prepare()
 {
-    constexpr size_t kPlansOfAStep = 40;
+    constexpr size_t kPlansOfAStep = 100;
     ContextOptions context = {.target = options_.target, .stream = &stream_, .communicator = ranks_};
     context.peerCheck = PeerCheck::NEVER; // `JoinRanks` has compared all that the calls follow from
     context.required = options_.isBatchInvariant ? Promises(Promise::BATCH_INVARIANT) : Promises();
@@ -103,7 +102,7 @@ Status Engine::Submit(Request request)
                         vocabulary - 1);
         }
     }
-    const int64_t room = std::min(options_.context, options_.cacheTokens);
+    const int64_t room = pool_.MaxPositions();
     if (request.maxTokens > room + 1 - std::ssize(request.prompt)) {
         const char *limit = room == model_->GetConfig().positions ? "the model has"
                             : room == options_.context            ? "--context allows"
@@ -111,8 +110,8 @@ Status Engine::Submit(Request request)
         return Fail(ErrorCode::RESOURCE_EXHAUSTED, "a prompt of ", request.prompt.size(), " tokens with ",
                     request.maxTokens, " to generate does not fit: ", limit, " ", room, " positions");
     }
-    Sequence &sequence = waiting_.emplace_back(Sequence{std::move(request)});
-    sequence.pages.resize(PagesFor(sequence.request.Positions()));
+    CacheLease lease = pool_.LeaseFor(request.Positions());
+    waiting_.push_back({std::move(request), std::move(lease)});
     return {};
 }
 
@@ -144,12 +143,7 @@ Status Engine::Step(FunctionRef<void(const Event &)> report)
 // A request takes all the pages that it may need when it starts, so none ever has to be set aside halfway.
 void Engine::Admit()
 {
-    while (!waiting_.empty() && std::ssize(running_) < options_.capacity.sequences &&
-           waiting_.front().pages.size() <= freePages_.size()) {
-        for (int32_t &page : waiting_.front().pages) {
-            page = freePages_.back();
-            freePages_.pop_back();
-        }
+    while (!waiting_.empty() && pool_.Grant(waiting_.front().lease)) {
         running_.splice(running_.end(), waiting_, waiting_.begin());
     }
 }
@@ -160,14 +154,12 @@ void Engine::Schedule(std::list<Sequence>::iterator sequence)
     const Request &request = sequence->request;
     const int64_t promptSize = std::ssize(request.prompt);
     const int64_t end = std::max(promptSize, sequence->fed + 1);
-    const int64_t pageSize = options_.pageSize;
     auto &[tokens, sequences, outputs] = batch_.size;
     const int64_t start = tokens;
     while (sequence->fed < end && tokens < options_.capacity.tokens && outputs < options_.capacity.outputs) {
         const int64_t position = sequence->fed++;
         batch_.ids.host[tokens] = position < promptSize ? request.prompt[position] : sequence->lastToken;
         batch_.positions.host[tokens] = position;
-        batch_.slots.host[tokens] = (sequence->pages[position / pageSize] * pageSize) + (position % pageSize);
         if (position >= std::min(promptSize - 1, FirstKeptPosition(request))) {
             batch_.outputTokens.host[outputs] = tokens;
             batch_.temperature.host[outputs] = request.temperature;
@@ -181,10 +173,33 @@ void Engine::Schedule(std::list<Sequence>::iterator sequence)
         ++tokens;
     }
     if (tokens != start) {
-        std::ranges::copy(sequence->pages, batch_.pageTable.host.begin() + (sequences * PagesFor(options_.context)));
+        Locate(*sequence, start);
         batch_.kvLengths.host[sequences++] = sequence->fed;
         std::fill(batch_.queryStarts.host.begin() + sequences, batch_.queryStarts.host.end(), tokens);
     }
+}
+
+// Says where the caches have the sequence, whose tokens are the last of the batch.
+void Engine::Locate(const Sequence &sequence, int64_t firstToken)
+{
+    const CacheLease &lease = sequence.lease;
+    const int64_t number = batch_.size.sequences;
+    const int64_t pageSize = cache_.pageSize;
+    for (size_t kind = 0; kind < kCacheKinds; ++kind) {
+        if (lease.pages[kind].empty()) {
+            continue;
+        }
+        const std::span table = batch_.pageTables[kind].host.subspan(number * cache_.PagesFor(options_.context));
+        for (int64_t entry = 0; entry < cache_.PagesFor(sequence.fed); ++entry) {
+            table[entry] = lease.Page(kind, entry);
+        }
+        for (int64_t token = firstToken; token < batch_.size.tokens; ++token) {
+            const int64_t position = batch_.positions.host[token];
+            batch_.slots[kind].host[token] = (table[position / pageSize] * pageSize) + (position % pageSize);
+        }
+    }
+    batch_.readStates.host[number] = batch_.positions.host[firstToken] == 0 ? -1 : lease.slot;
+    batch_.writtenStates.host[batch_.size.tokens - 1] = lease.slot;
 }
 
 // Uploads the batch, launches the work, and waits for the tokens that it draws.
@@ -200,7 +215,7 @@ Status Engine::RunToEnd(FunctionRef<Status()> launch)
     const bool isOneRowsFault = status.Code() == ErrorCode::INVALID_ARGUMENT &&
                                 status.Message().find("SampleOperation") != std::string::npos &&
                                 std::ranges::min(drawn.host) < 0;
-    return isOneRowsFault ? Status() : status;
+    return isOneRowsFault || Model::IsRoutersFault(status) ? Status() : status;
 }
 
 int64_t Engine::FirstKeptPosition(const Request &request) const
@@ -235,7 +250,7 @@ void Engine::Deliver(int64_t row, FunctionRef<void(const Event &)> report)
                                                                          : Finish::NOT_YET;
     report({request, token, finish, position + 1 == std::ssize(request.prompt)});
     if (finish != Finish::NOT_YET) {
-        freePages_.insert(freePages_.end(), sequence->pages.rbegin(), sequence->pages.rend());
+        pool_.Release(sequence->lease);
         running_.erase(sequence);
     }
 }

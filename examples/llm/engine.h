@@ -81,7 +81,7 @@ public:
 private:
     struct Sequence {
         Request request;
-        std::vector<int32_t> pages = {};
+        CacheLease lease = {};
         int64_t fed = 0;       ///< Positions in the cache, counting those of the present step.
         int64_t lastToken = 0; ///< The one drawn last.
     };
@@ -94,10 +94,10 @@ private:
     Mki::Status Load();
     Mki::Status Prepare();
     std::vector<StepSize> SteadySizes() const;
-    int64_t PagesFor(int64_t positions) const { return (positions + options_.pageSize - 1) / options_.pageSize; }
     int64_t FirstKeptPosition(const Request &request) const;
     void Admit();
     void Schedule(std::list<Sequence>::iterator sequence);
+    void Locate(const Sequence &sequence, int64_t firstToken);
     Mki::Status RunToEnd(Mki::FunctionRef<Mki::Status()> launch);
     Mki::Status KeepLogits(int64_t row);
     void Deliver(int64_t row, Mki::FunctionRef<void(const Event &)> report);
@@ -115,7 +115,8 @@ private:
     std::vector<Mki::CudaGraph> graphs_; ///< On a GPU, one for each of `SteadySizes`.
     std::list<Sequence> waiting_;
     std::list<Sequence> running_;
-    std::vector<int32_t> freePages_;
+    CacheShape cache_;
+    CachePool pool_;
 };
 
 } // namespace Llm

@@ -81,7 +81,7 @@ Result<EngineOptions> Resolve(const Arguments &arguments)
 // Gives the number of requests that failed.
 Result<int64_t> Main(int argc, char **argv)
 {
-    CLI::App app("Runs Llama, SmolLM2, Qwen2.5, Qwen3 and GPT-2 checkpoints on the operations of mki.", "mki-llm");
+    CLI::App app("Runs dense, sparse and hybrid language models on the operations of mki.", "mki-llm");
     app.set_version_flag("--version", StrCat("mki-llm ", Version()));
     app.require_subcommand(1);
     app.footer("Exit status: 0 if nothing failed, 1 if a request failed, 2 for an unusable command line or model.");
@@ -92,6 +92,9 @@ Result<int64_t> Main(int argc, char **argv)
     std::string out;
     logits.add_option("--ids", ids, "Token ids, with commas between them")->required()->delimiter(',');
     logits.add_option("--out", out, "The safetensors file to write")->required()->type_name("FILE");
+    int64_t batch = 1;
+    AddCount(logits, "--batch", batch, "The ids are this many sequences of one length, which run together",
+             EngineOptions::kMaxSequences);
     logits.get_option("--chunk")->default_str("all");
 
     CLI::App &generate = AddCommand(app, arguments, "generate", "Read requests as JSON lines, and stream their tokens");
@@ -131,7 +134,7 @@ Result<int64_t> Main(int argc, char **argv)
         if (generate.parsed()) {
             return Generate(options);
         }
-        MKI_RETURN_IF_ERROR(logits.parsed() ? WriteLogits(options, ids, out) : Bench(options, timing));
+        MKI_RETURN_IF_ERROR(logits.parsed() ? WriteLogits(options, ids, batch, out) : Bench(options, timing));
     } catch (const std::bad_alloc &) {
         return Fail(ErrorCode::RESOURCE_EXHAUSTED, "out of memory");
     }

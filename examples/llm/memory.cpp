@@ -1,5 +1,7 @@
 #include "examples/llm/memory.h"
 
+#include <algorithm>
+
 namespace Llm {
 
 using namespace Mki;
@@ -25,6 +27,13 @@ Result<Tensor> Arena::Allocate(const TensorDesc &desc)
 }
 
 TensorDesc Desc(TensorDType dtype, const Dims &dims) { return {.dtype = dtype, .dims = dims}; }
+
+TensorDesc WithFirstAxis(TensorDesc desc, int64_t extent)
+{
+    desc.dims.push_back(extent);
+    std::rotate(desc.dims.begin(), desc.dims.end() - 1, desc.dims.end());
+    return desc;
+}
 
 Tensor SplitHeads(Tensor rows, int64_t headSize)
 {

@@ -31,6 +31,8 @@ private:
 
 Mki::TensorDesc Desc(Mki::TensorDType dtype, const Mki::Dims &dims);
 
+Mki::TensorDesc WithFirstAxis(Mki::TensorDesc desc, int64_t extent);
+
 inline Mki::Tensor FirstRows(const Mki::Tensor &tensor, int64_t count) { return tensor.Narrow(0, 0, count); }
 /// Views [T, heads · headSize] as [T, heads, headSize].
 Mki::Tensor SplitHeads(Mki::Tensor rows, int64_t headSize);

@@ -2,6 +2,7 @@
 #include "examples/llm/memory_check.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "asdops/registry.h"
 #include "mki/host_memory.h"
@@ -35,7 +36,7 @@ double WeightBytes(const std::map<std::string, TensorDesc> &stored, const Weight
             name.ends_with("embed_tokens.weight") || name.ends_with("wte.weight") || name == "token_embd.weight";
         if (!kFloatDtypes.Contains(desc.dtype)) {
             bytes += static_cast<double>(desc.ByteSize());
-        } else if (desc.Rank() == 2 &&
+        } else if (desc.Rank() >= 2 &&
                    !(isEmbedding && (stored.contains("lm_head.weight") || stored.contains("output.weight")))) {
             bytes += static_cast<double>(desc.Numel()) * BytesOfAWeight(desc.dtype, options);
         }
@@ -56,11 +57,16 @@ Status CheckModelFits(const ModelConfig &config, const EngineOptions &options, c
     const double weights = WeightBytes(stored, options.weights);
     MKI_RETURN_IF_ERROR(CheckHostMemory(weights).At("the weights"));
     // A config that claims more layers than the files hold is for the loader to refuse.
-    const auto layers = static_cast<double>(std::min(config.layers, std::ssize(stored)));
-    const auto tokenBytes = static_cast<double>(2 * share.keyHeads.count * config.headSize * ElementSize(cache.dtype));
-    const int64_t tokens = cache.pages * cache.pageSize;
-    return CheckHostMemory(weights + (layers * tokenBytes * static_cast<double>(tokens)))
-        .At(StrCat("the weights and a KV cache of ", tokens, " tokens"));
+    const ModelConfig own = share.Narrowed(config);
+    double caches = 0;
+    for (const LayerKind layer : std::span(own.layers).first(std::min(own.layers.size(), stored.size()))) {
+        for (const TensorDesc &desc : cache.DescsOf(own, layer.mixer, options.weights.activations)) {
+            caches += std::reduce(desc.dims.begin(), desc.dims.end(), static_cast<double>(ElementSize(desc.dtype)),
+                                  std::multiplies<double>());
+        }
+    }
+    return CheckHostMemory(weights + caches)
+        .At(StrCat("the weights and a KV cache of ", std::ranges::max(cache.pages) * cache.pageSize, " tokens"));
 }
 
 } // namespace Llm

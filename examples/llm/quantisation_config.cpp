@@ -81,7 +81,10 @@ Result<Quantiser> ReadQuantiser(const JsonCursor &root)
     MKI_ASSIGN_OR_RETURN(const JsonCursor settings, root.Require("quantization_config"));
     MKI_RETURN_IF_ERROR(settings.Text("quant_method").GetStatus()); // it has no default
     MKI_ASSIGN_OR_RETURN(const std::string method,
-                         ReadChoice(settings, "quant_method", {"compressed-tensors", "fp8", "awq", "gptq"}));
+                         ReadChoice(settings, "quant_method", {"compressed-tensors", "fp8", "awq", "gptq", "mxfp4"}));
+    if (method == "mxfp4") {
+        return Quantiser::MXFP4;
+    }
     if (method == "fp8") {
         MKI_RETURN_IF_ERROR(RequireUsualBlocks(settings, "weight_block_size"));
         return Quantiser::FP8;

@@ -45,6 +45,17 @@ public:
         return QuantisedMatrix{static_cast<ImportWeight::Source>(source), rows_, columns_, {codes}};
     }
 
+    Result<QuantisedMatrix> OfMxfp4()
+    {
+        constexpr int64_t kGroup = 32;
+        MKI_ASSIGN_OR_RETURN(Input codes, Read("blocks", TENSOR_DTYPE_UINT8, {rows_, columns_ / kGroup, kGroup / 2}));
+        MKI_ASSIGN_OR_RETURN(Input scales, Read("scales", TENSOR_DTYPE_UINT8, {rows_, columns_ / kGroup}));
+        codes.tensor.desc.dims = {rows_, columns_ / kGroup * kGroup / 2};
+        codes.columns = {1, kGroup, kGroup / 2};
+        scales.columns = {1, kGroup};
+        return QuantisedMatrix{ImportWeight::SOURCE_MXFP4, rows_, columns_, {codes, scales}};
+    }
+
     // GPTQ and AWQ store the transpose, with eight codes in a word.
     Result<QuantisedMatrix> OfWords(ImportWeight::Source source)
     {
@@ -214,6 +225,7 @@ bool IsQuantised(const Checkpoint &checkpoint, const ModelConfig &config, const 
         config.isGpt2 && !config.isGguf ? TENSOR_DTYPE_UNDEFINED : checkpoint.DtypeOf(module + ".weight");
     switch (config.quantiser) {
     case Quantiser::NONE: return config.isGguf && dtype == TENSOR_DTYPE_UINT8;
+    case Quantiser::MXFP4: return checkpoint.Has(module + ".blocks");
     case Quantiser::FP8: return dtype == TENSOR_DTYPE_FLOAT8_E4M3;
     case Quantiser::COMPRESSED_TENSORS:
         return dtype == TENSOR_DTYPE_FLOAT8_E4M3 || dtype == TENSOR_DTYPE_INT8 ||
@@ -228,6 +240,7 @@ Result<QuantisedMatrix> ReadQuantised(Checkpoint &checkpoint, const ModelConfig 
     ModuleReader reader(checkpoint, module, rows, columns);
     switch (config.quantiser) {
     case Quantiser::NONE: return reader.OfGguf();
+    case Quantiser::MXFP4: return reader.OfMxfp4();
     case Quantiser::GPTQ: return reader.OfWords(ImportWeight::SOURCE_GPTQ);
     case Quantiser::GPTQ_V2: return reader.OfWords(ImportWeight::SOURCE_GPTQ_V2);
     case Quantiser::AWQ: return reader.OfWords(ImportWeight::SOURCE_AWQ);

@@ -1,5 +1,6 @@
 #include "examples/llm/ranks.h"
 
+#include <bit>
 #include <sched.h>
 #include <unistd.h>
 
@@ -28,35 +29,55 @@ Range Cut(int64_t total, int64_t part, int64_t parts, int64_t unit = 1)
     return {startOf(part), startOf(part + 1) - startOf(part)};
 }
 
-// Query heads stay with their key head.
-void CutHeads(const ModelConfig &whole, int64_t rank, Share &share)
+// Gives a rank's heads and key heads. Query heads stay with their key head.
+std::pair<Range, Range> CutHeads(int64_t heads, int64_t keyHeads, int64_t rank, int64_t ranks)
 {
-    const int64_t group = whole.heads / whole.keyHeads;
-    if (share.ranks <= whole.keyHeads) {
-        share.keyHeads = Cut(whole.keyHeads, rank, share.ranks);
-        share.heads = share.keyHeads * group;
-        return;
+    const int64_t group = heads / keyHeads;
+    if (ranks <= keyHeads) {
+        return {Cut(keyHeads, rank, ranks) * group, Cut(keyHeads, rank, ranks)};
     }
-    const auto firstRankOf = [&](int64_t keyHead) { return keyHead * share.ranks / whole.keyHeads; };
-    const int64_t keyHead = ((rank + 1) * whole.keyHeads - 1) / share.ranks;
-    share.keyHeads = {keyHead, 1};
-    share.heads = Cut(group, rank - firstRankOf(keyHead), firstRankOf(keyHead + 1) - firstRankOf(keyHead));
-    share.heads.start += keyHead * group;
+    const auto firstRankOf = [&](int64_t keyHead) { return keyHead * ranks / keyHeads; };
+    const int64_t keyHead = ((rank + 1) * keyHeads - 1) / ranks;
+    const Range inGroup = Cut(group, rank - firstRankOf(keyHead), firstRankOf(keyHead + 1) - firstRankOf(keyHead));
+    return {{keyHead * group + inGroup.start, inGroup.count}, {keyHead, 1}};
+}
+
+uint64_t DigestOfRopes(const ModelConfig &config)
+{
+    uint64_t digest = 0;
+    for (const RopeTable &rope : config.ropes) {
+        digest = HashWord(HashBits(digest, rope.frequencies), std::bit_cast<uint64_t>(rope.amplitude));
+    }
+    return digest;
+}
+
+// What the weights' own digest does not imply.
+std::string DescribeExtras(const ModelConfig &c)
+{
+    std::string kinds;
+    for (const LayerKind layer : c.layers) {
+        kinds += (layer.hasExperts ? "FWL" : "fwl")[layer.mixer];
+    }
+    return StrCat("layers ", kinds, ", a window of ", c.window, ", ", c.route.k, " experts",
+                  c.route.renormalize ? " renormalised" : "", ", scales ", double{c.attentionScale.value_or(0)}, "/",
+                  double{c.embeddingScale}, "/", double{c.residualScale}, "/", double{c.logitScale}, "/",
+                  double{c.logitCap}, "/", double{c.norm.weightOffset}, "/", double{c.activation.alpha});
 }
 
 std::string Describe(const ModelConfig &c, const EngineOptions &o)
 {
-    return StrCat(c.layers, " layers of ", o.weights.activations, "[", c.hidden, "] in ", o.weights.packing.format,
-                  ", heads ", c.heads, "/", c.keyHeads, "/", c.headSize, ", feed-forward ", c.feedForward,
-                  ", vocabulary ", c.vocabulary, ", end tokens ", ToString(std::span(c.endTokens)), ", steps of ",
-                  o.capacity.tokens, "/", o.capacity.sequences, "/", o.capacity.outputs, o.isPadded ? " padded" : "",
-                  ", context ", o.context, " of ", o.cacheTokens, " on ", o.target.device.kind, ", a cache of ",
-                  o.cacheDtype.value_or(o.weights.activations), " in pages of ", o.pageSize, ", ", c.positions,
-                  " positions, ", c.norm.normType, " with epsilon ", double{c.norm.epsilon}, ", ",
-                  c.activation.activationType, ", ", c.ropePairing, " and rope frequencies with the digest ",
-                  HashBits(0, c.ropeFrequencies), c.hasTiedHead ? ", a tied head" : "",
+    return StrCat(c.layers.size(), " layers of ", o.weights.activations, "[", c.hidden, "] in ",
+                  o.weights.packing.format, ", heads ", c.heads, "/", c.keyHeads, "/", c.headSize, ", feed-forward ",
+                  c.feedForward, ", vocabulary ", c.vocabulary, ", end tokens ", ToString(std::span(c.endTokens)),
+                  ", steps of ", o.capacity.tokens, "/", o.capacity.sequences, "/", o.capacity.outputs,
+                  o.isPadded ? " padded" : "", ", context ", o.context, " of ", o.cacheTokens, " on ",
+                  o.target.device.kind, ", a cache of ", o.cacheDtype.value_or(o.weights.activations), " in pages of ",
+                  o.pageSize, ", ", c.positions, " positions, ", c.norm.normType, " with epsilon ",
+                  double{c.norm.epsilon}, ", ", c.activation.activationType, ", ", c.ropePairing,
+                  " and rope frequencies with the digest ", DigestOfRopes(c), c.hasTiedHead ? ", a tied head" : "",
                   c.hasQkNorm ? ", norms of q and k" : "", c.hasQkvBias ? ", biases of q, k and v" : "",
-                  c.hasOutBias ? ", an output bias" : "", c.hasFeedForwardBias ? ", feed-forward biases" : "");
+                  c.hasOutBias ? ", an output bias" : "", c.hasFeedForwardBias ? ", feed-forward biases" : "", ", ",
+                  DescribeExtras(c));
 }
 
 // Every layer's call, which a pin or a required promise could send to another kernel on one rank.
@@ -79,8 +100,19 @@ Result<Share> Share::Of(const ModelConfig &whole, int64_t rank, int64_t ranks)
         return InvalidArgument("the model has ", whole.heads, " heads and ", whole.feedForward,
                                " feed-forward columns, too few for ", ranks, " ranks");
     }
+    for (const auto &[count, what] :
+         {std::pair{whole.experts, " experts"}, {whole.linear.heads, " heads of linear attention"}}) {
+        if (count != 0 && ranks > count) {
+            return InvalidArgument("the model has ", count, what, ", too few for ", ranks, " ranks");
+        }
+    }
     Share share = {.ranks = ranks, .vocabularyPart = (whole.vocabulary + ranks - 1) / ranks};
-    CutHeads(whole, rank, share);
+    std::tie(share.heads, share.keyHeads) = CutHeads(whole.heads, whole.keyHeads, rank, ranks);
+    if (whole.linear.heads != 0) {
+        std::tie(share.linearHeads, share.linearKeyHeads) =
+            CutHeads(whole.linear.heads, whole.linear.keyHeads, rank, ranks);
+    }
+    share.experts = Cut(whole.experts, rank, ranks);
     // Where that leaves the shares nearly even, cuts fall between the groups that quantisation makes.
     constexpr int64_t kGroup = 32;
     share.feedForward = Cut(whole.feedForward, rank, ranks, whole.feedForward >= 8 * kGroup * ranks ? kGroup : 1);
@@ -92,6 +124,8 @@ ModelConfig Share::Narrowed(ModelConfig whole) const
 {
     whole.heads = heads.count;
     whole.keyHeads = keyHeads.count;
+    whole.linear.heads = linearHeads.count;
+    whole.linear.keyHeads = linearKeyHeads.count;
     whole.feedForward = feedForward.count;
     return whole;
 }

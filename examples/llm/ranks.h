@@ -1,7 +1,7 @@
 #pragma once
 
-// Tensor parallelism. Every rank runs the same steps on the same tokens, each with its own heads, feed-forward columns
-// and part of the vocabulary. Their partial results meet twice in a layer, and once for the logits.
+// Tensor parallelism. Every rank runs the same steps on the same tokens, each with its own heads, feed-forward columns,
+// experts and part of the vocabulary. Their partial results meet twice in a layer, and once for the logits.
 
 #include <cstdint>
 
@@ -24,13 +24,16 @@ struct Share {
     int64_t ranks = 1;
     Range heads = {};
     Range keyHeads = {}; ///< With more ranks than key heads, several hold the same one.
+    Range linearHeads = {};
+    Range linearKeyHeads = {};
     Range feedForward = {};
+    Range experts = {};
     Range vocabulary = {};
     int64_t vocabularyPart = 0; ///< The count of each rank, but for the last ones, which may have less.
 
-    /// Refuses more ranks than the model has heads.
+    /// Refuses more ranks than the model has heads or experts.
     static Mki::Result<Share> Of(const ModelConfig &whole, int64_t rank, int64_t ranks);
-    /// The narrower model that this rank computes.
+    /// The narrower model that this rank computes. Its router still chooses among all experts.
     ModelConfig Narrowed(ModelConfig whole) const;
 
     // With one rank, these do nothing.

@@ -1,40 +1,44 @@
 #pragma once
 
-// What each kind of checkpoint calls the modules of a model.
+// What each kind of checkpoint calls the modules of a model. The defaults are those of Llama in Hugging Face's layout.
 
 #include <string_view>
 
-#include "examples/llm/config.h"
-
 namespace Llm {
 
-struct TensorNames {
-    std::string_view prefix; ///< All but the head may have it.
-    std::string_view embedding, positions, finalNorm, head;
-    std::string_view layers; ///< The layer's number follows, and then one of the rest.
-    std::string_view attentionNorm, q, k, v, queryNorm, keyNorm, out;
-    std::string_view feedForwardNorm, gate, up, down;
-    std::string_view qkv; ///< GPT-2 has the three in one matrix.
+/// `{}` stands for the number of an expert. Without it, one tensor has all experts along its first axis.
+struct ExpertNames {
+    std::string_view router = "mlp.gate";
+    std::string_view gate = "mlp.experts.{}.gate_proj"; ///< Empty if `up` has the gate too.
+    std::string_view up = "mlp.experts.{}.up_proj";
+    std::string_view down = "mlp.experts.{}.down_proj";
+    /// As gpt-oss stores them: the rows of gate and up take turns, and matrices of floats are `[inputs, outputs]`.
+    bool areInterleaved = false;
+};
 
-    static constexpr TensorNames Of(const ModelConfig &config)
-    {
-        // clang-format off
-        if (config.isGguf) {
-            return {"", "token_embd", "position_embd", "output_norm", "output", "blk",
-                    "attn_norm", "attn_q", "attn_k", "attn_v", "attn_q_norm", "attn_k_norm", "attn_output",
-                    "ffn_norm", "ffn_gate", "ffn_up", "ffn_down", "attn_qkv"};
-        }
-        if (config.isGpt2) {
-            return {"transformer.", "wte", "wpe", "ln_f", "lm_head", "h",
-                    "ln_1", "", "", "", "", "", "attn.c_proj",
-                    "ln_2", "", "mlp.c_fc", "mlp.c_proj", "attn.c_attn"};
-        }
-        return {"model.", "embed_tokens", "", "norm", "lm_head", "layers",
-                "input_layernorm", "self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj",
-                "self_attn.q_norm", "self_attn.k_norm", "self_attn.o_proj",
-                "post_attention_layernorm", "mlp.gate_proj", "mlp.up_proj", "mlp.down_proj", ""};
-        // clang-format on
-    }
+struct TensorNames {
+    std::string_view prefix = "model."; ///< All but the head may have it.
+    std::string_view embedding = "embed_tokens";
+    std::string_view positions = "";
+    std::string_view finalNorm = "norm";
+    std::string_view head = "lm_head";
+    std::string_view layers = "layers"; ///< The layer's number follows, and then one of the rest.
+    std::string_view attentionNorm = "input_layernorm";
+    std::string_view qkv = ""; ///< GPT-2 has the three in one matrix.
+    std::string_view q = "self_attn.q_proj";
+    std::string_view k = "self_attn.k_proj";
+    std::string_view v = "self_attn.v_proj";
+    std::string_view queryNorm = "self_attn.q_norm";
+    std::string_view keyNorm = "self_attn.k_norm";
+    std::string_view sinks = "self_attn.sinks"; ///< This is a tensor, and no module.
+    std::string_view out = "self_attn.o_proj";
+    std::string_view postAttentionNorm = "post_attention_layernorm";
+    std::string_view feedForwardNorm = "post_attention_layernorm";
+    std::string_view gate = "mlp.gate_proj";
+    std::string_view up = "mlp.up_proj";
+    std::string_view down = "mlp.down_proj";
+    std::string_view postFeedForwardNorm = "post_feedforward_layernorm";
+    ExpertNames experts = {};
 };
 
 } // namespace Llm

@@ -33,7 +33,7 @@ Result<std::vector<float>> Uploader::Download(const Tensor &tensor)
 Result<Tensor> Uploader::Upload(const std::vector<float> &values, TensorDType dtype)
 {
     MKI_ASSIGN_OR_RETURN(const Tensor wide, Stage(Desc(TENSOR_DTYPE_FLOAT, {std::ssize(values)}), joined_));
-    MKI_ASSIGN_OR_RETURN(Tensor uploaded, arena_.Allocate(Desc(dtype, wide.desc.dims)));
+    MKI_ASSIGN_OR_RETURN(Tensor uploaded, Allocate(Desc(dtype, wide.desc.dims)));
     MKI_RETURN_IF_ERROR(CopyMemory(wide.data, values.data(), wide.dataSize, stream_));
     MKI_RETURN_IF_ERROR(Convert(context_, wide, uploaded));
     MKI_RETURN_IF_ERROR(stream_.Synchronize());
@@ -95,7 +95,7 @@ Result<Tensor> Uploader::RunIntoArena(const std::string &name, std::string_view 
     }
     MKI_ASSIGN_OR_RETURN(const Operation *operation, FindOperation(opName));
     MKI_RETURN_IF_ERROR(operation->InferShape(call).At(name));
-    MKI_ASSIGN_OR_RETURN(call.GetOutTensor(0), arena_.Allocate(call.GetOutDesc(0)));
+    MKI_ASSIGN_OR_RETURN(call.GetOutTensor(0), Allocate(call.GetOutDesc(0)));
     MKI_RETURN_IF_ERROR(context_.Run(opName, call).At(name));
     MKI_RETURN_IF_ERROR(stream_.Synchronize().At(name));
     return call.GetOutTensor(0);

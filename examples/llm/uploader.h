@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -25,7 +26,14 @@ public:
     {
     }
 
-    // These give tensors in the arena.
+    /// Finds the memory of a tensor that is to last. By default it comes from the arena.
+    std::function<Mki::Result<Mki::Tensor>(const Mki::TensorDesc &)> place;
+
+    // These give tensors that last.
+    Mki::Result<Mki::Tensor> Allocate(const Mki::TensorDesc &desc)
+    {
+        return place ? place(desc) : arena_.Allocate(desc);
+    }
     Mki::Result<Mki::Tensor> JoinAndPack(const std::string &name, const std::vector<Stored> &parts, bool isTransposed,
                                          const AsdOps::OpParam::PackWeight &packing);
     Mki::Result<Mki::Tensor> Pack(const std::string &name, const Mki::Tensor &joined,
@@ -41,7 +49,7 @@ public:
     /// Stacks tensors of the checkpoint along the first axis of `whole`, which is on the device.
     Mki::Status Join(const std::vector<Stored> &parts, bool isTransposed, const Mki::Tensor &whole);
     Mki::Status Update(const Mki::Tensor &tensor, AsdOps::OpParam::Elewise::ElewiseType function,
-                       const Mki::Tensor &operand);
+                       const Mki::Tensor &operand = {});
     Mki::Result<std::vector<float>> Download(const Mki::Tensor &tensor);
 
 private:

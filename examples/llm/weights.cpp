@@ -1,11 +1,10 @@
 #include "examples/llm/weights.h"
+#include "examples/llm/matrix_loader.h"
 
 #include <algorithm>
 
 #include "examples/llm/head_balance.h"
 #include "examples/llm/quantised_reader.h"
-#include "examples/llm/tensor_names.h"
-#include "examples/llm/uploader.h"
 
 namespace Llm {
 namespace {
@@ -16,29 +15,25 @@ using AsdOps::OpParam::PackWeight;
 
 constexpr int64_t kHeadPartRows = 8192;
 
-/// A module of the checkpoint, such as `q_proj`, the width of its output, and the columns that this rank computes.
-struct Part {
-    std::string name;
-    int64_t outputs = 0;
-    Range own = {0, outputs};
-};
-
 class Loader {
 public:
     Loader(const ModelConfig &config, const WeightOptions &options, const Target &target, Stream &stream,
            Weights &weights)
-        : config_(config), names_(TensorNames::Of(config)), options_(options), weights_(weights),
-          checkpoint_(weights.checkpoint),
-          uploader_(weights.checkpoint, weights.arena, options.activations, target, stream)
+        : config_(config), names_(config.names), options_(options), weights_(weights), checkpoint_(weights.checkpoint),
+          uploader_(weights.checkpoint, weights.arena, options.activations, target, stream),
+          matrices_(config, options, weights, uploader_)
     {
     }
 
     Status Load()
     {
         const auto has = [&](std::string_view module) { return checkpoint_.Has(StrCat(module, ".weight")); };
-        const std::string prefix(has(names_.embedding) || has(names_.finalNorm) ? "" : names_.prefix);
+        std::string prefix(names_.prefix);
+        for (const char *other : {"", "model.language_model.", "language_model.model."}) {
+            prefix = has(StrCat(other, names_.embedding)) || has(StrCat(other, names_.finalNorm)) ? other : prefix;
+        }
         const std::string embedding = StrCat(prefix, names_.embedding);
-        const std::string head(names_.head);
+        const std::string head = StrCat(prefix.starts_with("language_model.") ? "language_model." : "", names_.head);
         // A tied weight is stored under either name.
         const auto unlessTied = [&](const std::string &own, const std::string &other) {
             return config_.hasTiedHead && !has(own) && !IsQuantised(checkpoint_, config_, own) && has(other) ? other
@@ -51,44 +46,129 @@ public:
             MKI_ASSIGN_OR_RETURN(weights_.learnedPositions, LoadPlain(StrCat(prefix, names_.positions, ".weight"),
                                                                       {config_.positions, config_.hidden}));
         }
-        for (int64_t index = 0; index < config_.layers; ++index) {
-            MKI_RETURN_IF_ERROR(
-                LoadLayer(StrCat(prefix, names_.layers, ".", index, "."), weights_.layers.emplace_back()));
+        for (const LayerKind kind : config_.layers) {
+            layerPrefix_ = StrCat(prefix, names_.layers, ".", weights_.layers.size(), ".");
+            MKI_RETURN_IF_ERROR(LoadLayer(kind, weights_.layers.emplace_back()));
         }
         MKI_RETURN_IF_ERROR(checkpoint_.CheckAllUsed());
         return checkpoint_.CheckUnchanged();
     }
 
 private:
-    Status LoadLayer(const std::string &prefix, LayerWeights &layer)
+    std::string InLayer(std::string_view module) const { return StrCat(layerPrefix_, module); }
+
+    Result<Projection> LoadLinear(std::vector<Part> parts, int64_t inputs, bool hasBias,
+                                  std::optional<Range> ownInputs = {})
+    {
+        return matrices_.Load({std::move(parts), inputs, hasBias, ownInputs, config_.isGpt2 && !config_.isGguf});
+    }
+
+    Status LoadLayer(LayerKind kind, LayerWeights &layer)
+    {
+        const int64_t hidden = config_.hidden;
+        MKI_ASSIGN_OR_RETURN(layer.attentionNorm, LoadNorm(InLayer(names_.attentionNorm), hidden));
+        MKI_RETURN_IF_ERROR(kind.mixer == LINEAR_ATTENTION ? LoadDeltaRule(layer) : LoadAttention(layer));
+        MKI_ASSIGN_OR_RETURN(layer.feedForwardNorm, LoadNorm(InLayer(names_.feedForwardNorm), hidden));
+        if (config_.hasPostNorms) {
+            MKI_ASSIGN_OR_RETURN(layer.postAttentionNorm, LoadNorm(InLayer(names_.postAttentionNorm), hidden));
+            MKI_ASSIGN_OR_RETURN(layer.postFeedForwardNorm, LoadNorm(InLayer(names_.postFeedForwardNorm), hidden));
+        }
+        return kind.hasExperts ? LoadExperts(layer) : LoadFeedForward(layer);
+    }
+
+    Status LoadAttention(LayerWeights &layer)
     {
         const ModelConfig &c = config_;
-        const auto name = [&](std::string_view module) { return StrCat(prefix, module); };
         const Range queries = weights_.share.heads * c.headSize;
         const Range keys = weights_.share.keyHeads * c.headSize;
-        const Range columns = weights_.share.feedForward;
-        std::vector<Part> qkv = {{name(names_.q), c.QueryWidth(), queries},
-                                 {name(names_.k), c.KeyWidth(), keys},
-                                 {name(names_.v), c.KeyWidth(), keys}};
-        std::vector<Part> up = {{name(names_.gate), c.feedForward, columns}, {name(names_.up), c.feedForward, columns}};
-        if (c.isGpt2) {
-            for (int64_t third = 0; third < 3; ++third) {
-                qkv[third] = {name(names_.qkv), 3 * c.hidden, {third * c.hidden + queries.start, queries.count}};
-            }
-            up.erase(up.begin());
+        const int64_t withGate = c.hasOutputGate ? 2 : 1;
+        std::vector<Part> qkv = {{InLayer(names_.q), withGate * c.QueryWidth(), queries * withGate},
+                                 {InLayer(names_.k), c.KeyWidth(), keys},
+                                 {InLayer(names_.v), c.KeyWidth(), keys}};
+        for (int64_t third = 0; third < 3 && c.isGpt2; ++third) {
+            qkv[third] = {InLayer(names_.qkv), 3 * c.hidden, {third * c.hidden + queries.start, queries.count}};
         }
-        MKI_ASSIGN_OR_RETURN(layer.attentionNorm, LoadNorm(name(names_.attentionNorm), c.hidden));
         MKI_ASSIGN_OR_RETURN(layer.qkv, LoadLinear(qkv, c.hidden, c.hasQkvBias));
         if (c.hasQkNorm) {
-            MKI_ASSIGN_OR_RETURN(layer.queryNorm, LoadNorm(name(names_.queryNorm), c.headSize));
-            MKI_ASSIGN_OR_RETURN(layer.keyNorm, LoadNorm(name(names_.keyNorm), c.headSize));
+            MKI_ASSIGN_OR_RETURN(layer.queryNorm, LoadNorm(InLayer(names_.queryNorm), c.headSize));
+            MKI_ASSIGN_OR_RETURN(layer.keyNorm, LoadNorm(InLayer(names_.keyNorm), c.headSize));
+        }
+        if (c.hasSinks) {
+            MKI_ASSIGN_OR_RETURN(layer.sinks, LoadOfHeads(InLayer(names_.sinks), c.heads, weights_.share.heads));
         }
         MKI_ASSIGN_OR_RETURN(layer.out,
-                             LoadLinear({{name(names_.out), c.hidden}}, c.QueryWidth(), c.hasOutBias, queries));
-        MKI_ASSIGN_OR_RETURN(layer.feedForwardNorm, LoadNorm(name(names_.feedForwardNorm), c.hidden));
+                             LoadLinear({{InLayer(names_.out), c.hidden}}, c.QueryWidth(), c.hasOutBias, queries));
+        return {};
+    }
+
+    Status LoadDeltaRule(LayerWeights &layer)
+    {
+        const LinearAttentionShape &shape = config_.linear;
+        const auto name = [&](std::string_view module) { return InLayer(StrCat("linear_attn.", module)); };
+        const Range heads = weights_.share.linearHeads;
+        const Range keys = weights_.share.linearKeyHeads * shape.keySize;
+        const Range values = heads * shape.valueSize;
+        MKI_ASSIGN_OR_RETURN(Stored filters,
+                             checkpoint_.Get(name("conv1d.weight"), {shape.Channels(), 1, shape.convWidth}));
+        filters.desc.dims = {shape.Channels(), shape.convWidth};
+        std::vector<Part> parts;
+        std::vector<Stored> ownFilters;
+        for (const Range channels :
+             {keys, {shape.KeyWidth() + keys.start, keys.count}, {2 * shape.KeyWidth() + values.start, values.count}}) {
+            parts.push_back({name("in_proj_qkv"), shape.Channels(), channels});
+            ownFilters.push_back(filters.Slices(0, channels.start, channels.count));
+        }
+        parts.push_back({name("in_proj_z"), shape.ValueWidth(), values});
+        MKI_ASSIGN_OR_RETURN(layer.qkv, LoadLinear(parts, config_.hidden, false));
+        MKI_ASSIGN_OR_RETURN(layer.out,
+                             LoadLinear({{name("out_proj"), config_.hidden}}, shape.ValueWidth(), false, values));
+
+        DeltaRuleWeights &rule = layer.deltaRule;
+        MKI_ASSIGN_OR_RETURN(
+            rule.convolution,
+            LoadJoined(ownFilters, Desc(TENSOR_DTYPE_FLOAT, {2 * keys.count + values.count, shape.convWidth})));
+        MKI_ASSIGN_OR_RETURN(rule.gates, matrices_.Load({.parts = {{name("in_proj_b"), shape.heads, heads},
+                                                                   {name("in_proj_a"), shape.heads, heads}},
+                                                         .inputs = config_.hidden,
+                                                         .keepsFloats = true}));
+        MKI_ASSIGN_OR_RETURN(rule.stepBias, LoadOfHeads(name("dt_bias"), shape.heads, heads));
+        MKI_ASSIGN_OR_RETURN(rule.decayRates, LoadOfHeads(name("A_log"), shape.heads, heads));
+        MKI_RETURN_IF_ERROR(uploader_.Update(rule.decayRates, Elewise::ELEWISE_EXP));
+        MKI_RETURN_IF_ERROR(uploader_.Update(rule.decayRates, Elewise::ELEWISE_NEG));
+        MKI_ASSIGN_OR_RETURN(rule.norm, LoadNorm(name("norm"), shape.valueSize));
+        rule.norm.param.weightOffset = 0;
+        return {};
+    }
+
+    Status LoadFeedForward(LayerWeights &layer)
+    {
+        const ModelConfig &c = config_;
+        const Range columns = weights_.share.feedForward;
+        std::vector<Part> up = {{InLayer(names_.gate), c.feedForward, columns},
+                                {InLayer(names_.up), c.feedForward, columns}};
+        up.erase(up.begin(), up.begin() + (c.isGpt2 ? 1 : 0));
         MKI_ASSIGN_OR_RETURN(layer.up, LoadLinear(up, c.hidden, c.hasFeedForwardBias));
-        MKI_ASSIGN_OR_RETURN(layer.down,
-                             LoadLinear({{name(names_.down), c.hidden}}, c.feedForward, c.hasFeedForwardBias, columns));
+        MKI_ASSIGN_OR_RETURN(
+            layer.down, LoadLinear({{InLayer(names_.down), c.hidden}}, c.feedForward, c.hasFeedForwardBias, columns));
+        return {};
+    }
+
+    Status LoadExperts(LayerWeights &layer)
+    {
+        const ModelConfig &c = config_;
+        const ExpertNames &names = names_.experts;
+        const bool hasBias = c.hasFeedForwardBias;
+        const std::vector<Part> up = names.gate.empty() ? std::vector<Part>{{InLayer(names.up), 2 * c.expertWidth}}
+                                                        : std::vector<Part>{{InLayer(names.gate), c.expertWidth},
+                                                                            {InLayer(names.up), c.expertWidth}};
+        MKI_ASSIGN_OR_RETURN(layer.router, matrices_.Load({.parts = {{InLayer(names.router), c.experts}},
+                                                           .inputs = c.hidden,
+                                                           .hasBias = hasBias,
+                                                           .keepsFloats = true}));
+        MKI_ASSIGN_OR_RETURN(layer.up, matrices_.LoadExperts({up, c.hidden, hasBias, {}, names.areInterleaved}));
+        MKI_ASSIGN_OR_RETURN(
+            layer.down, matrices_.LoadExperts(
+                            {{{InLayer(names.down), c.hidden}}, c.expertWidth, hasBias, {}, names.areInterleaved}));
         return {};
     }
 
@@ -140,6 +220,7 @@ private:
     Status LoadQuantisedHead(const std::string &name, const Stored &head)
     {
         constexpr int64_t kSampledRows = 512;
+        MKI_RETURN_IF_ERROR(AddOffsetToWeight(weights_.finalNorm));
         const int64_t rows = head.desc.dims[0];
         const int64_t sampled = std::min(rows, kSampledRows);
         MKI_ASSIGN_OR_RETURN(const Tensor sample, uploader_.Read(head.Slices(0, 0, sampled, rows / sampled)));
@@ -158,7 +239,8 @@ private:
         }
         MKI_ASSIGN_OR_RETURN(const Tensor narrowScale, uploader_.Upload(balance.scale, options_.activations));
         for (const Tensor &ofNorm : {weights_.finalNorm.weight, weights_.finalNorm.bias}) {
-            MKI_RETURN_IF_ERROR(ofNorm.desc.IsPresent() ? uploader_.Update(ofNorm, Elewise::ELEWISE_DIV, narrowScale)
+            const Tensor &divisor = ofNorm.desc.dtype == TENSOR_DTYPE_FLOAT ? scale : narrowScale;
+            MKI_RETURN_IF_ERROR(ofNorm.desc.IsPresent() ? uploader_.Update(ofNorm, Elewise::ELEWISE_DIV, divisor)
                                                         : Status());
         }
         MKI_ASSIGN_OR_RETURN(Tensor row, uploader_.Upload(balance.centre, options_.activations));
@@ -168,9 +250,20 @@ private:
         return {};
     }
 
-    Result<Affine> LoadNorm(const std::string &name, int64_t width)
+    // The sum is float32, since 16 bits would lose the digits that the offset is there to keep.
+    Status AddOffsetToWeight(NormWeights &norm)
     {
-        Affine norm;
+        if (const float offset = std::exchange(norm.param.weightOffset, 0); offset != 0) {
+            MKI_ASSIGN_OR_RETURN(std::vector<float> gains, uploader_.Download(norm.weight));
+            std::ranges::for_each(gains, [offset](float &gain) { gain += offset; });
+            MKI_ASSIGN_OR_RETURN(norm.weight, uploader_.Upload(gains, TENSOR_DTYPE_FLOAT));
+        }
+        return {};
+    }
+
+    Result<NormWeights> LoadNorm(const std::string &name, int64_t width)
+    {
+        NormWeights norm = {{}, config_.norm};
         MKI_ASSIGN_OR_RETURN(norm.weight, LoadPlain(name + ".weight", {width}));
         if (config_.norm.normType == AsdOps::OpParam::Norm::LAYER_NORM) {
             MKI_ASSIGN_OR_RETURN(norm.bias, LoadPlain(name + ".bias", {width}));
@@ -178,114 +271,57 @@ private:
         return norm;
     }
 
-    // Modules that read the same input become one matrix where their formats allow, so that one call does for all.
-    // With `ownInputs` the result is a partial sum, to which only the first rank adds the bias.
-    Result<Projection> LoadLinear(const std::vector<Part> &parts, int64_t inputs, bool hasBias,
-                                  std::optional<Range> ownInputs = {})
+    Result<Tensor> LoadJoined(const std::vector<Stored> &parts, const TensorDesc &desc)
     {
-        const Range read = ownInputs.value_or(Range{0, inputs});
-        const auto isQuantised = [&](const Part &part) { return IsQuantised(checkpoint_, config_, part.name); };
-        Projection projection;
-        for (auto begin = parts.begin(); begin != parts.end();) {
-            const auto end = std::find_if(begin, parts.end(),
-                                          [&](const Part &part) { return isQuantised(part) != isQuantised(*begin); });
-            MKI_RETURN_IF_ERROR(isQuantised(*begin) ? AddQuantised({begin, end}, inputs, read, projection)
-                                                    : AddFloats({begin, end}, inputs, read, projection));
-            begin = end;
-        }
-        // Older GPTQ checkpoints give every module a bias.
-        if (hasBias || (isQuantised(parts[0]) && !config_.isGguf && checkpoint_.Has(parts[0].name + ".bias"))) {
-            MKI_RETURN_IF_ERROR(AddBiases(parts, read.start == 0, projection));
-        }
-        return projection;
-    }
-
-    Status AddFloats(std::span<const Part> parts, int64_t inputs, Range read, Projection &projection)
-    {
-        const bool isTransposed = config_.isGpt2 && !config_.isGguf;
-        const size_t outputAxis = isTransposed ? 1 : 0;
-        std::vector<Stored> matrices;
-        for (const auto &[name, outputs, own] : parts) {
-            const Dims dims = isTransposed ? Dims{inputs, outputs} : Dims{outputs, inputs};
-            MKI_ASSIGN_OR_RETURN(const Stored matrix, checkpoint_.Get(name + ".weight", dims));
-            matrices.push_back(
-                matrix.Slices(outputAxis, own.start, own.count).Slices(1 - outputAxis, read.start, read.count));
-        }
-        MKI_ASSIGN_OR_RETURN(projection.emplace_back().weight,
-                             uploader_.JoinAndPack(parts[0].name, matrices, isTransposed, options_.packing));
-        return {};
-    }
-
-    Status AddQuantised(std::span<const Part> parts, int64_t inputs, Range read, Projection &projection)
-    {
-        std::vector<QuantisedMatrix> matrices;
-        for (const auto &[name, outputs, own] : parts) {
-            MKI_ASSIGN_OR_RETURN(const QuantisedMatrix whole,
-                                 ReadQuantised(checkpoint_, config_, name, outputs, inputs));
-            Result<QuantisedMatrix> cut = whole.Cut(own, read);
-            MKI_RETURN_IF_ERROR(cut.GetStatus().At(name));
-            matrices.push_back(std::move(*cut));
-        }
-        for (size_t begin = 0, end = 1; begin < parts.size(); ++end) {
-            if (end == parts.size() || !matrices[end - 1].CanJoin(matrices[end])) {
-                MKI_ASSIGN_OR_RETURN(
-                    projection.emplace_back().weight,
-                    uploader_.Import(parts[begin].name, std::span(matrices).subspan(begin, end - begin)));
-                begin = end;
-            }
-        }
-        return {};
-    }
-
-    Status AddBiases(const std::vector<Part> &parts, bool isAdded, Projection &projection)
-    {
-        std::vector<Stored> biases;
-        for (const auto &[name, outputs, own] : parts) {
-            MKI_ASSIGN_OR_RETURN(const Stored bias, checkpoint_.Get(name + ".bias", {outputs}));
-            biases.push_back(bias.Slices(0, own.start, own.count));
-        }
-        if (!isAdded) {
-            return {};
-        }
-        MKI_ASSIGN_OR_RETURN(const Tensor joined,
-                             weights_.arena.Allocate(Desc(options_.activations, {WidthOf(projection)})));
-        int64_t start = 0;
-        for (Affine &linear : projection) {
-            linear.bias = joined.Narrow(0, start, linear.weight.desc.dims[0]);
-            start += linear.weight.desc.dims[0];
-        }
-        return uploader_.Join(biases, false, joined);
+        MKI_ASSIGN_OR_RETURN(Tensor loaded, weights_.arena.Allocate(desc));
+        MKI_RETURN_IF_ERROR(uploader_.Join(parts, false, loaded));
+        return loaded;
     }
 
     Result<Tensor> LoadPlain(const std::string &name, const Dims &dims)
     {
         MKI_ASSIGN_OR_RETURN(const Stored stored, checkpoint_.Get(name, dims));
-        MKI_ASSIGN_OR_RETURN(Tensor loaded, weights_.arena.Allocate(Desc(options_.activations, dims)));
-        MKI_RETURN_IF_ERROR(uploader_.Join({stored}, false, loaded));
-        return loaded;
+        return LoadJoined({stored}, Desc(options_.activations, dims));
+    }
+
+    // A float32 number for each of this rank's heads.
+    Result<Tensor> LoadOfHeads(const std::string &name, int64_t heads, Range own)
+    {
+        MKI_ASSIGN_OR_RETURN(const Stored stored, checkpoint_.Get(name, {heads}));
+        return LoadJoined({stored.Slices(0, own.start, own.count)}, Desc(TENSOR_DTYPE_FLOAT, {own.count}));
     }
 
     const ModelConfig &config_;
-    TensorNames names_;
+    const TensorNames &names_;
     const WeightOptions &options_;
     Weights &weights_;
     Checkpoint &checkpoint_;
     Uploader uploader_;
+    MatrixLoader matrices_;
+    std::string layerPrefix_;
 };
 
 } // namespace
 
-size_t Weights::StepBytes() const
+size_t Weights::StepBytes(const ModelConfig &config) const
 {
     const bool isHead = !head.empty() && head[0].weight.data == embedding.data;
-    return arena.Bytes() - (isHead ? 0 : embedding.dataSize);
+    size_t passedOver = 0;
+    for (const LayerWeights &layer : layers) {
+        for (const Projection *projection : {&layer.up, &layer.down}) {
+            for (const Affine &part : layer.router.empty() ? Projection() : *projection) {
+                passedOver += part.weight.dataSize / config.experts * (config.experts - config.route.k);
+            }
+        }
+    }
+    return arena.Bytes() - passedOver - (isHead ? 0 : embedding.dataSize);
 }
 
 int64_t WidthOf(const Projection &projection)
 {
     int64_t width = 0;
     for (const Affine &linear : projection) {
-        width += linear.weight.desc.dims[0];
+        width += linear.weight.desc.dims.end()[-2];
     }
     return width;
 }

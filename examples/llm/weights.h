@@ -23,15 +23,34 @@ using Projection = std::vector<Affine>;
 
 int64_t WidthOf(const Projection &projection);
 
+struct NormWeights : Affine {
+    AsdOps::OpParam::Norm param = {};
+};
+
+/// What linear attention needs beyond its projections.
+struct DeltaRuleWeights {
+    Mki::Tensor convolution;
+    Projection gates; ///< beta, and then the step of the decay, before their activations.
+    Mki::Tensor stepBias;
+    Mki::Tensor decayRates; ///< They are negative.
+    NormWeights norm;
+};
+
+/// What a kind of layer lacks stays empty.
 struct LayerWeights {
-    Affine attentionNorm;
-    Projection qkv;
-    Affine queryNorm;
-    Affine keyNorm;
+    NormWeights attentionNorm;
+    Projection qkv; ///< For linear attention, the gate of its norm follows.
+    NormWeights queryNorm;
+    NormWeights keyNorm;
+    Mki::Tensor sinks;
+    DeltaRuleWeights deltaRule;
     Projection out;
-    Affine feedForwardNorm;
-    Projection up; ///< Gate and up, where the activation is gated.
+    NormWeights postAttentionNorm;
+    NormWeights feedForwardNorm;
+    Projection router;
+    Projection up; ///< Gate and up, where the activation is gated. With a router, this and the next are the experts'.
     Projection down;
+    NormWeights postFeedForwardNorm;
 };
 
 struct Weights {
@@ -43,14 +62,14 @@ struct Weights {
     RowsInFile embeddingRows = {};
     Mki::Tensor learnedPositions = {};
     std::vector<LayerWeights> layers = {};
-    Affine finalNorm = {};
+    NormWeights finalNorm = {};
     /// Consecutive parts of this rank's vocabulary. Packing it whole would take twice its size in passing.
     Projection head = {};
     /// The one row whose product a quantised head lacks in every logit: see head_balance.h.
     Affine headCentre = {};
 
-    /// All but an embedding table of which a step reads only some rows.
-    size_t StepBytes() const;
+    /// What a step of one token reads: neither the experts that it passes over, nor an embedding table.
+    size_t StepBytes(const ModelConfig &config) const;
 };
 
 struct WeightOptions {

@@ -12,7 +12,7 @@ import transformers
 from safetensors.numpy import load_file
 from test_llm_transformers import ARCHITECTURES, assert_matches, random_model
 
-IDS = [(7 * position * position + 3) % 97 for position in range(40)]
+IDS = [(7 * position * position + 3) % 97 for position in range(300)]
 
 
 @pytest.fixture(scope="module")

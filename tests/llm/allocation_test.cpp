@@ -15,8 +15,13 @@ using AsdOps::OpParam::PackWeight;
 TEST(LlmAllocations, AreNoneInAnyDecodeStepAsTheBatchShrinksAndPagesFill)
 {
     constexpr int64_t kSequences = 5;
-    const TinyModel model(3);
-    for (const auto format : {PackWeight::PACK_NATIVE, PackWeight::PACK_INT8, PackWeight::PACK_INT4}) {
+    for (const auto &[type, format] : {std::pair{"qwen3", PackWeight::PACK_NATIVE},
+                                       {"qwen3", PackWeight::PACK_INT8},
+                                       {"qwen3", PackWeight::PACK_INT4},
+                                       {"qwen3_moe", PackWeight::PACK_NATIVE},
+                                       {"qwen3_moe", PackWeight::PACK_INT4},
+                                       {"qwen3_5_text", PackWeight::PACK_NATIVE}}) {
+        const TinyModel model(3, type);
         const auto engine = *Engine::Create({.model = model.Folder(), .weights = {.packing = {.format = format}}});
         std::mt19937 random;
         for (int64_t i = 1; i <= kSequences; ++i) {
@@ -27,7 +32,7 @@ TEST(LlmAllocations, AreNoneInAnyDecodeStepAsTheBatchShrinksAndPagesFill)
         std::set<size_t> batchSizes;
         while (engine->Unfinished() != 0) {
             batchSizes.insert(engine->Unfinished());
-            ASSERT_EQ(AllocationsOf(step), 0) << "with " << *batchSizes.begin() << " sequences";
+            ASSERT_EQ(AllocationsOf(step), 0) << type << " with " << *batchSizes.begin() << " sequences";
         }
         EXPECT_EQ(batchSizes.size(), kSequences);
     }

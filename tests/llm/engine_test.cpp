@@ -69,11 +69,12 @@ std::unique_ptr<Engine> Start(const EngineOptions &options)
     return *std::move(engine);
 }
 
-class LlmEngine : public testing::TestWithParam<const char *> {
+// The parameters are the device and the type of model.
+class LlmEngine : public testing::TestWithParam<std::tuple<const char *, std::string_view>> {
 protected:
     void SetUp() override
     {
-        const Result<Target> target = Target::Named(GetParam());
+        const Result<Target> target = Target::Named(std::get<0>(GetParam()));
         if (!target.Ok()) {
             GTEST_SKIP() << target.GetStatus().Message();
         }
@@ -93,7 +94,7 @@ protected:
         return arrivals;
     }
 
-    const TinyModel model_{2};
+    const TinyModel model_{2, std::get<1>(GetParam())};
     EngineOptions options_;
     bool isBrief_ = false;
     std::mt19937 random_;
@@ -181,8 +182,11 @@ TEST_P(LlmEngine, TheFastestKernelsInABatchAgreeWithTheCpuServingEachRequestAlon
     }
 }
 
-INSTANTIATE_TEST_SUITE_P(On, LlmEngine, testing::Values("cpu", "cuda"),
-                         [](const auto &device) { return std::string(device.param); });
+INSTANTIATE_TEST_SUITE_P(On, LlmEngine,
+                         testing::Combine(testing::Values("cpu", "cuda"), testing::ValuesIn(TinyModel::kTypes)),
+                         [](const auto &each) {
+                             return StrCat(std::get<0>(each.param), "_", std::get<1>(each.param));
+                         });
 
 } // namespace
 } // namespace Llm

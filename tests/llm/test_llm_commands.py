@@ -21,10 +21,10 @@ def refusal(llm, model, *options, ids="1,2"):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"model_type": "mistral"}, 'model_type is "mistral", needs one of ["llama", "qwen2", "qwen3", "gpt2"]'),
+        ({"model_type": "mamba"}, 'model_type is "mamba", needs one of ["gemma3", "gemma3_text", "gpt2", '),
         ({"model_type": None}, "model_type is missing"),
         ({"model_type": "qwen2"}, "q_proj.bias is missing"),
-        ({"rope_scaling": {"type": "yarn"}}, 'rope_scaling: type is "yarn"'),
+        ({"rope_scaling": {"type": "dynamic"}}, 'rope_scaling: type is "dynamic"'),
         ({"rope_parameters": {"rope_type": "llama3"}}, "rope_parameters: factor is missing"),
         ({"partial_rotary_factor": 0.5}, "partial_rotary_factor: it is 0.5"),
         ({"use_sliding_window": True}, "use_sliding_window is true"),

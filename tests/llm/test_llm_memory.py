@@ -18,5 +18,6 @@ def test_neither_the_checkpoint_nor_a_second_copy_of_tied_embeddings_stays_resid
 def test_a_cache_larger_than_memory_is_refused_before_the_weights_are_read(llm, make_llama):
     llama = make_llama(hidden=256, layers=64)
     del llama.tensors["model.norm.weight"]  # the loader would complain of this
-    message = llm("generate", llama.save(), "--cache-tokens", 1 << 24, status=2)
+    llama.config["max_position_embeddings"] = 1 << 24
+    message = llm("generate", llama.save(), "--context", 1 << 24, status=2)
     assert "the weights and a KV cache of 16777216 tokens: cannot allocate" in message

@@ -1,6 +1,7 @@
 """GGUF files and quantised folders, beside `transformers` with the same weights as floats."""
 
 import json
+import re
 import struct
 
 import gguf
@@ -11,6 +12,7 @@ import torch
 import transformers
 from compressed_tensors.compressors.pack_quantized.helpers import pack_to_int32
 from safetensors.torch import save_file
+from transformers.integrations.mxfp4 import convert_moe_packed_tensors
 
 IDS = list(range(1, 41))
 COMMON = {"vocab_size": 64, "num_hidden_layers": 2, "hidden_size": 256, "num_attention_heads": 4}
@@ -23,12 +25,22 @@ SETTINGS = {
     "qwen3": ROTARY | {"tie_word_embeddings": True},
     "gpt2": COMMON | {"n_inner": 256},
 }
+# All experts are chosen, or the rounding of x could change a token's choice.
+EXPERTS = ROTARY | {"num_local_experts": 3, "num_experts_per_tok": 3}
+SPARSE_SETTINGS = {
+    "mixtral": EXPERTS,
+    "qwen3_moe": EXPERTS | {"moe_intermediate_size": 256, "norm_topk_prob": True},
+    "granitemoe": EXPERTS | {"embedding_multiplier": 3.0, "attention_multiplier": 0.1, "logits_scaling": 2.0},
+    "gpt_oss": EXPERTS | {"sliding_window": 8, "max_position_embeddings": 131072},
+}
+GGUF_ARCHITECTURES = {"mixtral": "llama", "qwen3_moe": "qwen3moe", "gpt_oss": "gpt-oss"}
 SIZE = 0.7 / 16
 
 
 def random_model(kind):
     torch.manual_seed(0)
-    model = transformers.AutoModelForCausalLM.from_config(transformers.AutoConfig.for_model(kind, **SETTINGS[kind]))
+    config = transformers.AutoConfig.for_model(kind, **(SETTINGS | SPARSE_SETTINGS)[kind])
+    model = transformers.AutoModelForCausalLM.from_config(config)
     for key, parameter in model.named_parameters():
         parameter.data.normal_(parameter.dim() == 1 and key.endswith("weight"), 0.3 if parameter.dim() == 1 else SIZE)
     return model.eval().requires_grad_(False)
@@ -45,41 +57,81 @@ def matrix_of(model, key, parameter):
     return parameter.T if ".h." in key and model.config.model_type == "gpt2" else parameter
 
 
-def gguf_writer(path, model, kinds, **options):
-    """Gives the matrices those types in turn, and the model the numbers that they stand for."""
-    config, kind = model.config, model.config.model_type
-    writer = gguf.GGUFWriter(path, kind, **options)
+def add_metadata(writer, config):
     writer.add_context_length(64)
     writer.add_embedding_length(256)
     writer.add_block_count(2)
     writer.add_feed_forward_length(256)
     writer.add_head_count(4)
-    if kind == "gpt2":
+    if config.model_type == "gpt2":
         writer.add_layer_norm_eps(config.layer_norm_epsilon)
-    else:
-        writer.add_head_count_kv(2)
-        writer.add_layer_norm_rms_eps(config.rms_norm_eps)
-        writer.add_rope_freq_base(config.rope_parameters["rope_theta"])
+        return
+    writer.add_head_count_kv(2)
+    writer.add_layer_norm_rms_eps(config.rms_norm_eps)
+    writer.add_rope_freq_base(config.rope_parameters["rope_theta"])
+    if config.model_type in SPARSE_SETTINGS:
+        writer.add_expert_count(3)
+        writer.add_expert_used_count(3)
+    if config.model_type == "granitemoe":
+        writer.add_embedding_scale(config.embedding_multiplier)
+        writer.add_attention_scale(config.attention_multiplier)
+        writer.add_residual_scale(config.residual_multiplier)
+        writer.add_logit_scale(config.logits_scaling)
+    if config.model_type == "gpt_oss":
+        writer.add_sliding_window(config.sliding_window)
+        writer.add_rope_scaling_type(gguf.RopeScalingType.YARN)
+        writer.add_rope_scaling_factor(config.rope_parameters["factor"])
+        writer.add_rope_scaling_orig_ctx_len(config.rope_parameters["original_max_position_embeddings"])
+
+
+def gguf_tensors(model, architecture):
+    """The names of llama.cpp's converter, with views of the parameters in its layout."""
+    names = gguf.get_tensor_name_map({name: key for key, name in gguf.MODEL_ARCH_NAMES.items()}[architecture], 2)
+    for key, parameter in model.named_parameters():
+        block = "blk.{}.".format(*re.findall(r"\d+", key), 0)
+        if ".experts." in key:
+            kind = "bias" if key.endswith("bias") else "weight"
+            rows = parameter.mT if architecture == "gpt-oss" and kind == "weight" else parameter
+            if "down_proj" in key:
+                yield f"{block}ffn_down_exps.{kind}", rows
+            else:
+                gate, up = (rows[:, ::2], rows[:, 1::2]) if architecture == "gpt-oss" else rows.chunk(2, 1)
+                yield from [(f"{block}ffn_gate_exps.{kind}", gate), (f"{block}ffn_up_exps.{kind}", up)]
+        elif key.endswith(("mlp.gate.weight", "router.weight")):
+            yield block + "ffn_gate_inp.weight", parameter
+        elif key.endswith("sinks"):
+            yield block + "attn_sinks.weight", parameter
+        else:
+            name = names.get_name(key, try_suffixes=(".weight", ".bias"))
+            yield name, matrix_of(model, key, parameter) if parameter.dim() == 2 else parameter
+
+
+def gguf_writer(path, model, kinds, **options):
+    """Gives the matrices those types in turn, and the model the numbers that they stand for."""
+    kind = model.config.model_type
+    architecture = GGUF_ARCHITECTURES.get(kind, kind)
+    writer = gguf.GGUFWriter(path, architecture, **options)
+    add_metadata(writer, model.config)
     if kind == "llama":
         plain = 5e5 ** (-torch.arange(32) / 32)
         writer.add_tensor("rope_freqs.weight", (plain / model.model.rotary_emb.inv_freq).clamp(min=1).numpy())
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH[kind.upper()], 2)
-    for index, (key, parameter) in enumerate(model.named_parameters()):
-        name = names.get_name(key, try_suffixes=(".weight", ".bias"))
-        stored = kinds[index % len(kinds)] if parameter.dim() == 2 and "position" not in name else "F32"
-        values = matrix_of(model, key, parameter).numpy() if parameter.dim() == 2 else parameter.numpy()
+    for index, (name, view) in enumerate(gguf_tensors(model, architecture)):
+        is_matrix = view.dim() > 1 and name.endswith("weight") and "position" not in name and "_inp" not in name
+        stored = kinds[index % len(kinds)] if is_matrix else "F32"
+        values = view.numpy()
         if stored != "F32":
             rows = gguf_files.random_rows(stored, values.shape, SIZE, index)
             values[:] = gguf_files.dequantise(rows, stored)
             values = rows
-        if kind == "llama" and name.endswith(("attn_q.weight", "attn_k.weight")):  # its pairs are neighbours
+        # These pair neighbours in rope.
+        if architecture in ("llama", "granitemoe") and name.endswith(("attn_q.weight", "attn_k.weight")):
             values = values.reshape(-1, 2, 32, values.shape[1]).swapaxes(1, 2).reshape(values.shape)
         writer.add_tensor(name, np.ascontiguousarray(values), raw_dtype=gguf.GGMLQuantizationType[stored])
     return writer
 
 
 @pytest.mark.parametrize("kinds", [["F32"], ["Q4_K"], [*gguf_files.TYPES, "F32"]], ids=["floats", "one type", "mixed"])
-@pytest.mark.parametrize("kind", SETTINGS)
+@pytest.mark.parametrize("kind", SETTINGS | SPARSE_SETTINGS)
 def test_a_gguf_file_runs(llm, tmp_path, kind, kinds):
     model = random_model(kind)
     gguf_files.save(gguf_writer(tmp_path / "model.gguf", model, kinds))
@@ -99,7 +151,7 @@ def test_any_part_stands_for_a_split_file_and_a_missing_one_is_named(llm, tmp_pa
     ("change", "message"),
     [
         (lambda writer: writer.add_sliding_window(8), "qwen2.attention.sliding_window is set"),
-        (lambda writer: writer.add_rope_scaling_type(gguf.RopeScalingType.YARN), "qwen2.rope.scaling.type is set"),
+        (lambda writer: writer.add_rope_scaling_type(gguf.RopeScalingType.LINEAR), 'scaling.type is "linear"'),
         (lambda writer: writer.add_rope_dimension_count(32), "qwen2.rope.dimension_count is 32, needs 64"),
         (lambda writer: writer.add_expert_count(8), "qwen2.expert_count is 8"),
         (lambda writer: writer.add_string("general.architecture", "mamba"), 'general.architecture is "mamba"'),
@@ -223,6 +275,22 @@ def test_a_quantised_folder_runs(llm, tmp_path, kind, quantiser):
     model = random_model(kind)
     save_quantised(tmp_path, model, quantiser)
     assert_same_model(llm, tmp_path, model, 1e-5 if "fp8" in quantiser else 0.05)
+
+
+def test_a_published_gpt_oss_has_its_experts_as_mxfp4(llm, tmp_path):
+    model = random_model("gpt_oss")
+    tensors = dict(model.named_parameters())
+    for key in [key for key in tensors if key.endswith("_proj")]:
+        parameter = tensors.pop(key)
+        experts, inputs, outputs = parameter.shape
+        blocks = torch.randint(256, (experts, outputs, inputs // 32, 16), dtype=torch.uint8)
+        scales = torch.randint(120, 122, blocks.shape[:-1], dtype=torch.uint8)
+        parameter[:] = convert_moe_packed_tensors(blocks, scales, dtype=torch.float32)
+        tensors |= {key + "_blocks": blocks, key + "_scales": scales}
+    save_file(tensors, tmp_path / "model.safetensors")
+    config = model.config.to_dict() | {"quantization_config": {"quant_method": "mxfp4"}}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    assert_same_model(llm, tmp_path, model)
 
 
 UP = "model.layers.1.mlp.up_proj."

@@ -1,5 +1,6 @@
 """Tiny random models of every architecture, beside `transformers`."""
 
+import copy
 import io
 import json
 import runpy
@@ -27,6 +28,20 @@ LLAMA3_ROPE = {
     "original_max_position_embeddings": 64,
 }
 
+YARN = {"rope_type": "yarn", "rope_theta": 1e4, "factor": 8.0, "original_max_position_embeddings": 64}
+EXPERTS = {"num_local_experts": 5, "num_experts_per_tok": 2}
+GRANITE = {"embedding_multiplier": 3.0, "attention_multiplier": 0.2, "residual_multiplier": 0.6, "logits_scaling": 2.0}
+LAYERS_WITH_WINDOWS = {
+    "sliding_window": 45,
+    "layer_types": ["sliding_attention", "full_attention", "sliding_attention"],
+}
+GEMMA_ROPES = {
+    "full_attention": {"rope_type": "linear", "factor": 8.0, "rope_theta": 1e6},
+    "sliding_attention": {"rope_type": "default", "rope_theta": 1e4},
+}
+DELTA_RULE = {"linear_num_key_heads": 3, "linear_num_value_heads": 6, "linear_key_head_dim": 16}
+DELTA_RULE |= {"linear_value_head_dim": 24, "layer_types": ["linear_attention", "full_attention", "linear_attention"]}
+
 
 def heads(hidden, queries, keys):
     return {"hidden_size": hidden, "num_attention_heads": queries, "num_key_value_heads": keys}
@@ -40,25 +55,47 @@ ARCHITECTURES = {
     "qwen2": ("qwen2", ROTARY | heads(112, 14, 2) | {"rope_theta": 1e6, "rms_norm_eps": 1e-2}),
     "qwen3": ("qwen3", ROTARY | heads(48, 4, 2) | {"head_dim": 32, "tie_word_embeddings": True}),
     "gpt2": ("gpt2", COMMON | {"n_embd": 48, "n_head": 3, "n_positions": POSITIONS}),
+    "mistral": ("mistral", ROTARY | heads(48, 4, 2) | {"sliding_window": 50}),
+    "mixtral": ("mixtral", ROTARY | heads(48, 4, 2) | EXPERTS),
+    "qwen3_moe": (
+        "qwen3_moe",
+        ROTARY | heads(48, 4, 2) | EXPERTS | {"moe_intermediate_size": 40, "mlp_only_layers": [1], "head_dim": 16},
+    ),
+    "granitemoe": ("granitemoe", ROTARY | heads(48, 4, 2) | EXPERTS | GRANITE | {"tie_word_embeddings": True}),
+    "gemma3_text": (
+        "gemma3_text",
+        ROTARY | heads(48, 4, 2) | LAYERS_WITH_WINDOWS | {"head_dim": 16, "rope_parameters": GEMMA_ROPES},
+    ),
+    "gpt_oss": (
+        "gpt_oss",
+        ROTARY | heads(64, 4, 2) | EXPERTS | LAYERS_WITH_WINDOWS | {"head_dim": 16, "rope_parameters": YARN},
+    ),
+    "qwen3_5_text": ("qwen3_5_text", ROTARY | heads(48, 4, 2) | DELTA_RULE | {"head_dim": 32}),
 }
 
 
-def random_model(name, dtype=torch.float32):
+def randomised(model, dtype=torch.float32):
     """Default weights are so small, and biases and norms so plain, that they would hide a misplaced one."""
-    model_type, settings = ARCHITECTURES[name]
-    torch.manual_seed(0)
-    model = transformers.AutoModelForCausalLM.from_config(transformers.AutoConfig.for_model(model_type, **settings))
+    config = model.config.get_text_config()
+    stores_less_one = config.model_type in ("gemma3_text", "qwen3_5_text")
     for key, parameter in model.named_parameters():
-        if parameter.dim() == 1:
-            parameter.data.normal_(0 if key.endswith("bias") else 1, 0.3)
+        if parameter.dim() == 1 or key.endswith("bias"):
+            parameter.data.normal_(key.endswith("weight") and not stores_less_one, 0.3)
         else:
-            parameter.data.normal_(0, 0.7 / model.config.hidden_size**0.5)
+            parameter.data.normal_(0, 0.5 if "conv1d" in key else 0.7 / config.hidden_size**0.5)
         parameter.data = parameter.data.to(dtype).float()
     return model.eval()
 
 
+def random_model(name, dtype=torch.float32):
+    model_type, settings = ARCHITECTURES[name]
+    torch.manual_seed(0)
+    config = transformers.AutoConfig.for_model(model_type, **copy.deepcopy(settings))
+    return randomised(transformers.AutoModelForCausalLM.from_config(config), dtype)
+
+
 def reference(model):
-    ids = torch.randint(model.config.vocab_size, (POSITIONS,))
+    ids = torch.randint(model.config.get_text_config().vocab_size, (POSITIONS,))
     with torch.no_grad():
         return ids.tolist(), model(ids[None]).logits[0].numpy()
 
@@ -69,13 +106,54 @@ def assert_matches(actual, expected):
 
 
 @pytest.mark.parametrize("name", ARCHITECTURES)
-def test_logits_match_whole_and_in_chunks(llm, tmp_path, name):
+def test_logits_match_whole_and_in_chunks_alone_and_in_a_batch(llm, tmp_path, name):
     model = random_model(name)
     model.save_pretrained(tmp_path / "model", max_shard_size="100KB")
     assert (tmp_path / "model/model.safetensors.index.json").exists()
     ids, expected = reference(model)
     for options in [(), ("--chunk", 1), ("--chunk", 37, "--padded"), ("--chunk", 100, "--batch-invariant")]:
         assert_matches(llm.logits(tmp_path / "model", ids, *options), expected)
+    other_ids, others = reference(model)
+    for options in [(), ("--chunk", 53)]:
+        together = llm.logits(tmp_path / "model", other_ids + ids, "--batch", 2, *options)
+        assert_matches(together, np.concatenate([others, expected]))
+
+
+@pytest.mark.parametrize("name", ["mistral", "gpt_oss", "qwen3_5_text"])
+def test_requests_that_take_over_pages_and_states_get_their_own_tokens(llm, tmp_path, name):
+    model = random_model(name)
+    model.save_pretrained(tmp_path)
+    prompts = [torch.randint(97, (length,)).tolist() for length in (150, 3, 70, 1, 99)]
+    requests = [{"id": number, "ids": ids, "maxTokens": 30} for number, ids in enumerate(prompts)]
+    answers = llm.generate(tmp_path, requests, "--sequences", 2, "--chunk", 16)
+    for number, ids in enumerate(prompts):
+        tokens = [event["token"] for event in answers[number]]
+        with torch.no_grad():
+            assert tokens == model(torch.tensor([ids + tokens])).logits[0, len(ids) - 1 : -1].argmax(1).tolist()
+
+
+def test_the_cache_of_a_window_does_not_grow_with_the_context(llm, tmp_path):
+    random_model("mistral").save_pretrained(tmp_path)
+    options = ("--chunk", 16, "--generate", 1, "--repeats", 1, "--json", "--prompt")
+    short, long = (json.loads(llm("bench", tmp_path, *options, length))["cacheBytes"] for length in (150, 500))
+    assert short == long
+
+
+VISION = {
+    "gemma3": {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2},
+    "qwen3_5": {"hidden_size": 16, "intermediate_size": 16, "depth": 1, "num_heads": 2, "out_hidden_size": 48},
+}
+
+
+@pytest.mark.parametrize("wrapper", VISION)
+def test_a_model_that_also_sees_images_runs_on_text(llm, tmp_path, wrapper):
+    torch.manual_seed(0)
+    text = copy.deepcopy(ARCHITECTURES[wrapper + "_text"][1])
+    config = transformers.AutoConfig.for_model(wrapper, text_config=text, vision_config=VISION[wrapper])
+    model = randomised(transformers.AutoModelForImageTextToText.from_config(config))
+    model.save_pretrained(tmp_path)
+    ids, expected = reference(model)
+    assert_matches(llm.logits(tmp_path, ids), expected)
 
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
@@ -119,7 +197,7 @@ def changes_of(config):
             yield from ((key, other) for other in ("relu", "gelu", "gelu_pytorch_tanh"))
 
 
-@pytest.mark.parametrize("name", ["llama3", "qwen2", "qwen3", "gpt2"])
+@pytest.mark.parametrize("name", [name for name in ARCHITECTURES if name not in ("llama with biases", "smollm2")])
 def test_each_key_of_a_config_is_obeyed_or_refused(llm, tmp_path, name):
     model = random_model(name)
     model.save_pretrained(tmp_path)
@@ -189,6 +267,18 @@ def test_a_narrower_number_costs_about_its_own_step(llm, tmp_path, name, options
     ids, expected = reference(model)
     error = np.linalg.norm(llm.logits(tmp_path, ids, *options) - expected) / np.linalg.norm(expected)
     assert step / 10 < error < 4 * step
+
+
+@pytest.mark.parametrize("name", ["gemma3_text", "gpt_oss", "qwen3_5_text"])
+def test_bfloat16_strays_no_further_than_in_transformers(llm, tmp_path, name):
+    model = random_model(name, torch.bfloat16)
+    model.save_pretrained(tmp_path)
+    ids, expected = reference(model)
+    with torch.no_grad():
+        theirs = model.bfloat16()(torch.tensor([ids])).logits[0].float().numpy()
+    ours = llm.logits(tmp_path, ids, "--dtype", "bfloat16")
+    # The median, since a token whose choice of experts is close may differ widely on either side.
+    assert np.median(np.abs(ours - expected)) < 1.2 * np.median(np.abs(theirs - expected))
 
 
 @pytest.mark.parametrize("template", ["{% for m in messages %}{{ m.content }}|{% endfor %}", None])

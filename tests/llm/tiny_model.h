@@ -1,19 +1,23 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <random>
+#include <string_view>
 
 #include "examples/llm/engine.h"
 
 namespace Llm {
 
-/// A random Qwen3 checkpoint in a temporary folder. The GPU bundle cannot count on `transformers` to write one.
+/// A random checkpoint in a temporary folder. The GPU bundle cannot count on `transformers` to write one.
 class TinyModel {
 public:
     static constexpr int64_t kVocabulary = 50;
 
-    explicit TinyModel(int64_t layers);
+    static constexpr std::array<std::string_view, 3> kTypes = {"qwen3", "qwen3_moe", "qwen3_5_text"};
+
+    explicit TinyModel(int64_t layers, std::string_view type = kTypes[0]);
     TinyModel(const TinyModel &) = delete;
     TinyModel &operator=(const TinyModel &) = delete;
     ~TinyModel();
