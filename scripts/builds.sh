@@ -73,6 +73,7 @@ build() {
 }
 
 build_and_test() {
+  configure_with_ggml "$1"
   build "$1"
   local selection=(--label-exclude full)
   [[ -z ${MKI_TEST_FULL:-} ]] || selection=()

@@ -1,10 +1,13 @@
-# Included in llama.cpp's build. Its command-line parser and HTTP client are never timed, and are slow to optimise.
+# Included in llama.cpp's build. These parts are never timed, and are slow to optimise.
 function(mki_unoptimise_llama_cpp_helpers)
-  foreach(target llama-common cpp-httplib)
+  foreach(target llama-common cpp-httplib mtmd server-context llama-server-impl)
     if(TARGET ${target})
       target_compile_options(${target} PRIVATE -O0)
     endif()
   endforeach()
+  if(TARGET test-backend-ops)
+    target_compile_options(test-backend-ops PRIVATE -O1)
+  endif()
 endfunction()
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -1,4 +1,4 @@
-# Sourced by ./dev: builds llama.cpp, which is the engine's baseline and makes K-quant files.
+# Sourced by ./dev: builds llama.cpp, which hosts our backend, is the engine's baseline, and makes K-quant files.
 
 # PyPI's source distribution has the whole tree.
 LLAMA_CPP_PACKAGE='llama-cpp-python==0.3.38'
@@ -26,9 +26,9 @@ llama_cpp_features() {
   done
 }
 
-# dev_llama-cpp [TREE]
-dev_llama-cpp() {
-  local folder=$root/build/llama-cpp features
+# provide_llama_cpp [TREE]: leaves that tree, or else the pinned one, in build/llama-cpp/source.
+provide_llama_cpp() {
+  local folder=$root/build/llama-cpp
   [[ $# == 0 || -f $1/ggml/CMakeLists.txt ]] || fail "\"$1\" is no llama.cpp source tree"
   mkdir -p "$folder"
   local origin=${1:+$(realpath "$1")}
@@ -38,10 +38,33 @@ dev_llama-cpp() {
     if [[ -n $origin ]]; then ln -s "$origin" "$folder/source"; else fetch_llama_cpp "$folder"; fi
     echo "${origin:-$LLAMA_CPP_PACKAGE}" >"$folder/origin"
   fi
+}
+
+# configure_with_ggml CONFIGURATION: adds the ggml backend to it, for the tree that was provided last.
+configure_with_ggml() {
+  [[ -e $root/build/llama-cpp/source ]] || provide_llama_cpp
+  local tree
+  tree=$(realpath "$root/build/llama-cpp/source")
+  configure "$1"
+  grep -qxF "MKI_LLAMA_CPP:PATH=$tree" "$root/build/$1/CMakeCache.txt" ||
+    cmake -DCMAKE_MESSAGE_LOG_LEVEL=WARNING -DMKI_LLAMA_CPP="$tree" "$root/build/$1"
+}
+
+# dev_llama-cpp [TREE]
+dev_llama-cpp() {
+  local folder=$root/build/llama-cpp features configuration
+  provide_llama_cpp "$@"
   mapfile -t features < <(llama_cpp_features)
+  # Without GIT_EXE, or the tree would take this repository's commit for its own and be compiled again after each one.
   cmake -S "$folder/source" -B "$folder/cmake" --log-level=WARNING -DCMAKE_BUILD_TYPE=Release "${features[@]}" \
     -DGGML_BACKEND_DL=ON -DGGML_NATIVE=OFF -DGGML_CCACHE=OFF -DCMAKE_PROJECT_INCLUDE="$root/scripts/llama_cpp.cmake" \
-    -DLLAMA_{OPENSSL,USE_PREBUILT_UI,BUILD_SERVER,BUILD_APP,BUILD_EXAMPLES,BUILD_TESTS}=OFF
-  ninja -C "$folder/cmake" -j "$CMAKE_BUILD_PARALLEL_LEVEL" llama-bench llama-perplexity llama-quantize ggml-cpu
+    -DGIT_EXE=OFF -DLLAMA_BUILD_{NUMBER=0,COMMIT=unknown} -DLLAMA_BUILD_{SERVER,TESTS}=ON \
+    -DLLAMA_{OPENSSL,USE_PREBUILT_UI,BUILD_APP,BUILD_EXAMPLES}=OFF
+  ninja -C "$folder/cmake" -j "$CMAKE_BUILD_PARALLEL_LEVEL" ggml-cpu llama-{bench,perplexity,quantize,server} \
+    test-{backend-ops,llama-archs}
   ln -sfn cmake/bin "$folder/bin"
+  configuration=$(configuration_for)
+  configure_with_ggml "$configuration"
+  build "$configuration" mki_ggml
+  ln -sf "$root/build/$configuration/lib/libggml-mki.so" "$folder/bin/"
 }

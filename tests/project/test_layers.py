@@ -24,6 +24,7 @@ LAYERS = {
     "bindings/c": ("dlpack/", "stddef.h", "stdint.h"),
     "bindings/python": ("dlpack/", "nanobind/"),
     "bindings/torch": ("ATen/", "c10/", "torch/", "nanobind/"),
+    "bindings/ggml": ("ggml",),
     "test_utils/compat": ("ATen/", "c10/", "gtest/"),
     "tools": ("CLI/", "hwy/", "spdlog/fmt/", "utf8.h"),
     "examples": (*CUDA_AND_HIGHWAY, "CLI/"),
