@@ -141,8 +141,8 @@ Status TileForGpu(const Target &target, Tiling &tiling, KernelInfo &info)
         return LaunchShape{std::min(blocks, maxBlocks), kAttentionThreads, static_cast<int32_t>(bytes)};
     };
     const int64_t rows = RowsOfAllHeads(problem);
-    const int64_t tiles =
-        rows == 0 ? 0 : std::min(rows, rows / tiling.tileRows + (problem.sequences + 1) * problem.keyHeads);
+    const int64_t partTiles = std::min(problem.sequences + 1, maxBlocks) * std::min(problem.keyHeads, maxBlocks);
+    const int64_t tiles = std::min(rows, rows / tiling.tileRows + partTiles);
     const int64_t splitTiles = tiling.partials / std::min(problem.group, tiling.tileRows);
     tiling.schedule = shapeOf(problem.isPaged || problem.hasKeyRanges ? 1 + problem.sequences : 1);
     tiling.summarise = shapeOf(problem.keys != 0 ? CeilDiv(problem.MaskRows(), kAttentionThreads / kWarpThreads) : 0);
