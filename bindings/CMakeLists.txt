@@ -2,7 +2,7 @@ if(MKI_BUILD_C_API OR (MKI_BUILD_PYTHON AND nanobind_FOUND))
   include(${PROJECT_SOURCE_DIR}/cmake/dlpack.cmake)
   # What the C API and the Python module share.
   add_library(mki_bindings STATIC)
-  mki_add_sources(mki_bindings common/call.cpp common/dlpack.cpp)
+  mki_add_sources(mki_bindings common/call.cpp common/dlpack.cpp common/json_program.cpp)
   mki_configure_target(mki_bindings)
   set_target_properties(mki_bindings PROPERTIES CXX_VISIBILITY_PRESET hidden)
   target_include_directories(mki_bindings SYSTEM PUBLIC ${MKI_DLPACK_INCLUDE_DIR})

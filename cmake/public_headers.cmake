@@ -11,7 +11,7 @@ set(MKI_PUBLIC_HEADERS
   mki/utils/function_ref.h mki/utils/hash.h mki/utils/host_device.h mki/utils/log/log.h mki/utils/text.h
   asdops/compiled_program.h asdops/context.h asdops/plugin.h asdops/program.h asdops/program_ops.h
   asdops/program_value.h asdops/registry.h asdops/tile_shape.h
-  op_desc/case.h op_desc/files.h op_desc/gguf.h op_desc/host_copy.h op_desc/json.h op_desc/json_cursor.h
+  op_desc/call.h op_desc/case.h op_desc/files.h op_desc/gguf.h op_desc/host_copy.h op_desc/json.h op_desc/json_cursor.h
   op_desc/param_json.h op_desc/program_case.h
   op_desc/recording.h op_desc/tensor_file.h op_desc/tensor_spec.h op_desc/tuning.h)
 

@@ -12,6 +12,14 @@
 
 namespace Mki {
 
+/// A tensor that the caller of a program binds.
+struct DeclaredTensor {
+    std::string name;
+    TensorRole role = TensorRole::INPUT;
+    TensorDType dtype = TENSOR_DTYPE_UNDEFINED;
+    ProgramDims dims = {};
+};
+
 /// What `Case::program` points to. The case's `inTensors` are the inputs and states at the token count of the run, and
 /// its `outTensors` are the expected results.
 struct ProgramCase {
@@ -21,6 +29,7 @@ struct ProgramCase {
     std::vector<std::string> inputNames = {};    ///< Of each of `inTensors`.
     std::vector<std::string> expectedNames = {}; ///< Of each of `outTensors`.
     std::vector<std::string> resultNames = {};   ///< The outputs, then the states.
+    std::vector<DeclaredTensor> declared = {};   ///< Each of `inTensors`, then the outputs.
 };
 
 // These take a case that is a program.

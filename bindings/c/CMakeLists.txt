@@ -3,7 +3,7 @@ if(NOT MKI_BUILD_C_API)
 endif()
 
 add_library(mki_c SHARED)
-mki_add_sources(mki_c api.cpp boundary.cpp)
+mki_add_sources(mki_c api.cpp boundary.cpp program.cpp)
 add_library(mki::c ALIAS mki_c)
 mki_configure_target(mki_c)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -5,8 +5,7 @@
 
 #include "asdops/plugin.h"
 #include "bindings/c/boundary.h"
-#include "bindings/common/call.h"
-#include "bindings/common/queue.h"
+#include "bindings/c/context.h"
 #include "mki/version.h"
 #include "op_desc/param_json.h"
 
@@ -25,11 +24,6 @@ struct MkiPlan : Mki::Bindings::Plan {
 
     std::vector<Mki::TensorDesc> outputs; // with their strides written out, as DLPack wants since 1.2
 };
-struct MkiContext {
-    std::unique_ptr<Mki::Bindings::Queue> queue;
-    Call call = {}; // reused, so that a run allocates nothing
-};
-
 namespace {
 
 Status SetTensors(Call &call, bool areOutputs, const DLTensor *tensors, size_t count)
@@ -185,6 +179,15 @@ MkiStatus MkiCreateContext(DLDevice device, void *stream, MkiContext **context)
     return Guard(__func__, {{"context", Cleared(context)}}, [&]() -> Status {
         MKI_ASSIGN_OR_RETURN(const Mki::Device place, Mki::Bindings::ToDevice(device));
         MKI_ASSIGN_OR_RETURN(auto queue, Mki::Bindings::Queue::Create(place, stream));
+        return Give(new MkiContext{std::move(queue)}, context);
+    });
+}
+
+MkiStatus MkiCreateMpiContext(int communicator, MkiContext **context)
+{
+    return Guard(__func__, {{"context", Cleared(context)}}, [&]() -> Status {
+        MKI_ASSIGN_OR_RETURN(Mki::Communicator ranks, Mki::Communicator::WrapMpi(communicator));
+        MKI_ASSIGN_OR_RETURN(auto queue, Mki::Bindings::Queue::Create({}, nullptr, std::move(ranks)));
         return Give(new MkiContext{std::move(queue)}, context);
     });
 }

@@ -16,7 +16,7 @@ extern "C" {
 #endif
 
 /** It grows when functions are added. Those that exist never change. */
-#define MKI_API_VERSION 1
+#define MKI_API_VERSION 2
 
 typedef enum MkiStatus {
     MKI_OK = 0,
@@ -35,6 +35,14 @@ typedef struct MkiCall MkiCall;
 typedef struct MkiPlan MkiPlan;
 /** A device, a stream and scratch memory. It serves one thread at a time. */
 typedef struct MkiContext MkiContext;
+/** A compiled program with its plans, arena and scratch. It serves the thread and the stream of its context. */
+typedef struct MkiProgram MkiProgram;
+
+/** A program's input, state or output, by the name that its JSON gives it. */
+typedef struct MkiBinding {
+    const char *name;
+    DLTensor tensor;
+} MkiBinding;
 
 /** The MKI_API_VERSION of the library that is loaded. */
 int32_t MkiGetApiVersion(void);
@@ -87,6 +95,9 @@ MkiStatus MkiGetOutput(const MkiPlan *plan, size_t index, DLTensor *tensor, size
 
 /** `stream` is a cudaStream_t that stays the caller's; null is CUDA's default stream, and right for the CPU. */
 MkiStatus MkiCreateContext(DLDevice device, void *stream, MkiContext **context);
+/** A context on the CPU whose collective operations use `communicator`, an MPI_Comm of MPICH or of a library with its
+ * binary interface. That stays the caller's, and must outlive the context and its programs. */
+MkiStatus MkiCreateMpiContext(int communicator, MkiContext **context);
 void MkiDestroyContext(MkiContext *context);
 /** Scratch grows on demand, except while a CUDA graph is being captured: reserve it first. */
 MkiStatus MkiReserveScratch(MkiContext *context, size_t bytes);
@@ -98,6 +109,16 @@ MkiStatus MkiRun(MkiContext *context, const MkiPlan *plan, const DLTensor *input
                  const DLTensor *outputs, size_t outputCount);
 /** Waits for the stream, and returns any error that a GPU kernel found in tensor data. */
 MkiStatus MkiSynchronize(MkiContext *context);
+
+/** Compiles a program from its JSON form, for the context's device, stream and communicator. It may outlive the
+ * context. An input of rank 0 with "fill" or "data" is bound to that number. */
+MkiStatus MkiCompileProgram(MkiContext *context, const char *json, MkiProgram **program);
+void MkiDestroyProgram(MkiProgram *program);
+/** Gives tensors their memory, which stays the caller's, for every run until they are bound again. */
+MkiStatus MkiBindTensors(MkiProgram *program, const MkiBinding *bindings, size_t count);
+/** Runs it with these tensors and the bound ones, whose shapes give the token count. On a GPU it only queues the
+ * work, and MkiSynchronize on its context waits for that. */
+MkiStatus MkiRunProgram(MkiProgram *program, const MkiBinding *bindings, size_t count);
 
 #ifdef __cplusplus
 }

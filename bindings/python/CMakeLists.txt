@@ -3,7 +3,8 @@ if(NOT MKI_BUILD_PYTHON OR NOT nanobind_FOUND)
 endif()
 
 nanobind_add_module(mki_python NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS NB_DOMAIN mki)
-mki_add_sources(mki_python arguments.cpp array_kind.cpp launch.cpp module.cpp values.cpp)
+mki_add_sources(mki_python arguments.cpp array_kind.cpp function.cpp launch.cpp module.cpp own_arrays.cpp program.cpp
+                recorder.cpp values.cpp)
 mki_configure_target(mki_python)
 set_target_properties(mki_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${MKI_PYTHON_PACKAGE})
 target_link_libraries(mki_python PRIVATE mki_bindings)

@@ -9,11 +9,7 @@ namespace {
 
 using Bindings::Slot;
 
-bool IsOption(std::string_view name, Use use)
-{
-    const bool isWish = name == "kernel" || name == "require" || name == "threads" || name == "tile";
-    return name == "out" || name == (use == Use::PLAN ? "target" : "stream") || (isWish && use != Use::RUN_PLAN);
-}
+constexpr std::string_view kRanksField = "ranks";
 
 bool HasField(const OperationSpec &spec, std::string_view name)
 {
@@ -52,6 +48,38 @@ Arguments::Arguments(Bindings::Call &call, Use use, const nb::args &inputs, cons
         ReadKeyword(ToText(name, "a keyword"), value, param);
     }
     call_.GetLaunch().SetParam(param);
+    ReadTensors();
+}
+
+Arguments::Arguments(Bindings::Call &call, const nb::tuple &inputs, const nb::dict &options,
+                     std::span<const std::string_view> setFields)
+    : call_(call), use_(Use::RUN)
+{
+    for (const nb::handle input : inputs) {
+        inputs_.push_back(input);
+    }
+    for (const std::string_view name : setFields) {
+        NoteField(name);
+    }
+    for (const auto [name, value] : options) {
+        ReadOption(ToText(name, "a keyword"), value);
+    }
+    ReadTensors();
+}
+
+void Arguments::NoteField(std::string_view name)
+{
+    hasSeed_ = hasSeed_ || name == kSeedField;
+    hasRanks_ = hasRanks_ || name == kRanksField;
+}
+
+void Arguments::ReadTensors()
+{
+    if (communicator_ && !hasRanks_ && use_ != Use::RUN_PLAN && HasField(call_.GetOperation().GetSpec(), kRanksField)) {
+        Any param = call_.GetLaunch().GetParam();
+        Check(param.SetField(kRanksField, communicator_->Size()));
+        call_.GetLaunch().SetParam(param);
+    }
     const bool hasOwnStream = stream_.has_value();
     for (size_t i = 0; i < inputs_.size(); ++i) {
         ReadTensor({false, i}, inputs_[i]);
@@ -97,9 +125,9 @@ void Arguments::ReadKeyword(std::string_view name, nb::handle value, Any &param)
         return;
     }
     if (use_ == Use::RUN_PLAN) {
-        Raise(PyExc_TypeError, operation, ": a plan takes inputs, out and stream, and no \"", name, "\"");
+        Raise(PyExc_TypeError, operation, ": a plan takes inputs, out, stream and communicator, and no \"", name, "\"");
     }
-    hasSeed_ = hasSeed_ || name == kSeedField;
+    NoteField(name);
     Check(param.SetField(name, ToFieldValue(value, name)).At(operation), ErrorCode::NOT_FOUND);
 }
 
@@ -116,6 +144,8 @@ bool Arguments::ReadOption(std::string_view name, nb::handle value)
         ReadOut(value);
     } else if (name == "stream") {
         stream_ = ToStream(value);
+    } else if (name == "communicator") {
+        communicator_ = ToCommunicator(value);
     } else if (name == "target") {
         target_ = ToText(value, name);
     } else if (name == "kernel") {
@@ -171,7 +201,7 @@ void Arguments::ReadTensor(Slot slot, nb::handle value)
     }
     if (value.type().is(nb::type<PackedWeight>())) {
         const auto &weight = nb::cast<const PackedWeight &>(value);
-        Check(call_.Set(slot, {weight.desc, weight.memory.Data(), weight.memory.Size()}, weight.device));
+        Check(call_.Set(slot, weight.tensor, weight.device));
         return;
     }
     if (use_ == Use::PLAN && value.type().is(nb::type<TensorDesc>())) {
@@ -240,6 +270,28 @@ void Arguments::ReadNumbers()
         }
         Check(call_.Set(slot, {{.dtype = dtype}, &numberBits_.back(), sizeof(uint64_t)}, Device()));
     }
+}
+
+bool IsOption(std::string_view name, Use use)
+{
+    const bool isWish = name == "kernel" || name == "require" || name == "threads" || name == "tile";
+    return name == "out" || name == "communicator" || name == (use == Use::PLAN ? "target" : "stream") ||
+           (isWish && use != Use::RUN_PLAN);
+}
+
+std::optional<Communicator> ToCommunicator(nb::handle value)
+{
+    if (value.is_none()) {
+        return std::nullopt;
+    }
+    // MPICH's handles have 32 bits, and mpi4py gives them without a sign. Open MPI's are pointers.
+    int64_t handle = 0;
+    if (PyBool_Check(value.ptr()) || !nb::try_cast(nb::getattr(value, "handle", value), handle, false) ||
+        handle < INT32_MIN || handle > UINT32_MAX) {
+        Raise(PyExc_TypeError, "communicator is ", nb::repr(value).c_str(),
+              ", needs one of mpi4py 4 over MPICH, or its MPI_Comm as an int");
+    }
+    return Unwrap(Communicator::WrapMpi(static_cast<int>(handle)));
 }
 
 std::optional<StreamHandle> ToStream(nb::handle value)

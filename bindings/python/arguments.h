@@ -2,22 +2,17 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
 #include "bindings/common/call.h"
-#include "bindings/python/array_kind.h"
+#include "bindings/python/own_arrays.h"
+#include "mki/communicator.h"
 
 namespace Mki::Python {
 
-/// The output of PackWeight, which owns its memory.
-struct PackedWeight {
-    TensorDesc desc;
-    Device device;
-    Buffer memory;
-};
-
-/// What a function accepts besides arrays, `out` and `stream`.
+/// What a function accepts besides arrays, `out`, `stream` and `communicator`.
 enum class Use : uint8_t {
     RUN,      ///< Parameters and wishes.
     PLAN,     ///< Those, a `target`, and descriptors in place of arrays.
@@ -28,10 +23,15 @@ enum class Use : uint8_t {
 class Arguments {
 public:
     Arguments(Bindings::Call &call, Use use, const nb::args &inputs, const nb::kwargs &keywords);
+    /// For a typed function, which has set the call's parameters, those in `setFields` from its own arguments. It has
+    /// checked that `options` has no other keys.
+    Arguments(Bindings::Call &call, const nb::tuple &inputs, const nb::dict &options,
+              std::span<const std::string_view> setFields);
 
     std::string_view GetTarget() const { return target_; }
     /// Where a call on a GPU is queued: the caller's choice, or else the current stream of the first array's library.
     StreamHandle GetStream() const { return stream_.value_or(nullptr); }
+    const std::optional<Communicator> &GetCommunicator() const { return communicator_; }
     /// The first array, whose kind new outputs get. It is null if there is none.
     nb::handle GetFirstArray() const { return firstArray_; }
     const ArrayKind &GetFirstKind() const { return firstKind_; }
@@ -41,6 +41,8 @@ public:
     bool LacksSeed() const;
 
 private:
+    void NoteField(std::string_view name);
+    void ReadTensors();
     void ReadKeyword(std::string_view name, nb::handle value, Any &param);
     bool ReadOption(std::string_view name, nb::handle value);
     bool ReadNamedInput(std::string_view name, nb::handle value);
@@ -53,6 +55,8 @@ private:
     Bindings::Call &call_;
     Use use_;
     bool hasSeed_ = false;
+    bool hasRanks_ = false;
+    std::optional<Communicator> communicator_;
     std::string_view target_;
     std::optional<StreamHandle> stream_;
     SVector<nb::handle> inputs_;
@@ -66,6 +70,9 @@ private:
 
 inline constexpr std::string_view kSeedField = "randSeed";
 
+bool IsOption(std::string_view name, Use use);
+/// The `communicator` keyword: one of mpi4py, an `MPI_Comm` as an integer, or nothing for None.
+std::optional<Communicator> ToCommunicator(nb::handle value);
 /// The `stream` keyword: a `cudaStream_t` as an integer, or nothing for None.
 std::optional<StreamHandle> ToStream(nb::handle value);
 

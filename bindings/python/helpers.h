@@ -10,7 +10,7 @@ namespace Mki::Python {
 /// constants. They are never released, since static destructors run after the interpreter has gone.
 struct Helpers {
     nb::handle libraryOf, toBuiltin, newNumpyArray, rawBits, isTorchGradEnabled, noteTorchWrite, adopt;
-    nb::handle checkTorchModes, followTorchThreads, torchName, storageOffsetName;
+    nb::handle checkTorchModes, followTorchThreads, torchName, storageOffsetName, showToTorch, symbolicType;
     nb::handle requiresGradName, isNegName, dlpackName, dlpackKeywords, dlpackVersion;
 
     /// When the module is imported: a function's own static would hold a lock while Python switches threads.
@@ -27,6 +27,8 @@ struct Helpers {
         adopt = function("adopt");
         checkTorchModes = function("check_torch_modes");
         followTorchThreads = function("follow_torch_threads");
+        showToTorch = function("show_to_torch");
+        symbolicType = function("Symbolic");
         torchName = PyUnicode_InternFromString("torch");
         storageOffsetName = PyUnicode_InternFromString("storage_offset");
         requiresGradName = PyUnicode_InternFromString("requires_grad");
@@ -37,6 +39,15 @@ struct Helpers {
                                         nb::steal(PyUnicode_InternFromString("copy")))
                              .release();
         dlpackVersion = nb::make_tuple(DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION).release();
+    }
+
+    /// From now on, this thread obeys `torch.set_num_threads`, if PyTorch is loaded.
+    void FollowTorch() const
+    {
+        thread_local bool follows = false;
+        if (!follows && PyDict_Contains(PyImport_GetModuleDict(), torchName.ptr()) == 1) {
+            follows = followTorchThreads().is(Py_True);
+        }
     }
 };
 

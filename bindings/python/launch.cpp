@@ -1,6 +1,6 @@
 #include "bindings/python/launch.h"
+#include "bindings/python/released_gil.h"
 
-#include <nanobind/ndarray.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -43,27 +43,6 @@ Queue &QueueFor(const Device &device, StreamHandle stream)
     return own.stream.IsCapturing() ? QueueIn(CapturedQueues(), device, stream) : own;
 }
 
-NewArray NewPackedWeight(const TensorDesc &desc, const Device &device)
-{
-    PackedWeight weight = {desc, device, Unwrap(Buffer::Allocate(desc.ByteSize(), device))};
-    void *data = weight.memory.Data();
-    return {nb::cast(std::move(weight)), data};
-}
-
-// Memory of our own that any library can adopt through DLPack.
-NewArray NewExportedArray(const TensorDesc &desc, const Device &device)
-{
-    auto memory = std::make_unique<Buffer>(Unwrap(Buffer::Allocate(std::max<size_t>(desc.ByteSize(), 1), device)));
-    void *data = memory->Data();
-    const nb::capsule owner(memory.release(), [](void *buffer) noexcept { delete static_cast<Buffer *>(buffer); });
-    const DLTensor form = Bindings::ToDlTensor(desc, device);
-    const SVector<size_t> shape(desc.dims.begin(), desc.dims.end());
-    nb::ndarray<nb::array_api> array(data, shape.size(), shape.data(), owner, nullptr,
-                                     {form.dtype.code, form.dtype.bits, form.dtype.lanes}, form.device.device_type,
-                                     form.device.device_id);
-    return {array.cast(), data};
-}
-
 /// The objects that a call returns.
 class Outputs {
 public:
@@ -90,7 +69,12 @@ public:
     nb::object Release()
     {
         for (const size_t index : exported_) {
-            objects_[index] = Adopt(objects_[index], index);
+            try {
+                objects_[index] = Adopt(objects_[index], call_.GetLaunch().GetOutDesc(index),
+                                        arguments_.GetFirstArray(), arguments_.GetStream());
+            } catch (nb::python_error &error) {
+                RaiseAt(error, call_.NameOf({true, index}));
+            }
         }
         if (objects_.size() == 1) {
             return std::move(objects_[0]);
@@ -103,23 +87,6 @@ public:
     }
 
 private:
-    // JAX, for one, narrows 64 bits to 32 without a word.
-    nb::object Adopt(nb::handle exported, size_t index) const
-    {
-        nb::object adopted = helpers.adopt(exported, arguments_.GetFirstArray());
-        if (adopted.is(exported)) {
-            return adopted;
-        }
-        const TensorDesc &desc = call_.GetLaunch().GetOutDesc(index);
-        const DLDataType ours = Bindings::ToDlTensor(desc, {}).dtype;
-        const DLDataType theirs = ArrayKind::Of(adopted).View(adopted, arguments_.GetStream()).tensor.dtype;
-        if (theirs.code != ours.code || theirs.bits != ours.bits) {
-            Raise(PyExc_TypeError, call_.NameOf({true, index}), ": it is ", desc.dtype,
-                  ", which the library of the first array would convert; enable that dtype there, or pass out");
-        }
-        return adopted;
-    }
-
     // Before the launch, which may write and still fail.
     static void NoteWrite(nb::handle output)
     {
@@ -151,28 +118,6 @@ private:
     bool hasOwnMemory_ = false;
 };
 
-// Unlike nanobind's guard, it lets a daemon thread outlast the interpreter.
-class ReleasedGil {
-public:
-    ReleasedGil() = default;
-    ReleasedGil(const ReleasedGil &) = delete;
-    ReleasedGil &operator=(const ReleasedGil &) = delete;
-    ~ReleasedGil()
-    {
-        try {
-            PyEval_RestoreThread(state_);
-        } catch (...) {
-            // Python is ending this thread by unwinding it, which would abort. It sleeps until the process is gone.
-            while (true) {
-                pause();
-            }
-        }
-    }
-
-private:
-    PyThreadState *state_ = PyEval_SaveThread();
-};
-
 // The library's allocator knows its streams and graphs, so its memory may go right after the launch.
 NewArray ScratchOfLibrary(const Kernel &plan, const Device &device, const Arguments &arguments)
 {
@@ -194,11 +139,46 @@ Status RunWithoutGil(Queue &queue, const Kernel &plan, const LaunchParam &launch
     return waits ? queue.stream.Synchronize() : Status();
 }
 
+// The seed is a parameter, so each needs a plan of its own, which must not crowd the others out of the cache.
+std::unique_ptr<Kernel> PlanWithFreshSeed(Bindings::Call &call)
+{
+    uint32_t seed = 0;
+    if (getentropy(&seed, sizeof(seed)) != 0) { // a generator of our own would repeat itself after a `fork`
+        Raise(PyExc_RuntimeError, "the system gives no random seed; pass randSeed");
+    }
+    Any param = call.GetLaunch().GetParam();
+    Check(param.SetField(kSeedField, int64_t{seed}));
+    call.GetLaunch().SetParam(param);
+    return Unwrap(call.GetOperation().Plan(call.GetLaunch()));
+}
+
 } // namespace
+
+Bindings::Call NewCall(const Operation &operation, const Any &param)
+{
+    helpers.FollowTorch();
+    return {operation, param};
+}
+
+nb::object LaunchWithFreshSeed(Bindings::Call &call, const Arguments &arguments)
+{
+    return Launch(call, arguments, PlanWithFreshSeed(call).get());
+}
+
+nb::object CompleteAndLaunch(Bindings::Call &call, const Arguments &arguments)
+{
+    Check(call.Complete());
+    return arguments.LacksSeed() ? LaunchWithFreshSeed(call, arguments) : Launch(call, arguments, nullptr);
+}
 
 nb::object Launch(Bindings::Call &call, const Arguments &arguments, const Kernel *plan)
 {
-    Queue &queue = QueueFor(call.GetDevice(), arguments.GetStream());
+    // No queue is kept for a communicator, since MPI may give a freed one's handle to another.
+    const std::unique_ptr<Queue> ofRanks =
+        arguments.GetCommunicator()
+            ? Unwrap(Queue::Create(call.GetDevice(), arguments.GetStream(), arguments.GetCommunicator()))
+            : nullptr;
+    Queue &queue = ofRanks != nullptr ? *ofRanks : QueueFor(call.GetDevice(), arguments.GetStream());
     Check(queue.stream.TakeError().At("an earlier call on this stream"));
     Outputs outputs(call, arguments);
     plan = plan != nullptr ? plan : Unwrap(queue.context.Plan(call.GetOperation().GetName(), call.GetLaunch()));

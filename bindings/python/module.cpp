@@ -2,54 +2,63 @@
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
-#include <unistd.h>
 
 #include "asdops/plugin.h"
 #include "asdops/registry.h"
+#include "bindings/common/json_program.h"
+#include "bindings/python/function.h"
 #include "bindings/python/helpers.h"
 #include "bindings/python/launch.h"
+#include "bindings/python/program.h"
 #include "bindings/python/values.h"
 #include "mki/version.h"
+#include "op_desc/tuning.h"
 
 namespace Mki::Python {
 namespace {
 
 using Bindings::Call, Bindings::Plan;
 
-Call NewCall(nb::handle name)
+Call CallByName(nb::handle name)
 {
-    thread_local bool followsTorch = false;
-    if (!followsTorch && PyDict_Contains(PyImport_GetModuleDict(), helpers.torchName.ptr()) == 1) {
-        followsTorch = helpers.followTorchThreads().is(Py_True);
-    }
     const Operation &operation = *Unwrap(FindOperation(ToText(name, "the operation")));
-    return {operation, Any(*operation.GetSpec().param)};
-}
-
-// The seed is a parameter, so each needs a plan of its own, which must not crowd the others out of the cache.
-nb::object LaunchWithFreshSeed(Call &call, const Arguments &arguments)
-{
-    uint32_t seed = 0;
-    if (getentropy(&seed, sizeof(seed)) != 0) { // a generator of our own would repeat itself after a `fork`
-        Raise(PyExc_RuntimeError, "the system gives no random seed; pass randSeed");
-    }
-    Any param = call.GetLaunch().GetParam();
-    Check(param.SetField(kSeedField, int64_t{seed}));
-    call.GetLaunch().SetParam(param);
-    return Launch(call, arguments, Unwrap(call.GetOperation().Plan(call.GetLaunch())).get());
+    return NewCall(operation, Any(*operation.GetSpec().param));
 }
 
 nb::object Run(nb::handle operation, const nb::args &inputs, const nb::kwargs &keywords)
 {
-    Call call = NewCall(operation);
+    Call call = CallByName(operation);
     const Arguments arguments(call, Use::RUN, inputs, keywords);
-    Check(call.Complete());
-    return arguments.LacksSeed() ? LaunchWithFreshSeed(call, arguments) : Launch(call, arguments, nullptr);
+    return CompleteAndLaunch(call, arguments);
+}
+
+nb::tuple OutputsOf(const Call &call)
+{
+    nb::list descs;
+    for (const Tensor &output : call.GetLaunch().GetOutTensors()) {
+        descs.append(TensorDesc(output.desc));
+    }
+    return nb::tuple(descs);
+}
+
+nb::tuple InferOutputs(nb::handle operation, const nb::args &inputs, const nb::kwargs &keywords)
+{
+    Call call = CallByName(operation);
+    const Arguments arguments(call, Use::PLAN, inputs, keywords);
+    Check(call.Complete(arguments.GetTarget()));
+    return OutputsOf(call);
+}
+
+TensorDesc Describe(nb::handle array)
+{
+    Tensor tensor;
+    Check(Bindings::ReadTensor(ArrayKind::Of(array).View(array, {}).tensor, tensor), ErrorCode::UNSUPPORTED);
+    return tensor.desc;
 }
 
 Plan MakePlan(nb::handle operation, const nb::args &inputs, const nb::kwargs &keywords)
 {
-    Call call = NewCall(operation);
+    Call call = CallByName(operation);
     const Arguments arguments(call, Use::PLAN, inputs, keywords);
     Plan plan = Unwrap(call.MakePlan(arguments.GetTarget()));
     plan.lacksSeed = arguments.LacksSeed();
@@ -70,8 +79,13 @@ nb::object RunPlan(const Plan &plan, const nb::args &inputs, const nb::kwargs &k
 
 std::string Explain(nb::handle operation, const nb::args &inputs, const nb::kwargs &keywords)
 {
-    Call call = NewCall(operation);
+    Call call = CallByName(operation);
     const Arguments arguments(call, Use::PLAN, inputs, keywords);
+    // An absent GPU is a reason that the explanation gives, but a name that means nothing is a mistake.
+    if (const Status target = Bindings::TargetNamed(arguments.GetTarget()).GetStatus();
+        target.Code() != ErrorCode::DEVICE_ERROR) {
+        Check(target.At("target"));
+    }
     return call.Explain(arguments.GetTarget());
 }
 
@@ -116,28 +130,22 @@ void BindTensors(nb::module_ &module)
         .def_prop_ro("nbytes", &TensorDesc::ByteSize)
         .def("__repr__", [](const TensorDesc &desc) { return StrCat("<mki.TensorDesc ", desc, ">"); });
 
-    nb::class_<PackedWeight>(module, "PackedWeight", "The output of PackWeight or ImportWeight.", nb::is_final())
-        .def_prop_ro("desc", [](const PackedWeight &weight) { return weight.desc; })
+    nb::class_<PackedWeight>(module, "PackedWeight", "The output of PackWeight or ImportWeight.", nb::is_final(),
+                             nb::dynamic_attr())
+        .def_prop_ro("desc", [](const PackedWeight &weight) { return weight.tensor.desc; })
         .def_prop_ro("device", [](const PackedWeight &weight) { return ToString(weight.device); })
         .def("__repr__", [](const PackedWeight &weight) {
-            return StrCat("<mki.PackedWeight ", weight.desc, " on ", weight.device, ">");
+            return StrCat("<mki.PackedWeight ", weight.tensor.desc, " on ", weight.device, ">");
         });
 }
 
 void BindPlan(nb::module_ &module)
 {
-    const auto outputs = [](const Plan &plan) {
-        nb::list descs;
-        for (const Tensor &output : plan.call.GetLaunch().GetOutTensors()) {
-            descs.append(TensorDesc(output.desc));
-        }
-        return nb::tuple(descs);
-    };
     nb::class_<Plan>(module, "Plan", "A kernel that is planned for one call and one set of shapes.", nb::is_final())
         .def("__call__", RunPlan, "Runs it on inputs like those that it was planned for.")
         .def_prop_ro("kernel", [](const Plan &plan) { return plan.kernel->GetName(); })
         .def_prop_ro("device", [](const Plan &plan) { return ToString(plan.call.GetDevice()); })
-        .def_prop_ro("outputs", outputs)
+        .def_prop_ro("outputs", [](const Plan &plan) { return OutputsOf(plan.call); })
         .def_prop_ro("scratch_bytes", [](const Plan &plan) { return plan.kernel->GetKernelInfo().GetScratchBytes(); })
         .def("__repr__", [](const Plan &plan) {
             return StrCat("<mki.Plan ", plan.kernel->GetName(), " on ", plan.call.GetDevice(), ">");
@@ -150,12 +158,23 @@ void Bind(nb::module_ &module)
     nb::set_leak_warnings(false); // a plan that lives until exit is no leak
     BindTensors(module);
     BindPlan(module);
+    BindFunction(module);
+    BindProgram(module);
+    BindRecorder(module);
     module.attr("__version__") = std::string(Version());
     module.def("run", Run, "Runs an operation by name, and returns its output or a tuple of them.");
     module.def("plan", MakePlan, "Selects and plans a kernel once, for many runs on the same shapes.");
     module.def("synchronize", SynchronizeArray, nb::arg("array"), nb::kw_only(), nb::arg("stream") = nb::none(),
                "Waits for this thread's calls on the array's GPU, and raises any error found in tensor data.");
     module.def("explain_json", Explain);
+    module.def("infer_outputs", InferOutputs);
+    module.def("describe", Describe);
+    module.def("packed_desc", FromPacking);
+    module.def("packed_weight_in", PackedWeightIn);
+    module.def("load_tuning_file",
+               [](const nb::bytes &file) { Check(LoadTuning(std::string(file.c_str(), file.size()))); });
+    module.def("operation_name",
+               [](const std::string &name) { return std::string(Unwrap(FindOperation(name))->GetName()); });
     module.def("ops_json", Bindings::DescribeOperations);
     module.def("load_plugin_file",
                [](const nb::bytes &file) { Check(LoadPlugin(std::string(file.c_str(), file.size()))); });

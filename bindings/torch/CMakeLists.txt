@@ -7,7 +7,7 @@ endif()
 
 # It reaches CUDA through c10's device-generic interfaces, so one build of it serves any LibTorch of that version.
 add_library(mki_torch SHARED)
-mki_add_sources(mki_torch operators.cpp run.cpp)
+mki_add_sources(mki_torch arithmetic.cpp copies.cpp layers.cpp operators.cpp run.cpp)
 add_library(mki::torch ALIAS mki_torch)
 mki_configure_target(mki_torch UNSANITIZED)
 set_target_properties(mki_torch PROPERTIES EXPORT_NAME torch VERSION ${PROJECT_VERSION})

@@ -2,59 +2,78 @@
 
 import argparse
 from pathlib import Path
+from typing import Literal
 
-import torch
+import numpy as np
 import transformers
 from huggingface_hub import snapshot_download
-from safetensors.torch import load_file
+from numpy.typing import NDArray
+from safetensors.numpy import load_file
 
 import mki
 
 
 class Encoder:
-    def __init__(self, folder: Path) -> None:
+    """The whole model is one program, which takes up to `max_tokens` tokens in up to `max_sentences` sentences."""
+
+    def __init__(
+        self,
+        folder: Path,
+        weights: Literal["native", "int8"] = "native",
+        max_tokens: int = 4096,
+        max_sentences: int = 64,
+    ) -> None:
         self.config = transformers.AutoConfig.from_pretrained(folder)
         if (self.config.model_type, getattr(self.config, "hidden_act", None)) != ("bert", "gelu"):
             raise ValueError(f"{folder} needs to hold a BERT model with GELU")
-        self.weights = {
-            name: mki.run("PackWeight", tensor) if name.startswith("encoder.") and tensor.dim() == 2 else tensor
-            for name, tensor in load_file(folder / "model.safetensors").items()
-        }
-
-    def linear(self, x: torch.Tensor, name: str) -> torch.Tensor:
-        return torch.as_tensor(mki.run("Linear", x, self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]))
-
-    def add_and_norm(self, x: torch.Tensor, residual: torch.Tensor, name: str) -> torch.Tensor:
-        weight, bias = self.weights[f"{name}.LayerNorm.weight"], self.weights[f"{name}.LayerNorm.bias"]
-        y, _ = mki.run("Norm", x, weight, bias, residual, normType="layer_norm", epsilon=self.config.layer_norm_eps)
-        return torch.as_tensor(y)
-
-    def layer(self, x: torch.Tensor, starts: torch.Tensor, name: str) -> torch.Tensor:
-        q, k, v = (
-            self.linear(x, f"{name}.attention.self.{part}").view(len(x), self.config.num_attention_heads, -1)
-            for part in ("query", "key", "value")
+        self.tensors, self.weights, self.max_sentences = load_file(folder / "model.safetensors"), weights, max_sentences
+        program = mki.Program("encoder", max_tokens=max_tokens)
+        ids, positions = (program.input(name, "int64", [mki.TOKENS]) for name in ("ids", "positions"))
+        starts = program.input("starts", "int64", [max_sentences + 1])
+        words, places, kinds = (
+            self.tensors[f"embeddings.{n}_embeddings.weight"] for n in ("word", "position", "token_type")
         )
-        means = mki.run("RaggedAttention", q, k, v, starts).view(x.shape)
-        x = self.add_and_norm(self.linear(means, f"{name}.attention.output.dense"), x, f"{name}.attention.output")
-        wide = mki.run("Activation", self.linear(x, f"{name}.intermediate.dense"), activationType="gelu")
-        return self.add_and_norm(self.linear(wide, f"{name}.output.dense"), x, f"{name}.output")
-
-    def embed(self, sentences: list[list[int]]) -> torch.Tensor:
-        """Gives a unit vector for each list of token ids."""
-        starts = torch.tensor([0, *map(len, sentences)]).cumsum(0)
-        ids = torch.tensor([token for sentence in sentences for token in sentence])
-        positions = torch.cat([torch.arange(len(sentence)) for sentence in sentences])
-        words, places, kind = (
-            mki.run("Gather", self.weights[f"embeddings.{table}_embeddings.weight"], rows)
-            for table, rows in [("word", ids), ("position", positions), ("token_type", torch.tensor([0]))]
-        )
-        x = self.add_and_norm(words, mki.run("Elewise", places, kind, elewiseType="add"), "embeddings")
+        x = self.add_and_norm(mki.gather(words, ids), mki.gather(places + kinds[0], positions), "embeddings")
         for index in range(self.config.num_hidden_layers):
             x = self.layer(x, starts, f"encoder.layer.{index}")
         # Mean pooling is attention with one query for each sentence, and equal scores.
-        queries, values = torch.empty(len(sentences), 1, 0), x[:, None]
-        means = mki.run("RaggedAttention", queries, values[..., :0], values, torch.arange(len(starts)), starts, scale=1)
-        return torch.nn.functional.normalize(means[:, 0])
+        values, queries = x.reshape(mki.TOKENS, 1, -1), np.empty((max_sentences, 1, 0), np.float32)
+        own = np.arange(max_sentences + 1)
+        program.output(
+            "means",
+            mki.ragged_attention(
+                program.input("queries", queries), values.narrow(2, 0, 0), values, own, starts, scale=1
+            ),
+        )
+        self.program = program.compile()
+        del self.tensors
+
+    def linear(self, x: mki.Value, *names: str) -> mki.Value:
+        weight, bias = (
+            np.concatenate([self.tensors[f"{name}.{part}"] for name in names]) for part in ("weight", "bias")
+        )
+        return mki.linear(x, mki.pack_weight(weight, self.weights), bias)
+
+    def add_and_norm(self, x: mki.Value, residual: mki.Value, name: str) -> mki.Value:
+        weight, bias = self.tensors[f"{name}.LayerNorm.weight"], self.tensors[f"{name}.LayerNorm.bias"]
+        return mki.layer_norm(x + residual, weight, bias, epsilon=self.config.layer_norm_eps)
+
+    def layer(self, x: mki.Value, starts: mki.Value, name: str) -> mki.Value:
+        heads = self.config.num_attention_heads
+        qkv = self.linear(x, *(f"{name}.attention.self.{part}" for part in ("query", "key", "value")))
+        q, k, v = (qkv.reshape(mki.TOKENS, 3 * heads, -1).narrow(1, part * heads, heads) for part in range(3))
+        means = mki.ragged_attention(q, k, v, starts).reshape(mki.TOKENS, -1)
+        x = self.add_and_norm(self.linear(means, f"{name}.attention.output.dense"), x, f"{name}.attention.output")
+        wide = mki.gelu(self.linear(x, f"{name}.intermediate.dense"))
+        return self.add_and_norm(self.linear(wide, f"{name}.output.dense"), x, f"{name}.output")
+
+    def embed(self, sentences: list[list[int]]) -> NDArray[np.float32]:
+        """Gives a unit vector for each list of token ids."""
+        lengths = [len(sentence) for sentence in sentences]
+        starts = np.cumsum([0, *lengths, *[0] * (self.max_sentences - len(lengths))])
+        positions = np.concatenate([np.arange(length) for length in lengths])
+        means = self.program(ids=np.concatenate(sentences), positions=positions, starts=starts)[: len(lengths), 0]
+        return np.asarray(means / np.linalg.norm(means, axis=1, keepdims=True))
 
 
 def main() -> None:
@@ -65,7 +84,8 @@ def main() -> None:
     folder = Path(given.model)
     if not folder.is_dir():
         folder = Path(snapshot_download(given.model, allow_patterns=["*.json", "vocab.txt", "model.safetensors"]))
-    vectors = Encoder(folder).embed(transformers.AutoTokenizer.from_pretrained(folder)(given.sentences).input_ids)
+    sentences = transformers.AutoTokenizer.from_pretrained(folder)(given.sentences).input_ids
+    vectors = Encoder(folder, max_tokens=sum(map(len, sentences)), max_sentences=len(sentences)).embed(sentences)
     for sentence, cosines in zip(given.sentences, vectors @ vectors.T, strict=True):
         print(*(f"{cosine:5.2f}" for cosine in cosines), sentence)
 

@@ -107,6 +107,7 @@ private:
         }
         described_.inTensors.push_back(spec);
         program_.inputNames.push_back(name);
+        program_.declared.push_back({name, isState ? TensorRole::STATE : TensorRole::INPUT, desc.dtype, dims});
         if (isState) {
             return nodes_.Define(tensor, name, program.State(name, desc.dtype, dims, desc.strides));
         }
@@ -121,6 +122,7 @@ private:
     {
         MKI_ASSIGN_OR_RETURN(const Value value, nodes_.Find(name));
         program_.program.Output(program_.resultNames.emplace_back(*name.ReadText()), value);
+        program_.declared.push_back({*name.ReadText(), TensorRole::OUTPUT, value.GetDtype(), value.GetDims()});
         return {};
     }
 

@@ -1,7 +1,6 @@
 """GGUF files and quantised folders, beside `transformers` with the same weights as floats."""
 
 import json
-import re
 import struct
 
 import gguf
@@ -88,7 +87,7 @@ def gguf_tensors(model, architecture):
     """The names of llama.cpp's converter, with views of the parameters in its layout."""
     names = gguf.get_tensor_name_map({name: key for key, name in gguf.MODEL_ARCH_NAMES.items()}[architecture], 2)
     for key, parameter in model.named_parameters():
-        block = "blk.{}.".format(*re.findall(r"\d+", key), 0)
+        block = f"blk.{key.split('.')[2]}." if ".layers." in key else ""
         if ".experts." in key:
             kind = "bias" if key.endswith("bias") else "weight"
             rows = parameter.mT if architecture == "gpt-oss" and kind == "weight" else parameter

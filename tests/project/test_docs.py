@@ -4,12 +4,18 @@ import sys
 import pytest
 
 import operator_docs
+import python_functions
 from source_tree import PAGES, ROOT, blocks_of
 
 
 def test_the_operator_reference_is_up_to_date(build):
     page = operator_docs.PAGE.read_text(encoding="utf-8")
     assert page == operator_docs.render(build / "bin/mki"), "run: ./dev exec python scripts/operator_docs.py"
+
+
+def test_the_typed_python_functions_are_up_to_date(build):
+    module = python_functions.MODULE.read_text(encoding="utf-8")
+    assert module == python_functions.render(build / "bin/mki"), "run: ./dev exec python scripts/python_functions.py"
 
 
 def test_params_h_includes_every_parameter_header():

@@ -57,6 +57,7 @@ def check_installation(run_there):
         "[[0.0, 1.0, 4.0], [9.0, 16.0, 25.0]]",
         "[[2], [2]]",
     ]
+    run_there("".join(blocks_of(ROOT / "docs/use/python.md", "python")))
     files = [Path(name) for name in run_there(f"import mki; print(*{LOADED_FILES}, sep='\\n')").splitlines()]
     (package,) = {file.parent for file in files if file.name.startswith("libmki")}
     assert package.parts[-2:] == ("site-packages", "mki")
@@ -81,6 +82,13 @@ for threads in (1, 3):
 runtimes = [file for file in {LOADED_FILES} if re.search("/lib[gi]?omp", file)]
 assert len(runtimes) == 1, runtimes
 """)
+
+
+def test_a_wheel_optimises_and_compiles_a_model(wheel, install):
+    run_there = install(sys.executable, "--no-deps", wheel, venv_options=["--system-site-packages"])
+    run_there(
+        "".join(blocks_of(ROOT / "docs/use/torch.md", "python")).replace("enabled()", 'enabled(intercept="python")')
+    )
 
 
 def test_a_git_url_builds_with_the_systems_compiler(system_python, install, tmp_path):

@@ -1,4 +1,4 @@
-mki_add_test(torch_test SOURCES torch_test.cpp LIBRARIES mki::compat)
+mki_add_test(torch_test SOURCES functions_test.cpp torch_test.cpp LIBRARIES mki::compat)
 
 if(MKI_CUDA_HOST_RUNNER)
   # The same tests on CUDA tensors, with the host runner in the place of LibTorch's CUDA backend.

@@ -2,6 +2,7 @@
 
 #include "asdops/registry.h"
 #include "op_desc/json/operation_json.h"
+#include "op_desc/json/program_json.h"
 #include "tools/commands/commands.h"
 #include "tools/commands/explain_program.h"
 #include "tools/output/printable.h"
@@ -104,7 +105,7 @@ Status ReportProgram(const Case &described, const Result<Target> &target, const 
 {
     const Result<ProgramExplanation> program = target.Ok() ? ExplainProgram(described, *target) : target.GetStatus();
     if (options.json) {
-        objects.push_back(ProgramToJson(described, device, program));
+        objects.push_back(Detail::ProgramToJson(described, device, program));
     } else if (options.dot && program.Ok()) {
         std::cout << ToDot(*program);
     } else {

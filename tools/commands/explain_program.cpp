@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "op_desc/json/operation_json.h"
-#include "op_desc/param_json.h"
 #include "tools/output/printable.h"
 #include "tools/output/report.h"
 #include "tools/output/table.h"
@@ -14,30 +12,6 @@ namespace {
 using Node = ProgramExplanation::Node;
 using Operand = ProgramExplanation::Operand;
 using Storage = ProgramExplanation::Storage;
-
-Json NodeToJson(const Node &node, const Device &device)
-{
-    const auto nameOf = [](const Operand &operand) { return TextOrNull(operand.name); };
-    Json::Object members = {{"name", node.name},
-                            {"opName", node.operation->GetName()},
-                            {"fused", JsonArrayOf(node.fused)},
-                            {"inputs", JsonArrayOf(node.inputs, nameOf)},
-                            {"outputs", JsonArrayOf(node.outputs, nameOf)}};
-    Explanation selection = node.selection;
-    // Only the kernel entries that accept are listed. Most others are for other functions and dtypes, and would repeat
-    // for every node.
-    std::erase_if(selection.candidates, [](const Candidate &candidate) { return !candidate.accepted; });
-    std::ranges::move(Detail::ExplanationToJson(selection, device), std::back_inserter(members));
-    return members;
-}
-
-Json TensorToJson(const Storage &tensor)
-{
-    Json::Object members = {{"name", tensor.name}, {"role", ToString(tensor.role)}};
-    std::ranges::move(std::get<Json::Object>(ToJson(tensor.desc).value), std::back_inserter(members));
-    members.push_back({"arenaOffset", tensor.role == TensorRole::INTERMEDIATE ? Json(tensor.arenaOffset) : Json()});
-    return members;
-}
 
 std::string ListNames(const std::vector<Operand> &operands)
 {
@@ -63,21 +37,6 @@ std::string RemarkOn(const Node &node)
 }
 
 } // namespace
-
-Json ProgramToJson(const Case &described, const Device &device, const Result<ProgramExplanation> &program)
-{
-    Json::Object members = {{"name", described.Label()}, {"device", ToString(device)}};
-    Detail::AddCause(members, program.GetStatus());
-    if (program.Ok()) {
-        const auto node = [&](const Node &each) { return NodeToJson(each, device); };
-        members.insert(members.end(), {{"tokens", program->tokens},
-                                       {"arenaBytes", program->arenaBytes},
-                                       {"scratchBytes", program->scratchBytes},
-                                       {"tensors", JsonArrayOf(program->tensors, TensorToJson)},
-                                       {"nodes", JsonArrayOf(program->nodes, node)}});
-    }
-    return members;
-}
 
 std::string DescribeProgram(const Case &described, const Device &device, const Result<ProgramExplanation> &program)
 {

@@ -8,7 +8,6 @@
 
 namespace Mki::Tools {
 
-Json ProgramToJson(const Case &described, const Device &device, const Result<ProgramExplanation> &program);
 /// For people.
 std::string DescribeProgram(const Case &described, const Device &device, const Result<ProgramExplanation> &program);
 

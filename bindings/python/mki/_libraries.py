@@ -21,6 +21,12 @@ class Library(enum.IntEnum):
     NUMBER = 3
 
 
+class Symbolic:
+    """An input that has no memory. A typed function that is given one calls its `record` instead of running."""
+
+    __slots__ = ()
+
+
 def library_of(kind: Any) -> int:
     if issubclass(kind, int | float | np.generic):
         return Library.NUMBER.value
@@ -33,6 +39,8 @@ def library_of(kind: Any) -> int:
         if kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
             raise TypeError(f"it is a {kind.__name__}, whose memory need not hold its values")
         return Library.TORCH.value
+    if issubclass(kind, Symbolic):
+        raise TypeError("it is a value of a program, which only the typed functions take")
     if not hasattr(kind, "__dlpack__"):
         raise TypeError(f"it has the type {kind.__name__}, needs an array with __dlpack__")
     return Library.OTHER.value
@@ -93,6 +101,15 @@ def follow_torch_threads() -> bool:
 def note_torch_write(tensor: Any) -> None:
     """Lets autograd notice that a tensor which it saved has changed."""
     sys.modules["torch"].autograd.graph.increment_version(tensor)
+
+
+def show_to_torch(weight: Any, memory: Any, packing: tuple[int, ...]) -> None:
+    """PyTorch's graphs hold a packed weight as a tensor of bytes and some integers. Its compiler reads both here."""
+    torch = sys.modules.get("torch")
+    if torch is not None and (memory.__dlpack_device__()[0] == 1 or torch.cuda.is_available()):
+        with torch.inference_mode(False):
+            weight._bytes = torch.from_dlpack(memory)
+        weight._packing = packing
 
 
 def adopt(exported: object, like: Any) -> object:

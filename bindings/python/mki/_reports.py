@@ -1,7 +1,7 @@
 """The operations and the choice of a kernel, with the keys of `mki ops --json` and `mki explain --json`."""
 
 import json
-from typing import Any, TypedDict
+from typing import Any, TypedDict, overload
 
 from mki import _core
 
@@ -48,9 +48,14 @@ class Explanation(TypedDict):
     candidates: list[Candidate]
 
 
-def ops() -> dict[str, OperationInfo]:
-    """Every operation by name, with its inputs, parameters and kernels."""
-    return {operation["name"]: operation for operation in json.loads(_core.ops_json())}
+@overload
+def ops() -> dict[str, OperationInfo]: ...
+@overload
+def ops(name: str) -> OperationInfo: ...
+def ops(name: str | None = None) -> dict[str, OperationInfo] | OperationInfo:
+    """Every operation by name, or that one, with its inputs, parameters and kernels."""
+    operations: dict[str, OperationInfo] = {each["name"]: each for each in json.loads(_core.ops_json())}
+    return operations if name is None else operations[_core.operation_name(name)]
 
 
 def explain(operation: str, /, *inputs: "_core.Input | _core.TensorDesc", **keywords: object) -> Explanation:

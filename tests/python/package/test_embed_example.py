@@ -19,4 +19,5 @@ def test_ragged_sentences_get_the_embeddings_of_transformers(tmp_path):
     ids = torch.nn.utils.rnn.pad_sequence(sentences, batch_first=True)
     sums = (model(ids, attention_mask=ids != 0).last_hidden_state * (ids != 0)[..., None]).sum(1)
     encoder = runpy.run_path(str(ROOT / "examples/embed/embed.py"))["Encoder"](tmp_path)
-    torch.testing.assert_close(encoder.embed([x.tolist() for x in sentences]), torch.nn.functional.normalize(sums))
+    vectors = torch.from_numpy(encoder.embed([x.tolist() for x in sentences]))
+    torch.testing.assert_close(vectors, torch.nn.functional.normalize(sums))

@@ -88,4 +88,4 @@ def test_the_stub_declares_what_the_module_has():
     assert set(declared) == public(vars(mki._core))
     for name, node in declared.items():
         if isinstance(node, ast.ClassDef):
-            assert public(member.name for member in node.body) == public(vars(getattr(mki, name)))
+            assert public(member.name for member in node.body) == public(vars(getattr(mki._core, name)))

@@ -14,9 +14,10 @@ from typing import Literal
 
 import torch
 
-from mki.torch import _dispatch, _native
+from mki.torch import _dispatch, _native, _ops  # noqa: F401 (`_ops` registers torch.ops.mki)
+from mki.torch._optimize import Report, optimize, report
 
-__all__ = ["Calls", "enabled"]
+__all__ = ["Calls", "Report", "enabled", "optimize", "report"]
 
 _lock = threading.Lock()
 
