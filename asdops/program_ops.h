@@ -54,15 +54,25 @@ MKI_API Value GroupedLinear(const Value &x, const Value &weight, const Value &ex
 /// Applies rope, and returns the rotated q and k.
 MKI_API std::pair<Value, Value> Rope(const Value &q, const Value &k, const Value &cos, const Value &sin,
                                      const Value &positions, const Param::Rope &param);
-/// The caches are states, and are written in place.
-MKI_API void KvCacheWrite(const Value &k, const Value &v, const Value &kCache, const Value &vCache, const Value &slots);
+/// What an int8 KV cache has beside its codes.
+struct CacheScales {
+    Value k = {};
+    Value v = {};
+};
+/// The caches and their scales are states, and are written in place.
+MKI_API void KvCacheWrite(const Value &k, const Value &v, const Value &kCache, const Value &vCache, const Value &slots,
+                          const CacheScales &scales = {});
 MKI_API Value PagedAttention(const Value &q, const Value &kCache, const Value &vCache, const Value &pageTable,
-                             const Value &queryStarts, const Value &kvLengths, const Param::PagedAttention &param = {});
+                             const Value &queryStarts, const Value &kvLengths, const Param::PagedAttention &param = {},
+                             const CacheScales &scales = {});
 MKI_API Value Attention(const Value &q, const Value &k, const Value &v, const Value &mask = {},
                         const Param::Attention &param = {});
 
 MKI_API Value RaggedAttention(const Value &q, const Value &k, const Value &v, const Value &queryStarts,
                               const Value &keyStarts = {}, const Param::RaggedAttention &param = {});
+
+/// Returns y and the log-sum-exp.
+MKI_API std::pair<Value, Value> MergeAttention(const Value &y, const Value &lse);
 
 /// Where the sequences of a recurrent layer are. Its `state` is a state, and is written in place.
 struct StateSlots {
@@ -86,5 +96,23 @@ struct SampleSettings {
     Value rng = {};
 };
 MKI_API Value Sample(const Value &logits, const SampleSettings &settings = {}, const Param::Sample &param = {});
+/// Returns the tokens and their counts.
+MKI_API std::pair<Value, Value> VerifyDraft(const Value &logits, const Value &draft, const Value &draftLengths = {},
+                                            const Value &draftProbs = {}, const SampleSettings &settings = {},
+                                            const Param::VerifyDraft &param = {});
+
+/// The optional inputs of `AdjustLogits`.
+struct LogitAdjustments {
+    Value tokens = {};
+    Value lengths = {};
+    Value promptLengths = {};
+    Value repetition = {};
+    Value frequency = {};
+    Value presence = {};
+    Value biasIds = {};
+    Value biasValues = {};
+    Value bitmask = {};
+};
+MKI_API Value AdjustLogits(const Value &logits, const LogitAdjustments &adjustments);
 
 } // namespace Mki::Ops

@@ -29,6 +29,8 @@ def main() -> None:
             return time.perf_counter() - start, logits
 
     ways = ["PyTorch", *arguments.intercept]
+    print("| Tokens | PyTorch, ms |", *(f"Time with {way} interception |" for way in ways[1:]), "Logits' error |")
+    print("|--:" * (len(ways) + 2) + "|")
     for count in arguments.tokens:
         tokens = torch.randint(model.config.vocab_size, (1, count), generator=torch.Generator().manual_seed(count))
         expected, *others = (forward(tokens, way)[1] for way in ways)
@@ -37,11 +39,8 @@ def main() -> None:
         while time.perf_counter() < end:
             rounds.append({way: forward(tokens, way)[0] for way in ways})
         ratios = {way: statistics.median(each[way] / each["PyTorch"] for each in rounds) for way in ways[1:]}
-        print(
-            f"{count} tokens: PyTorch {statistics.median(each['PyTorch'] for each in rounds) * 1e3:.1f} ms;",
-            *(f"{way} takes {ratio:.2f} of that;" for way, ratio in ratios.items()),
-            f"logits differ by {error:.1e} of the largest; {len(rounds)} rounds",
-        )
+        milliseconds = statistics.median(each["PyTorch"] for each in rounds) * 1e3
+        print(f"| {count} | {milliseconds:.1f} |", *(f"{ratio:.2f} |" for ratio in ratios.values()), f"{error:.1e} |")
 
 
 if __name__ == "__main__":

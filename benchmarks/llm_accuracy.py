@@ -18,14 +18,16 @@ import torch
 import transformers
 from llm_gguf import gguf_name, gguf_row_order
 
-WIDTHS = ("--dtype=float32", "--cache-dtype=float16", "--dtype=bfloat16", "--weights=int8", "--weights=int4")
+WIDTHS: tuple[str, ...] = ("", "--dtype=float32", "--dtype=bfloat16", "--dtype=float32 --cache-dtype=float16")
+WIDTHS += ("--dtype=float32 --cache-dtype=int8", "--weights=int8", "--weights=int4")
 PROMPT_TOKENS = 16
 GREEDY_TOKENS = 64
 
 
 def greedy_tokens(given: argparse.Namespace, prompt: list[int]) -> list[int]:
     request = json.dumps({"ids": prompt, "maxTokens": GREEDY_TOKENS, "stop": []})
-    lines = subprocess.check_output([given.engine, "generate", "--model", given.model], input=request, text=True)
+    command = [given.engine, "generate", "--model", given.model, "--dtype=float32"]
+    lines = subprocess.check_output(command, input=request, text=True)
     return [json.loads(line)["token"] for line in lines.splitlines()]
 
 
@@ -41,6 +43,11 @@ def perplexity(logits: torch.Tensor, ids: list[int]) -> float:
     return float(torch.nn.functional.cross_entropy(logits[:-1], torch.tensor(ids[1:])).exp())
 
 
+def kl_divergence(ours: torch.Tensor, expected: torch.Tensor) -> float:
+    ours, expected = ours.log_softmax(1), expected.log_softmax(1)
+    return float(torch.nn.functional.kl_div(ours, expected, reduction="batchmean", log_target=True))
+
+
 def compare_gguf_files(given: argparse.Namespace, model: Any, ids: list[int]) -> None:
     print(f"| Over {len(ids)} tokens | Mean KL divergence | Same top token |\n|---|--:|--:|")
     for file in given.gguf:
@@ -50,9 +57,9 @@ def compare_gguf_files(given: argparse.Namespace, model: Any, ids: list[int]) ->
             weight[gguf_row_order(model.config, key, len(weight))] = torch.tensor(
                 gguf.quants.dequantize(tensor.data, tensor.tensor_type)
             )
-        expected = model(torch.tensor([ids])).logits[0].log_softmax(1)
-        ours = engine_logits(given, file, ids).log_softmax(1)
-        divergence = torch.nn.functional.kl_div(ours, expected, reduction="batchmean", log_target=True)
+        expected = model(torch.tensor([ids])).logits[0]
+        ours = engine_logits(given, file, ids)
+        divergence = kl_divergence(ours, expected)
         print(f"| {file.stem} | {divergence:.4f} | {(ours.argmax(1) == expected.argmax(1)).double().mean():.1%} |")
 
 
@@ -82,13 +89,16 @@ def main() -> int:
 
     expected = model(torch.tensor([ids])).logits[0]
     baseline = perplexity(expected, ids)
-    print(f"| Over {len(ids)} tokens | Perplexity | Change | Same top token |\n|---|--:|--:|--:|")
-    print(f"| transformers float32 | {baseline:.3f} | | |")
-    for option in WIDTHS:
-        logits = engine_logits(given, given.model, ids, option)
+    print(
+        f"| Over {len(ids)} tokens | Perplexity | Change | Mean KL divergence | Same top token |\n|---|--:|--:|--:|--:|"
+    )
+    print(f"| transformers float32 | {baseline:.3f} | | | |")
+    for options in WIDTHS:
+        logits = engine_logits(given, given.model, ids, *options.split())
         ours = perplexity(logits, ids)
         same = (logits.argmax(1) == expected.argmax(1)).double().mean()
-        print(f"| `{option}` | {ours:.3f} | {ours / baseline - 1:+.2%} | {same:.1%} |")
+        figures = f"{ours:.3f} | {ours / baseline - 1:+.2%} | {kl_divergence(logits, expected):.4f} | {same:.1%}"
+        print(f"| {f'`{options}`' if options else 'No options'} | {figures} |")
     return int(equal != GREEDY_TOKENS)
 
 

@@ -72,7 +72,7 @@ def write_gguf(model: Path, kind: str, path: Path) -> None:
 
 def type_in_mix(mix: str, key: str) -> str:
     """As llama-quantize chooses them: some tensors of a 4-bit file have 6 bits, in half of the layers for Q4_K_M."""
-    if mix == "Q8_0":
+    if mix in ("BF16", "Q8_0"):
         return mix
     is_favoured = mix == "Q4_K_M" and ("v_proj" in key or "down_proj" in key) and int(key.split(".")[2]) % 2 == 1
     return "Q6_K" if is_favoured or key == "lm_head.weight" else mix.removesuffix("_M")
@@ -83,7 +83,9 @@ def random_rows(kind: str, shape: tuple[int, int]) -> Any:
     count = shape[0] * shape[1] // weights
     words = np.random.default_rng(0).bit_generator.random_raw(count * block_bytes // 8)
     blocks = words.view(np.uint8).reshape(count, block_bytes)
-    for at, scale in SCALES[kind].items():
+    if kind == "BF16":  # a random sign and significand, at a magnitude of about 0.01
+        blocks.view(np.uint16)[...] = blocks.view(np.uint16) & 0x80FF | 0x3C00
+    for at, scale in SCALES.get(kind, {}).items():
         blocks.view(np.float16)[:, at // 2] = scale
     return blocks.reshape(shape[0], -1)
 
@@ -99,11 +101,14 @@ def write_random(mix: str, layers: int, path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Writes random models in the shape of Llama-3-8B, for llm_speed.py.")
-    parser.add_argument("folder", type=Path, help="it gets Q8_0.gguf, Q4_0.gguf and Q4_K_M.gguf")
+    parser.add_argument(
+        "folder", type=Path, help="it gets BF16.gguf, Q8_0.gguf, Q4_0.gguf and Q4_K_M.gguf; files that exist are kept"
+    )
     parser.add_argument("--layers", type=int, default=4, help="(%(default)s)")
     given = parser.parse_args()
-    for mix in ("Q8_0", "Q4_0", "Q4_K_M"):
-        write_random(mix, given.layers, given.folder / f"{mix}.gguf")
+    for mix in ("BF16", "Q8_0", "Q4_0", "Q4_K_M"):
+        if not (path := given.folder / f"{mix}.gguf").exists():
+            write_random(mix, given.layers, path)
 
 
 if __name__ == "__main__":

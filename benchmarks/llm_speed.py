@@ -41,7 +41,13 @@ def step_key(tokens: int) -> str:
 
 
 def time_engine(given: argparse.Namespace, model: Path, *options: str) -> Report:
-    settings = ("--dtype", given.dtype, "--cache-dtype", given.cache_dtype, "--threads", given.threads, *options)
+    dtypes = {"--dtype": given.dtype, "--cache-dtype": given.cache_dtype}
+    settings = (
+        *(f"{option}={dtype}" for option, dtype in dtypes.items() if dtype),
+        "--threads",
+        given.threads,
+        *options,
+    )
     command = (given.engine, "bench", "--model", model, *settings, "--repeats", given.repeats, "--json")
     report = dict(call(*command, "--prompt", given.prompt, "--generate", given.generate))
     return report | {step_key(n): call(*command, "--prompt", n, "--generate", 1)[PREFILL] for n in given.steps}
@@ -152,8 +158,8 @@ def main() -> None:
     parser.add_argument("--transformers", nargs="+", default=[], metavar="DTYPE", help="also time these")
     parser.add_argument("--batch-invariant", action="store_true", help="also time that mode")
     parser.add_argument("--weights", nargs="+", choices=GGUF_KINDS, default=list(GGUF_KINDS), help="of mki-llm")
-    parser.add_argument("--dtype", default="float32", help="of mki-llm's activations")
-    parser.add_argument("--cache-dtype", default="float16", help="of mki-llm's KV cache; llama.cpp's is float16")
+    parser.add_argument("--dtype", help="of mki-llm's activations, instead of its own choice")
+    parser.add_argument("--cache-dtype", help="likewise of its KV cache; llama.cpp's is float16")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)), help="of every engine")
     parser.add_argument("--prompt", type=int, default=128, help="tokens to prefill")
     parser.add_argument("--generate", type=int, default=32, help="tokens to decode after them")

@@ -34,8 +34,9 @@ def main() -> None:
     # The statements take turns, so that a slow spell of the machine touches all alike.
     rounds = [[timer.timeit(CALLS) / CALLS for timer in timers] for _ in range(ROUNDS)]
     medians = [statistics.median(seconds) for seconds in zip(*rounds, strict=True)]
+    print("| Statement | µs | Times `torch.mul`'s time |\n|---|--:|--:|")
     for statement, median in zip(STATEMENTS, medians, strict=True):
-        print(f"{median * 1e6:6.2f} µs {median / medians[0]:5.2f}×  {statement}")
+        print(f"| `{statement}` | {median * 1e6:.2f} | {median / medians[0]:.2f} |")
 
 
 if __name__ == "__main__":

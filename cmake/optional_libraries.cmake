@@ -27,7 +27,7 @@ function(mki_optional_library name)
   endif()
 endfunction()
 
-mki_optional_library(ONEDNN TITLE oneDNN HEADER oneapi/dnnl/dnnl.h LIBRARY dnnl PART mki_operations)
+mki_optional_library(ONEDNN TITLE oneDNN HEADER oneapi/dnnl/dnnl.h LIBRARY dnnl PART mki_topic_gemm)
 # Of all that have an mpi.h, only MPICH 4 and its relatives have this header.
 mki_optional_library(MPI TITLE MPICH HEADER mpi_proto.h LIBRARY mpich mpi PART mki_comm)
 if(MKI_WITH_CUDA AND NOT MKI_CUDA_HOST_RUNNER) # the libraries cannot run on an emulated GPU

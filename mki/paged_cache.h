@@ -2,9 +2,9 @@
 
 // How an operation with a paged KV cache is recorded. One call uses only a few pages, so a recording keeps only those.
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <unordered_map>
 #include <vector>
 
@@ -46,9 +46,9 @@ private:
 };
 
 struct PagedCache {
-    std::array<size_t, 2> caches; ///< The inputs whose first axis counts pages.
-    size_t addresses;             ///< The input that refers to pages.
-    bool areOutputs;              ///< Whether the caches come back as the outputs.
+    std::span<const size_t> caches; ///< The inputs whose first axis counts pages. Some may be absent.
+    size_t addresses;               ///< The input that refers to pages.
+    bool areOutputs;                ///< Whether the caches come back as the outputs.
     /// Keeps the pages that a valid call uses. An address that was out of range stays so.
     Result<PageSelection> (*select)(const LaunchParam &, IntegerReader);
 };

@@ -121,6 +121,14 @@ check_gptq_reference() {
   "$folder/bin/python" -m pytest -q "$root/tests/python/package/test_import_weight.py" -k gptq
 }
 
+# So is xgrammar.
+check_grammar_example() {
+  local folder=$root/build/grammar-example
+  python -m venv --system-site-packages "$folder"
+  "$folder/bin/pip" install --quiet 'xgrammar==0.2.*'
+  "$folder/bin/python" "$root/examples/grammar/schema.py" | grep '"continent": '
+}
+
 check_one_operation() {
   build one-operation tools/all
   local names

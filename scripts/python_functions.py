@@ -41,15 +41,19 @@ A = TypeVar("A", bound="Tensor")
 SELECTORS = {"Elewise": "elewiseType", "Activation": "activationType", "Norm": "normType", "Reduce": "reduceType"}
 RENAMED = {"MatMul": "matmul", "ELEWISE_MAX": "maximum", "ELEWISE_MIN": "minimum"}
 RENAMED |= {f"ELEWISE_{name}": f"logical_{name.lower()}" for name in ("AND", "OR", "NOT")}
-TWO_OUTPUTS = {"TopK", "MoeRoute", "KvCacheWrite", "CausalConv", "LinearAttention"}
+TWO_OUTPUTS = {"TopK", "MoeRoute", "CausalConv", "LinearAttention", "MergeAttention", "VerifyDraft"}
 SECOND_OUTPUT_WITH = {"Norm": "residual", "Rope": "k"}  # and with `returnLse`
-STATES = {"KvCacheWrite": ("kCache", "vCache"), "CausalConv": ("state",), "LinearAttention": ("state",)}
+STATES: dict[str, tuple[str, ...]] = {"KvCacheWrite": ("kCache", "vCache", "kScales", "vScales")}
+STATES |= {"AdjustLogits": ("logits",), "CausalConv": ("state",), "LinearAttention": ("state",)}
+ONLY_STATES = {"KvCacheWrite", "AdjustLogits"}
 MAY_BE_PACKED = {"Linear": "weight", "GroupedLinear": "weight", "Gather": "x", "ExportWeight": "packed"}
 PER_ROW = {"temperature": "float32", "topK": "int64", "topP": "float32", "minP": "float32"}
+PER_ROW |= dict.fromkeys(("repetition", "frequency", "presence"), "float32")
+PER_ROW |= dict.fromkeys(("lengths", "promptLengths", "draftLengths"), "int64")
 PACKS = {"PackWeight", "ImportWeight"}
 UNLIKE_FIRST_INPUT = {"gather", "export_weight", "fill", "sample", "multinomial", "argmax", "argmin", "reduce", "top_k"}
 UNLIKE_FIRST_INPUT |= {"elewise", "cast", "where", "less", "greater", "equal", "moe_route", "kv_cache_write"}
-UNLIKE_FIRST_INPUT |= {"logical_and", "logical_or", "logical_not"}
+UNLIKE_FIRST_INPUT |= {"logical_and", "logical_or", "logical_not", "verify_draft"}
 FIELD_TYPES = {"bool": "bool", "integer": "int", "float": "float", "scalar": "float"}
 FIELD_TYPES |= {"integerList": "int | Sequence[int]"}
 FRESH_UNLESS_GIVEN = ("randSeed", "ranks")
@@ -122,7 +126,7 @@ class Function:
         is_operand = self.struct == "Elewise" and name in ("a", "b", "c")
         kinds = ["A" if self.result == "A" and (index == 0 or is_operand) else "Tensor"]
         kinds += ["PackedWeight"] * (MAY_BE_PACKED.get(self.struct) == name)
-        kinds += ["int" if name == "topK" else "float"] * (is_operand or name in PER_ROW)
+        kinds += ["int" if PER_ROW.get(name) == "int64" else "float"] * (is_operand or name in PER_ROW)
         return Argument(
             name, snake_case(name), " | ".join(kinds + ["None"] * is_optional), "None" if is_optional else None
         )
@@ -139,8 +143,8 @@ class Function:
         return next((each for each in self.inputs + self.fields if each.source in sources), None)
 
     def returns(self) -> str:
-        if self.struct == "Split":
-            return "tuple[A, ...]"
+        if self.struct in ("Split", "KvCacheWrite"):
+            return f"tuple[{self.result}, ...]"
         return f"tuple[{self.result}, Any]" if self.struct in TWO_OUTPUTS else self.result
 
     def signature(self, arguments: list[Argument], returns: str, first_keyword: int | None = None) -> str:
@@ -198,7 +202,7 @@ class Function:
         described: list[object] = [self.name, self.operation["name"], fixed, tuple(each.name for each in self.inputs)]
         described += [{each.name: each.source for each in self.fields}]
         results = "two" if self.struct in TWO_OUTPUTS else "list" if self.struct == "Split" else "one"
-        described += ["one or two" if self.switch() else results]
+        described += ["one or two" if self.switch() else "states" if self.struct in ONLY_STATES else results]
         described += [tuple(i for i, each in enumerate(self.inputs) if each.source in STATES.get(self.struct, ()))]
         return f"_{self.name} = Function({', '.join(map(repr, described))})"
 

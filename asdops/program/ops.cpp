@@ -79,15 +79,28 @@ std::pair<Value, Value> Rope(const Value &q, const Value &k, const Value &cos, c
     return {rotated[0], rotated[1]};
 }
 
-void KvCacheWrite(const Value &k, const Value &v, const Value &kCache, const Value &vCache, const Value &slots)
+void KvCacheWrite(const Value &k, const Value &v, const Value &kCache, const Value &vCache, const Value &slots,
+                  const CacheScales &scales)
 {
-    Record(Param::KvCacheWrite(), {k, v, kCache, vCache, slots}, {kCache, vCache});
+    if (scales.k.IsPresent() || scales.v.IsPresent()) {
+        Record(Param::KvCacheWrite(), {k, v, kCache, vCache, slots, scales.k, scales.v},
+               {kCache, vCache, scales.k, scales.v});
+    } else {
+        Record(Param::KvCacheWrite(), {k, v, kCache, vCache, slots}, {kCache, vCache});
+    }
 }
 
 Value PagedAttention(const Value &q, const Value &kCache, const Value &vCache, const Value &pageTable,
-                     const Value &queryStarts, const Value &kvLengths, const Param::PagedAttention &param)
+                     const Value &queryStarts, const Value &kvLengths, const Param::PagedAttention &param,
+                     const CacheScales &scales)
 {
-    return Record(param, {q, kCache, vCache, pageTable, queryStarts, kvLengths})[0];
+    return Record(param, {q, kCache, vCache, pageTable, queryStarts, kvLengths, {}, {}, scales.k, scales.v})[0];
+}
+
+std::pair<Value, Value> MergeAttention(const Value &y, const Value &lse)
+{
+    const Values merged = Record(Param::MergeAttention(), {y, lse});
+    return {merged[0], merged[1]};
 }
 
 Value Attention(const Value &q, const Value &k, const Value &v, const Value &mask, const Param::Attention &param)
@@ -131,6 +144,23 @@ Value LinearAttention(const Value &q, const Value &k, const Value &v, const Valu
 Value Sample(const Value &logits, const SampleSettings &settings, const Param::Sample &param)
 {
     return Record(param, {logits, settings.temperature, settings.topK, settings.topP, settings.minP, settings.rng})[0];
+}
+
+std::pair<Value, Value> VerifyDraft(const Value &logits, const Value &draft, const Value &draftLengths,
+                                    const Value &draftProbs, const SampleSettings &settings,
+                                    const Param::VerifyDraft &param)
+{
+    const Values verified = Record(param, {logits, draft, draftLengths, draftProbs, settings.temperature, settings.topK,
+                                           settings.topP, settings.minP, settings.rng});
+    return {verified[0], verified[1]};
+}
+
+Value AdjustLogits(const Value &logits, const LogitAdjustments &adjustments)
+{
+    const auto &[tokens, lengths, promptLengths, repetition, frequency, presence, biasIds, biasValues, bitmask] =
+        adjustments;
+    return Record(Param::AdjustLogits(), {logits, tokens, lengths, promptLengths, repetition, frequency, presence,
+                                          biasIds, biasValues, bitmask})[0];
 }
 
 } // namespace Mki::Ops

@@ -111,8 +111,11 @@ bool Arguments::LacksSeed() const
 void Arguments::UpdateInputsInPlace()
 {
     for (const auto &[output, input] : call_.GetOperation().GetSpec().inPlace) {
+        if (input >= inputs_.size() || !inputs_[input].is_valid() || inputs_[input].is_none()) {
+            continue;
+        }
         outputs_.resize(std::max(outputs_.size(), output + 1));
-        if (!outputs_[output].is_valid() && input < inputs_.size()) {
+        if (!outputs_[output].is_valid()) {
             outputs_[output] = nb::borrow(inputs_[input]);
         }
     }

@@ -74,6 +74,22 @@ Status ExpectTensor(const LaunchParam &launch, size_t input, std::string_view na
     return ExpectDtype(launch, input, name, dtypes);
 }
 
+Status ExpectCacheScales(const LaunchParam &launch, size_t kCache, size_t kScales)
+{
+    if (launch.HasInTensor(kScales) != launch.HasInTensor(kScales + 1)) {
+        return InvalidArgument("only one of kScales and vScales is given, needs both or neither");
+    }
+    if (!launch.HasInTensor(kScales)) {
+        return {};
+    }
+    MKI_RETURN_IF_ERROR(ExpectDtype(launch, kCache, "kCache, with scales,", TENSOR_DTYPE_INT8));
+    const Dims &cache = launch.GetInDesc(kCache).dims;
+    const Dims heads(cache.begin(), cache.end() - 1);
+    MKI_RETURN_IF_ERROR(
+        ExpectTensor(launch, kScales, "kScales", TENSOR_DTYPE_FLOAT, heads, "one for each cached head"));
+    return ExpectTensor(launch, kScales + 1, "vScales", TENSOR_DTYPE_FLOAT, heads, "one for each cached head");
+}
+
 Result<size_t> ResolveElementIndices(const LaunchParam &launch, int64_t axis)
 {
     const Dims &x = launch.GetInDesc(0).dims;

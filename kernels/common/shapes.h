@@ -33,6 +33,9 @@ MKI_API Mki::Status ExpectDtype(const Mki::LaunchParam &launch, size_t input, st
 MKI_API Mki::Status ExpectTensor(const Mki::LaunchParam &launch, size_t input, std::string_view name,
                                  Mki::DtypeSet dtypes, const Mki::Dims &dims, std::string_view meaning);
 
+/// Checks the inputs `kScales` and the next one, which an int8 KV cache of rank 4 has both of, or else neither.
+MKI_API Mki::Status ExpectCacheScales(const Mki::LaunchParam &launch, size_t kCache, size_t kScales);
+
 /// Checks input 1 as indices of single elements along an axis of input 0: they have its rank, and on the other axes are
 /// no larger. Returns that axis, counted from the start.
 MKI_API Mki::Result<size_t> ResolveElementIndices(const Mki::LaunchParam &launch, int64_t axis);

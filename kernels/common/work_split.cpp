@@ -63,7 +63,7 @@ void ReportTile(const LaunchParam &launch, KernelInfo &info)
 
 bool ShouldUseNonTemporalStores(double trafficBytes, const Target &target)
 {
-    return trafficBytes >= 0.5 * static_cast<double>(target.cacheBytes);
+    return trafficBytes >= static_cast<double>(target.cacheBytes);
 }
 
 } // namespace AsdOps

@@ -40,7 +40,7 @@ MKI_API Mki::Dims TileOfWalk(const Mki::LaunchParam &launch);
 /// A tiling function that follows `TileOfWalk` unchanged calls this to record the tile in `info`.
 MKI_API void ReportTile(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
 
-/// Whether a call that moves this many bytes should use non-temporal stores. From half the size of L3 on, its output
+/// Whether a call that moves this many bytes should use non-temporal stores. From the size of L3 on, its output
 /// would be evicted before it is read, and an ordinary store would first read the cache line that it overwrites.
 MKI_API bool ShouldUseNonTemporalStores(double trafficBytes, const Mki::Target &target);
 

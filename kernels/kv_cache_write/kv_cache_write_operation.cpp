@@ -10,6 +10,8 @@ using namespace Copy;
 using namespace Mki;
 namespace {
 
+constexpr size_t kCaches[] = {K_CACHE, V_CACHE, K_SCALES, V_SCALES}; // in the order of the outputs
+
 Status CheckDims(const LaunchParam &launch)
 {
     const Dims &k = launch.GetInDesc(K).dims;
@@ -30,26 +32,36 @@ Status CheckDims(const LaunchParam &launch)
     return ExpectTensor(launch, SLOTS, "slots", kIndexDtypes, {k[0]}, "one for each token");
 }
 
-Status InferShape(const LaunchParam &launch, Shapes &shapes)
+Status CheckDtypes(const LaunchParam &launch)
 {
     const TensorDType dtype = launch.GetInDesc(K).dtype;
     MKI_RETURN_IF_ERROR(ExpectDtype(launch, V, "v", dtype));
-    MKI_RETURN_IF_ERROR(ExpectDtype(launch, K_CACHE, "kCache", dtype == TENSOR_DTYPE_FLOAT ? kFloatDtypes : dtype));
+    if (launch.HasInTensor(K_SCALES) || launch.HasInTensor(V_SCALES)) {
+        return ExpectDtype(launch, K, "k, with scales,", kFloatDtypes);
+    }
+    if (kFloatDtypes.Contains(dtype) && launch.GetInDesc(K_CACHE).dtype == TENSOR_DTYPE_INT8) {
+        return InvalidArgument("kCache is int8, which needs kScales and vScales");
+    }
+    return ExpectDtype(launch, K_CACHE, "kCache", dtype == TENSOR_DTYPE_FLOAT ? kFloatDtypes : dtype);
+}
+
+Status InferShape(const LaunchParam &launch, Shapes &shapes)
+{
+    MKI_RETURN_IF_ERROR(CheckDtypes(launch));
     MKI_RETURN_IF_ERROR(CheckDims(launch));
-    for (const size_t cache : {K_CACHE, V_CACHE}) {
-        shapes.push_back({launch.GetInDesc(cache).dtype, launch.GetInDesc(cache).dims});
+    MKI_RETURN_IF_ERROR(ExpectCacheScales(launch, K_CACHE, K_SCALES));
+    for (const size_t cache : kCaches) {
+        if (launch.HasInTensor(cache)) {
+            shapes.push_back({launch.GetInDesc(cache).dtype, launch.GetInDesc(cache).dims});
+        }
     }
     return {};
 }
 
-// Only the launch knows whether an output is its cache. It nearly always is, so the plan spends nothing on the copy.
 template <CopyKernel Copy, KernelFunction Write> Status CopyAndWrite(const KernelArgs &args)
 {
-    for (const size_t output : {K, V}) {
-        if (const size_t cache = K_CACHE + output; args.Out(output) != args.In(cache)) {
-            const CopyView view = CopyView::Between(args.launch.GetOutDesc(output), args.launch.GetInDesc(cache));
-            MKI_RETURN_IF_ERROR(Copy(args, TileCopy(view, args.launch.GetTarget()), args.Out(output), args.In(cache)));
-        }
+    for (size_t output = 0; output < args.launch.GetOutTensorCount(); ++output) {
+        MKI_RETURN_IF_ERROR(CopyUnlessInPlace(args, Copy, output, kCaches[output]));
     }
     return Write(args);
 }
@@ -71,7 +83,7 @@ Result<PageSelection> SelectWritten(const LaunchParam &launch, IntegerReader rea
     return selection;
 }
 
-constexpr PagedCache kPaging = {{K_CACHE, V_CACHE}, SLOTS, true, SelectWritten};
+constexpr PagedCache kPaging = {kCaches, SLOTS, true, SelectWritten};
 
 } // namespace
 
@@ -79,9 +91,15 @@ OperationSpec KvCacheWriteOperation()
 {
     return {.name = "KvCacheWriteOperation",
             .param = &kParamTypeOf<OpParam::KvCacheWrite>,
-            .inputs = {{"k"}, {"v"}, {"kCache"}, {"vCache"}, {.name = "slots", .isIndex = true}},
+            .inputs = {{"k"},
+                       {"v"},
+                       {"kCache"},
+                       {"vCache"},
+                       {.name = "slots", .isIndex = true},
+                       {"kScales", true},
+                       {"vScales", true}},
             .inferShape = InferShape,
-            .inPlace = {{K, K_CACHE}, {V, V_CACHE}},
+            .inPlace = {{K, K_CACHE}, {V, V_CACHE}, {kScalesOutput + K, K_SCALES}, {kScalesOutput + V, V_SCALES}},
             .kernels = {{"KvCacheWriteKernel",
                          &kWrite,
                          {},

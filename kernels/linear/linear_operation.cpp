@@ -1,8 +1,10 @@
 #include "asdops/params/linear.h"
+#include "kernels/common/cpu/bf16_instructions.h"
 #include "kernels/common/element.h"
 #include "kernels/linear/dots/tiling/dots_tiling.h"
 #include "kernels/linear/tensor_cores/tiling/tensor_cores_tiling.h"
 #include "kernels/shared/gemm/cublaslt.h"
+#include "kernels/shared/gemm/onednn.h"
 #include "kernels/shared/panel_gemm/panels_tiling.h"
 #include "mki/operation.h"
 
@@ -99,6 +101,7 @@ OperationSpec LinearOperation()
     AddQuantisedEntries(spec.kernels, "FewRows", kFewRows, MKI_CUDA_KERNEL(LinearFewRowsOnCuda));
     AddQuantisedTensorCoreEntries(spec.kernels);
     AddQuantisedEntries(spec.kernels, "", kManyRows, MKI_CUDA_KERNEL(LinearManyRowsOnCuda));
+    AddOneDnnEntry<LinearProductOf>(spec.kernels, "Linear", TENSOR_DTYPE_BF16, HasAmx());
     return spec;
 }
 

@@ -1,1 +1,1 @@
-mki_operation(USES gemm)
+mki_operation(USES gemm panel_gemm)

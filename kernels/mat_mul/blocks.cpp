@@ -53,18 +53,6 @@ bool IsUneven(const MatrixProduct &product, BlockGrid grid, int64_t tasks)
 
 } // namespace
 
-double BytesOfWork(const LaunchParam &launch, const MatrixProduct &product)
-{
-    constexpr double kMultiplyAddsPerByte = 2; // what a core does in the time that it takes to move one
-    constexpr double kBytesPerProduct = 512;   // stands for setting it up
-    const auto count = [](int64_t rows, int64_t columns) { return static_cast<double>(rows * columns); };
-    const double elements = count(product.rows, product.depth) + count(product.depth, product.columns) +
-                            count(product.rows, product.columns);
-    const auto width = static_cast<double>(ElementSize(launch.GetInDesc(A).dtype));
-    return static_cast<double>(product.batch.Count()) * (elements * width + kBytesPerProduct) +
-           product.MultiplyAdds() / kMultiplyAddsPerByte;
-}
-
 BlockSplit BlockSplit::Of(const LaunchParam &launch, const MatrixProduct &product, BlockGrid unit, BlockGrid limit,
                           KernelInfo &info)
 {

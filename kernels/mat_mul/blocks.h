@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "kernels/common/work_split.h"
-#include "kernels/shared/gemm/matrix_product.h"
+#include "kernels/shared/gemm/operands.h"
 
 namespace AsdOps::MatMulOp {
 using namespace Gemm;
@@ -45,9 +45,6 @@ struct BlockGrid {
     }
 };
 MKI_FIELDS(BlockGrid, rows, columns);
-
-/// The cost of a product, for `SplitWork`.
-double BytesOfWork(const Mki::LaunchParam &launch, const MatrixProduct &product);
 
 /// How CPU threads share a product. Each sum belongs to one task, so its bits do not depend on their number.
 struct BlockSplit {

@@ -1,12 +1,14 @@
 #include "asdops/params/mat_mul.h"
+#include "kernels/common/cpu/bf16_instructions.h"
 #include "kernels/common/shapes.h"
 #include "kernels/mat_mul/few_rows/tiling/few_rows_tiling.h"
-#include "kernels/mat_mul/libraries/onednn.h"
 #include "kernels/mat_mul/mat_mul_kernels.h"
 #include "kernels/mat_mul/operands.h"
 #include "kernels/mat_mul/packed/tiling/packed_tiling.h"
+#include "kernels/mat_mul/panels/tiling/panels_tiling.h"
 #include "kernels/mat_mul/small/tiling/small_tiling.h"
 #include "kernels/shared/gemm/cublaslt.h"
+#include "kernels/shared/gemm/onednn.h"
 #include "mki/operation.h"
 
 namespace AsdOps::MatMulOp {
@@ -55,6 +57,8 @@ constexpr KernelFamily kSmall =
     Family<MatMulSmallTilingData>("small", CheckMatMulSmall, MatMulSmallTiling, {kOwnPromises, Promise::STRIDED});
 constexpr KernelFamily kFewRows =
     Family<MatMulFewRowsTilingData>("fewRows", CheckMatMulFewRows, MatMulFewRowsTiling, kOwnPromises);
+constexpr KernelFamily kPanels =
+    Family<PanelGemm::LinearPanelsTilingData>("panels", CheckMatMulPanels, MatMulPanelsTiling, kOwnPromises);
 constexpr KernelFamily kPacked = Family<MatMulPackedTilingData>(
     "packed", nullptr, MatMulPackedTiling, {kOwnPromises, Promise::STRIDED, Promise::BATCH_INVARIANT});
 
@@ -77,9 +81,13 @@ OperationSpec MatMulOperation()
         if (dtype != TENSOR_DTYPE_FLOAT) {
             AddTensorCoreGemmEntries<ProductOf>(spec.kernels, "MatMul", dtype);
         }
+        if (dtype == TENSOR_DTYPE_BF16) {
+            add("Panels", kPanels, PanelGemm::LinearPanelsOnCpu, nullptr);
+        }
         add("", kPacked, MatMulPackedOnCpu, MKI_CUDA_KERNEL(MatMulPackedOnCuda));
     }
-    AddOneDnnEntries(spec.kernels);
+    AddOneDnnEntry<ProductOf>(spec.kernels, "MatMul", TENSOR_DTYPE_BF16, HasBf16Instructions());
+    AddOneDnnEntry<ProductOf>(spec.kernels, "MatMul", TENSOR_DTYPE_FLOAT, false);
     return spec;
 }
 

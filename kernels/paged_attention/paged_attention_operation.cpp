@@ -71,7 +71,8 @@ Result<PageSelection> SelectAttended(const LaunchParam &launch, IntegerReader re
     return selection;
 }
 
-constexpr PagedCache kCache = {{ATTENTION_K, ATTENTION_V}, kPagedInputs.pageTable, false, SelectAttended};
+constexpr size_t kCaches[] = {ATTENTION_K, ATTENTION_V, kPagedInputs.kScales, kPagedInputs.vScales};
+constexpr PagedCache kCache = {kCaches, kPagedInputs.pageTable, false, SelectAttended};
 
 } // namespace
 
@@ -86,7 +87,9 @@ OperationSpec PagedAttentionOperation()
                        {.name = "queryStarts", .isIndex = true},
                        {.name = "kvLengths", .isIndex = true},
                        {"sinks", true},
-                       {.name = "keyRanges", .isOptional = true, .isIndex = true}},
+                       {.name = "keyRanges", .isOptional = true, .isIndex = true},
+                       {"kScales", true},
+                       {"vScales", true}},
             .inferShape = InferShape,
             .kernels = AttentionEntries("PagedAttention"),
             .pagedCache = &kCache};

@@ -1,1 +1,1 @@
-mki_operation()
+mki_operation(USES sampling)

@@ -44,7 +44,9 @@ Status TileCopyOfX(const LaunchParam &launch, KernelInfo &info)
 
 template <CopyKernel Copy, KernelFunction Update> Status Scatter(const KernelArgs &args)
 {
-    MKI_RETURN_IF_ERROR(Copy(args, PlanState<CopyTiling>::Of(args.info), args.Out(0), args.In(X)));
+    if (args.Out(0) != args.In(X)) {
+        MKI_RETURN_IF_ERROR(Copy(args, PlanState<CopyTiling>::Of(args.info), args.Out(0), args.In(X)));
+    }
     return Update(args);
 }
 
@@ -54,7 +56,7 @@ Status ScatterOnCpu(const KernelArgs &args)
                                                         : Scatter<CopyViewOnCpu, UpdateLanesOnCpu>(args);
 }
 
-constexpr Promises kPromises = {kOwnPromises, Promise::STRIDED, Promise::BATCH_INVARIANT};
+constexpr Promises kPromises = {kOwnPromises, Promise::STRIDED, Promise::IN_PLACE, Promise::BATCH_INVARIANT};
 constexpr KernelFamily kLanes =
     Family<ScatterLanesTilingData>("lanes", nullptr, ScatterLanesTiling, kPromises, TileCopyOfX);
 constexpr KernelFamily kSorted =
@@ -68,6 +70,7 @@ OperationSpec ScatterElementsOperation()
             .param = &kParamTypeOf<ScatterElements>,
             .inputs = {{"x"}, {.name = "indices", .isIndex = true}, {"updates"}},
             .inferShape = InferShape,
+            .inPlace = {{0, X}},
             .kernels = {{"ScatterElementsKernel", &kLanes, {}, ScatterOnCpu, nullptr},
                         {"ScatterElementsSortedKernel",
                          &kSorted,

@@ -135,7 +135,9 @@ CallPattern CallPattern::Around(const Operation &operation, const LaunchParam &l
     const PagedCache *paged = operation.GetSpec().pagedCache;
     if (paged != nullptr) { // a recording has fewer pages than the engine
         for (const size_t cache : paged->caches) {
-            pattern.inTensors[cache].dims[0] = kAnyExtent;
+            if (launch.HasInTensor(cache)) {
+                pattern.inTensors[cache].dims[0] = kAnyExtent;
+            }
         }
     }
     if (launch.GetOutTensorCount() != 0 && (paged == nullptr || !paged->areOutputs)) {

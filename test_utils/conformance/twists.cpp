@@ -9,7 +9,7 @@ namespace Mki::Test {
 namespace {
 
 // With a cache this small, a few thousand elements already get non-temporal stores, or need several cache blocks.
-constexpr int64_t kSmallCacheBytes = int64_t{8} * 1024;
+constexpr int64_t kSmallCacheBytes = int64_t{4} * 1024;
 
 // Any mix of transposed axes, a step along the narrowest one, padding after one, and a repeated one.
 Dims DrawStrides(SampleSource &source, const Dims &dims, bool mayRepeat)

@@ -26,6 +26,14 @@ at::Tensor Convert(const Scalar &value, at::ScalarType dtype);
 
 bool AnyOf(const at::Tensor &mask);
 
+/// `GoldenContext::ExpectDataError` for two kinds. If both are due, the kernel may have met either first.
+inline Status ExpectEitherError(const GoldenContext &context, bool isOutOfRange, bool isInvalid)
+{
+    const bool expectsInvalid = isInvalid && (!isOutOfRange || context.dataError == ErrorCode::INVALID_ARGUMENT);
+    return context.ExpectDataError(isOutOfRange || isInvalid,
+                                   expectsInvalid ? ErrorCode::INVALID_ARGUMENT : ErrorCode::OUT_OF_RANGE);
+}
+
 /// `GoldenContext::ExpectOutput` for ATen tensors.
 Status ExpectOutput(const GoldenContext &context, size_t index, const at::Tensor &expected,
                     const at::Tensor &magnitudes = {});

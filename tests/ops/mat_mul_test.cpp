@@ -2,6 +2,7 @@
 
 #include "asdops/context.h"
 #include "asdops/params/mat_mul.h"
+#include "kernels/common/cpu/bf16_instructions.h"
 #include "tests/ops/support/common_rules.h"
 
 namespace Mki::Test::MatMulTests {
@@ -178,7 +179,8 @@ TEST(MatMul, ChoosesTheFamilyByShape)
     EXPECT_EQ(FamilyOf(Product({}, kF16, {100, 256, 1})), "fewRows");
     const std::string general = TestedTarget()->IsCpu() ? "packed" : "tensorCores";
     EXPECT_EQ(FamilyOf(Product({}, kF16, {1, 256, 100}), Promise::BATCH_INVARIANT), general);
-    EXPECT_EQ(FamilyOf(Product({}, kBF16, {128, 128, 128}), Promise::REPEATABLE), general);
+    EXPECT_EQ(FamilyOf(Product({}, kBF16, {128, 128, 128}), Promise::REPEATABLE),
+              TestedTarget()->IsCpu() && AsdOps::HasBf16Instructions() ? "panels" : general);
 }
 
 struct ThreadPerTask : Executor {

@@ -91,6 +91,14 @@ CACHE = torch.randn(2, 2, 2, 4)
         ("moe_route.default", (X,), {"k": 2}),
         ("ragged_attention.two", (HEADS, HEADS, HEADS, SLOTS[0]), {"return_lse": True}),
         ("kv_cache_write.default", (HEADS, HEADS, CACHE.clone(), CACHE.clone(), torch.arange(3)), {}),
+        (
+            "kv_cache_write.default",
+            (HEADS, HEADS, CACHE.char(), CACHE.char(), torch.arange(3), CACHE.sum(3), CACHE.sum(3)),
+            {},
+        ),
+        ("adjust_logits.default", (X.clone(), torch.tensor([[1], [2], [3]]), None, None, torch.full((3,), 2.0)), {}),
+        ("verify_draft.default", (HEADS, torch.tensor([[1], [2], [3]])), {"rand_seed": 1}),
+        ("merge_attention.default", (CACHE, CACHE.sum(3)), {}),
         ("causal_conv.default", (X, WEIGHT.T[:, :4], None, torch.randn(2, 3, 8), *SLOTS), {}),
         (
             "linear_attention.default",

@@ -10,7 +10,7 @@ import numpy as np
 
 from mki import _core
 
-Results = Literal["one", "two", "one or two", "list"]
+Results = Literal["one", "two", "one or two", "list", "states"]
 
 
 class Options(TypedDict, total=False):
@@ -38,7 +38,7 @@ class Function:
         results: Results = "one",
         states: tuple[int, ...] = (),
     ) -> None:
-        """`fields` has the field of each keyword. The last outputs are the inputs `states`, updated in place."""
+        """`fields` has the field of each keyword. The last outputs are those of the inputs `states` that are given."""
         self.name, self.operation, self.fixed = name, operation, fixed
         self.inputs, self.fields, self.results, self.states = inputs, fields, results, states
         FUNCTIONS[name] = self

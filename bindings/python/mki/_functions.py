@@ -24,6 +24,7 @@ __all__ = [
     "abs",
     "activation",
     "add",
+    "adjust_logits",
     "all_gather",
     "all_reduce",
     "argmax",
@@ -68,6 +69,7 @@ __all__ = [
     "max",
     "maximum",
     "mean",
+    "merge_attention",
     "min",
     "minimum",
     "moe_route",
@@ -103,6 +105,7 @@ __all__ = [
     "tanh",
     "top_k",
     "transpose",
+    "verify_draft",
     "where",
 ]
 
@@ -396,6 +399,82 @@ def geglu_erf(x: A, up: Tensor | None = None, **options: Unpack[Options]) -> A:
     return call(_geglu_erf, (x, up), (), options)
 
 
+_adjust_logits = Function(
+    "adjust_logits",
+    "AdjustLogitsOperation",
+    {},
+    (
+        "logits",
+        "tokens",
+        "lengths",
+        "prompt_lengths",
+        "repetition",
+        "frequency",
+        "presence",
+        "bias_ids",
+        "bias_values",
+        "bitmask",
+    ),
+    {},
+    "states",
+    (0,),
+)
+
+
+def adjust_logits(
+    logits: A,
+    tokens: Tensor | None = None,
+    lengths: Tensor | int | None = None,
+    prompt_lengths: Tensor | int | None = None,
+    repetition: Tensor | float | None = None,
+    frequency: Tensor | float | None = None,
+    presence: Tensor | float | None = None,
+    bias_ids: Tensor | None = None,
+    bias_values: Tensor | None = None,
+    bitmask: Tensor | None = None,
+    **options: Unpack[Options],
+) -> A:
+    """`logits [B, V], tokens? [B, L], lengths? [B], promptLengths? [B], repetition? [B], frequency? [B], presence? [B],
+    biasIds? [B, m], biasValues? [B, m], bitmask? [B, ⌈V / 32⌉] → logits`. Applies a request's biases, penalties and
+    grammar to its float logits, before Sample. The steps are, in order:
+
+    1. Each bias is added to its token's logit. A bias of −inf forbids the token.
+    2. Each token among the row's first `lengths` has its logit divided by `repetition` if that logit is positive, and
+       else multiplied by it. That happens once, however often the token occurs.
+    3. Of those tokens, the ones from `promptLengths` on count as generated. A generated token loses `frequency` × its
+       count + `presence`.
+    4. Token v gets −inf if bit v % 32 of word v / 32 of `bitmask` is clear, which is the layout of XGrammar and
+       llguidance.
+
+    - Pass the logits as the output too: then only those that change are touched. Any other output first gets a copy.
+    - Ids and lengths are int32 or int64, the bitmask is int32, and the rest is float32. An id of −1 is skipped.
+    - By default `lengths` is L, `promptLengths` is 0, `repetition` is 1, and the other penalties are 0. Lengths and
+      penalties need `tokens`, and the two inputs of the biases need each other. L is below 2^31 − 1.
+    - A 16-bit logit is rounded after each bias, and once more after both penalties.
+    - Any other id outside the vocabulary, a length outside 0 to L and a negative prompt length are `OUT_OF_RANGE`. A
+      penalty that is not finite, a `repetition` that is not positive, a bias of NaN or +inf, and a bitmask that forbids
+      every token are `INVALID_ARGUMENT`. All that row's logits become −inf, so that Sample marks it with −1, and the
+      other rows are still adjusted.
+    """
+    return call(
+        _adjust_logits,
+        (
+            logits,
+            tokens,
+            for_each_row(lengths, logits, "int64"),
+            for_each_row(prompt_lengths, logits, "int64"),
+            for_each_row(repetition, logits, "float32"),
+            for_each_row(frequency, logits, "float32"),
+            for_each_row(presence, logits, "float32"),
+            bias_ids,
+            bias_values,
+            bitmask,
+        ),
+        (),
+        options,
+    )
+
+
 _all_gather = Function("all_gather", "AllGatherOperation", {}, ("x",), {"ranks": "ranks", "axis": "axis"}, "one", ())
 
 
@@ -497,8 +576,9 @@ def attention(
     - With `causal`, query i sees the keys up to Sk − Sq + i. PyTorch's `is_causal` agrees only if Sq = Sk.
     - A key that is masked, by false, by −inf or by `causal`, is skipped: it and its value may hold NaN. So is one whose
       score is −inf. Any other key's NaN reaches the result, however small its weight. A query with no keys gives zeros.
-    - Scores and sums are float32. Without `batchInvariant`, a GPU may round the weights to the 16-bit dtype of q, which
-      adds an error of up to 2⁻¹¹ (float16) or 2⁻⁸ (bfloat16) of the weighted mean of |v|.
+    - Scores and sums are float32. Without `batchInvariant`, a kernel may round the weights to the 16-bit dtype of q,
+      which adds an error of up to 2⁻¹¹ (float16) or 2⁻⁸ (bfloat16) of the weighted mean of |v|. A GPU does so, and so
+      does a CPU with bfloat16 instructions, which also read subnormal numbers as zero.
 
     scale: Multiplies q · k. It is finite, and 1 / √D if unset.
     causal: Whether a query sees no key after its own.
@@ -1604,15 +1684,28 @@ def import_weight(
 
 
 _kv_cache_write = Function(
-    "kv_cache_write", "KvCacheWriteOperation", {}, ("k", "v", "k_cache", "v_cache", "slots"), {}, "two", (2, 3)
+    "kv_cache_write",
+    "KvCacheWriteOperation",
+    {},
+    ("k", "v", "k_cache", "v_cache", "slots", "k_scales", "v_scales"),
+    {},
+    "states",
+    (2, 3, 5, 6),
 )
 
 
 def kv_cache_write(
-    k: Tensor, v: Tensor, k_cache: Tensor, v_cache: Tensor, slots: Tensor, **options: Unpack[Options]
-) -> tuple[Any, Any]:
-    """`k [T, Hk, D], v [T, Hk, Dv], kCache, vCache, slots [T] → kCache, vCache`. Stores each token's keys and values in
-    its slot of a paged cache.
+    k: Tensor,
+    v: Tensor,
+    k_cache: Tensor,
+    v_cache: Tensor,
+    slots: Tensor,
+    k_scales: Tensor | None = None,
+    v_scales: Tensor | None = None,
+    **options: Unpack[Options],
+) -> tuple[Any, ...]:
+    """`k [T, Hk, D], v [T, Hk, Dv], kCache, vCache, slots [T], kScales?, vScales? → kCache, vCache, and the scales if they
+    are given`. Stores each token's keys and values in its slot of a paged cache.
 
     - The caches are [pages, pageSize, Hk, D] and [pages, pageSize, Hk, Dv]; strides give head-major storage. Slot s
       (int32 or int64) is place s % pageSize of page s / pageSize.
@@ -1620,10 +1713,14 @@ def kv_cache_write(
       whole cache.
     - k and v share one dtype, and so do the caches. The two are the same, or else float32 k and v are rounded to
       nearest even into float16 or bfloat16 caches.
+    - With `kScales` and `vScales`, which are float32 [pages, pageSize, Hk] and are updated in place too, float k and v
+      go into int8 caches. A head's scale is its largest magnitude / 127, and its codes are x / scale, rounded to
+      nearest even. Each element is then within 1 / 254 of that magnitude, but for float32's rounding. A head that is
+      not finite gets the scale NaN, and zeros.
     - Slot −1 is skipped. Of several tokens with one slot, the last wins.
     - Any other slot outside the caches is `OUT_OF_RANGE`. That token is skipped, and the others are still stored.
     """
-    return call(_kv_cache_write, (k, v, k_cache, v_cache, slots), (), options)
+    return call(_kv_cache_write, (k, v, k_cache, v_cache, slots, k_scales, v_scales), (), options)
 
 
 _linear_attention = Function(
@@ -1704,7 +1801,7 @@ def linear(
     does. Unless the weight is float8, a CPU rounds x to 8 bits in groups of 32 along a row. With m the largest
     magnitude in its group, an element is then off by at most m / 253, or by 2⁻¹²⁶ if that is more. A GPU's errors stay
     within that bound. Where a format subtracts a minimum, as Q4_K does, the products and the minimums are added up
-    apart. Processors with bfloat16 instructions read subnormal numbers as zero when x and a packed weight are both
+    apart. Processors with bfloat16 instructions read subnormal numbers as zero when x and the weight are both
     bfloat16.
 
     On a CPU, a row over a packed weight has the same bits with any number of other rows. Elsewhere, require
@@ -1758,13 +1855,32 @@ def matmul(
 
     The order of the additions depends on the kernel, and the choice of kernel on the shape. Require `batchInvariant`
     for a row to have the same bits with any number of other rows, and `repeatable` to rule out oneDNN and cuBLASLt.
-    Those two may read subnormal bfloat16 numbers as zero, and add a long sum in one run, which loses more digits.
+    Those two may add a long sum in one run, which loses more digits. Without `batchInvariant`, subnormal bfloat16
+    numbers may be read as zero.
 
     transpose_a: Whether a is given as `[..., K, M]`.
     transpose_b: Whether b is given as `[..., N, K]`.
     out_dtype: The dtype of y: a float, and by default that of a.
     """
     return call(_matmul, (a, b, bias), (transpose_a, transpose_b, out_dtype), options)
+
+
+_merge_attention = Function("merge_attention", "MergeAttentionOperation", {}, ("y", "lse"), {}, "two", ())
+
+
+def merge_attention(y: A, lse: Tensor, **options: Unpack[Options]) -> tuple[A, Any]:
+    """`y [P, T, H, Dv], lse [P, T, H] → y [T, H, Dv], lse [T, H]`. Joins the results of attention over P disjoint sets of
+    keys into attention over all of them, as for a shared prefix (cascade attention) or keys that lie on several ranks.
+
+    - The parts are what the attentions give with `returnLse`: y is any float, and lse is float32. Give `sinks` to only
+      one of them.
+    - y is the mean of the parts, weighted by the softmax of lse over P, and the new lse is their log-sum-exp. Both are
+      computed in float32. The parts of a 16-bit y have been rounded already, which adds half a unit in their last place
+      to the error of Attention.
+    - A part whose lse is −inf is skipped, whatever its y holds. With no other part, y is zeros and lse is −inf. An lse
+      of NaN or +inf gives NaN in both.
+    """
+    return call(_merge_attention, (y, lse), (), options)
 
 
 _moe_route = Function(
@@ -2134,7 +2250,18 @@ _paged_attention = Function(
     "paged_attention",
     "PagedAttentionOperation",
     {},
-    ("q", "k_cache", "v_cache", "page_table", "query_starts", "kv_lengths", "sinks", "key_ranges"),
+    (
+        "q",
+        "k_cache",
+        "v_cache",
+        "page_table",
+        "query_starts",
+        "kv_lengths",
+        "sinks",
+        "key_ranges",
+        "k_scales",
+        "v_scales",
+    ),
     {"scale": "scale", "causal": "causal", "window": "window", "softcap": "softcap", "return_lse": "returnLse"},
     "one or two",
     (),
@@ -2151,6 +2278,8 @@ def paged_attention(
     kv_lengths: Tensor,
     sinks: Tensor | None = None,
     key_ranges: Tensor | None = None,
+    k_scales: Tensor | None = None,
+    v_scales: Tensor | None = None,
     *,
     scale: float | None = None,
     causal: bool = True,
@@ -2169,6 +2298,8 @@ def paged_attention(
     kv_lengths: Tensor,
     sinks: Tensor | None = None,
     key_ranges: Tensor | None = None,
+    k_scales: Tensor | None = None,
+    v_scales: Tensor | None = None,
     *,
     scale: float | None = None,
     causal: bool = True,
@@ -2186,6 +2317,8 @@ def paged_attention(
     kv_lengths: Tensor,
     sinks: Any = None,
     key_ranges: Any = None,
+    k_scales: Any = None,
+    v_scales: Any = None,
     *,
     scale: float | None = None,
     causal: bool = True,
@@ -2194,12 +2327,18 @@ def paged_attention(
     return_lse: bool = False,
     **options: Unpack[Options],
 ) -> Any:
-    """`q [T, H, D], kCache, vCache, pageTable [B, n], queryStarts [B + 1], kvLengths [B], sinks? [H], keyRanges? [T, 2] →
-    y [T, H, Dv], and lse with returnLse`. Attention for one step of B sequences, prefill chunks and decodes alike,
-    whose keys and values lie in pages.
+    """`q [T, H, D], kCache, vCache, pageTable [B, n], queryStarts [B + 1], kvLengths [B], sinks? [H], keyRanges? [T, 2],
+    kScales?, vScales? → y [T, H, Dv], and lse with returnLse`. Attention for one step of B sequences, prefill chunks
+    and decodes alike, whose keys and values lie in pages.
 
     - kCache is `[pages, pageSize, Hk, D]` and vCache `[pages, pageSize, Hk, Dv]`. They share a float dtype, and q has
       that dtype or float32. y has the dtype of q. The indices, lengths and ranges are int32 or int64.
+    - Or the caches are int8, with the float32 scales `[pages, pageSize, Hk]` that
+      KvCacheWrite gives them, and q is any float. The result is attention over code × scale.
+      Against the original keys and values, a score moves by at most e = |`scale`| · Σ|q| · max|k| / 254, and y by at
+      most max|v| · (exp(2e) − 1 + 1 / 254).
+    - Over such a cache a CPU multiplies integers. It rounds q to 16 bits, which moves an element by at most max|q| /
+      65534, and does the same to the weights, which moves y by at most max|v| / 1000. An infinity in q counts as NaN.
     - Sequence b has the tokens from `queryStarts[b]` up to `queryStarts[b + 1]`, and `kvLengths[b]` keys, which include
       those of its tokens. Its key j is in slot j % pageSize of page `pageTable[b, j / pageSize]`.
     - Query i of a sequence sees the keys up to kvLength − queryLength + i, or all keys without `causal`. With a
@@ -2230,7 +2369,7 @@ def paged_attention(
     """
     return call(
         _paged_attention,
-        (q, k_cache, v_cache, page_table, query_starts, kv_lengths, sinks, key_ranges),
+        (q, k_cache, v_cache, page_table, query_starts, kv_lengths, sinks, key_ranges, k_scales, v_scales),
         (scale, causal, window, softcap, return_lse),
         options,
     )
@@ -2697,7 +2836,7 @@ def scatter_elements(
     **options: Unpack[Options],
 ) -> A:
     """`x, indices, updates → y`. A copy of x with one element updated for each index, as `torch.scatter` makes it. On
-    axis 1, `y[i][indices[i][j][k]][k]` receives `updates[i][j][k]`.
+    axis 1, `y[i][indices[i][j][k]][k]` receives `updates[i][j][k]`. y may be x, and then nothing is copied.
 
     x and updates share a dtype, and indices are int32 or int64. All have one rank, which is at least 1. The indices
     are no larger than updates on any axis, and no larger than x on the other axes. An index outside the axis is
@@ -2809,3 +2948,66 @@ def transpose(x: A, perm: int | Sequence[int] = (), **options: Unpack[Options]) 
     perm: Each axis of x once. A negative one counts from the end. Empty reverses them all.
     """
     return call(_transpose, (x,), (perm,), options)
+
+
+_verify_draft = Function(
+    "verify_draft",
+    "VerifyDraftOperation",
+    {},
+    ("logits", "draft", "draft_lengths", "draft_probs", "temperature", "top_k", "top_p", "min_p", "rng"),
+    {"rand_seed": "randSeed"},
+    "two",
+    (),
+)
+
+
+def verify_draft(
+    logits: Tensor,
+    draft: Tensor,
+    draft_lengths: Tensor | int | None = None,
+    draft_probs: Tensor | None = None,
+    temperature: Tensor | float | None = None,
+    top_k: Tensor | int | None = None,
+    top_p: Tensor | float | None = None,
+    min_p: Tensor | float | None = None,
+    rng: Tensor | None = None,
+    *,
+    rand_seed: int | None = None,
+    **options: Unpack[Options],
+) -> tuple[Any, Any]:
+    """`logits [B, n + 1, V], draft [B, n], draftLengths? [B], draftProbs? [B, n, V], temperature?, topK?, topP?, minP?,
+    rng? → tokens int64 [B, n + 1], counts int64 [B]`. The check of speculative decoding. It accepts drafted tokens and
+    draws one more, so that the tokens are distributed exactly as those of Sample.
+
+    - `logits[b, j]` are the model's for the place of `draft[b, j]`, and the last row is for the token after the draft.
+      The settings are Sample's, with one for each sequence.
+    - draft and draftLengths are int32 or int64. A draft ends at its length, which is n by default, or at a token of −1.
+    - Let p be the distribution that Sample draws from, and q the float32 `draftProbs`, or else all on the drafted
+    token.
+      That token is accepted with probability min(1, p / q). At the first refusal one token is drawn from max(p − q, 0),
+      and with none, one more from p. `counts` includes that token, and the rest of the row is −1.
+    - At temperature 0 the tokens are the greedy ones.
+    - Advance a sequence's offset in `rng` by 2 (n + 1) between calls. Without `draftProbs` you may advance it by
+      `counts` instead, and then get the very tokens that Sample gives one at a time.
+    - A length outside 0 to n, or a token outside the vocabulary, is `OUT_OF_RANGE`. A row that Sample would refuse is
+      `INVALID_ARGUMENT`, and so is a number outside 0 to 1 among the `draftProbs` of a token that is not accepted. That
+      sequence gets a count of 0, and the others are still verified. Logits past a refusal may hold anything.
+
+    rand_seed: Used without `rng`. Python draws a fresh one unless it is given.
+    """
+    return call(
+        _verify_draft,
+        (
+            logits,
+            draft,
+            for_each_row(draft_lengths, logits, "int64"),
+            draft_probs,
+            for_each_row(temperature, logits, "float32"),
+            for_each_row(top_k, logits, "int64"),
+            for_each_row(top_p, logits, "float32"),
+            for_each_row(min_p, logits, "float32"),
+            rng,
+        ),
+        (rand_seed,),
+        options,
+    )

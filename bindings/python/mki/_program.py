@@ -125,7 +125,7 @@ class Program:
         if "require" in options:
             options["require"] = _promises(options["require"])
         operands = self._operands(function, inputs)
-        into = self._targets(options.pop("out", ()), [operands[index] for index in function.states])
+        into = self._targets(function, options.pop("out", ()), operands)
         recorded, written = self.recorder.call(
             function.operation, _recorded(operands), _recorded(into), params | options
         )
@@ -152,12 +152,15 @@ class Program:
         dtype = function.dtype_of_numbers(next(each for each in reversed(tensors) if each is not None).dtype)
         return [self.add_number(a, dtype) if is_number(a) else b for a, b in zip(inputs, tensors, strict=True)]
 
-    def _targets(self, out: object, states: list[Value | None]) -> list[Value | None]:
-        """What each output overwrites. An operation with states has two outputs, which end with those."""
+    def _targets(self, function: Function, out: object, operands: list[Value | None]) -> list[Value | None]:
+        """What each output overwrites. Logits that are no state of the program are adjusted into a new value."""
         given = [
             None if each is None else self._own(each) for each in (out if isinstance(out, list | tuple) else [out])
         ]
-        usual = [*[None] * (2 - len(states)), *states] if states else []
+        states = [state for index in function.states if (state := operands[index]) is not None]
+        if function.name == "adjust_logits" and states[0].name not in self._case["states"]:
+            states = []
+        usual = [None, *states] if states and function.results == "two" else states
         return [own if own is not None else state for own, state in zip_longest(given, usual)]
 
     def _value_of(self, tensor: object) -> Value:

@@ -12,4 +12,14 @@ inline bool HasBf16Instructions()
 #endif
 }
 
+/// Whether it has Intel's matrix unit for bfloat16, which only oneDNN uses here.
+inline bool HasAmx()
+{
+#if defined(__x86_64__) && !defined(__clang__) // which lacks that name before version 19
+    return __builtin_cpu_supports("amx-bf16") != 0;
+#else
+    return false;
+#endif
+}
+
 } // namespace AsdOps

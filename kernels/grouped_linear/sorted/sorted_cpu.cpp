@@ -111,7 +111,7 @@ private:
                 continue;
             }
             work.registerBlock = panels_.RegisterBlockFor(work.rows);
-            work.microKernels = &MicroKernelsFor(args_.launch.GetInDesc(WEIGHT), operands_.xDtype, work.registerBlock);
+            work.microKernels = &MicroKernelsFor(panels_, operands_, work.registerBlock);
             const int64_t parts = std::max<int64_t>(std::lround(panels_.WorkOf(work.rows) / perItem), 1);
             work.columnsPerItem = RoundUp(CeilDiv(call_.columns, parts), work.microKernels->columns);
             const int64_t columnParts = CeilDiv(call_.columns, work.columnsPerItem);

@@ -28,6 +28,33 @@ HWY_INLINE void WriteHead(const From *from, int64_t fromStep, To *to, int64_t to
     }
 }
 
+// Returns the scale.
+template <class From>
+HWY_INLINE float QuantiseHead(const From *from, int64_t fromStep, int8_t *to, int64_t toStep, int64_t size)
+{
+    const hn::ScalableTag<float> d;
+    const hn::RebindToSigned<decltype(d)> di;
+    constexpr int64_t kLanes = kLaneCount<decltype(d)>;
+    const auto load = [&](int64_t at) HWY_ATTR {
+        return LoadLanes(d, from + at * fromStep, std::min(kLanes, size - at), fromStep);
+    };
+    auto largest = hn::Zero(di);
+    for (int64_t at = 0; at < size; at += kLanes) {
+        largest = hn::Max(largest, hn::BitCast(di, hn::Abs(load(at))));
+    }
+    const float scale = ScaleOfHead(hn::ReduceMax(di, largest));
+    for (int64_t at = 0; at < size; at += kLanes) {
+        // A subnormal scale has too few digits to keep the codes in range.
+        const auto codes =
+            scale > 0 ? hn::Clamp(hn::Div(load(at), hn::Set(d, scale)), hn::Set(d, -kMaxCode), hn::Set(d, kMaxCode))
+                      : hn::Zero(d);
+        const auto bytes = hn::TruncateTo(hn::Rebind<uint8_t, decltype(d)>(),
+                                          hn::BitCast(hn::RebindToUnsigned<decltype(d)>(), hn::NearestInt(codes)));
+        StoreLanes(bytes, reinterpret_cast<uint8_t *>(to) + at * toStep, std::min(kLanes, size - at), toStep);
+    }
+    return scale;
+}
+
 template <class From, class To>
 HWY_NOINLINE void WriteHeadsOf(const Mki::KernelArgs &args, size_t input, int64_t begin, int64_t end)
 {
@@ -39,10 +66,17 @@ HWY_NOINLINE void WriteHeadsOf(const Mki::KernelArgs &args, size_t input, int64_
             continue;
         }
         const From *from = args.In<From>(input) + token * heads.fromStrides[0];
-        To *to = args.Out<To>(input) + tiling.OffsetOf(slot, heads);
+        To *to = args.Out<To>(input) + tiling.OffsetOf(slot, heads.cacheStrides);
         for (int64_t head = begin; head < end; ++head) {
-            WriteHead(from + head * heads.fromStrides[1], heads.fromStrides[2], to + head * heads.cacheStrides[2],
-                      heads.cacheStrides[3], heads.size);
+            const From *ofHead = from + head * heads.fromStrides[1];
+            To *cached = to + head * heads.cacheStrides[2];
+            if constexpr (std::same_as<To, int8_t>) {
+                args.Out<float>(kScalesOutput +
+                                input)[tiling.OffsetOf(slot, heads.scaleStrides) + head * heads.scaleStrides[2]] =
+                    QuantiseHead(ofHead, heads.fromStrides[2], cached, heads.cacheStrides[3], heads.size);
+            } else {
+                WriteHead(ofHead, heads.fromStrides[2], cached, heads.cacheStrides[3], heads.size);
+            }
         }
     }
 }

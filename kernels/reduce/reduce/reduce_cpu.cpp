@@ -111,38 +111,9 @@ template <class R> struct Loops {
         }
     }
 
-    // Memory serves several sequential reads faster than one, so the terms of distant outputs are read in turns.
-    static constexpr int64_t kCursors = 4;
-    static constexpr int64_t kTermsPerTurn = 128;
-    static void TakeInTurns(R reducer, const TermBlock &block, PartialArrays partials)
-    {
-        const int64_t apart = CeilDiv(block.outputs, kCursors);
-        for (int64_t first = 0; first < apart; ++first) {
-            const int64_t cursors = CeilDiv(block.outputs - first, apart);
-            Lanes running[kCursors];
-            std::fill_n(running, kCursors, R::Empty());
-            for (int64_t at = 0; at < block.terms; at += kTermsPerTurn) {
-                for (int64_t i = 0; i < cursors; ++i) {
-                    const T *terms = reinterpret_cast<const T *>(block.data) + (first + i * apart) * block.outputStride;
-                    running[i] =
-                        MergeRunInto(running[i], reducer, terms + at, std::min(kTermsPerTurn, block.terms - at));
-                }
-            }
-            for (int64_t i = 0; i < cursors; ++i) {
-                WriteOne(R::Fold(running[i]), partials, first + i * apart);
-            }
-        }
-    }
-
     static void TakeInner(const Tiling &tiling, const TermBlock &block, PartialArrays partials)
     {
         const R reducer = ReducerFor<R>(tiling);
-        if constexpr (!std::same_as<R, ArgmaxReducer<T>>) {
-            if (tiling.readsMemory && block.terms > kTermsPerTurn && block.outputs > 1) {
-                TakeInTurns(reducer, block, partials);
-                return;
-            }
-        }
         for (int64_t output = 0; output < block.outputs; ++output) {
             const T *terms = reinterpret_cast<const T *>(block.data) + output * block.outputStride;
             WriteOne(ReduceTerms(reducer, terms, block.terms, block.position), partials, output);

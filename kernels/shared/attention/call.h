@@ -58,6 +58,8 @@ struct AttentionCall : AttentionProblem {
     TensorView kvLengths = {};
     TensorView sinks = {};
     TensorView keyRanges = {};
+    TensorView kScales = {};
+    TensorView vScales = {};
     TensorView lse = {};
     const AttentionErrors *errors = nullptr; ///< A GPU passes these host addresses back.
     RowKeys *maskRows = nullptr;             ///< In the scratch, for each of `MaskRows`.
@@ -79,6 +81,8 @@ struct AttentionCall : AttentionProblem {
                 in(inputs.kvLengths),
                 in(inputs.sinks),
                 in(inputs.keyRanges),
+                in(inputs.kScales),
+                in(inputs.vScales),
                 TensorView::Out(launch, 1),
                 problem.isPaged ? &kPagedErrors : &kRaggedErrors,
                 maskRows};
@@ -188,6 +192,13 @@ struct AttentionCall : AttentionProblem {
         const int64_t page = isPaged ? pageTable.Index(sequence.index, key / pageSize) : sequence.index;
         const int64_t slot = isPaged ? key % pageSize : sequence.firstKey + key;
         return {page * kStrides.page + slot * kStrides.position, page * vStrides.page + slot * vStrides.position};
+    }
+
+    /// The same among the scales of an int8 cache.
+    MKI_HOST_DEVICE KeyOffsets LocateScales(const Sequence &sequence, int64_t key) const
+    {
+        const int64_t page = pageTable.Index(sequence.index, key / pageSize);
+        return {kScales.Offset(page, key % pageSize), vScales.Offset(page, key % pageSize)};
     }
 
     /// Where one of `MaskRows` starts in the mask.

@@ -130,8 +130,14 @@ Status InferAttention(const LaunchParam &launch, std::string_view kName, std::st
     const TensorDesc &k = launch.GetInDesc(ATTENTION_K);
     const Dims &v = launch.GetInDesc(ATTENTION_V).dims;
     MKI_RETURN_IF_ERROR(CheckScaling(ParamOf(launch)));
-    MKI_RETURN_IF_ERROR(
-        ExpectDtype(launch, ATTENTION_K, kName, q.dtype == TENSOR_DTYPE_FLOAT ? kFloatDtypes : DtypeSet(q.dtype)));
+    if (IsPaged(launch) && (launch.HasInTensor(kPagedInputs.kScales) || launch.HasInTensor(kPagedInputs.vScales))) {
+        MKI_RETURN_IF_ERROR(ExpectCacheScales(launch, ATTENTION_K, kPagedInputs.kScales));
+    } else if (IsPaged(launch) && k.dtype == TENSOR_DTYPE_INT8) {
+        return InvalidArgument("kCache is int8, which needs kScales and vScales");
+    } else {
+        MKI_RETURN_IF_ERROR(
+            ExpectDtype(launch, ATTENTION_K, kName, q.dtype == TENSOR_DTYPE_FLOAT ? kFloatDtypes : DtypeSet(q.dtype)));
+    }
     MKI_RETURN_IF_ERROR(ExpectDtype(launch, ATTENTION_V, vName, k.dtype));
     if (!std::equal(v.begin(), v.end() - 1, k.dims.begin())) {
         return InvalidArgument(kName, " has dims ", k.dims, " and ", vName, " has ", v, "; only the last may differ");

@@ -29,10 +29,12 @@ struct AttentionInputs {
     size_t kvLengths = kNone;
     size_t sinks = kNone;
     size_t keyRanges = kNone;
+    size_t kScales = kNone;
+    size_t vScales = kNone;
 };
 inline constexpr AttentionInputs kDenseInputs = {.mask = 3, .sinks = 4};
 inline constexpr AttentionInputs kPagedInputs = {
-    .pageTable = 3, .queryStarts = 4, .kvLengths = 5, .sinks = 6, .keyRanges = 7};
+    .pageTable = 3, .queryStarts = 4, .kvLengths = 5, .sinks = 6, .keyRanges = 7, .kScales = 8, .vScales = 9};
 inline constexpr AttentionInputs kRaggedInputs = {.queryStarts = 3, .keyStarts = 4, .sinks = 5, .keyRanges = 6};
 
 /// These strides count elements. For the mask, a position is a query and an element is a key.
@@ -119,6 +121,7 @@ struct MKI_INTERNAL_API AttentionProblem {
     static AttentionProblem Of(const Mki::LaunchParam &launch);
 
     MKI_HOST_DEVICE bool IsDense() const { return !isPaged && !isRagged; }
+    MKI_HOST_DEVICE bool HasScales() const { return cacheDtype == Mki::TENSOR_DTYPE_INT8; }
     const AttentionInputs &Inputs() const { return isPaged ? kPagedInputs : isRagged ? kRaggedInputs : kDenseInputs; }
     MKI_HOST_DEVICE int64_t MaskRows() const { return maskSequences * maskHeads * maskQueries; }
     MKI_HOST_DEVICE int64_t Rows(const Sequence &sequence) const { return sequence.queries * group; }

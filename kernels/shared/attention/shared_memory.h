@@ -23,6 +23,8 @@ struct alignas(16) FewRowsMemory {
     float weights[kRows][kBlockKeys];
     int64_t keyOffsets[kBlockKeys];
     int64_t valueOffsets[kBlockKeys];
+    float keyScales[kBlockKeys]; ///< These two are for an int8 cache.
+    float valueScales[kBlockKeys];
     KeyRange visible[kRows];
     int64_t queryOffsets[kRows];
     int64_t maskOffsets[kRows];

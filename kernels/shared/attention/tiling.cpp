@@ -1,4 +1,5 @@
 #include "kernels/shared/attention/tiling.h"
+#include "kernels/common/cpu/bf16_instructions.h"
 #include "kernels/shared/attention/mask_summary.h"
 
 #include <algorithm>
@@ -73,7 +74,8 @@ Status LayOutScratch(Tiling &tiling, ScratchLayout &scratch, int64_t partialByte
 AttentionTaskLayout LayOutTask(const AttentionProblem &problem, int64_t rows)
 {
     constexpr int64_t kBlockKeys = AttentionTaskLayout::kBlockKeys;
-    AttentionTaskLayout task = {.queryStride = RoundUp(problem.headSize, kLineFloats),
+    AttentionTaskLayout task = {.queryStride =
+                                    RoundUp(problem.headSize, 2 * kLineFloats), // pairs are made of two vectors
                                 .sumStride = RoundUp(problem.valueSize, kLineFloats)};
     task.weightsAt = rows * task.queryStride;
     task.weightSumsAt = task.weightsAt + rows * kBlockKeys;
@@ -151,12 +153,15 @@ Status TileForGpu(const Target &target, Tiling &tiling, KernelInfo &info)
     return {};
 }
 
-Status Tile(const LaunchParam &launch, bool usesTensorCores, KernelInfo &info)
+enum class Products : uint8_t { FLOAT32, BF16_DOTS, TENSOR_CORES };
+
+Status Tile(const LaunchParam &launch, Products products, KernelInfo &info)
 {
     auto &tiling = info.NewTiling<Tiling>();
     tiling.problem = AttentionProblem::Of(launch);
     const Target &target = launch.GetTarget();
-    tiling.usesTensorCores = usesTensorCores;
+    tiling.usesTensorCores = products == Products::TENSOR_CORES;
+    tiling.multipliesBf16 = products == Products::BF16_DOTS;
     tiling.mayShortenSplits = !target.IsCpu() && !launch.GetRequired().Include(Promise::BATCH_INVARIANT);
     return target.IsCpu() ? TileForCpu(target, tiling, info) : TileForGpu(target, tiling, info);
 }
@@ -172,7 +177,20 @@ double AttentionWork(const AttentionProblem &problem, int64_t rows, int64_t keys
            (bytes + static_cast<double>(rows) / kMultiplyAddsPerByte);
 }
 
-Status AttentionTiling(const LaunchParam &launch, KernelInfo &info) { return Tile(launch, false, info); }
+Status AttentionTiling(const LaunchParam &launch, KernelInfo &info) { return Tile(launch, Products::FLOAT32, info); }
+
+Verdict CheckAttentionInBf16(const LaunchParam &launch)
+{
+    if (launch.GetInDesc(ATTENTION_K).dtype != TENSOR_DTYPE_BF16) {
+        return Verdict::Refuse("the cache is int8, needs the dtype of q");
+    }
+    return HasBf16Instructions() ? Verdict::Accept() : Verdict::Refuse("the processor has no bfloat16 instructions");
+}
+
+Status AttentionInBf16Tiling(const LaunchParam &launch, KernelInfo &info)
+{
+    return Tile(launch, Products::BF16_DOTS, info);
+}
 
 Verdict CheckAttentionOnTensorCores(const LaunchParam &launch)
 {
@@ -182,6 +200,9 @@ Verdict CheckAttentionOnTensorCores(const LaunchParam &launch)
         return Verdict::Refuse("the GPU is sm_{0}, needs sm_{1} or later", capability, kMinCapability);
     }
     const AttentionProblem problem = AttentionProblem::Of(launch);
+    if (problem.HasScales()) {
+        return Verdict::Refuse("the cache is int8, needs the dtype of q");
+    }
     if (const int64_t size = std::max(problem.headSize, problem.valueSize); size > kMaxTensorCoreHead) {
         return Verdict::Refuse("a head has {0} elements, needs at most {1}", size, kMaxTensorCoreHead);
     }
@@ -195,6 +216,9 @@ Verdict CheckAttentionOnTensorCores(const LaunchParam &launch)
     return Verdict::Accept();
 }
 
-Status AttentionOnTensorCoresTiling(const LaunchParam &launch, KernelInfo &info) { return Tile(launch, true, info); }
+Status AttentionOnTensorCoresTiling(const LaunchParam &launch, KernelInfo &info)
+{
+    return Tile(launch, Products::TENSOR_CORES, info);
+}
 
 } // namespace AsdOps::Attention

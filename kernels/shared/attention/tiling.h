@@ -16,7 +16,7 @@ struct AttentionTaskLayout {
     /// The keys of one step of the online softmax.
     static constexpr int64_t kBlockKeys = 64;
     static constexpr int64_t kMaxRows = 384;
-    /// The most elements of a block's keys that are widened at a time.
+    /// The most words of each of a block's keys that are packed at a time.
     static constexpr int64_t kPanelDepth = 128;
 
     int64_t queryStride = 0;
@@ -46,6 +46,7 @@ struct AttentionTilingData {
 
     /// The device's part has the scratch of each task.
     int64_t tasks = 0;
+    bool multipliesBf16 = false;
     AttentionTaskLayout task = {};
     WorkSplit scanMask = {};
 
@@ -57,14 +58,16 @@ struct AttentionTilingData {
     LaunchShape attend = {};
     LaunchShape merge = {};
 };
-MKI_FIELDS(AttentionTilingData, problem, tileRows, splitRows, partials, partialsAt, maskRowsAt, deviceAt, tasks, task,
-           scanMask, usesTensorCores, mayShortenSplits, summarise, schedule, attend, merge);
+MKI_FIELDS(AttentionTilingData, problem, tileRows, splitRows, partials, partialsAt, maskRowsAt, deviceAt, tasks,
+           multipliesBf16, task, scanMask, usesTensorCores, mayShortenSplits, summarise, schedule, attend, merge);
 
 /// Returns the cost in `SplitWork`'s unit: the bytes that a core could move while it takes that many rows over that
 /// many keys.
 double AttentionWork(const AttentionProblem &problem, int64_t rows, int64_t keys);
 
 Mki::Status AttentionTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
+Mki::Verdict CheckAttentionInBf16(const Mki::LaunchParam &launch);
+Mki::Status AttentionInBf16Tiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
 Mki::Verdict CheckAttentionOnTensorCores(const Mki::LaunchParam &launch);
 Mki::Status AttentionOnTensorCoresTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);
 

@@ -77,6 +77,17 @@ using CopyKernel = Mki::Status (*)(const Mki::KernelArgs &, const CopyTiling &, 
 Mki::Status CopyViewOnCpu(const Mki::KernelArgs &args, const CopyTiling &tiling, std::byte *to, const std::byte *from);
 Mki::Status CopyViewOnCuda(const Mki::KernelArgs &args, const CopyTiling &tiling, std::byte *to, const std::byte *from);
 
+/// Starts an output that is updated in place as a copy of its input, unless it is that input. It nearly always is, and
+/// only the launch knows, so the plan spends nothing on the copy.
+inline Mki::Status CopyUnlessInPlace(const Mki::KernelArgs &args, CopyKernel copy, size_t output, size_t input)
+{
+    if (args.Out(output) == args.In(input)) {
+        return {};
+    }
+    const CopyView view = CopyView::Between(args.launch.GetOutDesc(output), args.launch.GetInDesc(input));
+    return copy(args, TileCopy(view, args.launch.GetTarget()), args.Out(output), args.In(input));
+}
+
 /// One task's share of `CopyViewOnCpu`: tiles `begin` to `end` - 1.
 void CopyTiles(const CopyTiling &tiling, std::byte *to, const std::byte *from, int64_t begin, int64_t end);
 

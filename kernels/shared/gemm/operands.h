@@ -16,6 +16,9 @@ inline constexpr size_t kBiasInput = 2;
 /// How an operation sees a valid call as a product: simplified, and never transposed.
 using ProductOfCall = MatrixProduct (*)(const Mki::LaunchParam &);
 
+/// The cost of a product, for `SplitWork`.
+double BytesOfWork(const Mki::LaunchParam &launch, const MatrixProduct &product);
+
 /// Neighbouring rows of a grouped product that share one matrix of the right factor. A tile that is unused has none.
 struct RowTile {
     int64_t matrix;

@@ -1,4 +1,5 @@
 #include "kernels/shared/panel_gemm/panels_tiling.h"
+#include "kernels/common/cpu/bf16_instructions.h"
 
 #include <algorithm>
 
@@ -15,12 +16,6 @@ WorkSplit CutInto(int64_t items, int64_t tasks, int64_t multiple)
 {
     const int64_t itemsPerTask = RoundUp(CeilDiv(items, tasks), multiple);
     return {items, CeilDiv(items, itemsPerTask), itemsPerTask};
-}
-
-// Whether the micro-kernel reads its weights as float32.
-bool ReadsFloat32(const PanelsTiling &tiling)
-{
-    return !tiling.isPacked || tiling.layout.chunkBytes == PackedLayout::kFloatChunk * PackedLayout::kLineBytes;
 }
 
 // Each tile is a task with scratch of its own, so small ones are widened until there are few for each worker.
@@ -70,6 +65,16 @@ void ShareOut(const PanelsTiling &tiling, const Target &target, Walk &walk)
     }
 }
 
+PanelsTiling &Describe(const LaunchParam &launch, KernelInfo &info)
+{
+    auto &tiling = info.NewTiling<PanelsTiling>();
+    tiling.shape = LinearShape::Of(launch);
+    tiling.DescribeWeight(launch.GetInDesc(WEIGHT), launch.GetInDesc(X).dtype);
+    return tiling;
+}
+
+} // namespace
+
 Status TileForCpu(const LaunchParam &launch, PanelsTiling &tiling, KernelInfo &info)
 {
     const Target &target = launch.GetTarget();
@@ -90,24 +95,19 @@ Status TileForCpu(const LaunchParam &launch, PanelsTiling &tiling, KernelInfo &i
     return scratch.Declare(info);
 }
 
-PanelsTiling &Describe(const LaunchParam &launch, KernelInfo &info)
-{
-    auto &tiling = info.NewTiling<PanelsTiling>();
-    tiling.shape = LinearShape::Of(launch);
-    tiling.DescribeWeight(launch.GetInDesc(WEIGHT));
-    return tiling;
-}
-
-} // namespace
-
-void PanelsTiling::DescribeWeight(const TensorDesc &weight)
+void PanelsTiling::DescribeWeight(const TensorDesc &weight, TensorDType x)
 {
     isPacked = weight.IsPacked();
+    const bool staysBf16 = weight.dtype == TENSOR_DTYPE_BF16 && x == TENSOR_DTYPE_BF16 && HasBf16Instructions();
+    panelDtype = weight.IsQuantised()    ? TENSOR_DTYPE_UNDEFINED
+                 : isPacked || staysBf16 ? weight.dtype
+                                         : TENSOR_DTYPE_FLOAT;
+    widensWeight = panelDtype != TENSOR_DTYPE_FLOAT && !(panelDtype == TENSOR_DTYPE_BF16 && staysBf16);
     isFloat8 = InfoOf(weight.format).encoding.codes == CodeKind::FLOAT8;
     layout = PackedLayout::Of(weight);
     // A K block of a tall register block must stay in L1. A quantised chunk is added exactly, so for rounding errors it
     // counts as one term.
-    const int64_t ofFloats = kTermsPerKBlock / PackedLayout::kFloatChunk / (ReadsFloat32(*this) ? 2 : 1);
+    const int64_t ofFloats = kTermsPerKBlock / PackedLayout::kFloatChunk / (panelDtype == TENSOR_DTYPE_FLOAT ? 2 : 1);
     const int64_t maximum = layout.chunksPerGroup != 0 ? 32 : ofFloats;
     const int64_t chunks = std::max<int64_t>(layout.chunks, 1);
     // A K block of float8 has one scale.
@@ -115,7 +115,7 @@ void PanelsTiling::DescribeWeight(const TensorDesc &weight)
                                    : CeilDiv(chunks, CeilDiv(chunks, maximum));
     cpu.blocksOfK = CeilDiv(chunks, cpu.chunksPerKBlock);
     cpu.packingBytes =
-        isPacked ? 0 : cpu.chunksPerKBlock * PackedLayout::kFloatChunk * Walk::kTall.columns * kFloatBytes;
+        isPacked ? 0 : cpu.chunksPerKBlock * PackedLayout::kFloatChunk * Walk::kTall.columns * ElementSize(panelDtype);
 }
 
 // A micro-kernel computes all its columns even if the weight has fewer, as an MoE router's has. A narrow weight
@@ -130,7 +130,7 @@ RegisterBlock PanelsTiling::RegisterBlockFor(int64_t rows) const
 
 int64_t PanelsTiling::ColumnUnit(RegisterBlock block) const
 {
-    const int64_t panelsTogether = block != Walk::kTall ? 1 : ReadsFloat32(*this) ? 4 : 2;
+    const int64_t panelsTogether = block != Walk::kTall ? 1 : widensWeight ? 2 : 4;
     return panelsTogether * PackedLayout::kPanelColumns;
 }
 

@@ -83,12 +83,15 @@ struct LinearPanelsTilingData {
     LinearShape shape = {};
     bool isPacked = false;
     bool isFloat8 = false;
+    /// The dtype of float panels. An unpacked weight is widened, unless the processor multiplies it and x as they are.
+    Mki::TensorDType panelDtype = Mki::TENSOR_DTYPE_FLOAT;
+    bool widensWeight = true;      ///< Whether the micro-kernel has to.
     Mki::PackedLayout layout = {}; ///< For an unpacked weight, this is the layout that packing would give.
     CpuPanelWalk cpu = {};
     LaunchShape launch = {};
 
-    /// Sets what follows from the weight alone: its layout and its K blocks.
-    void DescribeWeight(const Mki::TensorDesc &weight);
+    /// Sets what follows from the weight and the dtype of x: the layout and the K blocks.
+    void DescribeWeight(const Mki::TensorDesc &weight, Mki::TensorDType x);
 
     // The parts of a CPU's tiling that GroupedLinear chooses for each expert, once it knows their rows.
     RegisterBlock RegisterBlockFor(int64_t rows) const;
@@ -107,7 +110,10 @@ struct LinearPanelsTilingData {
     /// For the GPU's kernel for many rows.
     static LaunchShape LaunchOfTiles(int64_t tilesDown, int64_t columns);
 };
-MKI_FIELDS(LinearPanelsTilingData, shape, isPacked, isFloat8, layout, cpu, launch);
+MKI_FIELDS(LinearPanelsTilingData, shape, isPacked, isFloat8, panelDtype, widensWeight, layout, cpu, launch);
+
+/// Completes a tiling that has its shape, its weight and its register block.
+Mki::Status TileForCpu(const Mki::LaunchParam &launch, LinearPanelsTilingData &tiling, Mki::KernelInfo &info);
 
 Mki::Verdict CheckLinearFewRows(const Mki::LaunchParam &launch);
 Mki::Status LinearFewRowsTiling(const Mki::LaunchParam &launch, Mki::KernelInfo &info);

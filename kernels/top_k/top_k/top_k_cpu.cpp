@@ -95,24 +95,38 @@ private:
     }
 
     // An element's place is the number of ranks before its own. For so few, counting them beats any sort.
-    static constexpr int64_t kShortLine = 8;
+    static constexpr bool kCountsInVectors = sizeof(Ranked) == sizeof(uint64_t) && HWY_TARGET <= HWY_AVX3;
+    static constexpr int64_t kShortLine = kCountsInVectors ? 32 : 12;
     HWY_INLINE void WriteShortLine() const
     {
         const int64_t length = tiling_.lines.length;
-        Ranked ranks[kShortLine];
+        HWY_ALIGN Ranked ranks[kShortLine];
+        std::fill_n(ranks, kShortLine, ~Ranked{0});
         for (int64_t index = 0; index < length; ++index) {
             ranks[index] = Rank(static_cast<Value>(x_[index * step_]), index, tiling_.largest);
         }
         Ranked sorted[kShortLine];
         for (int64_t index = 0; index < length; ++index) {
-            int64_t place = 0;
-#pragma GCC unroll 1
-            for (int64_t other = 0; other < length; ++other) {
-                place += ranks[other] < ranks[index] ? 1 : 0;
-            }
-            sorted[place] = ranks[index];
+            sorted[CountBefore(ranks, length, ranks[index])] = ranks[index];
         }
         WriteSorted(sorted);
+    }
+
+    static HWY_INLINE size_t CountBefore(const Ranked *ranks, int64_t length, Ranked own)
+    {
+        size_t count = 0;
+        if constexpr (kCountsInVectors) {
+            const hn::ScalableTag<Ranked> d;
+            for (int64_t other = 0; other < length; other += kLaneCount<decltype(d)>) {
+                count += hn::CountTrue(d, hn::Lt(hn::Load(d, ranks + other), hn::Set(d, own)));
+            }
+        } else {
+#pragma GCC unroll 1
+            for (int64_t other = 0; other < length; ++other) {
+                count += ranks[other] < own ? 1 : 0;
+            }
+        }
+        return count;
     }
 
     // Leaves candidates, among which are the piece's k best, and returns their count.

@@ -26,6 +26,6 @@ Sample DrawSample(SampleSource &source)
 
 } // namespace
 
-MKI_EXPORT_SAMPLES(AttentionOperation, DrawSample)
+MKI_EXPORT_SAMPLES(AttentionOperation, WithOptionalRows<DrawSample>)
 
 } // namespace Mki::Test::AttentionOp

@@ -11,7 +11,7 @@ using AsdOps::OpParam::ExportWeight;
 
 DrawnCall DrawGguf(ShapeSource &source)
 {
-    const TensorSpec weight = DrawGgufWeight(source, TENSOR_FORMAT_Q4_K);
+    const TensorSpec weight = DrawImportedWeight(source, TENSOR_FORMAT_Q4_K);
     return {ExportWeight(), {weight}, Describe(weight.CallDesc().dims)};
 }
 

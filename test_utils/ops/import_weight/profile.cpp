@@ -12,7 +12,7 @@ using AsdOps::OpParam::ImportWeight;
 Workload WorkloadOf(ImportWeight::Source kind, TensorFormat format)
 {
     return {std::string(InfoOf(format).name), TENSOR_DTYPE_UINT8, 1, [=](ShapeSource &source) {
-                const TensorSpec weight = DrawGgufWeight(source, format);
+                const TensorSpec weight = DrawImportedWeight(source, format);
                 return DrawnCall{
                     ImportWeight{kind}, {{weight.desc, RandomSource{0, UINT8_MAX}}}, Describe(weight.CallDesc().dims)};
             }};

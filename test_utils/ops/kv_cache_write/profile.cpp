@@ -19,6 +19,15 @@ DrawnCall DrawWorkload(ShapeSource &source)
     if (source.Dtype() == TENSOR_DTYPE_FLOAT && source.OneIn(2)) {
         cache.desc.dtype = TENSOR_DTYPE_FLOAT16;
     }
+    if (source.OneIn(4)) {
+        cache = {{.dtype = TENSOR_DTYPE_INT8, .dims = cache.desc.dims}, FillSource{0}};
+        const TensorSpec scales = {{.dtype = TENSOR_DTYPE_FLOAT, .dims = {pages, pageSize, k.desc.dims[1]}},
+                                   FillSource{0}};
+        return {KvCacheWrite{},
+                {k, k, cache, cache, source.Indices({tokens}, pages * pageSize), scales, scales},
+                StrCat(Describe(k), " into int8 pages of ", pageSize),
+                {{0, 2}, {1, 3}, {2, 5}, {3, 6}}};
+    }
     return {KvCacheWrite{},
             {k, k, cache, cache, source.Indices({tokens}, pages * pageSize)},
             StrCat(Describe(k), " into ", cache.desc.dtype, " pages of ", pageSize),

@@ -31,12 +31,19 @@ std::vector<Workload> Workloads()
             return DrawWorkload(source, weight);
         };
     };
-    return {{"UNPACKED", kFloatDtypes, 2, linear(std::nullopt)},
-            {"NATIVE", kFloatDtypes, 2, linear(PackWeight{PackWeight::PACK_NATIVE})},
-            {"INT8", kFloatDtypes, 1, linear(PackWeight{PackWeight::PACK_INT8})},
-            {"INT4", kFloatDtypes, 1, linear(PackWeight{PackWeight::PACK_INT4})},
-            {"Q4_K", TENSOR_DTYPE_FLOAT, 1,
-             [](ShapeSource &source) { return DrawWorkload(source, DrawGgufWeight(source, TENSOR_FORMAT_Q4_K)); }}};
+    std::vector<Workload> workloads = {{"UNPACKED", kFloatDtypes, 2, linear(std::nullopt)},
+                                       {"NATIVE", kFloatDtypes, 2, linear(PackWeight{PackWeight::PACK_NATIVE})},
+                                       {"INT8", kFloatDtypes, 1, linear(PackWeight{PackWeight::PACK_INT8})},
+                                       {"INT4", kFloatDtypes, 1, linear(PackWeight{PackWeight::PACK_INT4})}};
+    for (const FormatInfo &info : kFormatInfos) {
+        if (info.IsImported()) {
+            workloads.push_back(
+                {std::string(info.name), TENSOR_DTYPE_FLOAT, 1, [format = info.format](ShapeSource &source) {
+                     return DrawWorkload(source, DrawImportedWeight(source, format));
+                 }});
+        }
+    }
+    return workloads;
 }
 
 void CountProducts(const GoldenContext &context, Cost &cost)

@@ -16,6 +16,9 @@ using AsdOps::OpParam::PackWeight;
 SampleInput DrawWeight(SampleSource &source, TensorDType dtype, const Dims &dims)
 {
     const KernelRow &row = source.Row();
+    if (row.family->name == "oneDnn") {
+        return AnyValues(dtype, dims);
+    }
     if (!row.signature.formats.Contains(TENSOR_FORMAT_PACKED)) {
         return DrawPackedWeight(source, dtype, dims);
     }
@@ -31,6 +34,9 @@ SampleInput DrawWeight(SampleSource &source, TensorDType dtype, const Dims &dims
 Dims DrawExtents(SampleSource &source)
 {
     const std::string_view family = source.Row().family->name;
+    if (family == "oneDnn") {
+        return {source.Integer(130, 150), source.Integer(130, 150), 2 * source.Integer(32, 50)};
+    }
     const bool isGemm = family == "tensorCores" || family == "cublasLt";
     if (source.WantsRealSizes() || (isGemm && source.OneIn(2))) {
         Dims extents = DrawGemmExtents(source, family == "dots" || family == "fewRows" ? 6 : 600);

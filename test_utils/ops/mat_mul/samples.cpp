@@ -37,6 +37,9 @@ Dims DrawExtents(SampleSource &source, bool isLibrary)
     }
     Dims extents = source.Shape(source.Rank(2) + 1);
     const std::span<int64_t> product(extents.end() - 3, 3);
+    if (family == "panels") {
+        return {product.begin(), product.end()};
+    }
     if (family == "small") {
         product[1] %= 17;
         product[2] %= 17;
@@ -76,7 +79,7 @@ Sample DrawSample(SampleSource &source)
                                                             depth, param.transposeA)),
                                 AnyValues(dtype, WithMatrix(broadcastsA ? batch : source.BroadcastingTo(batch), depth,
                                                             columns, param.transposeB))},
-                     .isRowOptional = isLibrary};
+                     .isRowOptional = isLibrary || source.Row().family->name == "panels"};
     const size_t rankOfA = sample.inputs[0].spec.desc.Rank();
     sample.batch = {{rankOfA - (param.transposeA ? 1 : 2), std::nullopt}, batch.size()}; // the rows of a and y
     if (source.OneIn(2)) {

@@ -33,10 +33,20 @@ DrawnCall DrawWorkload(ShapeSource &source)
         lengths.push_back(i == 0 ? heads.keys : source.Integer(queries, heads.keys));
     }
     const TensorSpec cache = source.Dense({std::ssize(table), pageSize, heads.ofKeys, heads.size}, -1, 1);
-    return {PagedAttention{},
-            {source.Dense({starts.back(), heads.ofQueries, heads.size}, -1, 1), cache, cache,
-             IndexList(table, TENSOR_DTYPE_INT32, {heads.sequences, pagesEach}), IndexList(starts), IndexList(lengths)},
-            StrCat(heads.Describe(queries), ", pages of ", pageSize)};
+    DrawnCall call = {PagedAttention{},
+                      {source.Dense({starts.back(), heads.ofQueries, heads.size}, -1, 1), cache, cache,
+                       IndexList(table, TENSOR_DTYPE_INT32, {heads.sequences, pagesEach}), IndexList(starts),
+                       IndexList(lengths)},
+                      StrCat(heads.Describe(queries), ", pages of ", pageSize)};
+    if (source.OneIn(4)) {
+        call.inputs[1] =
+            call.inputs[2] = {{.dtype = TENSOR_DTYPE_INT8, .dims = cache.desc.dims}, RandomSource{-127, 127}};
+        call.inputs.resize(8);
+        call.inputs.resize(10, {{.dtype = TENSOR_DTYPE_FLOAT, .dims = {std::ssize(table), pageSize, heads.ofKeys}},
+                                RandomSource{0.002, 0.008}});
+        call.description += " in int8";
+    }
+    return call;
 }
 
 std::vector<Workload> Workloads() { return {{"", kFloatDtypes, 3, DrawWorkload}}; }
@@ -44,6 +54,6 @@ std::vector<Workload> Workloads() { return {{"", kFloatDtypes, 3, DrawWorkload}}
 } // namespace
 
 MKI_EXPORT_PROFILE(PagedAttentionOperation, .accuracy = Always<Accuracy::WEIGHTED_MEAN>, .adjustCost = CountAttention,
-                   .coldInputs = {"kCache", "vCache"}, .workloads = Workloads)
+                   .coldInputs = {"kCache", "vCache", "kScales", "vScales"}, .workloads = Workloads)
 
 } // namespace Mki::Test::PagedAttentionOp

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <limits>
 #include <vector>
 
 #include "test_utils/ops/shared/attention_samples.h"
@@ -31,18 +32,26 @@ Sample DrawSample(SampleSource &source)
                    MaybeSinks(source, draft),
                    ranges},
         .dataError = ErrorCode::OUT_OF_RANGE};
+    const bool hasScales = source.Row().family->name == "tiled" && source.OneIn(3);
+    for (size_t cache = 1; cache <= 2 && hasScales; ++cache) {
+        sample.inputs[cache] = ValuesBetween(TENSOR_DTYPE_INT8, sample.inputs[cache].spec.desc.dims, -128, 127);
+        sample.inputs.push_back(ValuesBetween(TENSOR_DTYPE_FLOAT, {pages, pageSize, draft.keyHeads}, 0.001, 0.03));
+        sample.inputs.back().specials = {0.0, std::numeric_limits<double>::quiet_NaN()};
+    }
     // No tensor axis counts sequences, so the sweep uses the heads as its batch. tests/ops covers batches of sequences.
     if (draft.group == 1 || draft.keyHeads == 1) {
         sample.batch = {{1, 2, 2}, 1};
+        sample.batch.inputs.resize(sample.inputs.size());
         if (sample.inputs[6].spec.desc.IsPresent()) {
-            sample.batch.inputs.insert(sample.batch.inputs.end(), {std::nullopt, std::nullopt, std::nullopt, 0});
+            sample.batch.inputs[6] = 0;
         }
+        std::fill(sample.batch.inputs.begin() + 8, sample.batch.inputs.end(), 2);
     }
     return sample;
 }
 
 } // namespace
 
-MKI_EXPORT_SAMPLES(PagedAttentionOperation, DrawSample)
+MKI_EXPORT_SAMPLES(PagedAttentionOperation, WithOptionalRows<DrawSample>)
 
 } // namespace Mki::Test::PagedAttentionOp

@@ -37,6 +37,6 @@ Sample DrawSample(SampleSource &source)
 
 } // namespace
 
-MKI_EXPORT_SAMPLES(RaggedAttentionOperation, DrawSample)
+MKI_EXPORT_SAMPLES(RaggedAttentionOperation, WithOptionalRows<DrawSample>)
 
 } // namespace Mki::Test::RaggedAttentionOp

@@ -41,7 +41,8 @@ inline void CountAttention(const GoldenContext &context, Cost &cost)
         }
         demand.bytesRead += call.Rows(sequence) * call.keyHeads * call.headSize * ElementSize(call.queryDtype);
     }
-    demand.bytesRead += std::ssize(slots) * width * ElementSize(call.cacheDtype);
+    demand.bytesRead += std::ssize(slots) * (width * ElementSize(call.cacheDtype) +
+                                             (call.HasScales() ? 2 * call.keyHeads * AsdOps::kFloatBytes : 0));
     if (call.mask != nullptr) {
         demand.bytesRead += static_cast<int64_t>(launch.GetInDesc(kDenseInputs.mask).ByteSize());
     }

@@ -36,6 +36,7 @@ struct Part {
     at::Tensor mask = {};
     int64_t firstToken = -1; // of a paged or ragged sequence
     at::Tensor ranges = {};  // `[Sq, 2]`, among the part's own keys
+    at::Tensor vScales = {}; // `[1, Hk, Sk, 1]`, of an int8 cache
 
     // Its place in a tensor like the call's output.
     at::Tensor Within(const at::Tensor &y) const
@@ -119,8 +120,20 @@ inline Parts PagedParts(const GoldenContext &context, PagedAttention param)
             found.isDataBad = true;
             continue;
         }
-        part.k = HeadsFirst(Input(context, 1).index({used, keys.remainder(pageSize)})).contiguous();
-        part.v = HeadsFirst(Input(context, 2).index({used, keys.remainder(pageSize)})).contiguous();
+        const auto gather = [&](size_t cache, size_t scales) {
+            const auto ofKeys = [&](size_t input) {
+                return Input(context, input).index({used, keys.remainder(pageSize)});
+            };
+            return HeadsFirst(Input(context, scales).defined() ? ofKeys(cache) * ofKeys(scales).unsqueeze(2)
+                                                               : ofKeys(cache))
+                .contiguous();
+        };
+        part.k = gather(1, 8);
+        part.v = gather(2, 9);
+        if (Input(context, 9).defined()) {
+            part.vScales = HeadsFirst(Input(context, 9).index({used, keys.remainder(pageSize)}).unsqueeze(2));
+            part.q = part.q.masked_fill(part.q.isinf(), std::numeric_limits<double>::quiet_NaN());
+        }
         found.parts.push_back(part);
     }
     return found;
@@ -194,10 +207,11 @@ struct Results {
     at::Tensor ofLse;
 };
 
-/// A weight has its own rounding error and that of its score, which `scoreShare` scales. The log-sum-exp comes in as
-/// the sinks.
-inline void Attend(const Part &part, double scoreShare, const Results &results)
+/// A weight has its own rounding error and that of its score. `ofMagnitude` is the tolerance's share of a magnitude.
+/// The log-sum-exp comes in as the sinks.
+inline void Attend(const Part &part, double ofMagnitude, const Results &results)
 {
+    const double scoreShare = 8 * Ulp(TENSOR_DTYPE_FLOAT, 1) / ofMagnitude;
     const auto &[y, magnitudes, lse, ofLse] = results;
     const int64_t group = part.q.size(1) / part.k.size(1);
     const at::Tensor isHidden = ~part.Visible();
@@ -208,6 +222,10 @@ inline void Attend(const Part &part, double scoreShare, const Results &results)
         const at::Tensor v = Widen(part.v.narrow(1, head, 1));
         const at::Tensor scores = q.matmul(k);
         const at::Tensor sizes = Finite(q).abs().matmul(Finite(k).abs());
+        if (part.vScales.defined() && q.size(3) != 0) { // q may be rounded to int16
+            sizes.add_(Finite(q).abs().amax(3, true) * Finite(k).abs().sum(2, true) / 65534 /
+                       (scoreShare * ofMagnitude));
+        }
         if (part.param.softcap > 0) {
             scores.div_(part.param.softcap).tanh_().mul_(part.param.softcap);
         }
@@ -229,6 +247,11 @@ inline void Attend(const Part &part, double scoreShare, const Results &results)
         ofGroup(y).copy_(means);
         const at::Tensor ofMeans = sizes.mul_(weights).mul_(scoreShare).sum(-1, true) * means.abs();
         ofGroup(magnitudes).copy_(sizes.add_(weights).matmul(Finite(v).abs()) + ofMeans);
+        if (part.vScales.defined()) { // and so may weight × scale, in blocks of 64 keys, whose codes reach 128
+            const at::Tensor steps =
+                Finite(weights).matmul(Finite(Widen(part.vScales.narrow(1, head, 1))).abs()) / 65534;
+            ofGroup(magnitudes).add_(steps * 64 * 128 / ofMagnitude);
+        }
     }
 }
 
@@ -238,14 +261,13 @@ inline Status AttentionGolden(const GoldenContext &context)
     MKI_RETURN_IF_ERROR(context.ExpectDataError(found.isDataBad, ErrorCode::OUT_OF_RANGE));
     const TensorDType dtype = context.hostOutTensors.at(0).desc.dtype;
     const Tolerance tolerance = DefaultTolerance(context.opDesc.opName, context.opDesc.specificParam, dtype);
-    const double scoreShare = 8 * Ulp(TENSOR_DTYPE_FLOAT, 1) / tolerance.ofMagnitude;
     const at::Tensor y = at::zeros(Output(context, 0).sizes(), at::kDouble);
     at::Tensor sinks = found.sinks.defined() ? Widen(found.sinks).unsqueeze(1) : y.new_full({1, 1}, -kInfinity);
     const at::Tensor lse = y.sum(-1, true) + (y.dim() == 4 ? sinks.unsqueeze(2) : sinks);
     const Results all = {y, y.clone(), lse, Finite(lse).abs() + 1};
     for (const Part &part : found.parts) {
         if (lse.numel() != 0) {
-            Attend(part, scoreShare,
+            Attend(part, tolerance.ofMagnitude,
                    {part.Within(y), part.Within(all.magnitudes), part.Within(lse), part.Within(all.ofLse)});
         }
     }

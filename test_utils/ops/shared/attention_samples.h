@@ -75,6 +75,14 @@ inline Draft DrawDraft(SampleSource &source)
     return draft;
 }
 
+/// A processor may lack the instructions of `bf16Dots`.
+template <SampleGenerator Draw> Sample WithOptionalRows(SampleSource &source)
+{
+    Sample sample = Draw(source);
+    sample.isRowOptional = source.Row().family->name == "bf16Dots";
+    return sample;
+}
+
 inline SampleInput MaybeSinks(SampleSource &source, const Draft &draft)
 {
     const TensorDType dtype = source.OneOf({draft.dtype, TENSOR_DTYPE_FLOAT});

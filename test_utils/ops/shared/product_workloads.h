@@ -36,10 +36,11 @@ inline Dims ShapeOfWeight(ShapeSource &source, int64_t elements)
     }
 }
 
-/// A weight of a GGUF type, with about as many weights as the main tensor has elements.
-inline TensorSpec DrawGgufWeight(ShapeSource &source, TensorFormat format)
+/// A weight of an imported format, with about as many weights as the main tensor has elements.
+inline TensorSpec DrawImportedWeight(ShapeSource &source, TensorFormat format)
 {
-    const int32_t block = InfoOf(format).gguf.weights;
+    constexpr int32_t kUsualGroup = 128;
+    const int32_t block = InfoOf(format).IsGguf() ? InfoOf(format).gguf.weights : kUsualGroup;
     Dims dims = ShapeOfWeight(source, source.Elements());
     dims[1] = TimesIn(dims[1], block) * block;
     return TensorSpec::OfImported({TENSOR_DTYPE_FLOAT, format, dims, {}, block});

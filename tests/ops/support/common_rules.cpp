@@ -127,7 +127,10 @@ TEST_P(CommonRules, RefusesAWrongParameterType)
 
 TEST_P(CommonRules, RefusesAWrongNumberOfTensors)
 {
-    const auto addInput = [](LaunchParam &launch) { launch.AddInTensor(Tensor(launch.GetInTensor(0))); };
+    const auto addInput = [this](LaunchParam &launch) {
+        launch.GetInTensors().resize(call_.GetOperation().GetSpec().inputs.size());
+        launch.AddInTensor(Tensor(launch.GetInTensor(0)));
+    };
     const auto addOutput = [](LaunchParam &launch) { launch.AddOutTensor(Tensor(launch.GetOutTensor(0))); };
     const auto dropInputs = [](LaunchParam &launch) { launch.GetInTensors().clear(); };
     const auto dropOutputs = [](LaunchParam &launch) { launch.GetOutTensors().clear(); };
@@ -145,9 +148,9 @@ TEST_P(CommonRules, RefusesAWrongNumberOfTensors)
 TEST_P(CommonRules, RefusesAnOutputOfAnotherShapeOrDtype)
 {
     const auto shorten = [](LaunchParam &launch) { --launch.GetOutTensor(0).desc.dims[0]; };
-    const auto narrow = [](LaunchParam &launch) { launch.GetOutTensor(0).desc.dtype = kI8; };
+    const auto narrow = [](LaunchParam &launch) { launch.GetOutTensor(0).desc.dtype = kU8; };
     EXPECT_TRUE(IsError(RunSpoiled(call_, shorten), kInvalid, "output 0"));
-    EXPECT_TRUE(IsError(RunSpoiled(call_, narrow), kInvalid, "int8"));
+    EXPECT_TRUE(IsError(RunSpoiled(call_, narrow), kInvalid, "uint8"));
 }
 
 TEST_P(CommonRules, RefusesANullOrShortBuffer)

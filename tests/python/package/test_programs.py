@@ -128,3 +128,18 @@ def test_mistakes_are_named():
         mki.run("Copy", x)
     with pytest.raises(ValueError, match=r"x\[tokens, 3\]"):
         x + np.zeros(4, np.int32)
+
+
+def test_a_program_adjusts_a_copy_of_its_input_and_writes_the_scales_of_an_int8_cache():
+    program = mki.Program()
+    logits = program.input("logits", "float32", (1, 2))
+    program.output("adjusted", mki.adjust_logits(logits, np.array([[1]]), repetition=2))
+    k = program.input("k", "float32", (1, 1, 2))
+    caches = [program.state(name, "int8", (1, 1, 1, 2)) for name in ("keys", "values")]
+    scales = [program.state(name, "float32", (1, 1, 1)) for name in ("k_scales", "v_scales")]
+    mki.kv_cache_write(k, k, *caches, np.array([0]), *scales)
+    given = {"logits": np.array([[4, 4]], np.float32), "k": np.array([[[254, -2]]], np.float32)}
+    given |= {name: np.zeros((1, 1, 1, 2), np.int8) for name in ("keys", "values")}
+    given |= {name: np.zeros((1, 1, 1), np.float32) for name in ("k_scales", "v_scales")}
+    assert program.compile()(**given).tolist() == [[4, 2]]
+    assert [given[name].ravel().tolist() for name in ("logits", "values", "v_scales")] == [[4, 4], [127, -1], [2]]

@@ -32,8 +32,9 @@ def schema_arguments(function: Function, operation: OperationInfo) -> str:
     optional = [is_own and each["optional"] for each in operation["inputs"]][: len(function.inputs)]
     words = []
     for index, name in enumerate(function.inputs):
-        kind = "Tensor[]" if operation["repeatsLastInput"] else "Tensor?" if optional[index] else "Tensor"
-        kind += f"({'ab'[function.states.index(index)]}!)" if index in function.states else ""
+        kind = "Tensor[]" if operation["repeatsLastInput"] else "Tensor"
+        kind += f"({'abcd'[function.states.index(index)]}!)" if index in function.states else ""
+        kind += "?" * optional[index]
         words.append(f"{kind} {name}" + "=None" * all(optional[index:]))
     kinds = {param["name"]: SCHEMA_TYPES[param["kind"]] for param in operation["params"]}
     others = {"number" if name in function.inputs else name: kinds[field] for name, field in function.fields.items()}
@@ -88,10 +89,9 @@ def register() -> None:
     for function in FUNCTIONS.values():
         if function.operation in operations and function.operation not in UNREGISTERED:
             arguments = schema_arguments(function, operations[function.operation])
-            fresh = ("(Tensor, Tensor)", "Tensor", "()")[len(function.states)]
-            define(
-                function, function.name, arguments, {"two": fresh, "list": "Tensor[]"}.get(function.results, "Tensor")
-            )
+            fresh = "Tensor" if function.states else "(Tensor, Tensor)"
+            returns = {"two": fresh, "list": "Tensor[]", "states": "()"}.get(function.results, "Tensor")
+            define(function, function.name, arguments, returns)
             if function.results == "one or two":
                 define(function, f"{function.name}.two", arguments, fresh)
 
@@ -145,7 +145,7 @@ def call(function: Function, inputs: tuple[Any, ...], values: tuple[Any, ...], o
         packing,
     )
     fresh = [] if outputs is None else [outputs] if isinstance(outputs, torch.Tensor) else list(outputs)
-    results = fresh + [inputs[index] for index in function.states]
+    results = fresh + [inputs[index] for index in function.states if inputs[index] is not None]
     out = options.get("out")
     for index, target in enumerate(out if isinstance(out, list | tuple) else [out]):
         if target is not None and target is not results[index]:

@@ -103,7 +103,7 @@ Status GroupedPanelsTiling(const LaunchParam &launch, KernelInfo &info)
                     .columns = shape.columns,
                     .depth = shape.depth,
                     .weight = StridesOfWeight(launch.GetInDesc(WEIGHT))};
-    panels.DescribeWeight(launch.GetInDesc(WEIGHT));
+    panels.DescribeWeight(launch.GetInDesc(WEIGHT), launch.GetInDesc(X).dtype);
     if (launch.GetTarget().IsCpu()) {
         return TileForCpu(launch, tiling, info);
     }

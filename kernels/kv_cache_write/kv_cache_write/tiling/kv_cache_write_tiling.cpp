@@ -10,10 +10,13 @@ CachedHeads HeadsOf(const LaunchParam &launch, size_t input)
 {
     const TensorDesc &x = launch.GetInDesc(input);
     const TensorDesc &cache = launch.GetOutDesc(input);
-    if (x.Numel() == 0 || cache.Numel() == 0) {
+    const bool hasScales = launch.HasInTensor(K_SCALES);
+    const TensorDesc &written = hasScales ? launch.GetOutDesc(kScalesOutput + input) : cache;
+    if (x.dims[0] == 0 || written.Numel() == 0) {
         return {};
     }
-    return {x.dims[1], x.dims[2], Extents(x.Strides()), Extents(cache.Strides())};
+    return {x.dims[1], x.dims[2], BroadcastStrides(x, 3), BroadcastStrides(cache, 4),
+            hasScales ? Extents(written.Strides()) : Extents()};
 }
 
 } // namespace

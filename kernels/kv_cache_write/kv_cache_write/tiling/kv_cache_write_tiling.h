@@ -7,7 +7,9 @@
 namespace AsdOps::KvCacheWriteOp {
 
 /// The outputs are numbered like the first two.
-enum Input : uint8_t { K, V, K_CACHE, V_CACHE, SLOTS };
+enum Input : uint8_t { K, V, K_CACHE, V_CACHE, SLOTS, K_SCALES, V_SCALES };
+/// The scales of k and v are that many outputs after their caches.
+inline constexpr size_t kScalesOutput = 2;
 
 /// k or v, and the cache that it goes to.
 struct CachedHeads {
@@ -15,8 +17,9 @@ struct CachedHeads {
     int64_t size = 0;
     Extents fromStrides = {};
     Extents cacheStrides = {};
+    Extents scaleStrides = {}; ///< Of an int8 cache.
 };
-MKI_FIELDS(CachedHeads, count, size, fromStrides, cacheStrides);
+MKI_FIELDS(CachedHeads, count, size, fromStrides, cacheStrides, scaleStrides);
 
 /// The last token of a slot must win.
 ///
@@ -34,10 +37,10 @@ struct KvCacheWriteTilingData {
     Teams teams = {};
 
     MKI_HOST_DEVICE bool IsStored(int64_t slot) const { return slot >= 0 && slots.Allows(slot); }
-    /// Returns the offset of the slot's first head in the paged KV cache.
-    MKI_HOST_DEVICE int64_t OffsetOf(int64_t slot, const CachedHeads &heads) const
+    /// Returns the offset of the slot's first head in a paged KV cache, or in its scales.
+    MKI_HOST_DEVICE int64_t OffsetOf(int64_t slot, const Extents &strides) const
     {
-        return slot / pageSize * heads.cacheStrides[0] + slot % pageSize * heads.cacheStrides[1];
+        return slot / pageSize * strides[0] + slot % pageSize * strides[1];
     }
 };
 MKI_FIELDS(KvCacheWriteTilingData, tokens, pageSize, k, v, slots, split, findLastTokens, teams);

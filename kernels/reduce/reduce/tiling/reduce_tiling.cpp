@@ -74,7 +74,6 @@ void TileForCpu(int64_t width, const Target &target, ReduceTilingData &tiling)
     // A wider band updates the partial results less often, but a narrower one is prefetched better from beyond L2.
     const double taskBytes = itemBytes * static_cast<double>(tiling.split.itemsPerTask);
     tiling.bandGroups = taskBytes > static_cast<double>(target.localBytes) ? 1 : 2;
-    tiling.readsMemory = ShouldUseNonTemporalStores(itemBytes * static_cast<double>(tiling.split.items), target);
     if (!outputs.tile.empty()) {
         tiling.split = SplitTiles(outputs.Steps(), target);
     }

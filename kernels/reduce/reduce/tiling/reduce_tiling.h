@@ -31,8 +31,7 @@ struct ReduceTilingData {
 
     WorkSplit split = {};
     WorkSplit mergeSplit = {};
-    int64_t bandGroups = 0;   ///< The groups of terms that a CPU's `outer` reads side by side. It changes no bits.
-    bool readsMemory = false; ///< Whether x is too large to stay in L3.
+    int64_t bandGroups = 0; ///< The groups of terms that a CPU's `outer` reads side by side. It changes no bits.
     Teams teams = {};
     Teams mergeTeams = {};
 
@@ -48,7 +47,7 @@ struct ReduceTilingData {
     }
 };
 MKI_FIELDS(ReduceTilingData, reducer, averages, mirrors, isInner, outputs, outputCount, terms, pieces, split,
-           mergeSplit, bandGroups, readsMemory, teams, mergeTeams);
+           mergeSplit, bandGroups, teams, mergeTeams);
 
 /// The parameter `axes`, or why it is wrong for input 0.
 Mki::Result<AxisSet> ReducedAxes(const Mki::LaunchParam &launch);

@@ -11,6 +11,9 @@
 //         merge (max, weight, sums) into the totals by log-sum-exp, or with split-KV leave them for `MergeSplits`
 //     y = total sums / total weight
 //
+// The terms of both products are float32, or pairs of 16 bits (terms-inl.h). The scales of an int8 cache go into the
+// scores and into p.
+//
 // Decode and prefill run the same arithmetic, with one key in each lane, so they agree in every bit.
 #include <algorithm>
 #include <utility>
@@ -18,6 +21,10 @@
 #include "kernels/shared/attention/cpu/driver.h"
 #include "kernels/shared/attention/cpu/key_block.h"
 #include "kernels/shared/attention/kernels.h"
+
+// Also compiled for the AVX-512 that multiplies pairs of bfloat16 and of int16.
+#define MKI_EXTRA_TARGET HWY_AVX3_ZEN4
+#include "kernels/common/cpu/extra_target.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/shared/attention/cpu/attention_cpu.cpp"
@@ -113,9 +120,34 @@ private:
                 call_.KeysOfRow(item_.work->sequence, place.keyHead * call_.group + place.member, place.query);
             maskOffsets_[state] = offset;
         });
+        VisitTerms([&]<class Terms>() HWY_ATTR { ReadQueries<OnceLoaded<Terms>>(); });
+    }
+
+    template <class Visit> HWY_INLINE void VisitTerms(const Visit &visit) const
+    {
+        if constexpr (Bf16Pairs::kIsNative) {
+            if (task_.multipliesBf16) {
+                return visit.template operator()<Bf16Pairs>();
+            }
+        }
+        if (call_.HasScales()) {
+            return visit.template operator()<CodePairs>();
+        }
+        VisitDtype<kFloatDtypes>(call_.cacheDtype,
+                                 [&]<class T>() HWY_ATTR { visit.template operator()<Widened<T>>(); });
+    }
+
+    template <class Terms> HWY_NOINLINE void ReadQueries()
+    {
         VisitDtype<kFloatDtypes>(call_.queryDtype, [&]<class T>() HWY_ATTR {
-            ForEachState(call_.qStrides, [&](int64_t state, RowPlace, int64_t offset)
-                                             HWY_ATTR { ReadQuery<T>(call_, offset, Query(state)); });
+            ForEachState(call_.qStrides, [&](int64_t state, RowPlace, int64_t offset) HWY_ATTR {
+                PrefetchLaterRow<T>(call_.q, call_.qStrides, offset, call_.qStrides.element == 1 ? call_.headSize : 0);
+                ReadQuery<T>(call_, offset, InPairs<Terms> ? 1 : call_.scale, Query(state));
+                if constexpr (InPairs<Terms>) {
+                    std::fill(Query(state) + call_.headSize, Query(state + 1), 0.0F);
+                    queryFactors_[state] = Terms::Narrow(Query(state), layout_.queryStride) * call_.scale;
+                }
+            });
         });
     }
 
@@ -216,33 +248,37 @@ private:
 
     // Computes the scores of a block and raises the rows' running maxima. `rescales_` gets each old maximum minus the
     // new one.
-    template <class T> HWY_NOINLINE void Score(int64_t head)
+    template <class Terms> HWY_NOINLINE void Score(int64_t head)
     {
+        constexpr int64_t kPacked = kPanelDepth * Terms::kPerWord;
         const Panels panels = {task_.scratch + layout_.panelsAt, kPanelDepth};
         const int64_t firstState = head * item_.rows;
-        const bool isDirect = HasFewRows() && call_.kStrides.element == 1 && call_.headSize % kSquareElements<T> == 0;
-        const int64_t depth = isDirect ? kMaxHeadSize : kPanelDepth;
+        const bool isDirect = HasFewRows() && call_.kStrides.element == 1 &&
+                              call_.headSize % kSquareElements<Terms> == 0 &&
+                              (!std::same_as<Terms, CodePairs> || call_.headSize <= kPacked);
+        const int64_t depth = isDirect ? kMaxHeadSize : kPacked;
         const int64_t width = isDirect ? kDirectVectors * kFloatLanes : kRegisterColumns;
         for (int64_t element = 0; element == 0 || element < call_.headSize; element += depth) {
-            const auto view =
-                ViewOf<T>(call_.k, call_.kStrides, head, element, std::min(depth, call_.headSize - element));
+            const auto view = ViewOf<typename Terms::Element>(call_.k, call_.kStrides, head, element,
+                                                              std::min(depth, call_.headSize - element));
             if (!isDirect) {
-                PackKeys(view, *block_, panels, prefetcher_);
+                PackKeys<Terms>(view, *block_, panels, prefetcher_);
             }
             ForEachStrip([&](int64_t row, int64_t rows, KeyRange keys) HWY_ATTR {
-                Strip strip = {.left = Query(firstState + row) + element,
+                Strip strip = {.left = Query(firstState + row) + element / Terms::kPerWord,
                                .leftStride = layout_.queryStride,
                                .rows = rows,
-                               .terms = view.size,
+                               .words = CeilDiv(view.size, Terms::kPerWord),
                                .toStride = kBlockKeys,
-                               .continues = element != 0};
+                               .continues = element != 0,
+                               .factors = queryFactors_ + firstState + row};
                 for (int64_t key = keys.begin & -(isDirect ? width : kFloatLanes), end = 0; key < keys.end; key = end) {
                     end = std::min(keys.end, (key & -width) + width);
                     strip.to = Weights(row) + key;
                     if (isDirect) {
-                        MultiplyByKeys(strip, view.data, block_->offsets + key, prefetcher_);
+                        MultiplyByKeys<Terms>(strip, view.data, block_->offsets + key, prefetcher_);
                     } else {
-                        MultiplyByPanel(strip, panels.At(0, key), end - key, prefetcher_);
+                        MultiplyByPanel<Terms>(strip, panels.At(0, key), end - key, prefetcher_);
                     }
                 }
                 if (element + view.size == call_.headSize) {
@@ -257,6 +293,9 @@ private:
         for (int64_t i = 0; i < rows; ++i) {
             const int64_t state = firstState + i;
             const KeyRange seen = seen_[firstRow + i];
+            if (call_.HasScales()) {
+                ApplyScales<false>(Weights(firstRow + i), scales_.keys);
+            }
             if (call_.softcap != 0 || visible_[state].needsMask) {
                 AdjustScores(Weights(firstRow + i), seen, state);
             }
@@ -265,10 +304,17 @@ private:
         }
     }
 
-    HWY_NOINLINE void WeighRows(int64_t firstState, int64_t firstRow, int64_t rows)
+    template <class Terms> HWY_NOINLINE void WeighRows(int64_t firstState, int64_t firstRow, int64_t rows)
     {
-        for (int64_t i = 0; i < rows; ++i) {
-            Weigh(Weights(firstRow + i), maxima_[firstState + i], rescales_[firstRow + i], WeightSums(firstState + i));
+        // A vector store may alias any member, so their values are read first.
+        float *weights = Weights(firstRow);
+        float *sums = WeightSums(firstState);
+        for (int64_t i = 0; i < rows; ++i, weights += kBlockKeys, sums += kFloatLanes) {
+            Weigh<Terms>(weights, maxima_[firstState + i], rescales_[firstRow + i], sums);
+            if constexpr (std::same_as<Terms, CodePairs>) {
+                ApplyScales<true>(weights, scales_.values);
+                weightFactors_[firstRow + i] = Terms::Narrow(weights, kBlockKeys);
+            }
         }
     }
 
@@ -287,37 +333,40 @@ private:
         });
     }
 
-    template <class T> HWY_NOINLINE void AddValues(int64_t head)
+    template <class Terms> HWY_NOINLINE void AddValues(int64_t head)
     {
         const Panels panels = {task_.scratch + layout_.panelsAt, kBlockKeys};
         const int64_t firstState = head * item_.rows;
         // Values of no elements still need their weights, for lse.
         for (int64_t first = 0; first == 0 || first < call_.valueSize; first += kMaxRegisterColumns) {
-            const auto view =
-                ViewOf<T>(call_.v, call_.vStrides, head, first, std::min(kMaxRegisterColumns, call_.valueSize - first));
+            const auto view = ViewOf<typename Terms::Element>(call_.v, call_.vStrides, head, first,
+                                                              std::min(kMaxRegisterColumns, call_.valueSize - first));
             const int64_t directColumns = HasFewRows() ? view.Whole(kRegisterColumns) : 0;
             bool isPacked = false;
             ForEachStrip([&](int64_t row, int64_t rows, KeyRange keys) HWY_ATTR {
                 if (first == 0) {
-                    WeighRows(firstState + row, row, rows);
+                    WeighRows<OnceLoaded<Terms>>(firstState + row, row, rows);
                 }
-                Strip strip = {.left = Weights(row) + keys.begin,
+                const int64_t word = keys.begin / Terms::kPerWord;
+                Strip strip = {.left = Weights(row) + word,
                                .leftStride = kBlockKeys,
                                .rows = rows,
-                               .terms = keys.end - keys.begin,
+                               .words = CeilDiv(keys.end, Terms::kPerWord) - word,
                                .toStride = layout_.sumStride,
-                               .rescales = rescales_ + row};
+                               .rescales = rescales_ + row,
+                               .factors = std::same_as<Terms, CodePairs> ? weightFactors_ + row : nullptr};
                 for (int64_t column = 0; column < view.size; column += kRegisterColumns) {
                     strip.to = Sums(firstState + row) + first + column;
                     if (column < directColumns &&
-                        MultiplyByValues(strip, view.data + column, block_->offsets + keys.begin, prefetcher_)) {
+                        MultiplyByValues<Terms>(strip, view.data + column, block_->offsets + word * Terms::kPerWord,
+                                                prefetcher_)) {
                         continue;
                     }
                     if (!std::exchange(isPacked, true)) {
-                        PackValues(view, *block_, panels, prefetcher_);
+                        PackValues<Terms>(view, *block_, panels, prefetcher_);
                     }
-                    MultiplyByPanel(strip, panels.At(keys.begin, column),
-                                    std::min(kRegisterColumns, view.size - column), prefetcher_);
+                    MultiplyByPanel<Terms>(strip, panels.At(word, column),
+                                           std::min(kRegisterColumns, view.size - column), prefetcher_);
                 }
             });
         }
@@ -326,15 +375,21 @@ private:
     void AttendBlock(int64_t head)
     {
         const FloatLanes d;
+        if (call_.HasScales()) {
+            scales_.Read(call_, item_, *block_, item_.firstHead + head);
+        }
         std::fill_n(rescales_, RoundUp(item_.rows, kFloatLanes), 0);
-        VisitDtype<kFloatDtypes>(call_.cacheDtype, [&]<class T>() HWY_ATTR { Score<T>(head); });
+        VisitTerms([&]<class Terms>() HWY_ATTR { Score<Terms>(head); });
         for (int64_t row = 0; row < item_.rows; row += kFloatLanes) {
             hn::Store(ExpOrZero(hn::Load(d, rescales_ + row), kMinLogWeight), d, rescales_ + row);
         }
-        VisitDtype<kFloatDtypes>(call_.cacheDtype, [&]<class T>() HWY_ATTR { AddValues<T>(head); });
+        VisitTerms([&]<class Terms>() HWY_ATTR { AddValues<Terms>(head); });
     }
 
+    BlockScales scales_;
     HWY_ALIGN float rescales_[kMaxRows];
+    float queryFactors_[kMaxRows]; // for terms in pairs
+    float weightFactors_[kMaxRows];
     const AttentionTask &task_;
     const AttentionCall &call_;
     const AttentionTaskLayout &layout_;

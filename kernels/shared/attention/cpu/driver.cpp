@@ -108,8 +108,12 @@ Status RunAttention(const KernelArgs &args, AttentionLoops loops)
                 return *(reserved = reserved ? *reserved : next.fetch_add(1, std::memory_order_relaxed));
             };
             const auto nextItem = [&] { return reserve() < items ? itemOf(*reserved) : WorkItem(); };
-            const AttentionTask task = {call, tiling.task, schedule,
-                                        reinterpret_cast<float *>(scratch) + taker * tiling.task.floats, nextItem};
+            const AttentionTask task = {call,
+                                        tiling.task,
+                                        tiling.multipliesBf16,
+                                        schedule,
+                                        reinterpret_cast<float *>(scratch) + taker * tiling.task.floats,
+                                        nextItem};
             for (int64_t number = taker; number < count; number = reserve()) {
                 reserved.reset();
                 run(task, number);

@@ -12,6 +12,7 @@ namespace AsdOps::Attention {
 struct AttentionTask {
     const AttentionCall &call;
     const AttentionTaskLayout &layout;
+    bool multipliesBf16;
     AttentionSchedule schedule;
     float *scratch; ///< Aligned to a cache line.
     /// The item that this task takes next, or one with no keys. The first call reserves it.

@@ -20,6 +20,47 @@ void KeyBlock::Locate(const AttentionCall &call, const WorkItem &item, int64_t f
     std::fill(offsets + used.end, offsets + kBlockKeys, offsets[used.begin]);
 }
 
+namespace {
+
+// Calls `visit(key, count, scales of keys, scales of values)` for the keys in `keys` of each page.
+template <class Visit>
+void ForEachPageOfScales(const AttentionCall &call, const WorkItem &item, KeyRange keys, int64_t head,
+                         const Visit &visit)
+{
+    for (int64_t key = keys.begin, count = 0; key < keys.end; key += count) {
+        const KeyOffsets at = call.LocateScales(item.work->sequence, key);
+        count = std::min(call.pageSize - key % call.pageSize, keys.end - key);
+        visit(key, count, &call.kScales.At<float>(0, 0, head) + at.k, &call.vScales.At<float>(0, 0, head) + at.v);
+    }
+}
+
+} // namespace
+
+void BlockScales::Read(const AttentionCall &call, const WorkItem &item, const KeyBlock &block, int64_t head)
+{
+    const int64_t keyStride = call.kScales.strides[1];
+    const int64_t valueStride = call.vScales.strides[1];
+    const auto keysFrom = [&](int64_t first) { return item.keys.Intersection({first, first + kBlockKeys}); };
+    if (block.used.end - block.used.begin != kBlockKeys) {
+        *this = {};
+    }
+    ForEachPageOfScales(call, item, keysFrom(block.first), head,
+                        [&](int64_t key, int64_t count, const float *ofKeys, const float *ofValues) {
+                            for (int64_t i = 0; i < count; ++i) {
+                                keys[key - block.first + i] = ofKeys[i * keyStride];
+                                values[key - block.first + i] = ofValues[i * valueStride];
+                            }
+                        });
+    const int64_t step = std::max<int64_t>(kLineFloats / std::max<int64_t>(keyStride, 1), 1);
+    ForEachPageOfScales(call, item, keysFrom(block.first + kBlockKeys), head,
+                        [&](int64_t, int64_t count, const float *ofKeys, const float *ofValues) {
+                            for (int64_t i = 0; i < count; i += step) {
+                                Prefetch<Cache::L2>(ofKeys + i * keyStride, 0);
+                                Prefetch<Cache::L2>(ofValues + i * valueStride, 0);
+                            }
+                        });
+}
+
 void BlockPrefetcher::Aim(const AttentionCall &call, const WorkItem &item, const KeyBlock &block)
 {
     const int64_t width = Mki::ElementSize(call.cacheDtype);
@@ -39,7 +80,10 @@ void BlockPrefetcher::Aim(const AttentionCall &call, const WorkItem &item, const
                 return ofHead + (isOfKeys ? block.offsets[at].k : block.offsets[at].v) * width;
             };
             const uintptr_t end = addressOf(--key) + bytes;
-            while (key > first + keys.begin && addressOf(key - 1) + bytes == addressOf(key)) {
+            // Usually all of a cursor's keys lie in one page, with no gaps.
+            const int64_t earliest = first + keys.begin;
+            key = addressOf(earliest) + (key - earliest) * bytes == addressOf(key) ? earliest : key;
+            while (key > earliest && addressOf(key - 1) + bytes == addressOf(key)) {
                 --key;
             }
             cursor.runs[runs] = {addressOf(key) / kCacheLineBytes * kCacheLineBytes, end};

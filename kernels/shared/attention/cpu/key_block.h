@@ -22,6 +22,15 @@ struct KeyBlock {
     void Locate(const AttentionCall &call, const WorkItem &item, int64_t firstKey);
 };
 
+/// The scales of one head of a block of an int8 cache. Those of unused keys are 0.
+struct alignas(kCacheLineBytes) BlockScales {
+    float keys[kBlockKeys];
+    float values[kBlockKeys];
+
+    /// It also prefetches those of the next block.
+    void Read(const AttentionCall &call, const WorkItem &item, const KeyBlock &block, int64_t head);
+};
+
 /// Prefetches a block of keys and values with several cursors at once. The hardware prefetcher runs ahead of each, but
 /// stops at the end of a memory page, so a single cursor would leave memory idle much of the time.
 class BlockPrefetcher {

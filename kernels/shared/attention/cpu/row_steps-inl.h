@@ -12,21 +12,33 @@
 
 #include "kernels/common/cpu/math-inl.h"
 #include "kernels/shared/attention/cpu/key_block.h"
-#include "kernels/shared/gemm/cpu/matrix-inl.h"
+#include "kernels/shared/attention/cpu/terms-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace AsdOps::Attention::HWY_NAMESPACE {
 using namespace Gemm::HWY_NAMESPACE;
 using namespace Gemm;
 
-template <class T> void ReadQuery(const AttentionCall &call, int64_t offset, float *to)
+/// Prefetches the same head of a later token. Tokens lie too far apart for the hardware to guess it.
+template <class T>
+HWY_INLINE void PrefetchLaterRow(const void *data, const HeadStrides &strides, int64_t offset, int64_t size)
+{
+    constexpr int64_t kTokensAhead = 4;
+    constexpr int64_t kWidth = sizeof(T);
+    const auto ahead = static_cast<int64_t>((offset + static_cast<uint64_t>(strides.position) * kTokensAhead) * kWidth);
+    for (int64_t byte = 0; byte < size * kWidth; byte += kCacheLineBytes) {
+        Prefetch<Cache::L2>(static_cast<const std::byte *>(data) + byte, ahead);
+    }
+}
+
+template <class T> void ReadQuery(const AttentionCall &call, int64_t offset, float scale, float *to)
 {
     const FloatLanes d;
     const int64_t stride = call.qStrides.element;
     for (int64_t i = 0; i < call.headSize; i += kFloatLanes) {
         const T *from = static_cast<const T *>(call.q) + offset + i * stride;
         const FloatVector lanes = LoadLanes(d, from, std::min(kFloatLanes, call.headSize - i), stride);
-        hn::Store(hn::Mul(lanes, hn::Set(d, call.scale)), d, to + i);
+        hn::Store(hn::Mul(lanes, hn::Set(d, scale)), d, to + i);
     }
 }
 
@@ -35,6 +47,7 @@ template <class T> void WriteMeansAs(const AttentionCall &call, const float *sum
 {
     const FloatLanes d;
     const int64_t stride = call.yStrides.element;
+    PrefetchLaterRow<T>(call.y, call.yStrides, offset, stride == 1 ? call.valueSize : 0);
     for (int64_t i = 0; i < call.valueSize; i += kFloatLanes) {
         const FloatVector means = hn::Add(hn::Mul(hn::Load(d, sums + i), hn::Set(d, normaliser)), hn::Zero(d));
         StoreLanes(means, static_cast<T *>(call.y) + offset + i * stride, std::min(kFloatLanes, call.valueSize - i),
@@ -60,6 +73,20 @@ HWY_NOINLINE inline void MergeSums(MergeFactors factors, bool isFirst, bool isLa
     }
     for (int64_t i = 0; i < count && isLast; ++i) {
         sums[i] = static_cast<float>(factors.Merge(totals[i], sums[i]));
+    }
+}
+
+/// Multiplies a row's scores by the scales of the keys, or its weights by those of the values. A weight that is masked
+/// stays so, since its scale may be NaN.
+template <bool AreWeights> HWY_INLINE void ApplyScales(float *numbers, const float *scales)
+{
+    const FloatLanes d;
+    const hn::RebindToUnsigned<FloatLanes> du;
+    for (int64_t key = 0; key < kBlockKeys; key += kFloatLanes) {
+        const FloatVector number = hn::Load(d, numbers + key);
+        const FloatVector scaled = hn::Mul(number, hn::Load(d, scales + key));
+        const auto isMasked = hn::Eq(hn::BitCast(du, number), hn::BitCast(du, hn::Set(d, kMaskedWeight)));
+        hn::Store(AreWeights ? hn::IfThenElse(hn::RebindMask(d, isMasked), number, scaled) : scaled, d, numbers + key);
     }
 }
 
@@ -140,18 +167,28 @@ HWY_INLINE float RaiseMax(float *scores, KeyRange seen, float earlierMax)
     return hn::ReduceMax(d, max);
 }
 
-/// Turns a row's scores into the weights exp(score − max), and adds them to its rescaled sum of weights.
-HWY_INLINE void Weigh(float *scores, float max, float rescale, float *weightSums)
+/// Turns a row's scores into the weights exp(score − max), and adds them to its rescaled sum of weights. For
+/// `Bf16Pairs` it leaves them in pairs.
+template <class Terms> HWY_INLINE void Weigh(float *scores, float max, float rescale, float *weightSums)
 {
     const FloatLanes d;
     FloatVector sum = hn::Mul(hn::Load(d, weightSums), hn::Set(d, rescale));
-#pragma GCC unroll 4
-    for (int64_t key = 0; key < kBlockKeys; key += kFloatLanes) {
+    const auto weigh = [&](int64_t key) HWY_ATTR {
         const FloatVector score = hn::Load(d, scores + key);
         const FloatVector weights = ExpOrZero(hn::Sub(score, hn::Set(d, max)), kMinLogWeight);
-        const auto isMasked = hn::Eq(score, hn::Set(d, kMaskedScore));
-        hn::Store(hn::IfThenElse(isMasked, hn::Set(d, kMaskedWeight), weights), d, scores + key);
         sum = hn::Add(sum, weights);
+        return hn::IfThenElse(hn::Eq(score, hn::Set(d, kMaskedScore)), hn::Set(d, kMaskedWeight), weights);
+    };
+#pragma GCC unroll 2
+    for (int64_t key = 0; key < kBlockKeys; key += 2 * kFloatLanes) {
+        const FloatVector first = weigh(key);
+        const FloatVector second = weigh(key + kFloatLanes);
+        if constexpr (std::same_as<Terms, Bf16Pairs>) {
+            hn::Store(Bf16Pairs::Round(first, second), d, scores + key / 2);
+        } else {
+            hn::Store(first, d, scores + key);
+            hn::Store(second, d, scores + key + kFloatLanes);
+        }
     }
     hn::Store(sum, d, weightSums);
 }

@@ -96,6 +96,7 @@ private:
             const int element = i % queryStride_;
             const int64_t offset = memory_.queryOffsets[i / queryStride_] + element * call_.qStrides.element;
             Queries()[i] = element < call_.headSize ? AnyFloats{call_.q, call_.queryDtype}[offset] * call_.scale : 0;
+            Queries()[i] += call_.HasScales() ? Queries()[i] * 0 : 0; // an infinity counts as NaN, as on a CPU
         }
         ForOwnSums([&](int, int, int at) { Totals()[at] = 0; });
     }
@@ -111,31 +112,57 @@ private:
 
     // The barriers here also order everything else that the threads exchange through shared memory within a block of
     // keys.
-    template <int Rows, int Columns, int Stride> __device__ void FillSlab(const ScatteredRows &from) const
+    template <int Rows, int Columns, int Stride>
+    __device__ void FillSlab(const ScatteredRows &from, const float *scales) const
     {
-        __syncthreads();
-        VisitFloatDtype(call_.cacheDtype, [&]<class T>() {
+        const auto fill = [&]<class T>() {
             GatherRows<T, Rows, Columns>(from, [&](int row, int column, const auto &packet) {
+                const auto widen = [&](T value) {
+                    if constexpr (std::same_as<T, int8_t>) {
+                        return static_cast<float>(value) * scales[row];
+                    } else {
+                        return Widen<T>(value);
+                    }
+                };
 #pragma unroll
                 for (int i = 0; i < static_cast<int>(kPacketBytes / sizeof(T)); i += 4) {
                     const T *four = packet.values + i;
                     *reinterpret_cast<Quad *>(&memory_.slab[row * Stride + column + i]) = {
-                        {Widen<T>(four[0]), Widen<T>(four[1]), Widen<T>(four[2]), Widen<T>(four[3])}};
+                        {widen(four[0]), widen(four[1]), widen(four[2]), widen(four[3])}};
                 }
             });
-        });
+        };
         __syncthreads();
+        if (call_.HasScales()) {
+            fill.template operator()<int8_t>();
+        } else {
+            VisitFloatDtype(call_.cacheDtype, fill);
+        }
+        __syncthreads();
+    }
+
+    __device__ void ReadScales(int64_t key) const
+    {
+        memory_.keyScales[thread_] = memory_.valueScales[thread_] = 0;
+        if (item_.keys.Contains(key)) {
+            const KeyOffsets at = call_.LocateScales(item_.work->sequence, key);
+            memory_.keyScales[thread_] = (&call_.kScales.At<float>(0, 0, item_.firstHead))[at.k];
+            memory_.valueScales[thread_] = (&call_.vScales.At<float>(0, 0, item_.firstHead))[at.v];
+        }
     }
 
     __device__ void Score(int64_t firstKey) const
     {
         const int64_t key = firstKey + thread_;
         LocateKey(call_, item_, key, memory_.keyOffsets[thread_], memory_.valueOffsets[thread_]);
+        if (call_.HasScales()) {
+            ReadScales(key);
+        }
         const bool isUsed = item_.keys.Contains(key);
         float scores[kRows] = {};
         for (int first = 0; first < max(queryStride_, 1); first += kSlabSide) {
             FillSlab<kBlockKeys, kSlabSide, FewRowsMemory::kKeyStride>(
-                {call_.k, memory_.keyOffsets, call_.kStrides.element, first, call_.headSize});
+                {call_.k, memory_.keyOffsets, call_.kStrides.element, first, call_.headSize}, memory_.keyScales);
 #pragma unroll 2
             for (int i = 0; isUsed && i < kSlabSide && first + i < call_.headSize; i += 4) {
                 const Quad elements = QuadAt(&memory_.slab[thread_ * FewRowsMemory::kKeyStride + i]);
@@ -198,7 +225,8 @@ private:
             float sums[kRows] = {};
             for (int first = firstUsed; first < used.end; first += kSlabSide) {
                 FillSlab<kSlabSide, kAttentionThreads, kAttentionThreads>(
-                    {call_.v, memory_.valueOffsets + first, call_.vStrides.element, column - thread_, valueSize_});
+                    {call_.v, memory_.valueOffsets + first, call_.vStrides.element, column - thread_, valueSize_},
+                    memory_.valueScales + first);
                 if (column < valueSize_) {
                     AddSlab(first, sums);
                 }

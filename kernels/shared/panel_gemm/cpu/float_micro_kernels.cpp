@@ -84,7 +84,8 @@ struct Bf16Pairs {
 template <class Terms> struct FloatMicroKernelsOf {
     // Weights that have to be widened are shared by more rows, to spread that cost. Otherwise a squarer register block
     // needs fewer loads.
-    static constexpr bool kIsSquarer = kHasManyRegisters && std::is_same_v<Terms, WidenedTerms<float>>;
+    static constexpr bool kIsSquarer =
+        kHasManyRegisters && (std::is_same_v<Terms, WidenedTerms<float>> || std::is_same_v<Terms, Bf16Pairs>);
     static constexpr int64_t kTallRows = kHasManyRegisters && !kIsSquarer ? 12 : 6;
     static constexpr int64_t kTallVectors = kIsSquarer ? 4 : 2;
     static constexpr bool kIsFloat8 = std::is_same_v<Terms, Float8Terms>;
@@ -93,6 +94,17 @@ template <class Terms> struct FloatMicroKernelsOf {
     static constexpr int64_t kSteps = kChunkBytesOfX / 4;
 
     static void LayOut(const KBlockOfX &blockOfK)
+    {
+        if (blockOfK.dtype == Mki::DtypeOf<typename Terms::OfX>() && blockOfK.stride == 1 &&
+            blockOfK.terms >= blockOfK.chunks * kChunk) {
+            CopyChunks<kChunkBytesOfX>(blockOfK.to, blockOfK.chunkStride, static_cast<const std::byte *>(blockOfK.from),
+                                       kChunkBytesOfX, blockOfK.chunks);
+        } else {
+            Convert(blockOfK);
+        }
+    }
+
+    static HWY_NOINLINE void Convert(const KBlockOfX &blockOfK)
     {
         Mki::VisitDtype<Mki::kFloatDtypes>(blockOfK.dtype, [blockOfK]<class T>() HWY_ATTR {
             for (int64_t chunk = 0; chunk < blockOfK.chunks; ++chunk) {

@@ -6,7 +6,8 @@
 
 namespace AsdOps::PanelGemm {
 
-const MicroKernelSet &MicroKernelsFor(const Mki::TensorDesc &weight, Mki::TensorDType x, RegisterBlock size);
+const MicroKernelSet &MicroKernelsFor(const LinearPanelsTilingData &tiling, const LinearOperands &operands,
+                                      RegisterBlock size);
 
 /// Rows of x, laid out for the micro-kernels.
 struct StripsOfX {

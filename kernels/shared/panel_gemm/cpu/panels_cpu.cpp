@@ -17,6 +17,7 @@
 // A group's own zero point or minimum is multiplied by Σ xCode, and subtracted in the last step.
 #include <algorithm>
 
+#include "kernels/common/cpu/prefetch.h"
 #include "kernels/shared/panel_gemm/cpu/panel_call.h"
 #include "kernels/shared/panel_gemm/rescue.h"
 
@@ -49,6 +50,41 @@ HWY_NOINLINE void RescueSums(const PanelCall &call, const Sums &sums)
         for (int64_t column = 0; column < sums.columns; ++column) {
             float &sum = sums.values[row * sums.stride + column];
             sum = std::isfinite(sum) ? sum : call.Rescue(sums.firstRow + row, sums.firstColumn + column);
+        }
+    }
+}
+
+// Packs up to a vector of columns into `lines` lines of a panel, with two terms in each lane and zeros after the last.
+HWY_NOINLINE void PackPairs(MatrixView<const uint16_t> from, int64_t terms, int64_t columns, int64_t lines, float *to)
+{
+    const FloatLanes d;
+    const hn::Repartition<uint16_t, FloatLanes> halves;
+    if (from.strides.row != 1) {
+        const auto load = [&](int64_t term) HWY_ATTR {
+            return term < terms ? LoadLanes(halves, from.From(term, 0).data, columns, from.strides.column)
+                                : hn::Zero(halves);
+        };
+        for (int64_t line = 0; line < lines; ++line) {
+            const auto pairs = hn::InterleaveWholeLower(halves, load(2 * line), load(2 * line + 1));
+            hn::Store(hn::BitCast(d, pairs), d, to + line * PackedLayout::kPanelColumns);
+        }
+        return;
+    }
+    for (int64_t line = 0; line < lines; line += kFloatLanes) {
+        const int64_t count = std::clamp<int64_t>(terms - 2 * line, 0, 2 * kFloatLanes);
+        FloatVector square[kFloatLanes];
+#pragma GCC unroll 16
+        for (int64_t i = 0; i < kFloatLanes; ++i) {
+            const uint16_t *column = from.From(count != 0 ? 2 * line : 0, std::min(i, columns - 1)).data;
+            Prefetch<Cache::L2>(column, 2 * terms); // the next K block
+            square[i] = hn::BitCast(d, LoadLanes(halves, column, count, 1));
+        }
+        Impl::TransposeSquare(square);
+#pragma GCC unroll 16
+        for (int64_t i = 0; i < kFloatLanes; ++i) {
+            if (line + i < lines) {
+                hn::Store(square[i], d, to + (line + i) * PackedLayout::kPanelColumns);
+            }
         }
     }
 }
@@ -117,7 +153,7 @@ private:
         return args;
     }
 
-    // A weight that came unpacked is packed into float32 panels here, one K block of one register block at a time.
+    // A weight that came unpacked is packed into panels here, one K block of one register block at a time.
     PanelKernelArgs PackWeights(Place place) const
     {
         constexpr int64_t kPanelColumns = PackedLayout::kPanelColumns;
@@ -126,6 +162,18 @@ private:
         const int64_t padded = call_.Chunks(place.blockOfK) * PackedLayout::kFloatChunk;
         const int64_t terms = std::min(padded, shape.depth - firstTerm);
         const int64_t columns = std::min(call_.microKernels.columns, part_.endColumn - place.column);
+        if (call_.tiling.panelDtype == Mki::TENSOR_DTYPE_BF16) {
+            const MatrixView<const uint16_t> weight = {reinterpret_cast<const uint16_t *>(call_.operands.weight),
+                                                       shape.weight};
+            for (int64_t column = 0; column < columns && terms != 0; column += kFloatLanes) {
+                float *words = reinterpret_cast<float *>(part_.scratch) + (column & -kPanelColumns) * padded / 2;
+                PackPairs(weight.From(firstTerm, place.column + column), terms, std::min(kFloatLanes, columns - column),
+                          padded / 2, words + column % kPanelColumns);
+            }
+            return {.weights = part_.scratch,
+                    .panelBytes = padded / 2 * PackedLayout::kLineBytes,
+                    .lastColumn = columns - 1};
+        }
         Mki::VisitDtype<Mki::kFloatDtypes>(call_.operands.weightDtype, [&]<class T>() {
             const MatrixView<const T> weight = {reinterpret_cast<const T *>(call_.operands.weight), shape.weight};
             for (int64_t column = 0; column < columns && terms != 0; column += kPanelColumns) {
@@ -219,13 +267,14 @@ void StripsOfX::CopyRow(int64_t row, const StripsOfX &from, int64_t fromRow) con
     }
 }
 
-const MicroKernelSet &MicroKernelsFor(const Mki::TensorDesc &weight, Mki::TensorDType x, RegisterBlock size)
+const MicroKernelSet &MicroKernelsFor(const LinearPanelsTilingData &tiling, const LinearOperands &operands,
+                                      RegisterBlock size)
 {
-    if (const Mki::Encoding &encoding = Mki::InfoOf(weight.format).encoding; weight.IsQuantised()) {
-        return encoding.codes == Mki::CodeKind::FLOAT8 ? FloatMicroKernels(Mki::TENSOR_DTYPE_FLOAT8_E4M3, x, size)
-                                                       : QuantisedMicroKernels(encoding, size);
+    if (tiling.panelDtype == Mki::TENSOR_DTYPE_UNDEFINED && !tiling.isFloat8) {
+        return QuantisedMicroKernels(operands.encoding, size);
     }
-    return FloatMicroKernels(weight.IsPacked() ? weight.dtype : Mki::TENSOR_DTYPE_FLOAT, x, size);
+    return FloatMicroKernels(tiling.isFloat8 ? Mki::TENSOR_DTYPE_FLOAT8_E4M3 : tiling.panelDtype, operands.xDtype,
+                             size);
 }
 
 float PanelCall::Rescue(int64_t row, int64_t column) const
@@ -255,8 +304,7 @@ Mki::Status LinearPanelsOnCpu(const Mki::KernelArgs &args)
     const auto operands = LinearOperands::Of(args);
     const LinearShape &shape = tiling.shape;
     const CpuPanelWalk &walk = tiling.cpu;
-    const MicroKernelSet &microKernels =
-        MicroKernelsFor(args.launch.GetInDesc(WEIGHT), operands.xDtype, walk.registerBlock);
+    const MicroKernelSet &microKernels = MicroKernelsFor(tiling, operands, walk.registerBlock);
     std::byte *scratch = ScratchPart(args);
     const PanelCall call = {{tiling, microKernels, walk.paddedRows, scratch}, walk.registerBlock, operands, shape.rows};
     ForEachRange(args, walk.layOut, [&](int64_t begin, int64_t end) {

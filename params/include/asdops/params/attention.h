@@ -20,8 +20,9 @@ namespace AsdOps::OpParam {
 /// - With `causal`, query i sees the keys up to Sk − Sq + i. PyTorch's `is_causal` agrees only if Sq = Sk.
 /// - A key that is masked, by false, by −inf or by `causal`, is skipped: it and its value may hold NaN. So is one whose
 ///   score is −inf. Any other key's NaN reaches the result, however small its weight. A query with no keys gives zeros.
-/// - Scores and sums are float32. Without `batchInvariant`, a GPU may round the weights to the 16-bit dtype of q, which
-///   adds an error of up to 2⁻¹¹ (float16) or 2⁻⁸ (bfloat16) of the weighted mean of |v|.
+/// - Scores and sums are float32. Without `batchInvariant`, a kernel may round the weights to the 16-bit dtype of q,
+///   which adds an error of up to 2⁻¹¹ (float16) or 2⁻⁸ (bfloat16) of the weighted mean of |v|. A GPU does so, and so
+///   does a CPU with bfloat16 instructions, which also read subnormal numbers as zero.
 struct Attention {
     std::optional<float> scale = {}; ///< Multiplies q · k. It is finite, and 1 / √D if unset.
     bool causal = false;             ///< Whether a query sees no key after its own.

@@ -14,7 +14,7 @@ namespace AsdOps::OpParam {
 /// does. Unless the weight is float8, a CPU rounds x to 8 bits in groups of 32 along a row. With m the largest
 /// magnitude in its group, an element is then off by at most m / 253, or by 2⁻¹²⁶ if that is more. A GPU's errors stay
 /// within that bound. Where a format subtracts a minimum, as Q4_K does, the products and the minimums are added up
-/// apart. Processors with bfloat16 instructions read subnormal numbers as zero when x and a packed weight are both
+/// apart. Processors with bfloat16 instructions read subnormal numbers as zero when x and the weight are both
 /// bfloat16.
 ///
 /// On a CPU, a row over a packed weight has the same bits with any number of other rows. Elsewhere, require

@@ -12,7 +12,8 @@ namespace AsdOps::OpParam {
 ///
 /// The order of the additions depends on the kernel, and the choice of kernel on the shape. Require `batchInvariant`
 /// for a row to have the same bits with any number of other rows, and `repeatable` to rule out oneDNN and cuBLASLt.
-/// Those two may read subnormal bfloat16 numbers as zero, and add a long sum in one run, which loses more digits.
+/// Those two may add a long sum in one run, which loses more digits. Without `batchInvariant`, subnormal bfloat16
+/// numbers may be read as zero.
 struct MatMul {
     bool transposeA = false;                                 ///< Whether a is given as `[..., K, M]`.
     bool transposeB = false;                                 ///< Whether b is given as `[..., N, K]`.

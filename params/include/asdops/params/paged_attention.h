@@ -7,12 +7,18 @@
 
 namespace AsdOps::OpParam {
 
-/// `q [T, H, D], kCache, vCache, pageTable [B, n], queryStarts [B + 1], kvLengths [B], sinks? [H], keyRanges? [T, 2] →
-/// y [T, H, Dv], and lse with returnLse`. Attention for one step of B sequences, prefill chunks and decodes alike,
-/// whose keys and values lie in pages.
+/// `q [T, H, D], kCache, vCache, pageTable [B, n], queryStarts [B + 1], kvLengths [B], sinks? [H], keyRanges? [T, 2],
+/// kScales?, vScales? → y [T, H, Dv], and lse with returnLse`. Attention for one step of B sequences, prefill chunks
+/// and decodes alike, whose keys and values lie in pages.
 ///
 /// - kCache is `[pages, pageSize, Hk, D]` and vCache `[pages, pageSize, Hk, Dv]`. They share a float dtype, and q has
 ///   that dtype or float32. y has the dtype of q. The indices, lengths and ranges are int32 or int64.
+/// - Or the caches are int8, with the float32 scales `[pages, pageSize, Hk]` that
+///   [KvCacheWrite](#kvcachewriteoperation) gives them, and q is any float. The result is attention over code × scale.
+///   Against the original keys and values, a score moves by at most e = |`scale`| · Σ|q| · max|k| / 254, and y by at
+///   most max|v| · (exp(2e) − 1 + 1 / 254).
+/// - Over such a cache a CPU multiplies integers. It rounds q to 16 bits, which moves an element by at most max|q| /
+///   65534, and does the same to the weights, which moves y by at most max|v| / 1000. An infinity in q counts as NaN.
 /// - Sequence b has the tokens from `queryStarts[b]` up to `queryStarts[b + 1]`, and `kvLengths[b]` keys, which include
 ///   those of its tokens. Its key j is in slot j % pageSize of page `pageTable[b, j / pageSize]`.
 /// - Query i of a sequence sees the keys up to kvLength − queryLength + i, or all keys without `causal`. With a

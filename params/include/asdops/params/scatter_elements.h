@@ -7,7 +7,7 @@
 namespace AsdOps::OpParam {
 
 /// `x, indices, updates → y`. A copy of x with one element updated for each index, as `torch.scatter` makes it. On
-/// axis 1, `y[i][indices[i][j][k]][k]` receives `updates[i][j][k]`.
+/// axis 1, `y[i][indices[i][j][k]][k]` receives `updates[i][j][k]`. y may be x, and then nothing is copied.
 ///
 /// x and updates share a dtype, and indices are int32 or int64. All have one rank, which is at least 1. The indices
 /// are no larger than updates on any axis, and no larger than x on the other axes. An index outside the axis is

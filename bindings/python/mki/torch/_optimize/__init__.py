@@ -62,9 +62,9 @@ def optimize(model: Model, weights: Weights = "native") -> Model:
     packer = linear.Packer(model, weights)
     rules = [packer.replace_linear, norms.replace_norm, functions.replace_functions]
     if "transformers" in sys.modules:
-        from mki.torch._optimize import interfaces, layers
+        from mki.torch._optimize import interfaces
 
-        rules += [packer.replace_experts, interfaces.replace_attention, layers.replace_layer]
+        rules += [packer.replace_experts, interfaces.replace_attention]
     for rule in [*rules, packer.replace_embedding]:
         _apply(rule, model, done)
     for name, module in model.named_modules():

@@ -18,7 +18,3 @@ CHUNKED_DELTA_RULE = "11711580fa84eb67"  # qwen3_5: torch_chunk_gated_delta_rule
 RECURRENT_DELTA_RULE = "ce5804d1c5932734"  # qwen3_5: torch_recurrent_gated_delta_rule
 MAMBA2_SCAN = "52c8876b9c97a360"  # bamba: mamba2_chunk_scan
 GPT_OSS_ATTENTION = "bf6fa9a8295ce663"  # gpt_oss: eager_attention_forward
-
-LLAMA_MLP = "6369361bdfeb252d"  # llama: LlamaMLP
-LLAMA_ATTENTION = "fc3a434f115e450f"  # llama: LlamaAttention
-LLAMA_LAYER = "a4123f454f9744f2"  # llama: LlamaDecoderLayer

@@ -12,8 +12,8 @@ FEW_ROWS = 8
 
 
 def has_quicker_instructions(dtype: torch.dtype) -> bool:
-    """PyTorch multiplies 16-bit numbers as they are where the processor can. We widen them."""
-    return dtype != torch.float32 and bool(torch.cpu._is_avx512_bf16_supported())
+    """PyTorch multiplies 16-bit numbers on AMX where the processor has it. Our own kernels do not."""
+    return dtype != torch.float32 and bool(torch.cpu._is_amx_tile_supported())
 
 
 def multiply(rank: int, steps: Steps, a: View, b: View, bias: View | None = None) -> View:

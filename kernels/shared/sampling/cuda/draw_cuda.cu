@@ -1,13 +1,13 @@
 #include "kernels/common/cuda/element.cuh"
 #include "kernels/common/cuda/teams.cuh"
-#include "kernels/sample/sample/sample_kernels.h"
-#include "kernels/sample/sample/token_draw.h"
+#include "kernels/common/scratch.h"
+#include "kernels/shared/sampling/sequence_draw.h"
 
-namespace AsdOps::SampleOp {
+namespace AsdOps::Sampling {
 using namespace Mki;
 namespace {
 
-using Tiling = SampleTilingData;
+using Tiling = DrawTilingData;
 
 constexpr int64_t kLeaf = Tiling::kGpuLeafTokens;
 constexpr uint64_t kNoRank = ~uint64_t{0};
@@ -23,14 +23,14 @@ struct Plus {
 
 // A warp calls `visit(logit, rank)` for the tokens of a leaf.
 template <class T, class Visit>
-__device__ void ForEachToken(const Tiling &tiling, const T *logits, int64_t leaf, Visit visit)
+__device__ void ForEachToken(const DrawCall &call, const T *logits, int64_t leaf, Visit visit)
 {
     constexpr int kWidth = kPacketBytes / sizeof(T);
 #pragma unroll
     for (int done = 0; done < kLeaf; done += kWarpThreads * kWidth) {
-        if (const int64_t at = leaf * kLeaf + done + int64_t{Lane()} * kWidth; at < tiling.tokens) {
-            const auto count = static_cast<int>(min(int64_t{kWidth}, tiling.tokens - at));
-            const auto packet = Packet<T, kWidth>::Load(logits + at * tiling.tokenStride, tiling.tokenStride, count);
+        if (const int64_t at = leaf * kLeaf + done + int64_t{Lane()} * kWidth; at < call.tokens) {
+            const auto count = static_cast<int>(min(int64_t{kWidth}, call.tokens - at));
+            const auto packet = Packet<T, kWidth>::Load(logits + at * call.tokenStride, call.tokenStride, count);
 #pragma unroll
             for (int i = 0; i < kWidth; ++i) {
                 if (const float logit = Widen<T>(packet.values[i]); i < count) {
@@ -41,13 +41,12 @@ __device__ void ForEachToken(const Tiling &tiling, const T *logits, int64_t leaf
     }
 }
 
-template <class T>
-__global__ void FindLeafBests(const __grid_constant__ Tiling tiling, const T *logits, uint64_t *leafBests)
+template <class T> __global__ void FindLeafBests(const __grid_constant__ DrawCall call, uint64_t *leafBests)
 {
-    ForEachItem(tiling.leafTeams, [&](int64_t item, bool) { // a team is a whole warp, so all are live
-        const int64_t row = item / tiling.leaves;
+    ForEachItem(call.leafTeams, [&](int64_t item, bool) { // a team is a whole warp, so all are live
+        const int64_t row = item / call.leaves;
         uint64_t best = kNoRank;
-        ForEachToken(tiling, logits + row * tiling.rowStrides[LOGITS], item - row * tiling.leaves,
+        ForEachToken(call, call.LogitsOf<T>(call.PlaceOf(row)), item - row * call.leaves,
                      [&](float, uint64_t rank) { best = Earlier()(best, rank); });
         best = WarpReduce(best, Earlier());
         if (Lane() == 0) {
@@ -117,16 +116,16 @@ static_assert(sizeof(Bin) == Tiling::kGpuBinBytes);
 // The `Row` of `DrawToken`, for a whole block. Every thread gets the same results, so all take the same steps.
 template <class T> class Row {
 public:
-    __device__ Row(const Tiling &tiling, const T *logits, uint64_t *scratch, int64_t number)
-        : tiling_(tiling), logits_(logits + number * tiling.rowStrides[LOGITS]),
-          leafBests_(scratch + number * tiling.leaves), leafMasses_(scratch + (tiling.rows + number) * tiling.leaves)
+    __device__ Row(const DrawCall &call, uint64_t *scratch, int64_t number)
+        : call_(call), logits_(call.LogitsOf<T>(call.PlaceOf(number))), leafBests_(scratch + number * call.leaves),
+          leafMasses_(scratch + (call.sequences * call.positions + number) * call.leaves)
     {
     }
 
     __device__ uint64_t Best() const
     {
         uint64_t best = kNoRank;
-        for (int64_t leaf = threadIdx.x; leaf < tiling_.leaves; leaf += blockDim.x) {
+        for (int64_t leaf = threadIdx.x; leaf < call_.leaves; leaf += blockDim.x) {
             best = Earlier()(best, leafBests_[leaf]);
         }
         return BlockReduce(best, Earlier());
@@ -147,15 +146,16 @@ public:
         __syncthreads();
         const auto add = [&](float logit, uint64_t rank) {
             if (range.Holds(rank)) {
-                bins[(rank - range.first) >> shift].Add(measure == Measure::MASS ? MassOf(logit) : 1);
+                bins[(rank - range.first) >> shift].Add(measure == Measure::MASS ? MassOf(logit, IndexOfRank(rank))
+                                                                                 : 1);
             }
         };
         if (measure == Measure::LEAVES) {
-            for (int64_t leaf = threadIdx.x; leaf < tiling_.leaves; leaf += blockDim.x) {
+            for (int64_t leaf = threadIdx.x; leaf < call_.leaves; leaf += blockDim.x) {
                 add(0, leafBests_[leaf]);
             }
         } else {
-            ForEachLeaf(range.last, [&](int64_t leaf) { ForEachToken(tiling_, logits_, leaf, add); });
+            ForEachLeaf(range.last, [&](int64_t leaf) { ForEachToken(call_, logits_, leaf, add); });
         }
         __syncthreads();
         const int64_t bin = Reach(binCount, budget, [&](int64_t each) { return bins[each].Mass(); });
@@ -173,8 +173,9 @@ public:
         uint64_t total = 0;
         ForEachLeaf(last, [&](int64_t leaf) {
             uint64_t mass = 0;
-            ForEachToken(tiling_, logits_, leaf,
-                         [&](float logit, uint64_t rank) { mass += rank <= last ? MassOf(logit) : 0; });
+            ForEachToken(call_, logits_, leaf, [&](float logit, uint64_t rank) {
+                mass += rank <= last ? MassOf(logit, IndexOfRank(rank)) : 0;
+            });
             total += mass;
             mass = WarpReduce(mass, Plus());
             if (Lane() == 0) {
@@ -187,35 +188,46 @@ public:
     __device__ int64_t Find(uint64_t last, uint64_t budget) const
     {
         __syncthreads();
-        const int64_t first = kLeaf * Reach(tiling_.leaves, budget, [&](int64_t leaf) {
+        const int64_t first = kLeaf * Reach(call_.leaves, budget, [&](int64_t leaf) {
                                   return leafBests_[leaf] <= last ? leafMasses_[leaf] : 0;
                               });
-        return first + Reach(min(int64_t{kLeaf}, tiling_.tokens - first), budget, [&](int64_t at) {
-                   const float logit = Widen<T>(logits_[(first + at) * tiling_.tokenStride]);
-                   return Rank(logit, first + at, true) <= last ? MassOf(logit) : 0;
+        return first + Reach(min(int64_t{kLeaf}, call_.tokens - first), budget, [&](int64_t at) {
+                   const float logit = Logit(first + at);
+                   return Rank(logit, first + at, true) <= last ? MassOf(logit, first + at) : 0;
                });
     }
 
-private:
-    __device__ uint64_t MassOf(float logit) const
+    __device__ float Logit(int64_t index) const { return Widen<T>(logits_[index * call_.tokenStride]); }
+
+    __device__ bool AreProbabilities(const float *numbers, int64_t stride) const
     {
-        return static_cast<uint64_t>(expf(fmaf(logit, scale_.shrink, -scale_.best) / scale_.temperature) * scale_.unit);
+        bool isBad = false;
+        for (int64_t at = threadIdx.x; at < call_.tokens; at += blockDim.x) {
+            isBad = isBad || !(numbers[at * stride] >= 0 && numbers[at * stride] <= 1);
+        }
+        return __syncthreads_or(isBad) == 0;
+    }
+
+private:
+    __device__ uint64_t MassOf(float logit, int64_t index) const
+    {
+        return static_cast<uint64_t>(scale_.BeyondDraft(scale_.Mass(logit), index));
     }
 
     // Gives each leaf that has a token up to `last` to one warp.
     template <class Visit> __device__ void ForEachLeaf(uint64_t last, Visit visit) const
     {
         const int64_t warps = blockDim.x / kWarpThreads;
-        for (int64_t first = threadIdx.x / kWarpThreads; first < tiling_.leaves; first += blockDim.x) {
+        for (int64_t first = threadIdx.x / kWarpThreads; first < call_.leaves; first += blockDim.x) {
             const int64_t leaf = first + Lane() * warps;
-            unsigned lanes = __ballot_sync(~0U, leaf < tiling_.leaves && leafBests_[leaf] <= last);
+            unsigned lanes = __ballot_sync(~0U, leaf < call_.leaves && leafBests_[leaf] <= last);
             for (; lanes != 0; lanes &= lanes - 1) {
                 visit(first + (__ffs(static_cast<int>(lanes)) - 1) * warps);
             }
         }
     }
 
-    const Tiling &tiling_;
+    const DrawCall &call_;
     const T *logits_;
     const uint64_t *leafBests_;
     uint64_t *leafMasses_; // of the leaves that the last `Weigh` reached
@@ -224,33 +236,47 @@ private:
 
 template <class T>
 __global__ void __launch_bounds__(Tiling::kGpuMaxThreads, 1)
-    Draw(const __grid_constant__ Tiling tiling, const __grid_constant__ SampleMemory memory, const T *logits,
-         uint64_t *scratch, ErrorRecord *record)
+    Draw(const __grid_constant__ DrawCall call, uint64_t *scratch, Outcome *outcomes, ErrorRecord *record)
 {
-    for (int64_t number = blockIdx.x; number < tiling.rows; number += gridDim.x) {
-        Row<T> row(tiling, logits, scratch, number);
-        const DrawnToken drawn = DrawToken(tiling, memory, number, row);
-        if (threadIdx.x == 0) {
-            memory.out[number * tiling.outStride] = drawn.token;
-            if (drawn.token < 0) {
-                Report(record, drawn.error);
+    for (int64_t number = blockIdx.x; number < call.sequences * call.positions; number += gridDim.x) {
+        Row<T> row(call, scratch, number);
+        const Outcome outcome = DrawAt(call, call.PlaceOf(number), row);
+        if (threadIdx.x == 0 && call.verifies) {
+            outcomes[number] = outcome;
+        } else if (threadIdx.x == 0) {
+            call.drawn.At<int64_t>(number) = outcome.token;
+            if (outcome.token < 0) {
+                Report(record, outcome.error);
             }
+        }
+    }
+}
+
+// All positions have been drawn at once, though those past a refusal do not count.
+__global__ void AcceptDrafts(const __grid_constant__ DrawCall call, const Outcome *outcomes, ErrorRecord *record)
+{
+    for (int64_t sequence = GridThread(); sequence < call.sequences; sequence += GridThreads()) {
+        const Outcome *own = outcomes + sequence * call.positions;
+        if (const DataError error = WriteSequence(call, sequence, [own](int64_t position) { return own[position]; });
+            error.kind != nullptr) {
+            Report(record, error);
         }
     }
 }
 
 } // namespace
 
-Status SampleOnCuda(const KernelArgs &args)
+Status DrawOnCuda(const KernelArgs &args)
 {
-    const auto &tiling = args.Tiling<Tiling>();
-    return WithElementType<kFloatDtypes>(args.launch.GetInDesc(LOGITS).dtype, [&]<class T>() -> Status {
-        const T *logits = args.In<T>(LOGITS);
-        auto *scratch = args.Scratch<uint64_t>();
-        MKI_RETURN_IF_ERROR(Launch(FindLeafBests<T>, tiling.leafTeams.launch, args, tiling, logits, scratch));
-        return Launch(Draw<T>, tiling.draw, args, tiling, SampleMemory::Of(args), logits, scratch,
-                      args.run.stream->GetErrorRecord());
+    const auto call = DrawCall::Of(args);
+    auto *scratch = ScratchPart<uint64_t>(args);
+    auto *outcomes = ScratchPart<Outcome>(args, call.outcomesAt);
+    ErrorRecord *record = args.run.stream->GetErrorRecord();
+    return WithElementType<kFloatDtypes>(call.logits.dtype, [&]<class T>() -> Status {
+        MKI_RETURN_IF_ERROR(Launch(FindLeafBests<T>, call.leafTeams.launch, args, call, scratch));
+        MKI_RETURN_IF_ERROR(Launch(Draw<T>, call.draw, args, call, scratch, outcomes, record));
+        return Launch(AcceptDrafts, call.accept, args, call, outcomes, record);
     });
 }
 
-} // namespace AsdOps::SampleOp
+} // namespace AsdOps::Sampling

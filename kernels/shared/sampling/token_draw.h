@@ -23,63 +23,9 @@
 #include <numbers>
 
 #include "kernels/common/order.h"
-#include "kernels/sample/sample/tiling/sample_tiling.h"
-#include "mki/data_error.h"
+#include "kernels/shared/sampling/call.h"
 
-namespace AsdOps::SampleOp {
-
-/// Numbers the entries of `kSampleErrors`.
-enum class SampleFault : uint8_t { LOGIT, NO_LOGIT, TEMPERATURE, TOP_K, TOP_P, MIN_P };
-
-inline constexpr Mki::DataErrorKind kSampleErrors[] = {
-    {Mki::ErrorCode::INVALID_ARGUMENT, "SampleOperation: logit {1} of row {0} is NaN or +inf"},
-    {Mki::ErrorCode::INVALID_ARGUMENT, "SampleOperation: every logit of row {0} is -inf"},
-    {Mki::ErrorCode::INVALID_ARGUMENT, "SampleOperation: temperature[{0}] is negative, NaN or infinite"},
-    {Mki::ErrorCode::INVALID_ARGUMENT, "SampleOperation: topK[{0}] is {1}, needs 0 (for all tokens) or more"},
-    {Mki::ErrorCode::INVALID_ARGUMENT, "SampleOperation: topP[{0}] is outside 0..1"},
-    {Mki::ErrorCode::INVALID_ARGUMENT, "SampleOperation: minP[{0}] is outside 0..1"},
-};
-
-/// The memory of a launch, but for the logits and the scratch.
-struct SampleMemory {
-    const float *temperature;
-    const void *topK;
-    const float *topP;
-    const float *minP;
-    const int64_t *rng;
-    int64_t *out;
-    const Mki::DataErrorKind *errors = kSampleErrors; ///< GPU code cannot take the address of a host variable.
-
-    static SampleMemory Of(const Mki::KernelArgs &args)
-    {
-        return {args.In<float>(TEMPERATURE), args.In(TOP_K),        args.In<float>(TOP_P),
-                args.In<float>(MIN_P),       args.In<int64_t>(RNG), args.Out<int64_t>(0)};
-    }
-};
-
-struct RowSettings {
-    float temperature = 1;
-    int64_t topK = 0;
-    float topP = 1;
-    float minP = 0;
-
-    MKI_HOST_DEVICE static RowSettings Of(const SampleTilingData &tiling, const SampleMemory &memory, int64_t row)
-    {
-        const auto read = [&](auto &setting, const auto *given, size_t input) {
-            setting = given != nullptr ? given[row * tiling.rowStrides[input]] : setting;
-        };
-        RowSettings settings;
-        read(settings.temperature, memory.temperature, TEMPERATURE);
-        read(settings.topP, memory.topP, TOP_P);
-        read(settings.minP, memory.minP, MIN_P);
-        if (tiling.isTopKInt64) {
-            read(settings.topK, static_cast<const int64_t *>(memory.topK), TOP_K);
-        } else {
-            read(settings.topK, static_cast<const int32_t *>(memory.topK), TOP_K);
-        }
-        return settings;
-    }
-};
+namespace AsdOps::Sampling {
 
 /// Both ends are included.
 struct RankRange {
@@ -98,12 +44,25 @@ struct MassScale {
     float best = 0;
     float temperature = 1;
     float unit = 1;
+    /// With a draft's probabilities, `probability · total` is taken off each mass, down to 0.
+    const float *draftProbs = nullptr;
+    int64_t draftStride = 0;
+    float total = 0;
 
     MKI_HOST_DEVICE static MassScale Of(float best, float temperature, int32_t massBits)
     {
         // At a huge temperature a token has mass even if the difference of the whole logits overflows.
         const float shrink = temperature > 1 ? 0.5F : 1;
         return {shrink, best * shrink, temperature * shrink, static_cast<float>(uint64_t{1} << massBits)};
+    }
+
+    MKI_HOST_DEVICE float Mass(float logit) const
+    {
+        return std::exp(std::fma(logit, shrink, -best) / temperature) * unit;
+    }
+    MKI_HOST_DEVICE float BeyondDraft(float mass, int64_t index) const
+    {
+        return draftProbs == nullptr ? mass : std::fmax(std::fma(-draftProbs[index * draftStride], total, mass), 0.0F);
     }
 };
 
@@ -127,7 +86,7 @@ template <class Row> MKI_HOST_DEVICE uint64_t FindCut(Row &row, Measure measure,
 
 /// The last rank that the settings keep.
 template <class Row>
-MKI_HOST_DEVICE uint64_t FindLastKept(const SampleTilingData &tiling, const RowSettings &settings, Row &row,
+MKI_HOST_DEVICE uint64_t FindLastKept(const DrawTilingData &tiling, const RowSettings &settings, Row &row,
                                       uint64_t best)
 {
     const auto lastWithWeight = [&](double logOfWeight) {
@@ -152,50 +111,79 @@ MKI_HOST_DEVICE uint64_t FindLastKept(const SampleTilingData &tiling, const RowS
     return FindCut(row, Measure::MASS, {best, last}, std::max<uint64_t>(budget, 1));
 }
 
-/// A row's token, or −1 and why.
-struct DrawnToken {
-    int64_t token = -1;
-    Mki::DataError error = {};
-};
+/// The kept token at which the running mass passes `uniform · total`.
+template <class Row> MKI_HOST_DEVICE int64_t FindDrawn(Row &row, uint64_t last, uint64_t total, double uniform)
+{
+    return row.Find(last, std::min(static_cast<uint64_t>(uniform * static_cast<double>(total)) + 1, total));
+}
 
-/// `row` reads the logits of row `number` on its device:
+/// Speculative sampling (Leviathan et al., 2023) for a draft that was drawn from known probabilities q: it accepts the
+/// token with probability p / q, and otherwise draws from max(p − q, 0).
+template <class Row>
+MKI_HOST_DEVICE Outcome JudgeDrafted(const DrawCall &call, RowPlace place, int64_t drafted, Row &row, MassScale scale,
+                                     uint64_t last)
+{
+    const auto [sequence, position] = place;
+    const float *probabilities = &call.draftProbs.At<float>(sequence, position);
+    const int64_t stride = call.draftProbs.strides[2];
+    const float q = probabilities[drafted * stride];
+    const float logit = row.Logit(drafted);
+    const auto total = static_cast<double>(row.Weigh(last));
+    const double p = Rank(logit, drafted, true) <= last ? scale.Mass(logit) / total : 0;
+    if (q >= 0 && q <= 1 && call.Uniform(sequence, call.positions + position) * q < p) {
+        return {drafted, true};
+    }
+    if (!row.AreProbabilities(probabilities, stride)) {
+        return call.Failure(Fault::PROBABILITY, place);
+    }
+    row.SetScale(
+        {scale.shrink, scale.best, scale.temperature, scale.unit, probabilities, stride, static_cast<float>(total)});
+    uint64_t rest = row.Weigh(last);
+    if (rest == 0) { // p and q differ only by rounding
+        row.SetScale(scale);
+        rest = row.Weigh(last);
+    }
+    return {FindDrawn(row, last, rest, call.Uniform(sequence, position))};
+}
+
+/// Draws the token of a row, or judges the `drafted` one if that is not −1. Without the draft's probabilities, that is
+/// accepted just when it is the one drawn. `row` reads the logits on its device:
 ///
 /// - `Best()` gives the first rank of all. It is called first, and `SetScale(scale)` before any of the rest.
 /// - `Narrow(measure, range, budget)` shrinks the range to a part in which the measure reaches the budget, and takes
 ///   what lies before that part off the budget. If the range has too little, it shrinks to its last rank.
 /// - `Weigh(last)` gives the mass of the tokens up to that rank.
 /// - `Find(last, budget)`, right after that, gives the first index at which their running mass reaches the budget.
-template <class Row>
-MKI_HOST_DEVICE DrawnToken DrawToken(const SampleTilingData &tiling, const SampleMemory &memory, int64_t number,
-                                     Row &row)
+/// - `Logit(index)` gives one logit, and `AreProbabilities(numbers, stride)` whether a row of numbers is within 0..1.
+template <class Row> MKI_HOST_DEVICE Outcome DrawToken(const DrawCall &call, RowPlace place, int64_t drafted, Row &row)
 {
-    const auto fail = [&](SampleFault fault, int64_t value = 0) {
-        return DrawnToken{.error = {memory.errors + static_cast<int>(fault), {number, value}}};
-    };
     const auto isBetween = [](float value, float low, float high) { return value >= low && value <= high; };
+    const auto drawn = [drafted](int64_t token) { return Outcome{token, token == drafted}; };
     constexpr float kLargest = std::numeric_limits<float>::max();
-    const RowSettings settings = RowSettings::Of(tiling, memory, number);
+    const RowSettings settings = call.SettingsOf(place.sequence);
     if (!isBetween(settings.temperature, 0, kLargest)) {
-        return fail(SampleFault::TEMPERATURE);
+        return call.Failure(Fault::TEMPERATURE, place);
     }
     if (settings.topK < 0) {
-        return fail(SampleFault::TOP_K, settings.topK);
+        return call.Failure(Fault::TOP_K, place, settings.topK);
     }
     if (!isBetween(settings.topP, 0, 1) || !isBetween(settings.minP, 0, 1)) {
-        return fail(isBetween(settings.topP, 0, 1) ? SampleFault::MIN_P : SampleFault::TOP_P);
+        return call.Failure(isBetween(settings.topP, 0, 1) ? Fault::MIN_P : Fault::TOP_P, place);
     }
     const uint64_t best = row.Best();
     if (const float logit = FloatOfRank(best); !isBetween(logit, -kLargest, kLargest)) {
-        return fail(logit < 0 ? SampleFault::NO_LOGIT : SampleFault::LOGIT, IndexOfRank(best));
+        return call.Failure(logit < 0 ? Fault::NO_LOGIT : Fault::LOGIT, place, IndexOfRank(best));
     }
     if (settings.temperature == 0 || settings.topK == 1) {
-        return {IndexOfRank(best)};
+        return drawn(IndexOfRank(best));
     }
-    row.SetScale(MassScale::Of(FloatOfRank(best), settings.temperature, tiling.massBits));
-    const uint64_t last = FindLastKept(tiling, settings, row, best);
-    const uint64_t total = row.Weigh(last);
-    const double uniform = tiling.streams.OfRow(memory.rng, number).Uniform(0);
-    return {row.Find(last, std::min(static_cast<uint64_t>(uniform * static_cast<double>(total)) + 1, total))};
+    const MassScale scale = MassScale::Of(FloatOfRank(best), settings.temperature, call.massBits);
+    row.SetScale(scale);
+    const uint64_t last = FindLastKept(call, settings, row, best);
+    if (drafted >= 0 && call.draftProbs.IsPresent()) {
+        return JudgeDrafted(call, place, drafted, row, scale, last);
+    }
+    return drawn(FindDrawn(row, last, row.Weigh(last), call.Uniform(place.sequence, place.position)));
 }
 
-} // namespace AsdOps::SampleOp
+} // namespace AsdOps::Sampling

@@ -1,20 +1,20 @@
 #include <bit>
 
-#include "kernels/sample/sample/sample_kernels.h"
-#include "kernels/sample/sample/token_draw.h"
+#include "kernels/common/scratch.h"
+#include "kernels/shared/sampling/sequence_draw.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/sample/sample/sample_cpu.cpp"
+#define HWY_TARGET_INCLUDE "kernels/shared/sampling/cpu/draw_cpu.cpp"
 #include <hwy/foreach_target.h>
 
 #include "kernels/common/cpu/math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace AsdOps::SampleOp::HWY_NAMESPACE {
+namespace AsdOps::Sampling::HWY_NAMESPACE {
 using namespace AsdOps::HWY_NAMESPACE;
 namespace {
 
-using Tiling = SampleTilingData;
+using Tiling = DrawTilingData;
 using Floats = hn::ScalableTag<float>;
 using Indices = hn::RebindToUnsigned<Floats>;
 
@@ -67,11 +67,10 @@ private:
 // full vectors. Usually one batch has them all, and then serves every later step.
 class Row {
 public:
-    Row(const Mki::KernelArgs &args, int64_t number, int64_t task)
-        : args_(args), tiling_(args.Tiling<Tiling>()), start_(number * tiling_.rowStrides[LOGITS]),
-          batchMasses_(args.Scratch<uint64_t>() + 2 * task * tiling_.leaves),
-          leafBests_(reinterpret_cast<float *>(batchMasses_ + tiling_.leaves)),
-          batchLeaves_(reinterpret_cast<uint32_t *>(leafBests_ + tiling_.leaves))
+    Row(const DrawCall &call, RowPlace place, uint64_t *scratch)
+        : call_(call), place_(place), batchMasses_(scratch),
+          leafBests_(reinterpret_cast<float *>(batchMasses_ + call_.leaves)),
+          batchLeaves_(reinterpret_cast<uint32_t *>(leafBests_ + call_.leaves))
     {
     }
 
@@ -91,11 +90,11 @@ public:
         if (measure == Measure::LEAVES) {
             const float minimum = FloatOfRank(range.last);
             // The leaf's last index stands in for that of its best token, which can only move the cut back.
-            for (int64_t leaf = NextLeaf(0, minimum); leaf < tiling_.leaves; leaf = NextLeaf(leaf + 1, minimum)) {
+            for (int64_t leaf = NextLeaf(0, minimum); leaf < call_.leaves; leaf = NextLeaf(leaf + 1, minimum)) {
                 histogram.Add(Rank(leafBests_[leaf], leaf * kLeaf + kLeaf - 1, true), 1);
             }
         }
-        for (int64_t leaf = 0; measure != Measure::LEAVES && leaf < tiling_.leaves;) {
+        for (int64_t leaf = 0; measure != Measure::LEAVES && leaf < call_.leaves;) {
             leaf = TakeBatch(range, leaf);
             if (measure == Measure::MASS) {
                 WeighBatch(range.last);
@@ -111,7 +110,7 @@ public:
     {
         uint64_t total = 0;
         batches_ = 0;
-        for (int64_t leaf = 0; leaf < tiling_.leaves; ++batches_) {
+        for (int64_t leaf = 0; leaf < call_.leaves; ++batches_) {
             batchLeaves_[batches_] = leaf;
             leaf = TakeBatch({ceiling_, last}, leaf);
             total += batchMasses_[batches_] = WeighBatch(last);
@@ -135,14 +134,31 @@ public:
         return indices_[reach(masses_)];
     }
 
+    float Logit(int64_t index) const
+    {
+        float logit = 0;
+        VisitLogits([&](const auto *logits) { logit = static_cast<float>(logits[index * call_.tokenStride]); });
+        return logit;
+    }
+
+    bool AreProbabilities(const float *numbers, int64_t stride) const
+    {
+        const Floats d;
+        auto isInside = hn::FirstN(d, kLanes);
+        for (int64_t at = 0; at < call_.tokens; at += kLanes) {
+            const auto some = LoadLanes(d, numbers + at * stride, std::min(kLanes, call_.tokens - at), stride);
+            isInside = hn::MaskedLe(hn::MaskedGe(isInside, some, hn::Zero(d)), some, hn::Set(d, 1));
+        }
+        return hn::AllTrue(d, isInside);
+    }
+
 private:
     static constexpr int64_t kFullBatch = 512;
     static constexpr int64_t kCapacity = kFullBatch + kLeaf + kLanes;
 
     template <class Visit> HWY_INLINE void VisitLogits(const Visit &visit) const
     {
-        Mki::VisitDtype<Mki::kFloatDtypes>(args_.launch.GetInDesc(LOGITS).dtype,
-                                           [&]<class T>() { visit(args_.In<T>(LOGITS) + start_); });
+        Mki::VisitDtype<Mki::kFloatDtypes>(call_.logits.dtype, [&]<class T>() { visit(call_.LogitsOf<T>(place_)); });
     }
 
     // Calls `visit(vector, index)` over a leaf. Lanes past the row's end hold −inf, which is never kept.
@@ -150,16 +166,16 @@ private:
     {
         const Floats d;
         const int64_t first = leaf * kLeaf;
-        const int64_t stride = tiling_.tokenStride;
-        if (stride == 1 && first + kLeaf <= tiling_.tokens) [[likely]] {
+        const int64_t stride = call_.tokenStride;
+        if (stride == 1 && first + kLeaf <= call_.tokens) [[likely]] {
             HWY_UNROLL(8)
             for (int64_t at = 0; at < kLeaf; at += kLanes) {
                 visit(LoadLanes(d, logits + first + at), first + at);
             }
             return;
         }
-        for (int64_t at = first; at < std::min(first + kLeaf, tiling_.tokens); at += kLanes) {
-            const int64_t count = std::min(kLanes, tiling_.tokens - at);
+        for (int64_t at = first; at < std::min(first + kLeaf, call_.tokens); at += kLanes) {
+            const int64_t count = std::min(kLanes, call_.tokens - at);
             const auto some = LoadLanes(d, logits + at * stride, count, stride);
             visit(hn::IfThenElse(hn::FirstN(d, count), some, hn::Neg(hn::Inf(d))), at);
         }
@@ -169,7 +185,7 @@ private:
     {
         const Floats d;
         uint64_t bestLeaf = ~uint64_t{0};
-        for (int64_t leaf = 0; leaf < tiling_.leaves; ++leaf) {
+        for (int64_t leaf = 0; leaf < call_.leaves; ++leaf) {
             auto largest = hn::Neg(hn::Inf(d));
             auto isNumber = hn::FirstN(d, kLanes);
             ForEachVector(logits, leaf, [&](auto some, int64_t) HWY_ATTR {
@@ -181,8 +197,8 @@ private:
         }
         uint64_t best = ~uint64_t{0};
         const int64_t first = IndexOfRank(bestLeaf) * kLeaf;
-        for (int64_t index = first; index < std::min(first + kLeaf, tiling_.tokens); ++index) {
-            best = std::min(best, Rank(static_cast<float>(logits[index * tiling_.tokenStride]), index, true));
+        for (int64_t index = first; index < std::min(first + kLeaf, call_.tokens); ++index) {
+            best = std::min(best, Rank(static_cast<float>(logits[index * call_.tokenStride]), index, true));
         }
         return best;
     }
@@ -191,13 +207,13 @@ private:
     HWY_INLINE int64_t NextLeaf(int64_t leaf, float minimum) const
     {
         const Floats d;
-        for (; leaf + kLanes <= tiling_.leaves; leaf += kLanes) {
+        for (; leaf + kLanes <= call_.leaves; leaf += kLanes) {
             const auto reaches = hn::Ge(hn::LoadU(d, leafBests_ + leaf), hn::Set(d, minimum));
             if (!hn::AllFalse(d, reaches)) {
                 return leaf + static_cast<int64_t>(hn::FindKnownFirstTrue(d, reaches));
             }
         }
-        while (leaf < tiling_.leaves && leafBests_[leaf] < minimum) {
+        while (leaf < call_.leaves && leafBests_[leaf] < minimum) {
             ++leaf;
         }
         return leaf;
@@ -210,7 +226,7 @@ private:
         const float minimum = FloatOfRank(range.last);
         const auto maximum = hn::Set(d, FloatOfRank(range.first));
         int64_t count = 0;
-        for (leaf = NextLeaf(leaf, minimum); leaf < tiling_.leaves && count < kFullBatch;
+        for (leaf = NextLeaf(leaf, minimum); leaf < call_.leaves && count < kFullBatch;
              leaf = NextLeaf(leaf + 1, minimum)) {
             ForEachVector(logits, leaf, [&](auto some, int64_t index) HWY_ATTR {
                 const auto isInside = hn::And(hn::Ge(some, hn::Set(d, minimum)), hn::Le(some, maximum));
@@ -229,12 +245,26 @@ private:
     int64_t TakeBatch(RankRange range, int64_t leaf)
     {
         if (held_.first <= range.first && range.last <= held_.last) {
-            return tiling_.leaves;
+            return call_.leaves;
         }
         int64_t next = 0;
         VisitLogits([&](const auto *logits) HWY_ATTR { next = PackBatch(logits, range, leaf); });
-        held_ = leaf == 0 && next == tiling_.leaves ? range : kNoRanks;
+        held_ = leaf == 0 && next == call_.leaves ? range : kNoRanks;
         return next;
+    }
+
+    HWY_INLINE hn::Vec<Floats> DraftProbsOfBatch(int64_t at) const
+    {
+        const Floats d;
+        if (scale_.draftStride == 1 && call_.tokens <= INT32_MAX) [[likely]] {
+            const hn::RebindToSigned<Floats> di;
+            return hn::GatherIndex(d, scale_.draftProbs, hn::BitCast(di, hn::Load(Indices(), indices_ + at)));
+        }
+        HWY_ALIGN float lanes[kLanes];
+        for (int64_t lane = 0; lane < kLanes; ++lane) {
+            lanes[lane] = scale_.draftProbs[indices_[at + lane] * scale_.draftStride];
+        }
+        return hn::Load(d, lanes);
     }
 
     // Gives each token of the batch its mass, or none if it ranks after `last`, and returns the sum.
@@ -254,7 +284,10 @@ private:
             const auto isKept = hn::Or(hn::Gt(some, minimum), hn::And(hn::Eq(some, minimum), winsTie));
             const auto gap = hn::MulSub(some, hn::Set(d, scale.shrink), hn::Set(d, scale.best));
             const auto weight = ExpInRange(hn::Div(hn::IfThenElseZero(isKept, gap), hn::Set(d, scale.temperature)));
-            const auto mass = hn::IfThenElseZero(isKept, hn::Mul(weight, hn::Set(d, scale.unit)));
+            auto mass = hn::IfThenElseZero(isKept, hn::Mul(weight, hn::Set(d, scale.unit)));
+            if (scale.draftProbs != nullptr) {
+                mass = hn::ZeroIfNegative(hn::NegMulAdd(DraftProbsOfBatch(at), hn::Set(d, scale.total), mass));
+            }
             const auto lower = hn::PromoteInRangeLowerTo(wide, mass);
             const auto upper = hn::PromoteInRangeUpperTo(wide, mass);
             hn::Store(lower, wide, masses + at);
@@ -266,9 +299,8 @@ private:
 
     static constexpr RankRange kNoRanks = {1, 0};
 
-    const Mki::KernelArgs &args_;
-    const Tiling &tiling_;
-    int64_t start_;
+    const DrawCall &call_;
+    RowPlace place_;
     uint64_t *batchMasses_; // of the last `Weigh`
     float *leafBests_;
     uint32_t *batchLeaves_; // where each of those batches began
@@ -283,39 +315,41 @@ private:
     HWY_ALIGN uint64_t masses_[kCapacity];
 };
 
-DrawnToken DrawFromRow(const Mki::KernelArgs &args, int64_t number, int64_t task)
+Mki::DataError DrawSequence(const DrawCall &call, int64_t sequence, uint64_t *scratch)
 {
-    Row row(args, number, task);
-    return DrawToken(args.Tiling<Tiling>(), SampleMemory::Of(args), number, row);
+    return WriteSequence(call, sequence, [&](int64_t position) HWY_ATTR {
+        Row row(call, {sequence, position}, scratch);
+        return DrawAt(call, {sequence, position}, row);
+    });
 }
 
 } // namespace
-} // namespace AsdOps::SampleOp::HWY_NAMESPACE
+} // namespace AsdOps::Sampling::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace AsdOps::SampleOp {
+namespace AsdOps::Sampling {
 namespace {
-HWY_EXPORT(DrawFromRow);
+HWY_EXPORT(DrawSequence);
 } // namespace
 
-Mki::Status SampleOnCpu(const Mki::KernelArgs &args)
+Mki::Status DrawOnCpu(const Mki::KernelArgs &args)
 {
-    const auto &tiling = args.Tiling<SampleTilingData>();
-    const auto draw = HWY_DYNAMIC_POINTER(DrawFromRow);
-    auto *out = args.Out<int64_t>(0);
-    ForEachRange(args, tiling.split, [&](int64_t begin, int64_t end) {
-        for (int64_t row = begin; row < end; ++row) {
-            out[row * tiling.outStride] = draw(args, row, begin / tiling.split.itemsPerTask).token;
+    const auto call = DrawCall::Of(args);
+    const auto draw = HWY_DYNAMIC_POINTER(DrawSequence);
+    auto *scratch = ScratchPart<uint64_t>(args);
+    ForEachRange(args, call.split, [&](int64_t begin, int64_t end) {
+        for (int64_t sequence = begin; sequence < end; ++sequence) {
+            draw(call, sequence, scratch + 2 * call.leaves * (begin / call.split.itemsPerTask));
         }
     });
-    for (int64_t row = 0; row < tiling.rows; ++row) {
-        if (out[row * tiling.outStride] < 0) {
-            return draw(args, row, 0).error.ToStatus();
+    for (int64_t sequence = 0; sequence < call.sequences; ++sequence) {
+        if (call.drawn.At<int64_t>(sequence) < 0) {
+            return draw(call, sequence, scratch).ToStatus();
         }
     }
     return {};
 }
 
-} // namespace AsdOps::SampleOp
+} // namespace AsdOps::Sampling
 #endif

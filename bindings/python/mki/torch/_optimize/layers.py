@@ -1,5 +1,0 @@
-import torch
-
-
-def replace_layer(module: torch.nn.Module) -> str | None:
-    return None

@@ -1,0 +1,1 @@
+mki_operation()
