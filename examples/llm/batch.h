@@ -2,10 +2,9 @@
 
 #include <array>
 #include <cstdint>
-#include <span>
 
 #include "examples/llm/config.h"
-#include "examples/llm/memory.h"
+#include "examples/llm/mirrors.h"
 
 namespace Llm {
 
@@ -16,18 +15,12 @@ struct StepSize {
     int64_t outputs = 0; ///< Tokens whose logits are wanted.
 };
 
-/// An array that the host writes or reads, with its copy on the device.
-template <class T> struct Mirror {
-    std::span<T> host;
-    Mki::Tensor device;
-};
-
 /// All that changes from step to step. It is in tensors, so plans and graphs last.
 struct Batch {
     Mki::Status Allocate(const StepSize &capacity, int64_t pagesPerSequence, Arena &arena);
     /// Makes everything padding, which touches no cache and draws greedily.
     void Clear();
-    Mki::Status Upload(Mki::Stream &stream) const;
+    Mki::Status Upload(Mki::Stream &stream) const { return block_.Upload(stream); }
 
     StepSize size;
     // For each token:
@@ -50,9 +43,7 @@ struct Batch {
     Mirror<int64_t> drawn;
 
 private:
-    /// The arrays lie in one block on either side, so that one copy uploads them. The host's is pinned for a GPU.
-    Mki::Buffer host_;
-    Mki::Tensor device_;
+    MirrorBlock block_;
 };
 
 } // namespace Llm

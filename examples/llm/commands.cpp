@@ -112,6 +112,7 @@ Status Bench(EngineOptions options, const BenchOptions &bench)
     const Communicator &world = Communicator::JoinedWorld();
     MKI_RETURN_IF_ERROR(
         world.Verify(StrCat(bench.repeats, " runs of ", bench.batch, " times ", bench.prompt, " + ", bench.generate)));
+    options.reusesPrefixes = false; // every run has the same prompt
     options.capacity.sequences = bench.batch;
     options.capacity.tokens = std::max(options.capacity.tokens, 2 * bench.batch - 1);
     // The first request decodes while the others are read, and must not finish before the timed steps do.

@@ -9,6 +9,8 @@
 namespace Llm {
 
 inline constexpr const char *kNotFinite = "the logits are not finite: the weights hold NaN, or --dtype is too narrow";
+inline constexpr const char *kAllForbidden =
+    "logitBias and allowedTokens forbid every token, or a penalty is too large, or ";
 
 /// Writes the logits after each of `ids` to a safetensors file. The ids are `batch` sequences of one length.
 Mki::Status WriteLogits(EngineOptions options, const std::vector<int64_t> &ids, int64_t batch,

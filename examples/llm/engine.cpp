@@ -1,6 +1,9 @@
 #include "examples/llm/engine.h"
+#include "examples/llm/request_reader.h"
 
 #include <algorithm>
+#include <numeric>
+#include <utility>
 
 #include "examples/llm/memory_check.h"
 #include "op_desc/recording.h"
@@ -26,10 +29,13 @@ Status Engine::Load()
     o.cacheTokens = cache_.PagesFor(o.cacheTokens != 0 ? o.cacheTokens : o.context) * o.pageSize;
     o.capacity.tokens = std::min(o.capacity.tokens, o.cacheTokens);
     o.capacity.sequences = std::min(o.capacity.sequences, o.capacity.tokens);
-    o.capacity.outputs = std::clamp(o.capacity.outputs, o.capacity.sequences, o.capacity.tokens);
-    cache_.slots = o.capacity.sequences;
+    o.capacity.outputs =
+        std::min(std::max(o.capacity.outputs, o.capacity.sequences * (1 + o.draft)), o.capacity.tokens);
+    cache_.requests = o.capacity.sequences;
+    cache_.statesOfRequest = 1 + o.draft;
     cache_.ShareOut(config, o.cacheTokens, o.capacity.tokens);
-    if (cache_.dtype != o.weights.activations && o.weights.activations != TENSOR_DTYPE_FLOAT) {
+    if (cache_.dtype != TENSOR_DTYPE_INT8 && cache_.dtype != o.weights.activations &&
+        o.weights.activations != TENSOR_DTYPE_FLOAT) {
         return InvalidArgument("a ", cache_.dtype, " cache needs activations of that dtype, or of float32");
     }
 
@@ -42,9 +48,17 @@ Status Engine::Load()
     MKI_RETURN_IF_ERROR(CheckModelFits(config, o, checkpoint, cache_));
     MKI_ASSIGN_OR_RETURN(stream_, Stream::Create(o.target.device));
     MKI_ASSIGN_OR_RETURN(Weights weights, LoadWeights(std::move(checkpoint), config, o.weights, o.target, stream_));
-    MKI_ASSIGN_OR_RETURN(model_, Model::Create(std::move(config), std::move(weights), o.weights.activations, o.capacity,
-                                               cache_, stream_));
-    pool_ = CachePool(cache_);
+    ActivationDtypes dtypes = {o.weights.activations, o.weights.activations};
+    if (o.mayNarrowProducts && weights.HasBf16Layers() && o.cacheDtype != TENSOR_DTYPE_FLOAT &&
+        o.cacheDtype != TENSOR_DTYPE_FLOAT16) {
+        dtypes.inner = TENSOR_DTYPE_BF16;
+        cache_.dtype = o.cacheDtype.value_or(TENSOR_DTYPE_BF16);
+    }
+    MKI_ASSIGN_OR_RETURN(model_,
+                         Model::Create(std::move(config), std::move(weights), dtypes, o.capacity, cache_, stream_));
+    pool_ = CachePool(cache_, o.reusesPrefixes && model_->GetConfig().CountLayers(LINEAR_ATTENTION) == 0);
+    MKI_RETURN_IF_ERROR(
+        sampler_.Allocate(model_->GetConfig().vocabulary, o.context, o.draft, model_->GetWeights().share, arena_));
     outputs_.resize(o.capacity.outputs);
     return batch_.Allocate(o.capacity, cache_.PagesFor(o.context), arena_);
 }
@@ -65,6 +79,7 @@ Status Engine::Prepare()
         batch_.size = size;
         MKI_RETURN_IF_ERROR(RunToEnd([&] { return model_->Rehearse(steadyContext_, batch_); }));
     }
+    MKI_RETURN_IF_ERROR(sampler_.Rehearse(steadyContext_, stream_, FirstRows(model_->GetLogits(), 1)));
     if (options_.target.IsCpu() || IsRecordingOrTracing()) {
         return {};
     }
@@ -92,16 +107,7 @@ std::vector<StepSize> Engine::SteadySizes() const
 
 Status Engine::Submit(Request request)
 {
-    const int64_t vocabulary = model_->GetConfig().vocabulary;
-    if (request.prompt.empty() || request.maxTokens < 1) {
-        return InvalidArgument("a request needs at least one token to read and one to generate");
-    }
-    for (size_t i = 0; i < request.prompt.size(); ++i) {
-        if (request.prompt[i] < 0 || request.prompt[i] >= vocabulary) {
-            return Fail(ErrorCode::OUT_OF_RANGE, "ids[", i, "] is ", request.prompt[i], ", outside 0..",
-                        vocabulary - 1);
-        }
-    }
+    MKI_RETURN_IF_ERROR(CheckRequest(request, model_->GetConfig().vocabulary));
     const int64_t room = pool_.MaxPositions();
     if (request.maxTokens > room + 1 - std::ssize(request.prompt)) {
         const char *limit = room == model_->GetConfig().positions ? "the model has"
@@ -111,8 +117,23 @@ Status Engine::Submit(Request request)
                     request.maxTokens, " to generate does not fit: ", limit, " ", room, " positions");
     }
     CacheLease lease = pool_.LeaseFor(request.Positions());
-    waiting_.push_back({std::move(request), std::move(lease)});
+    std::vector<int64_t> text = request.prompt;
+    text.reserve(request.Positions() + 1);
+    waiting_.push_back({std::move(request), std::move(lease), std::move(text)});
     return {};
+}
+
+size_t Engine::Cancel(std::string_view id)
+{
+    const size_t before = Unfinished();
+    const auto matches = [id](const Sequence &sequence) { return sequence.request.id == id; };
+    waiting_.remove_if(matches);
+    for (auto next = running_.begin(); next != running_.end();) {
+        if (const auto sequence = next++; matches(*sequence)) {
+            Retire(sequence);
+        }
+    }
+    return before - Unfinished();
 }
 
 Status Engine::Step(FunctionRef<void(const Event &)> report)
@@ -133,9 +154,13 @@ Status Engine::Step(FunctionRef<void(const Event &)> report)
         return isSteady && !graphs_.empty() ? graphs_[options_.isPadded ? 0 : used.tokens - 1].Launch()
                                             : model_->Run(context, batch_);
     }));
+    fedTokens_ += used.tokens;
     for (int64_t row = 0; row < used.outputs; ++row) {
         MKI_RETURN_IF_ERROR(KeepLogits(row));
-        Deliver(row, report);
+    }
+    for (int64_t row = 0; row < used.outputs;) {
+        const int64_t first = std::exchange(row, row + 1 + outputs_[row].sequence->drafted);
+        MKI_RETURN_IF_ERROR(Deliver(first, report));
     }
     return {};
 }
@@ -143,9 +168,30 @@ Status Engine::Step(FunctionRef<void(const Event &)> report)
 // A request takes all the pages that it may need when it starts, so none ever has to be set aside halfway.
 void Engine::Admit()
 {
-    while (!waiting_.empty() && pool_.Grant(waiting_.front().lease)) {
+    while (!waiting_.empty()) {
+        Sequence &first = waiting_.front();
+        if (!pool_.Grant(first.lease, std::span(first.text).first(ReusablePositions(first)))) {
+            return;
+        }
         running_.splice(running_.end(), waiting_, waiting_.begin());
     }
+}
+
+// The tokens whose logits are wanted have to be fed, even if the cache has them.
+int64_t Engine::ReusablePositions(const Sequence &sequence) const
+{
+    const int64_t firstWanted = std::min(std::ssize(sequence.request.prompt) - 1, FirstKeptPosition(sequence.request));
+    return std::max(sequence.fed, firstWanted);
+}
+
+// A request that is decoding guesses as many tokens as it may still generate, and as the step has room for.
+void Engine::Draft(Sequence &sequence) const
+{
+    const int64_t room = std::min({options_.draft, sequence.request.Positions() - std::ssize(sequence.text),
+                                   options_.capacity.tokens - batch_.size.tokens - 1,
+                                   options_.capacity.outputs - batch_.size.outputs - 1});
+    const bool isDecoding = sequence.text.size() > sequence.request.prompt.size();
+    sequence.drafted = isDecoding && room > 0 ? sequence.drafter.Extend(sequence.text, room) : 0;
 }
 
 // Adds as many of its tokens as the batch has room for. Older sequences come first, so decodes are never held up.
@@ -153,16 +199,20 @@ void Engine::Schedule(std::list<Sequence>::iterator sequence)
 {
     const Request &request = sequence->request;
     const int64_t promptSize = std::ssize(request.prompt);
-    const int64_t end = std::max(promptSize, sequence->fed + 1);
+    // An older request may have filled pages of its prompt since it was admitted.
+    sequence->fed =
+        pool_.Share(sequence->lease, std::span(sequence->text).first(ReusablePositions(*sequence)), sequence->fed);
+    Draft(*sequence);
     auto &[tokens, sequences, outputs] = batch_.size;
     const int64_t start = tokens;
-    while (sequence->fed < end && tokens < options_.capacity.tokens && outputs < options_.capacity.outputs) {
+    while (sequence->fed < std::ssize(sequence->text) && tokens < options_.capacity.tokens &&
+           outputs < options_.capacity.outputs) {
         const int64_t position = sequence->fed++;
-        batch_.ids.host[tokens] = position < promptSize ? request.prompt[position] : sequence->lastToken;
+        batch_.ids.host[tokens] = sequence->text[position];
         batch_.positions.host[tokens] = position;
         if (position >= std::min(promptSize - 1, FirstKeptPosition(request))) {
             batch_.outputTokens.host[outputs] = tokens;
-            batch_.temperature.host[outputs] = request.temperature;
+            batch_.temperature.host[outputs] = sequence->NeedsSampler() ? 0 : request.temperature;
             batch_.topK.host[outputs] = request.topK;
             batch_.topP.host[outputs] = request.topP;
             batch_.minP.host[outputs] = request.minP;
@@ -180,7 +230,7 @@ void Engine::Schedule(std::list<Sequence>::iterator sequence)
 }
 
 // Says where the caches have the sequence, whose tokens are the last of the batch.
-void Engine::Locate(const Sequence &sequence, int64_t firstToken)
+void Engine::Locate(Sequence &sequence, int64_t firstToken)
 {
     const CacheLease &lease = sequence.lease;
     const int64_t number = batch_.size.sequences;
@@ -198,23 +248,24 @@ void Engine::Locate(const Sequence &sequence, int64_t firstToken)
             batch_.slots[kind].host[token] = (table[position / pageSize] * pageSize) + (position % pageSize);
         }
     }
-    batch_.readStates.host[number] = batch_.positions.host[firstToken] == 0 ? -1 : lease.slot;
-    batch_.writtenStates.host[batch_.size.tokens - 1] = lease.slot;
+    // Each token of a draft leaves a state of its own, since any may be the last that is accepted.
+    batch_.readStates.host[number] = std::exchange(sequence.state, lease.firstState);
+    const std::span written = batch_.writtenStates.host.first(batch_.size.tokens).last(1 + sequence.drafted);
+    std::iota(written.begin(), written.end(), lease.firstState);
 }
 
 // Uploads the batch, launches the work, and waits for the tokens that it draws.
 Status Engine::RunToEnd(FunctionRef<Status()> launch)
 {
-    Mirror<int64_t> &drawn = batch_.drawn;
     MKI_RETURN_IF_ERROR(batch_.Upload(stream_));
     const Status launched = launch();
-    MKI_RETURN_IF_ERROR(CopyMemory(drawn.host.data(), drawn.device.data, drawn.device.dataSize, stream_));
+    MKI_RETURN_IF_ERROR(batch_.drawn.Download(stream_));
     const Status finished = stream_.Synchronize();
     const Status &status = launched.Ok() ? finished : launched;
     // Sample marks a row that is not finite and still draws the others, so that request alone has failed.
     const bool isOneRowsFault = status.Code() == ErrorCode::INVALID_ARGUMENT &&
                                 status.Message().find("SampleOperation") != std::string::npos &&
-                                std::ranges::min(drawn.host) < 0;
+                                std::ranges::min(batch_.drawn.host) < 0;
     return isOneRowsFault || Model::IsRoutersFault(status) ? Status() : status;
 }
 
@@ -236,23 +287,47 @@ Status Engine::KeepLogits(int64_t row)
     return stream_.Synchronize();
 }
 
-void Engine::Deliver(int64_t row, FunctionRef<void(const Event &)> report)
+// Reports the tokens of the sequence whose rows of logits start there, and drops what they refused of its draft.
+Status Engine::Deliver(int64_t row, FunctionRef<void(const Event &)> report)
 {
     const auto [sequence, position] = outputs_[row];
     const Request &request = sequence->request;
     if (position + 1 < std::ssize(request.prompt)) {
-        return; // only its logits were wanted
+        return {}; // only its logits were wanted
     }
-    const int64_t token = sequence->lastToken = batch_.drawn.host[row];
-    const Finish finish = token < 0                                      ? Finish::FAILED
-                          : std::ranges::count(request.stop, token) != 0 ? Finish::STOP
-                          : position + 1 == request.Positions()          ? Finish::LENGTH
-                                                                         : Finish::NOT_YET;
-    report({request, token, finish, position + 1 == std::ssize(request.prompt)});
-    if (finish != Finish::NOT_YET) {
-        pool_.Release(sequence->lease);
-        running_.erase(sequence);
+    std::span<const int64_t> drawn = batch_.drawn.host.subspan(row, 1);
+    if (sequence->NeedsSampler()) {
+        const Tensor logits = model_->GetLogits().Narrow(0, row, 1 + sequence->drafted);
+        MKI_ASSIGN_OR_RETURN(drawn, sampler_.Draw(sequence->drafted == 0 ? steadyContext_ : promptContext_, stream_,
+                                                  request, sequence->text, logits));
     }
+    if (sequence->drafted != 0) {
+        sequence->drafter.Learn(drawn.size() > 1);
+    }
+    sequence->text.resize(position + 1);
+    sequence->state += static_cast<int32_t>(drawn.size() - 1);
+    for (size_t number = 0; const int64_t token : drawn) {
+        sequence->fed = std::ssize(sequence->text);
+        sequence->text.push_back(token);
+        const Finish finish = token < 0                                      ? Finish::FAILED
+                              : std::ranges::count(request.stop, token) != 0 ? Finish::STOP
+                              : sequence->fed == request.Positions()         ? Finish::LENGTH
+                                                                             : Finish::NOT_YET;
+        report({request, token, finish, sequence->fed == std::ssize(request.prompt),
+                sampler_.LogprobsOf(request, number++)});
+        if (finish != Finish::NOT_YET) {
+            Retire(sequence);
+            break;
+        }
+    }
+    return {};
+}
+
+void Engine::Retire(std::list<Sequence>::iterator sequence)
+{
+    pool_.Share(sequence->lease, std::span(sequence->text).first(sequence->fed), sequence->fed);
+    pool_.Release(sequence->lease);
+    running_.erase(sequence);
 }
 
 PlanCacheStats Engine::GetPlanCacheStats() const

@@ -6,10 +6,13 @@
 #include <memory>
 #include <optional>
 #include <span>
-#include <string>
+#include <string_view>
 #include <vector>
 
+#include "examples/llm/cache_pool.h"
+#include "examples/llm/drafter.h"
 #include "examples/llm/model.h"
+#include "examples/llm/sampler.h"
 #include "mki/cuda_graph.h"
 
 namespace Llm {
@@ -17,6 +20,7 @@ namespace Llm {
 struct EngineOptions {
     static constexpr int64_t kDefaultContext = 4096;
     static constexpr int64_t kMaxSequences = 256;
+    static constexpr int64_t kMaxDraft = 32;
 
     std::filesystem::path model = {};
     WeightOptions weights = {};
@@ -31,34 +35,11 @@ struct EngineOptions {
     int64_t cacheTokens = 0; ///< Shared by all requests. 0 is `context`.
     int64_t pageSize = 32;
     std::optional<Mki::TensorDType> cacheDtype = {}; ///< That of the activations by default.
-};
-
-struct Request {
-    std::string id = {}; ///< The caller's own.
-    std::vector<int64_t> prompt = {};
-    int64_t maxTokens = 1;
-    std::vector<int64_t> stop = {}; ///< Tokens that end it early.
-    float temperature = 0;
-    int32_t topK = 0;
-    float topP = 1;
-    float minP = 0;
-    int64_t seed = 0;
-    bool hasFreshSeed = false; ///< The caller gave none, and is told the one that was drawn.
-    /// Receives the logits of as many of the last positions as it has room for.
-    std::span<float> logits = {};
-
-    /// The last token that is drawn is never fed.
-    int64_t Positions() const { return std::ssize(prompt) + maxTokens - 1; }
-};
-
-enum class Finish : uint8_t { NOT_YET, STOP, LENGTH, FAILED };
-
-/// A request's next token. It has `FAILED`, and no token, if its logits are not finite.
-struct Event {
-    const Request &request;
-    int64_t token = 0;
-    Finish finish = Finish::NOT_YET;
-    bool isFirst = false;
+    /// With float32 activations and bfloat16 weights, the layers multiply in bfloat16. The residual stream stays
+    /// float32.
+    bool mayNarrowProducts = false;
+    bool reusesPrefixes = true;
+    int64_t draft = 0; ///< The most tokens that a request guesses ahead in a step.
 };
 
 /// Serves requests with continuous batching: each step feeds one token of every request that is decoding, and fills
@@ -69,10 +50,15 @@ public:
 
     /// Queues a request, or refuses one that could never run.
     Mki::Status Submit(Request request);
-    /// Runs one step, and reports each token that it draws. It allocates nothing unless it has a prompt to feed.
+    /// Ends the unfinished requests with that id, and gives their number.
+    size_t Cancel(std::string_view id);
+    /// Runs one step, and reports each token that it draws. It allocates nothing unless it feeds a prompt or a draft.
     Mki::Status Step(Mki::FunctionRef<void(const Event &)> report);
     /// The requests that are running or waiting.
     size_t Unfinished() const { return running_.size() + waiting_.size(); }
+
+    /// The tokens that have been fed so far. Those of reused pages are not, and those of refused drafts are.
+    int64_t FedTokens() const { return fedTokens_; }
 
     const Model &GetModel() const { return *model_; }
     /// The calls that have been planned so far, and those that were launched by name.
@@ -82,8 +68,14 @@ private:
     struct Sequence {
         Request request;
         CacheLease lease = {};
-        int64_t fed = 0;       ///< Positions in the cache, counting those of the present step.
-        int64_t lastToken = 0; ///< The one drawn last.
+        std::vector<int64_t> text = {}; ///< The prompt, the tokens that were drawn, and during a step the draft.
+        int64_t fed = 0;                ///< Positions in the cache, counting those of the present step.
+        int64_t drafted = 0;
+        int32_t state = -1; ///< The slot that has its state after `fed` tokens.
+        Drafter drafter = {};
+
+        /// Whether `Sampler` draws for it, and not the step itself.
+        bool NeedsSampler() const { return drafted != 0 || request.AdjustsLogits() || request.logprobs; }
     };
     struct Output {
         std::list<Sequence>::iterator sequence;
@@ -95,12 +87,15 @@ private:
     Mki::Status Prepare();
     std::vector<StepSize> SteadySizes() const;
     int64_t FirstKeptPosition(const Request &request) const;
+    int64_t ReusablePositions(const Sequence &sequence) const;
     void Admit();
+    void Draft(Sequence &sequence) const;
     void Schedule(std::list<Sequence>::iterator sequence);
-    void Locate(const Sequence &sequence, int64_t firstToken);
+    void Locate(Sequence &sequence, int64_t firstToken);
     Mki::Status RunToEnd(Mki::FunctionRef<Mki::Status()> launch);
     Mki::Status KeepLogits(int64_t row);
-    void Deliver(int64_t row, Mki::FunctionRef<void(const Event &)> report);
+    Mki::Status Deliver(int64_t row, Mki::FunctionRef<void(const Event &)> report);
+    void Retire(std::list<Sequence>::iterator sequence);
 
     EngineOptions options_;
     Mki::Communicator *ranks_ = nullptr;
@@ -111,12 +106,14 @@ private:
     std::optional<Model> model_;
     Arena arena_;
     Batch batch_;
+    Sampler sampler_;
     std::vector<Output> outputs_;
     std::vector<Mki::CudaGraph> graphs_; ///< On a GPU, one for each of `SteadySizes`.
     std::list<Sequence> waiting_;
     std::list<Sequence> running_;
     CacheShape cache_;
     CachePool pool_;
+    int64_t fedTokens_ = 0;
 };
 
 } // namespace Llm

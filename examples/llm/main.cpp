@@ -36,12 +36,13 @@ CLI::App &AddCommand(CLI::App &app, Arguments &arguments, const char *name, cons
                     "A GGUF file, or a folder with config.json and safetensors files")
         ->required()
         ->type_name("PATH");
-    const CLI::IsMember isFloat({"float32", "float16", "bfloat16"});
     command
         .add_option("--dtype", arguments.dtype,
-                    "Of the activations; float32 on the CPU and bfloat16 on a GPU by default")
-        ->check(isFloat);
-    command.add_option("--cache-dtype", arguments.cacheDtype, "Of the KV cache; --dtype by default")->check(isFloat);
+                    "Of the activations. By default a GPU has bfloat16, and a CPU has float32 but multiplies bfloat16 "
+                    "weights in bfloat16 if it can")
+        ->check(CLI::IsMember({"float32", "float16", "bfloat16"}));
+    command.add_option("--cache-dtype", arguments.cacheDtype, "Of the KV cache; --dtype by default")
+        ->check(CLI::IsMember({"float32", "float16", "bfloat16", "int8"}));
     command.add_option("--weights", arguments.weights, "Keep the weights' dtype, or quantise them")
         ->capture_default_str()
         ->check(CLI::IsMember({"native", "int8", "int4"}));
@@ -67,6 +68,9 @@ Result<EngineOptions> Resolve(const Arguments &arguments)
     MKI_ASSIGN_OR_RETURN(const Device device, Device::Parse(arguments.device));
     const TensorDType usual = device.IsCpu() ? TENSOR_DTYPE_FLOAT : TENSOR_DTYPE_BF16; // tensor cores take 16 bits
     options.weights.activations = arguments.dtype.empty() ? usual : Named<TensorDType>(arguments.dtype);
+#ifdef __x86_64__
+    options.mayNarrowProducts = arguments.dtype.empty() && device.IsCpu() && __builtin_cpu_supports("avx512bf16");
+#endif
     if (!arguments.cacheDtype.empty()) {
         options.cacheDtype = Named<TensorDType>(arguments.cacheDtype);
     }
@@ -105,6 +109,11 @@ Result<int64_t> Main(int argc, char **argv)
     AddCount(generate, "--context", engine.context, "The most positions of a request, within the model's limit")
         ->default_str(ToString(EngineOptions::kDefaultContext));
     AddCount(generate, "--cache-tokens", engine.cacheTokens, "The size of the KV cache; --context by default");
+    generate.add_option("--draft", engine.draft, "Guess up to this many tokens ahead from a request's own text")
+        ->capture_default_str()
+        ->check(CLI::Range(int64_t{0}, EngineOptions::kMaxDraft));
+    generate.add_flag("!--no-prefix-reuse", engine.reusesPrefixes,
+                      "Share no pages between requests that start alike. Hybrid models reuse nothing in any case");
 
     CLI::App &bench = AddCommand(app, arguments, "bench", "Time prefill and decode");
     BenchOptions timing;

@@ -61,8 +61,10 @@ Status CheckModelFits(const ModelConfig &config, const EngineOptions &options, c
     double caches = 0;
     for (const LayerKind layer : std::span(own.layers).first(std::min(own.layers.size(), stored.size()))) {
         for (const TensorDesc &desc : cache.DescsOf(own, layer.mixer, options.weights.activations)) {
-            caches += std::reduce(desc.dims.begin(), desc.dims.end(), static_cast<double>(ElementSize(desc.dtype)),
-                                  std::multiplies<double>());
+            caches += !desc.IsPresent()
+                          ? 0
+                          : std::reduce(desc.dims.begin(), desc.dims.end(),
+                                        static_cast<double>(ElementSize(desc.dtype)), std::multiplies<double>());
         }
     }
     return CheckHostMemory(weights + caches)

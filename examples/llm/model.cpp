@@ -31,9 +31,10 @@ Status Project(Context &context, const Tensor &x, const Projection &projection, 
     for (const Affine &part : projection) {
         const int64_t width = part.weight.desc.dims.end()[-2];
         const Tensor own = y.Narrow(y.desc.Rank() - 1, start, width);
-        MKI_RETURN_IF_ERROR(experts.desc.IsPresent() ? context.Run("GroupedLinear", Op::GroupedLinear(),
-                                                                   {x, part.weight, experts, part.bias, scales}, {own})
-                                                     : Linear(context, x, part, own));
+        MKI_RETURN_IF_ERROR(experts.desc.IsPresent()
+                                ? context.Run("GroupedLinear", Op::GroupedLinear{.outDtype = y.desc.dtype},
+                                              {x, part.weight, experts, part.bias, scales}, {own})
+                                : Linear(context, x, part, own));
         start += width;
     }
     return {};
@@ -119,6 +120,16 @@ Status Model::RunLayers(bool skipsRepeats, Context &context, const Batch &batch)
     return Predict(context, batch);
 }
 
+// x, or a copy of it in the dtype that the products take.
+Result<Tensor> Model::InputOfProducts(Context &context, int64_t rows) const
+{
+    if (narrowX_.desc.dtype == x_.desc.dtype) {
+        return FirstRows(x_, rows);
+    }
+    MKI_RETURN_IF_ERROR(Convert(context, FirstRows(x_, rows), FirstRows(narrowX_, rows)));
+    return FirstRows(narrowX_, rows);
+}
+
 // Starts the residual stream, and leaves the first layer's input in x.
 Status Model::Embed(Context &context, const Batch &batch) const
 {
@@ -149,7 +160,7 @@ Status Model::Attend(Context &context, const Batch &batch, size_t index) const
     const ModelConfig &c = config_;
     const LayerWeights &layer = weights_.layers[index];
     const Mixer kind = c.layers[index].mixer;
-    const auto &[keys, values] = caches_[index];
+    const auto &[keys, values, keyScales, valueScales] = caches_[index];
     const auto [tokens, sequences, outputs] = batch.size;
     const Tensor qkv = Corner(qkv_, tokens, WidthOf(layer.qkv));
     const int64_t ofQuery = c.hasOutputGate ? 2 * c.headSize : c.headSize;
@@ -159,7 +170,8 @@ Status Model::Attend(Context &context, const Batch &batch, size_t index) const
     const Tensor v = SplitHeads(qkv.Narrow(1, c.heads * ofQuery + c.KeyWidth(), c.KeyWidth()), c.headSize);
     const Tensor y = SplitHeads(Corner(attended_, tokens, c.QueryWidth()), c.headSize);
 
-    MKI_RETURN_IF_ERROR(Project(context, FirstRows(x_, tokens), layer.qkv, qkv));
+    MKI_ASSIGN_OR_RETURN(const Tensor x, InputOfProducts(context, tokens));
+    MKI_RETURN_IF_ERROR(Project(context, x, layer.qkv, qkv));
     if (c.hasQkNorm) {
         MKI_RETURN_IF_ERROR(Normalise(context, q, layer.queryNorm, q));
         MKI_RETURN_IF_ERROR(Normalise(context, k, layer.keyNorm, k));
@@ -169,14 +181,23 @@ Status Model::Attend(Context &context, const Batch &batch, size_t index) const
                                         {q, k, cos_[kind], sin_[kind], FirstRows(batch.positions.device, tokens)},
                                         {q, k}));
     }
-    MKI_RETURN_IF_ERROR(context.Run("KvCacheWrite", Op::KvCacheWrite(),
-                                    {k, v, keys, values, FirstRows(batch.slots[kind].device, tokens)}, {keys, values}));
-    MKI_RETURN_IF_ERROR(context.Run(
-        "PagedAttention",
-        Op::PagedAttention{.scale = c.attentionScale, .window = kind == WINDOW_ATTENTION ? c.window : 0},
-        {q, keys, values, FirstRows(batch.pageTables[kind].device, sequences),
-         FirstRows(batch.queryStarts.device, sequences + 1), FirstRows(batch.kvLengths.device, sequences), layer.sinks},
-        {y}));
+    const Tensor written[] = {k, v, keys, values, FirstRows(batch.slots[kind].device, tokens), keyScales, valueScales};
+    MKI_RETURN_IF_ERROR(context.Run("KvCacheWrite", Op::KvCacheWrite(), written,
+                                    std::span(caches_[index]).first(keyScales.desc.IsPresent() ? 4 : 2)));
+    MKI_RETURN_IF_ERROR(
+        context.Run("PagedAttention",
+                    Op::PagedAttention{.scale = c.attentionScale, .window = kind == WINDOW_ATTENTION ? c.window : 0},
+                    {q,
+                     keys,
+                     values,
+                     FirstRows(batch.pageTables[kind].device, sequences),
+                     FirstRows(batch.queryStarts.device, sequences + 1),
+                     FirstRows(batch.kvLengths.device, sequences),
+                     layer.sinks,
+                     {},
+                     keyScales,
+                     valueScales},
+                    {y}));
     if (!c.hasOutputGate) {
         return {};
     }
@@ -191,7 +212,8 @@ Status Model::AttendLinearly(Context &context, const Batch &batch, size_t index)
     const LinearAttentionShape &shape = config_.linear;
     const LayerWeights &layer = weights_.layers[index];
     const DeltaRuleWeights &rule = layer.deltaRule;
-    const auto &[convState, state] = caches_[index];
+    const Tensor &convState = caches_[index][0];
+    const Tensor &state = caches_[index][1];
     const auto [tokens, sequences, outputs] = batch.size;
     const Tensor starts = FirstRows(batch.queryStarts.device, sequences + 1);
     const Tensor read = FirstRows(batch.readStates.device, sequences);
@@ -202,7 +224,8 @@ Status Model::AttendLinearly(Context &context, const Batch &batch, size_t index)
     const Tensor decay = FirstRows(gates_, tokens).Narrow(1, shape.heads, shape.heads);
     const Tensor y = SplitHeads(Corner(attended_, tokens, shape.ValueWidth()), shape.valueSize);
 
-    MKI_RETURN_IF_ERROR(Project(context, FirstRows(x_, tokens), layer.qkv, projected));
+    MKI_ASSIGN_OR_RETURN(const Tensor x, InputOfProducts(context, tokens));
+    MKI_RETURN_IF_ERROR(Project(context, x, layer.qkv, projected));
     MKI_RETURN_IF_ERROR(Project(context, FirstRows(x_, tokens), rule.gates, FirstRows(gates_, tokens)));
     MKI_RETURN_IF_ERROR(Activate(context, beta, Op::Activation::ACTIVATION_SIGMOID));
     MKI_RETURN_IF_ERROR(Update(context, decay, Op::Elewise::ELEWISE_ADD, rule.stepBias));
@@ -246,7 +269,8 @@ Status Model::FeedForward(Context &context, const LayerWeights &layer, const Ten
 {
     const Tensor up = FirstRows(up_, x.desc.dims[0]);
     const Tensor activated = FirstRows(activated_, x.desc.dims[0]);
-    MKI_RETURN_IF_ERROR(Project(context, x, layer.up, up));
+    MKI_ASSIGN_OR_RETURN(const Tensor input, InputOfProducts(context, x.desc.dims[0]));
+    MKI_RETURN_IF_ERROR(Project(context, input, layer.up, up));
     MKI_RETURN_IF_ERROR(context.Run("Activation", config_.activation, {up}, {activated}));
     return Project(context, activated, layer.down, x);
 }
@@ -267,7 +291,8 @@ Status Model::MixExperts(Context &context, const LayerWeights &layer, const Tens
             context.Run("Gather", Op::Gather{.wrapNegative = true}, {ownExperts_, experts}, {rows(localExperts_)}));
         experts = rows(localExperts_);
     }
-    MKI_RETURN_IF_ERROR(Project(context, x, layer.up, up, experts));
+    MKI_ASSIGN_OR_RETURN(const Tensor input, InputOfProducts(context, x.desc.dims[0]));
+    MKI_RETURN_IF_ERROR(Project(context, input, layer.up, up, experts));
     const bool areInterleaved = config_.names.experts.areInterleaved;
     MKI_RETURN_IF_ERROR(
         context.Run("Activation", config_.activation,

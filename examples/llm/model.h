@@ -10,10 +10,15 @@
 
 namespace Llm {
 
+struct ActivationDtypes {
+    Mki::TensorDType residual; ///< Also of what the norms give, and of what is added to the stream.
+    Mki::TensorDType inner;    ///< Of all that a layer's products take.
+};
+
 /// A model's arithmetic, in model.cpp, with its caches and activations, which model_memory.cpp allocates.
 class Model {
 public:
-    static Mki::Result<Model> Create(ModelConfig config, Weights weights, Mki::TensorDType dtype,
+    static Mki::Result<Model> Create(ModelConfig config, Weights weights, ActivationDtypes dtypes,
                                      const StepSize &capacity, const CacheShape &cache, Mki::Stream &stream);
 
     /// Launches one step, from token ids to `batch.drawn`.
@@ -39,12 +44,13 @@ private:
     };
 
     Model(ModelConfig config, Weights weights, const Mki::Device &device);
-    Mki::Status AllocateActivations(Mki::TensorDType dtype, const StepSize &capacity);
+    Mki::Status AllocateActivations(ActivationDtypes dtypes, const StepSize &capacity);
     Mki::Status AllocateCaches(Mki::TensorDType dtype, const CacheShape &cache);
     Mki::Status UploadConstants(int64_t positions, Mki::Stream &stream);
     void FindRepeatedLayers();
 
     Mki::Status RunLayers(bool skipsRepeats, Mki::Context &context, const Batch &batch) const;
+    Mki::Result<Mki::Tensor> InputOfProducts(Mki::Context &context, int64_t rows) const;
     Mki::Status Embed(Mki::Context &context, const Batch &batch) const;
     Mki::Status Attend(Mki::Context &context, const Batch &batch, size_t index) const;
     Mki::Status AttendLinearly(Mki::Context &context, const Batch &batch, size_t index) const;
@@ -57,7 +63,7 @@ private:
     ModelConfig config_;
     Weights weights_;
     Arena arena_;
-    std::vector<std::array<Mki::Tensor, 2>> caches_;
+    std::vector<std::array<Mki::Tensor, 4>> caches_;
     size_t cacheBytes_ = 0;
     std::vector<bool> isRepeat_;
 
@@ -68,7 +74,7 @@ private:
     Mki::Tensor ownExperts_; ///< Each expert's number on this rank or −1, and then a −1 for none.
 
     // Each has a row for every token or every output that a step can hold.
-    Mki::Tensor embedded_, residual_, x_, qkv_, attended_, up_, activated_;
+    Mki::Tensor embedded_, residual_, x_, narrowX_, qkv_, attended_, up_, activated_;
     Mki::Tensor convolved_, gates_;
     Mki::Tensor routerLogits_, routerCheck_, expertWeights_, experts_, localExperts_, expertUp_, expertActivated_;
     Mki::Tensor outputResidual_, outputAttended_, logitShift_, ownLogits_, joinedLogits_, logits_;

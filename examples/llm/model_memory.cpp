@@ -39,12 +39,12 @@ Model::Model(ModelConfig config, Weights weights, const Device &device)
 {
 }
 
-Result<Model> Model::Create(ModelConfig config, Weights weights, TensorDType dtype, const StepSize &capacity,
+Result<Model> Model::Create(ModelConfig config, Weights weights, ActivationDtypes dtypes, const StepSize &capacity,
                             const CacheShape &cache, Stream &stream)
 {
     Model model(std::move(config), std::move(weights), stream.GetDevice());
-    MKI_RETURN_IF_ERROR(model.AllocateActivations(dtype, capacity).At("the activations"));
-    MKI_RETURN_IF_ERROR(model.AllocateCaches(dtype, cache).At("the KV cache"));
+    MKI_RETURN_IF_ERROR(model.AllocateActivations(dtypes, capacity).At("the activations"));
+    MKI_RETURN_IF_ERROR(model.AllocateCaches(dtypes.inner, cache).At("the KV cache"));
     if (stream.GetDevice().IsCpu()) { // none of it has been touched, so each part was checked as if it were alone
         MKI_RETURN_IF_ERROR(
             CheckHostMemory(static_cast<double>(model.arena_.Bytes())).At("the activations and the KV cache"));
@@ -54,8 +54,9 @@ Result<Model> Model::Create(ModelConfig config, Weights weights, TensorDType dty
     return model;
 }
 
-Status Model::AllocateActivations(TensorDType dtype, const StepSize &capacity)
+Status Model::AllocateActivations(ActivationDtypes dtypes, const StepSize &capacity)
 {
+    const auto [wide, dtype] = dtypes;
     const ModelConfig &c = config_;
     const Share &share = weights_.share;
     const int64_t tokens = capacity.tokens;
@@ -69,8 +70,9 @@ Status Model::AllocateActivations(TensorDType dtype, const StepSize &capacity)
     }
     const std::pair<Tensor &, TensorDesc> activations[] = {
         {embedded_, Desc(weights_.embedding.desc.dtype, {tokens, c.hidden})},
-        {residual_, Desc(dtype, {tokens, c.hidden})},
-        {x_, Desc(dtype, {tokens, c.hidden})},
+        {residual_, Desc(wide, {tokens, c.hidden})},
+        {x_, Desc(wide, {tokens, c.hidden})},
+        {narrowX_, Desc(dtype, {dtype != wide ? tokens : 0, c.hidden})},
         {qkv_, Desc(dtype, {tokens, qkv})},
         {attended_, Desc(dtype, {tokens, attended})},
         {up_, Desc(dtype, {tokens, up})},
@@ -78,13 +80,13 @@ Status Model::AllocateActivations(TensorDType dtype, const StepSize &capacity)
         {convolved_, Desc(dtype, {tokens, c.linear.Channels()})},
         {gates_, Desc(TENSOR_DTYPE_FLOAT, {tokens, 2 * c.linear.heads})},
         {routerLogits_, Desc(TENSOR_DTYPE_FLOAT, {tokens, c.experts})},
-        {routerCheck_, Desc(dtype, {tokens, 1})},
+        {routerCheck_, Desc(wide, {tokens, 1})},
         {expertWeights_, Desc(TENSOR_DTYPE_FLOAT, {tokens, chosen})},
         {experts_, Desc(TENSOR_DTYPE_INT64, {tokens, chosen})},
         {localExperts_, Desc(TENSOR_DTYPE_INT32, {tokens, chosen})},
         {expertUp_, Desc(dtype, {tokens, chosen, 2 * c.expertWidth})},
         {expertActivated_, Desc(dtype, {tokens, chosen, c.expertWidth})},
-        {outputResidual_, Desc(dtype, {capacity.outputs, c.hidden})},
+        {outputResidual_, Desc(wide, {capacity.outputs, c.hidden})},
         {outputAttended_, Desc(dtype, {capacity.outputs, attended})},
         {logitShift_, Desc(TENSOR_DTYPE_FLOAT, {capacity.outputs, 1})},
         {ownLogits_, Desc(TENSOR_DTYPE_FLOAT, {capacity.outputs, share.vocabularyPart})},
@@ -104,11 +106,13 @@ Status Model::AllocateActivations(TensorDType dtype, const StepSize &capacity)
 Status Model::AllocateCaches(TensorDType dtype, const CacheShape &cache)
 {
     for (const LayerKind layer : config_.layers) {
-        const std::array<TensorDesc, 2> descs = cache.DescsOf(config_, layer.mixer, dtype);
-        for (size_t i = 0; Tensor &half : caches_.emplace_back()) {
-            MKI_ASSIGN_OR_RETURN(half, arena_.Allocate(descs[i++]));
-            cacheBytes_ += half.dataSize;
-            half = layer.mixer == LINEAR_ATTENTION ? half : half.Transpose(1, 2);
+        std::array<Tensor, 4> &parts = caches_.emplace_back();
+        for (size_t i = 0; const TensorDesc &desc : cache.DescsOf(config_, layer.mixer, dtype)) {
+            if (Tensor &part = parts[i++]; desc.IsPresent()) {
+                MKI_ASSIGN_OR_RETURN(part, arena_.Allocate(desc));
+                cacheBytes_ += part.dataSize;
+                part = layer.mixer == LINEAR_ATTENTION ? part : part.Transpose(1, 2);
+            }
         }
     }
     return {};

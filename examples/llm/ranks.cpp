@@ -70,14 +70,15 @@ std::string Describe(const ModelConfig &c, const EngineOptions &o)
                   o.weights.packing.format, ", heads ", c.heads, "/", c.keyHeads, "/", c.headSize, ", feed-forward ",
                   c.feedForward, ", vocabulary ", c.vocabulary, ", end tokens ", ToString(std::span(c.endTokens)),
                   ", steps of ", o.capacity.tokens, "/", o.capacity.sequences, "/", o.capacity.outputs,
-                  o.isPadded ? " padded" : "", ", context ", o.context, " of ", o.cacheTokens, " on ",
-                  o.target.device.kind, ", a cache of ", o.cacheDtype.value_or(o.weights.activations), " in pages of ",
-                  o.pageSize, ", ", c.positions, " positions, ", c.norm.normType, " with epsilon ",
-                  double{c.norm.epsilon}, ", ", c.activation.activationType, ", ", c.ropePairing,
-                  " and rope frequencies with the digest ", DigestOfRopes(c), c.hasTiedHead ? ", a tied head" : "",
-                  c.hasQkNorm ? ", norms of q and k" : "", c.hasQkvBias ? ", biases of q, k and v" : "",
-                  c.hasOutBias ? ", an output bias" : "", c.hasFeedForwardBias ? ", feed-forward biases" : "", ", ",
-                  DescribeExtras(c));
+                  o.isPadded ? " padded" : "", o.mayNarrowProducts ? " with bfloat16 products" : "",
+                  o.reusesPrefixes ? "" : " without prefix reuse", ", drafts of ", o.draft, ", context ", o.context,
+                  " of ", o.cacheTokens, " on ", o.target.device.kind, ", a cache of ",
+                  o.cacheDtype.value_or(o.weights.activations), " in pages of ", o.pageSize, ", ", c.positions,
+                  " positions, ", c.norm.normType, " with epsilon ", double{c.norm.epsilon}, ", ",
+                  c.activation.activationType, ", ", c.ropePairing, " and rope frequencies with the digest ",
+                  DigestOfRopes(c), c.hasTiedHead ? ", a tied head" : "", c.hasQkNorm ? ", norms of q and k" : "",
+                  c.hasQkvBias ? ", biases of q, k and v" : "", c.hasOutBias ? ", an output bias" : "",
+                  c.hasFeedForwardBias ? ", feed-forward biases" : "", ", ", DescribeExtras(c));
 }
 
 // Every layer's call, which a pin or a required promise could send to another kernel on one rank.

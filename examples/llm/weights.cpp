@@ -303,6 +303,18 @@ private:
 
 } // namespace
 
+bool Weights::HasBf16Layers() const
+{
+    const auto isBf16 = [](const Affine &part) {
+        return part.weight.desc.dtype == TENSOR_DTYPE_BF16 && !part.weight.desc.IsQuantised();
+    };
+    return std::ranges::all_of(layers, [&](const LayerWeights &layer) {
+        return std::ranges::all_of(
+            std::array{&layer.qkv, &layer.out, &layer.up, &layer.down},
+            [&](const Projection *projection) { return std::ranges::all_of(*projection, isBf16); });
+    });
+}
+
 size_t Weights::StepBytes(const ModelConfig &config) const
 {
     const bool isHead = !head.empty() && head[0].weight.data == embedding.data;

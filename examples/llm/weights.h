@@ -68,6 +68,8 @@ struct Weights {
     /// The one row whose product a quantised head lacks in every logit: see head_balance.h.
     Affine headCentre = {};
 
+    /// Whether the large matrices of all layers are plain bfloat16.
+    bool HasBf16Layers() const;
     /// What a step of one token reads: neither the experts that it passes over, nor an embedding table.
     size_t StepBytes(const ModelConfig &config) const;
 };

@@ -1,4 +1,4 @@
-mki_add_test(mki_llm_test SOURCES engine_test.cpp tiny_model.cpp LIBRARIES mki_llm_engine)
+mki_add_test(mki_llm_test SOURCES engine_test.cpp serving_test.cpp tiny_model.cpp LIBRARIES mki_llm_engine)
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 set(names commands)
@@ -9,7 +9,7 @@ if(MKI_CUDA_HOST_RUNNER)
                        ENVIRONMENT MKI_HOST_RUNNER=forward FAIL_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
 endif()
 if(NOT MKI_SANITIZE) # a sanitizer has its own malloc, and its own use of memory
-  list(APPEND names transformers quantised memory)
+  list(APPEND names requests transformers quantised memory)
   mki_add_test(mki_llm_allocation_test SOURCES allocation_test.cpp tiny_model.cpp ../core/allocation_counter.cpp
                LIBRARIES mki_llm_engine)
 endif()

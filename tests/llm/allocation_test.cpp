@@ -25,7 +25,10 @@ TEST(LlmAllocations, AreNoneInAnyDecodeStepAsTheBatchShrinksAndPagesFill)
         const auto engine = *Engine::Create({.model = model.Folder(), .weights = {.packing = {.format = format}}});
         std::mt19937 random;
         for (int64_t i = 1; i <= kSequences; ++i) {
-            ASSERT_TRUE(Succeeds(engine->Submit(RandomRequest(random, 30, 20 * i))));
+            Request request = RandomRequest(random, 30, 20 * i);
+            request.presencePenalty = i % 2 == 0 ? 0.5F : 0;
+            request.logprobs = i > 3 ? std::optional(2) : std::nullopt;
+            ASSERT_TRUE(Succeeds(engine->Submit(request)));
         }
         const auto step = [&] { return engine->Step([](const Event &) {}); };
         EXPECT_GT(AllocationsOf(step), 0) << "the prompts' step has new plans to make";

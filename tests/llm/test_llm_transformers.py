@@ -166,7 +166,16 @@ def test_a_published_llama_has_16_bits_older_rope_keys_and_a_redundant_head(llm,
     config |= {"rope_theta": scaling.pop("rope_theta"), "rope_scaling": scaling}
     (tmp_path / "config.json").write_text(json.dumps(config))
     ids, expected = reference(model)
-    assert_matches(llm.logits(tmp_path, ids), expected)
+    assert_matches(llm.logits(tmp_path, ids, "--dtype", "float32"), expected)
+
+
+@pytest.mark.parametrize("name", ARCHITECTURES)
+def test_by_default_bfloat16_weights_stay_within_the_promised_divergence(llm, tmp_path, name):
+    model = random_model(name, torch.bfloat16)
+    ids, expected = reference(model)
+    model.bfloat16().save_pretrained(tmp_path)
+    ours, theirs = (torch.tensor(logits).log_softmax(1) for logits in (llm.logits(tmp_path, ids), expected))
+    assert torch.nn.functional.kl_div(ours, theirs, reduction="batchmean", log_target=True) < 0.002
 
 
 # Keys that no config lists as its own, but that the models' shared code reads.
