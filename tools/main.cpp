@@ -60,7 +60,7 @@ void Declare(CLI::App &app, ExplainOptions &options)
     app.add_option("--target", options.target,
                    "Plan for a GPU that need not be here: a100, h100, h200, l40s or rtx4090")
         ->excludes("--device");
-    app.add_flag("--all", options.allRows, "Also list the kernels of the operation's other functions");
+    app.add_flag("--all", options.allRows, "Also list the whole tiling, and every kernel's verdict");
     app.add_flag("--dot", options.dot, "Draw the programs among the cases, in Graphviz's language");
 }
 

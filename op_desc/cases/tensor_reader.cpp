@@ -62,6 +62,17 @@ Result<FileSource> ReadFileSource(const JsonCursor &tensor, const JsonCursor &fi
     return source;
 }
 
+// Those of the first elements. Reading the data checks that the others agree.
+Dims DimsOfNested(const Json &data)
+{
+    Dims dims;
+    for (const auto *list = data.GetIf<Json::Array>(); list != nullptr;) {
+        dims.push_back(std::ssize(*list));
+        list = list->empty() ? nullptr : list->front().GetIf<Json::Array>();
+    }
+    return dims;
+}
+
 // `desc` arrives with what a file's header says, if there is one.
 Status ReadDesc(const JsonCursor &tensor, const Dims *readDims, TensorDesc &desc)
 {
@@ -76,6 +87,9 @@ Status ReadDesc(const JsonCursor &tensor, const Dims *readDims, TensorDesc &desc
     }
     if (readDims != nullptr) {
         desc.dims = *readDims;
+    } else if (const auto data = tensor.Find("data");
+               data && !tensor.Find("dims") && !tensor.Find("strides") && !tensor.Find("offset")) {
+        desc.dims = DimsOfNested(data->Get());
     } else if (!hasHeader || tensor.Find("dims")) {
         MKI_ASSIGN_OR_RETURN(const JsonCursor dims, tensor.Require("dims"));
         MKI_ASSIGN_OR_RETURN(desc.dims, dims.ReadIntegers());

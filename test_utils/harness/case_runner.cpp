@@ -48,7 +48,19 @@ Status CompareWithOutTensors(const Case &described, const LoadedCase &loaded, co
         MKI_RETURN_IF_ERROR(owned.GetStatus().At(StrCat("outTensors[", expected.size(), "]")));
         expected.push_back(owners.emplace_back(std::move(*owned)).tensor);
     }
-    return CompareOutputs(described, loaded, run.outputs, expected);
+    Status status = CompareOutputs(described, loaded, run.outputs, expected);
+    if (status.Ok() || described.atol) {
+        return status;
+    }
+    // Numbers that are written by hand are often rounded to a few digits.
+    Case lenient = described;
+    for (const double atol : {1e-6, 1e-5, 1e-4, 1e-3, 1e-2}) {
+        lenient.atol = atol;
+        if (CompareOutputs(lenient, loaded, run.outputs, expected).Ok()) {
+            return Fail(status.Code(), status.Message(), R"(; if the expected values are rounded, add "atol": )", atol);
+        }
+    }
+    return status;
 }
 
 Status CompareWithCpu(const Case &described, const LoadedCase &loaded, const GuardedResult &run)

@@ -42,11 +42,14 @@ def test_a_case_depends_on_the_seed_alone(mki):
 
 def test_the_summary_follows_from_the_table(mki):
     lines = mki("bench", "--sweep", "Transpose", *QUICK, status=(0, 1)).stdout.splitlines()
-    speedups = [float(found[1]) for line in lines if (found := re.match(r"pass .* ([\d.]+) +0\.9 +(met|MISSED)", line))]
+    speedups = [
+        float(found[1]) for line in lines if (found := re.match(r"pass .* ([\d.]+) +\d+% +0\.9 +(met|MISSED)", line))
+    ]
     (summary,) = [line.split() for line in lines if line.startswith("TransposeOperation")]
     assert (int(summary[1]), float(summary[2])) == (len(speedups), min(speedups))
-    assert float(summary[3]) == pytest.approx(statistics.geometric_mean(speedups), rel=0.02, abs=0.002)
-    assert lines[-2] == f"geometric mean of {len(speedups)} speedups: {summary[3]}"
+    assert float(summary[3]) == pytest.approx(statistics.median(speedups), rel=0.02, abs=0.002)
+    assert float(summary[4]) == pytest.approx(statistics.geometric_mean(speedups), rel=0.02, abs=0.002)
+    assert lines[-2] == f"geometric mean of {len(speedups)} speedups: {summary[4]}"
 
 
 @pytest.mark.parametrize(

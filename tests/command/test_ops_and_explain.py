@@ -46,10 +46,20 @@ def test_explain_folds_the_other_functions(mki):
     name = mki.write(product())
     text = mki("explain", name).stdout
     assert "MulF32Kernel@cpu, by order" in text
-    assert "input 0 is float32, needs float16" in text
     assert "AddF32Kernel" not in text
-    assert "kernels for another elewiseType" in text
-    assert "AddF32Kernel" in mki("explain", name, "--all").stdout
+    assert "kernels for other functions, dtypes or formats" in text
+    assert len(text.splitlines()) < 12
+    everything = mki("explain", name, "--all").stdout
+    assert "AddF32Kernel" in everything
+    assert "input 0 is float32, needs float16" in everything
+
+
+def test_explain_groups_refusals_and_says_how_the_work_is_split(mki):
+    x = {"dtype": "float16", "dims": [512, 512]}
+    text = mki("explain", mki.write({"opName": "Linear", "inTensors": [x, x]}), "--threads", "2").stdout
+    assert "cpu.columns: 512 items in 2 tasks" in text
+    assert "LinearF16DotsKernel: x has 512 rows, needs at most 16" in text
+    assert text.count("it has no cpu implementation") == 1
 
 
 def test_explain_follows_a_pin_and_reports_a_refusal(mki):

@@ -1,3 +1,4 @@
+import json
 import os
 import pty
 from pathlib import Path
@@ -91,6 +92,27 @@ def test_names_stay_text_in_every_output(mki):
     cases = ElementTree.parse(mki.folder / "out.xml").iter("testcase")
     assert [case.get("name") for case in cases] == [names[0], spelled, names[2]]
     assert spelled in mki(*arguments, status=1).stdout
+
+
+def test_junit_gives_the_file_and_line_of_each_case(mki):
+    (mki.folder / "two.json").write_text(f"[{json.dumps(RIGHT)},\n\n{json.dumps(WRONG)}]")
+    mki("run", "two.json", "--junit", "out.xml", status=1)
+    cases = ElementTree.parse(mki.folder / "out.xml").iter("testcase")
+    assert [(case.get("file"), case.get("line")) for case in cases] == [("two.json", "1"), ("two.json", "3")]
+
+
+def test_nested_data_needs_no_dims_and_a_near_miss_suggests_atol(mki):
+    def root_of_two(expected, **more):
+        tensors = {"inTensors": [{"dtype": "float32", "data": [[2], [4]]}]}
+        tensors["outTensors"] = [{"dtype": "float32", "dims": [2, 1], "data": [expected, 2]}]
+        return {"opName": "Elewise", "specificParam": {"elewiseType": "ELEWISE_SQRT"}} | tensors | more
+
+    cases = mki.write(root_of_two(1.414), root_of_two(1.5), root_of_two(1.414, atol=0.001))
+    near, far, allowed = mki.json("run", cases, status=1)
+    assert near["message"].endswith('add "atol": 0.001')
+    assert (far["status"], "atol" in far["message"], allowed["status"]) == ("fail", False, "pass")
+    ragged = root_of_two(1) | {"inTensors": [{"dtype": "float32", "data": [[2], [4, 4]]}]}
+    assert "needs a list of 1 for axis 1" in mki("run", mki.write(ragged), status=2).stderr
 
 
 def test_junit_counts_each_status(mki_without_torch):

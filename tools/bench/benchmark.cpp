@@ -1,4 +1,5 @@
 #include "tools/bench/benchmark.h"
+#include "tools/bench/timing.h"
 
 #include <algorithm>
 #include <array>
@@ -10,12 +11,19 @@
 
 namespace Mki::Tools {
 
+bool Benchmark::IsTooNoisy() const
+{
+    return minSpeedup && timings.speedup && Judge() != TargetVerdict::MET_AT_LIMIT &&
+           std::abs(*minSpeedup / *timings.speedup - 1) < timings.spread.value_or(0) / 2;
+}
+
 std::string Benchmark::Outcome() const
 {
+    const std::string doubt = IsTooNoisy() ? ", but too noisy to judge" : "";
     switch (Judge()) {
-    case TargetVerdict::MET: return "met";
+    case TargetVerdict::MET: return "met" + doubt;
     case TargetVerdict::MET_AT_LIMIT: return "met at the limit";
-    case TargetVerdict::MISSED: return "MISSED";
+    case TargetVerdict::MISSED: return "MISSED" + doubt;
     case TargetVerdict::NOT_JUDGED: break;
     }
     return minSpeedup && timings.microseconds ? "no baseline" : "";
@@ -70,6 +78,15 @@ std::optional<double> MeanSpeedup(std::span<const Benchmark> benchmarks)
         }
     }
     return count == 0 ? std::nullopt : std::optional(std::exp(logarithms / count));
+}
+
+std::optional<double> MedianSpeedup(std::span<const Benchmark> benchmarks)
+{
+    Samples speedups;
+    for (const Benchmark &each : SortBySpeedup(benchmarks)) {
+        speedups.push_back(each.timings.speedup.value_or(0));
+    }
+    return speedups.empty() ? std::nullopt : std::optional(Median(speedups));
 }
 
 std::string Figure(std::optional<double> number)

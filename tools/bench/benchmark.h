@@ -20,6 +20,8 @@ struct Benchmark {
     int32_t threads;
 
     TargetVerdict Judge() const { return JudgeTarget(minSpeedup, timings.speedup, timings.limitShare); }
+    /// Whether a quarter or so of the rounds fell on the other side of the target.
+    bool IsTooNoisy() const;
     /// As `met` or `MISSED`; empty without a target.
     std::string Outcome() const;
 };
@@ -36,6 +38,8 @@ std::string CountOutcomes(std::span<const Benchmark> benchmarks);
 std::vector<Benchmark> SortBySpeedup(std::span<const Benchmark> benchmarks);
 /// The geometric mean of the speedups that there are.
 std::optional<double> MeanSpeedup(std::span<const Benchmark> benchmarks);
+
+std::optional<double> MedianSpeedup(std::span<const Benchmark> benchmarks);
 
 /// Formats a number, with at least three significant digits from 0.1 up. An absent number gives an empty string.
 std::string Figure(std::optional<double> number);

@@ -16,13 +16,17 @@ using namespace Test;
 constexpr double kTimeShareForFindingLimits = 0.2;
 
 // A call whose traffic cannot be counted gets no limit, rather than a guessed one.
-Demand CountDemand(const LoadedCase &loaded, const CaseResult &check)
+Cost CostOf(const LoadedCase &loaded, const CaseResult &check)
 {
     if (IsCollective(loaded.call.GetParam())) { // the interconnect limits it, and that is not measured
         return {};
     }
     const Result<Cost> counted = CountCost(ContextOfRun(*loaded.operation, loaded.call, {.outputs = check.outputs}));
-    const Cost cost = counted.Ok() ? *counted : Cost();
+    return counted.Ok() ? *counted : Cost();
+}
+
+Demand DemandOf(const LoadedCase &loaded, const Cost &cost)
+{
     const int64_t multiplyAdds = loaded.call.GetTarget().IsCpu() ? cost.multiplyAdds : 0;
     return {{cost.bytesRead, cost.bytesWritten},
             !loaded.layout.inPlace.empty(),
@@ -43,8 +47,9 @@ Result<std::vector<Baseline>> FindBaselines(const Operation &operation, std::spa
     return baselines;
 }
 
-Result<Timings> Time(const LoadedCase &loaded, Demand demand, double seconds)
+Result<Timings> Time(const LoadedCase &loaded, const Cost &cost, double seconds)
 {
+    Demand demand = DemandOf(loaded, cost);
     MKI_ASSIGN_OR_RETURN(const ResidentCall call, ResidentCall::Prepare(*loaded.operation, loaded.call, loaded.layout));
     const LaunchParam &launch = call.GetLaunch();
     const std::string_view opName = loaded.operation->GetName();
@@ -85,6 +90,10 @@ Result<Timings> Time(const LoadedCase &loaded, Demand demand, double seconds)
     if (!baselines.empty()) {
         timings.torchMicroseconds = Median(samples[2]);
         timings.speedup = MedianRatio(samples[2], planned);
+    }
+    timings.spread = Spread(baselines.empty() ? planned : Ratios(samples[2], planned));
+    if (cost.multiplyAdds != 0) {
+        timings.gigaflops = 2 * static_cast<double>(cost.multiplyAdds) / *timings.microseconds / 1e3;
     }
     if (!limits.empty()) {
         const std::span<const Samples> ofLimits = std::span(samples).subspan(firstLimit);
@@ -132,9 +141,9 @@ Measurement Measure(const Case &described, const Target &target, double seconds)
     if (check.IsBad()) {
         return {check};
     }
-    const Demand demand = CountDemand(*loaded, check);
+    const Cost cost = CostOf(*loaded, check);
     check.outputs.clear();
-    return Measurement::Of(check, Time(*loaded, demand, seconds));
+    return Measurement::Of(check, Time(*loaded, cost, seconds));
 }
 
 } // namespace Mki::Tools

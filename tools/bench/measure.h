@@ -16,6 +16,9 @@ struct Timings {
     std::optional<double> limitMicroseconds = {};
     std::optional<double> limitShare = {};
     std::optional<double> gigabytesPerSecond = {};
+    std::optional<double> gigaflops = {}; ///< Two for each multiply-add.
+    /// The interquartile range over the median: of the rounds' speedups, or without those of their times.
+    std::optional<double> spread = {};
     std::string limitMethod = {};
 };
 

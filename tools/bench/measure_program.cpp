@@ -63,6 +63,7 @@ Result<Timings> Time(const Case &described, const Target &target, double seconds
         timings.torchMicroseconds = Median(samples[2]);
         timings.speedup = MedianRatio(samples[2], samples[0]);
     }
+    timings.spread = Spread(samples.size() > 2 ? Ratios(samples[2], samples[0]) : samples[0]);
     return timings;
 }
 

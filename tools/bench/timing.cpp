@@ -111,10 +111,22 @@ double Median(Samples samples)
     return (samples[(samples.size() - 1) / 2] + samples[samples.size() / 2]) / 2;
 }
 
-double MedianRatio(Samples numerators, const Samples &denominators)
+double Spread(Samples samples)
+{
+    std::ranges::sort(samples);
+    const size_t quarter = samples.size() / 4;
+    return (samples[samples.size() - 1 - quarter] - samples[quarter]) / Median(samples);
+}
+
+Samples Ratios(Samples numerators, const Samples &denominators)
 {
     std::ranges::transform(numerators, denominators, numerators.begin(), std::divides());
-    return Median(std::move(numerators));
+    return numerators;
+}
+
+double MedianRatio(Samples numerators, const Samples &denominators)
+{
+    return Median(Ratios(std::move(numerators), denominators));
 }
 
 } // namespace Mki::Tools

@@ -52,6 +52,9 @@ Result<std::vector<Samples>> TimeInTurns(std::span<const Batch> rivals, double s
                                          const Communicator *ranks = nullptr);
 
 double Median(Samples samples);
+/// The interquartile range over the median.
+double Spread(Samples samples);
+Samples Ratios(Samples numerators, const Samples &denominators);
 /// The median over the rounds of `numerators[round] / denominators[round]`.
 double MedianRatio(Samples numerators, const Samples &denominators);
 

@@ -29,6 +29,9 @@ Json BenchmarkToJson(const Benchmark &benchmark, const Result<Target> &target)
     add("torchMicroseconds", timings.torchMicroseconds);
     add("speedup", timings.speedup);
     add("gigabytesPerSecond", timings.gigabytesPerSecond);
+    add("gigaflops", timings.gigaflops);
+    add("spread", timings.spread);
+    members.push_back({"tooNoisy", Json(benchmark.IsTooNoisy())});
     add("limitMicroseconds", timings.limitMicroseconds);
     add("limitShare", timings.limitShare);
     members.push_back({"limitMethod", TextOrNull(timings.limitMethod)});
@@ -55,8 +58,10 @@ void PrintTable(std::span<const Benchmark> benchmarks, const Result<Target> &tar
                  {"by name µs", true},
                  {"LibTorch µs", true},
                  {"GB/s", true},
+                 {"GFLOP/s", true},
                  {"of limit", true},
                  {"speedup", true},
+                 {"spread", true},
                  {"target", true},
                  {""}});
     for (const Benchmark &benchmark : benchmarks) {
@@ -65,8 +70,9 @@ void PrintTable(std::span<const Benchmark> benchmarks, const Result<Target> &tar
         table.AddRow({ToString(report.result.status), report.name, KernelOn(report.result.kernel, report.device),
                       hasOwnThreads ? ToString(threads) : "", Figure(timings.microseconds),
                       Figure(timings.byNameMicroseconds), Figure(timings.torchMicroseconds),
-                      Figure(timings.gigabytesPerSecond), Percent(timings.limitShare), Figure(timings.speedup),
-                      minSpeedup ? ToString(*minSpeedup) : "", benchmark.Outcome()},
+                      Figure(timings.gigabytesPerSecond), Figure(timings.gigaflops), Percent(timings.limitShare),
+                      Figure(timings.speedup), Percent(timings.spread), minSpeedup ? ToString(*minSpeedup) : "",
+                      benchmark.Outcome()},
                      report.Complaint());
     }
     std::cout << table.Render() << '\n';
@@ -83,17 +89,19 @@ void PrintSweepSummary(std::span<const Benchmark> benchmarks)
     for (const Benchmark &each : sorted) {
         byOperation[each.report.opName].push_back(each);
     }
-    Table operations({{"operation"}, {"cases", true}, {"least speedup", true}, {"geometric mean", true}});
+    Table operations(
+        {{"operation"}, {"cases", true}, {"least speedup", true}, {"median", true}, {"geometric mean", true}});
     for (const auto &[name, own] : byOperation) {
-        operations.AddRow({name, ToString(own.size()), Figure(own[0].timings.speedup), Figure(MeanSpeedup(own))});
+        operations.AddRow({name, ToString(own.size()), Figure(own[0].timings.speedup), Figure(MedianSpeedup(own)),
+                           Figure(MeanSpeedup(own))});
     }
     Table worst({{"speedup", true}, {"of limit", true}, {"worst cases"}});
     for (const Benchmark &each : std::span(sorted).first(std::min(sorted.size(), kWorstShown))) {
         worst.AddRow({Figure(each.timings.speedup), Percent(each.timings.limitShare), each.report.name});
     }
     std::cout << operations.Render() << '\n'
-              << worst.Render() << "\ngeometric mean of " << CountOf(sorted.size(), "speedup") << ": "
-              << Figure(MeanSpeedup(sorted)) << '\n';
+              << worst.Render() << "\nmedian: " << Figure(MedianSpeedup(sorted)) << "\ngeometric mean of "
+              << CountOf(sorted.size(), "speedup") << ": " << Figure(MeanSpeedup(sorted)) << '\n';
 }
 
 Result<std::vector<Case>> FindCases(const BenchOptions &options)

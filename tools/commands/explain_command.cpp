@@ -1,4 +1,7 @@
+#include <algorithm>
 #include <iostream>
+#include <map>
+#include <utility>
 
 #include "asdops/registry.h"
 #include "op_desc/json/operation_json.h"
@@ -29,24 +32,90 @@ std::string VerdictOf(const Candidate &candidate, const Explanation &explanation
     return candidate.accepted ? "accepts" : "refuses";
 }
 
-void PrintCandidates(const Case &described, const Explanation &explanation, bool allRows)
+void PrintEverything(const Explanation &explanation)
 {
+    Table tiling({{"tiling"}, {"value"}});
+    for (const NamedValue &field : explanation.tiling) {
+        tiling.AddRow({field.name, Spell(field.value)});
+    }
+    Table kernels({{"kernel"}, {"verdict"}, {"reason"}});
+    for (const Candidate &candidate : explanation.candidates) {
+        kernels.AddRow({candidate.row->name, VerdictOf(candidate, explanation), candidate.reason});
+    }
+    std::cout << (explanation.tiling.empty() ? "" : '\n' + tiling.Render(2))
+              << (explanation.candidates.empty() ? "" : '\n' + kernels.Render(2));
+}
+
+// Each group is a line with its first kernel. Those that are for another function, dtype or format come last, together.
+void PrintOthersByReason(const Case &described, const Explanation &explanation)
+{
+    struct Group {
+        std::string reason;
+        std::string first;
+        size_t count = 0;
+    };
     const OperationSpec &spec = AutoGen::GetOpByName(described.opName)->GetSpec();
-    Table table({{"kernel"}, {"verdict"}, {"reason"}});
-    size_t folded = 0;
+    std::vector<Group> groups;
+    size_t unrelated = 0;
     for (const Candidate &candidate : explanation.candidates) {
         const int64_t variant = candidate.row->signature.variant;
-        if (allRows || variant == Signature::kAnyVariant || variant == spec.variantOf(described.param)) {
-            table.AddRow({candidate.row->name, VerdictOf(candidate, explanation), candidate.reason});
-        } else {
-            ++folded;
+        const bool isOtherFunction = variant != Signature::kAnyVariant && variant != spec.variantOf(described.param);
+        const std::string reason = candidate.accepted ? "it accepts the call too" : candidate.reason;
+        const bool isOtherType =
+            reason.starts_with("input ") || reason.starts_with("output ") || reason.starts_with("the format of ");
+        if (isOtherFunction || (isOtherType && explanation.chosen != nullptr)) {
+            ++unrelated;
+        } else if (candidate.row != explanation.chosen) {
+            const auto group = std::ranges::find(groups, reason, &Group::reason);
+            ++(group != groups.end() ? *group : groups.emplace_back(reason, candidate.row->name)).count;
         }
     }
-    std::cout << '\n' << table.Render(2);
-    if (folded != 0) {
-        std::cout << "  and " << CountOf(folded, "kernel") << " for another " << spec.variantField
-                  << ", which --all lists\n";
+    const char *label = "  others   ";
+    const auto print = [&](const auto &...parts) {
+        std::cout << StrCat(std::exchange(label, "           "), parts..., "\n");
+    };
+    for (const auto &[reason, first, count] : groups) {
+        print(first, count > 1 ? StrCat(" and ", count - 1, " more") : "", ": ", Printable(reason));
     }
+    if (unrelated != 0) {
+        print(CountOf(unrelated, "kernel"), " for other functions, dtypes or formats, which --all lists");
+    }
+}
+
+// The tiling's `WorkSplit`s and `LaunchShape`s, which are known by their fields.
+std::string DescribeWork(const Explanation &explanation)
+{
+    std::map<std::string, std::string> fields;
+    for (const NamedValue &field : explanation.tiling) {
+        fields[field.name] = Spell(field.value);
+    }
+    std::string work;
+    for (const NamedValue &field : explanation.tiling) {
+        const std::string stem = field.name.substr(0, field.name.rfind('.') + 1);
+        const std::string name = stem.empty() ? "" : stem.substr(0, stem.size() - 1) + ": ";
+        const auto count = [&](const char *key, const char *what) {
+            return CountOf(std::stoull(fields[stem + key]), what);
+        };
+        if (fields[field.name] == "0") {
+            continue;
+        }
+        if (field.name == stem + "tasks") {
+            AppendTo(work,
+                     name + (fields.contains(stem + "items") ? count("items", "item") + " in " : "") +
+                         count("tasks", "task"),
+                     "; ");
+        } else if (field.name == stem + "grid" && fields.contains(stem + "block")) {
+            AppendTo(work, name + count("grid", "block") + " of " + count("block", "thread"), "; ");
+        }
+    }
+    return work.empty() ? "" : "\n  work     " + work;
+}
+
+std::string_view WhyChosen(DecidedBy decidedBy)
+{
+    return decidedBy == DecidedBy::PIN      ? "the call names it"
+           : decidedBy == DecidedBy::TUNING ? "a tuning file names it"
+                                            : "it is the first that accepts the call";
 }
 
 // Each starts with a line break.
@@ -70,17 +139,15 @@ void PrintExplanation(const Case &described, const Device &device, const Explana
         for (const TensorDesc &desc : explanation.outTensors) {
             AppendTo(outputs, ToString(desc));
         }
-        Table tiling({{"tiling"}, {"value"}});
-        for (const NamedValue &field : explanation.tiling) {
-            tiling.AddRow({field.name, Spell(field.value)});
-        }
         std::cout << "  chosen   " << KernelOn(explanation.chosen->name, device) << ", by "
-                  << ToString(explanation.decidedBy) << TileAndTuningLines(explanation) << "\n  outputs  " << outputs
-                  << "\n  scratch  " << CountOf(explanation.scratchBytes, "byte") << "\n\n"
-                  << tiling.Render(2);
+                  << ToString(explanation.decidedBy) << ": " << WhyChosen(explanation.decidedBy)
+                  << TileAndTuningLines(explanation) << DescribeWork(explanation) << "\n  outputs  " << outputs
+                  << "\n  scratch  " << CountOf(explanation.scratchBytes, "byte") << '\n';
     }
-    if (!explanation.candidates.empty()) {
-        PrintCandidates(described, explanation, allRows);
+    if (allRows) {
+        PrintEverything(explanation);
+    } else if (!explanation.candidates.empty()) {
+        PrintOthersByReason(described, explanation);
     }
     std::cout << '\n';
 }

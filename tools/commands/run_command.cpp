@@ -137,7 +137,7 @@ Result<ExitStatus> RunCommand(const RunOptions &options)
         }
     }
     for (const auto &[path, cause] : unusable) {
-        reports.push_back({path, "", device, {.cause = cause}});
+        reports.push_back({path, "", device, {.cause = cause}, path});
     }
     // The results are printed even if a file cannot be written.
     PrintReports(reports, options.json);

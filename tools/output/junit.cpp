@@ -1,5 +1,6 @@
 #include "tools/output/junit.h"
 
+#include <algorithm>
 #include <map>
 
 #include "tools/output/printable.h"
@@ -12,6 +13,18 @@ using Test::CaseStatus;
 template <class T> std::string Attribute(std::string_view name, const T &value)
 {
     return StrCat(" ", name, "=\"", AsMarkup(StrCat(value)), "\"");
+}
+
+// Of `file:line:column`, or of a file alone.
+std::string PlaceAttributes(const std::string &origin)
+{
+    const std::string_view place(origin.data(), std::min(origin.rfind(':'), origin.size()));
+    const size_t colon = place.rfind(':');
+    const std::string_view line = colon == std::string_view::npos ? "" : place.substr(colon + 1);
+    if (line.empty() || line.find_first_not_of("0123456789") != std::string_view::npos) {
+        return origin.empty() ? "" : Attribute("file", origin);
+    }
+    return Attribute("file", place.substr(0, colon)) + Attribute("line", line);
 }
 
 // The element inside a <testcase>; a pass has none.
@@ -37,7 +50,7 @@ std::string ToJunit(std::span<const CaseReport> reports)
         const std::string_view element = ChildOf(report.result.status);
         ++counts[element];
         cases += StrCat("    <testcase", Attribute("name", report.name), Attribute("classname", report.opName),
-                        Attribute("time", Fixed(report.seconds, 3)), ">");
+                        PlaceAttributes(report.origin), Attribute("time", Fixed(report.seconds, 3)), ">");
         if (!element.empty()) {
             const std::string message = report.result.cause.Ok() ? "it ran unchecked" : report.Complaint();
             cases += StrCat("<", element, Attribute("message", message), "/>");

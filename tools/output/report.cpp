@@ -15,7 +15,7 @@ using Test::CaseStatus;
 CaseReport CaseReport::Of(const Case &described, const Device &device, Test::CaseResult result)
 {
     result.outputs.clear();
-    return {described.Label(), described.opName, device, std::move(result)};
+    return {described.Label(), described.opName, device, std::move(result), described.origin};
 }
 
 std::string CaseReport::Complaint() const

@@ -16,6 +16,7 @@ struct CaseReport {
     std::string opName;
     Device device;
     Test::CaseResult result; ///< Without its outputs.
+    std::string origin = {}; ///< As `Case` has it.
     std::string saved = {};
     double seconds = 0;
 
