@@ -59,9 +59,8 @@ def main() -> None:
         ]
         first, second = (statistics.median(seconds) for seconds in zip(*turns, strict=True))
         print("| Feature | Seconds without | Seconds with | Speedup |\n|---|--:|--:|--:|")
-        print(
-            f"| Prefix reuse: a prompt that returns with 20 more tokens | {first:.3f} | {second:.3f} | {first / second:.1f} |"
-        )
+        name = "Prefix reuse: a prompt that returns with 20 more tokens"
+        print(f"| {name} | {first:.3f} | {second:.3f} | {first / second:.1f} |")
         for name, request in requests.items():
             rounds = [(plain(request)[1], drafting(request)[1]) for _ in range(given.rounds)]
             before, after = (statistics.median(seconds) for seconds in zip(*rounds, strict=True))

@@ -17,7 +17,7 @@ Result<Tensor> Calls::Temporary(const TensorDesc &desc)
     if (temporary_ != nullptr && *temporary_ != nullptr && (*temporary_)->Size() >= desc.ByteSize()) {
         return Tensor{desc, memory_.emplace_back(*temporary_)->Data(), desc.ByteSize()};
     }
-    MKI_ASSIGN_OR_RETURN(const Tensor tensor, Lasting(desc));
+    MKI_ASSIGN_OR_RETURN(Tensor tensor, Lasting(desc));
     if (temporary_ != nullptr) {
         *temporary_ = memory_.back();
     }

@@ -45,7 +45,7 @@ public:
     Result<Tensor> Lasting(const TensorDesc &desc);
     template <class T> Result<Tensor> Constant(const std::vector<T> &values, const Dims &dims)
     {
-        MKI_ASSIGN_OR_RETURN(const Tensor tensor, Lasting({.dtype = DtypeOf<T>(), .dims = dims}));
+        MKI_ASSIGN_OR_RETURN(Tensor tensor, Lasting({.dtype = DtypeOf<T>(), .dims = dims}));
         if (tensor.data != nullptr) {
             std::ranges::copy(values, static_cast<T *>(tensor.data));
         }

@@ -25,7 +25,7 @@ Result<Tensor> WeightOf(const ggml_tensor *weight, Calls &calls)
         return ViewOf(weight, 3);
     }
     MKI_ASSIGN_OR_RETURN(const Packing packing, Packing::Of(weight));
-    MKI_ASSIGN_OR_RETURN(const Tensor packed, calls.Temporary(packing.packed));
+    MKI_ASSIGN_OR_RETURN(Tensor packed, calls.Temporary(packing.packed));
     calls.Add(packing.operation, packing.param, {packing.Source(weight->data)}, {packed});
     return packed;
 }
@@ -37,7 +37,7 @@ Result<Tensor> RoundedLikeWeight(const Tensor &x, const ggml_tensor *node, Calls
         ggml_get_op_params_i32(node, PRECISION_OF_X) == GGML_PREC_F32) {
         return x;
     }
-    MKI_ASSIGN_OR_RETURN(const Tensor rounded, calls.Temporary({.dtype = TENSOR_DTYPE_BF16, .dims = x.desc.dims}));
+    MKI_ASSIGN_OR_RETURN(Tensor rounded, calls.Temporary({.dtype = TENSOR_DTYPE_BF16, .dims = x.desc.dims}));
     calls.Add("ElewiseOperation", Elewise{Elewise::ELEWISE_CAST, TENSOR_DTYPE_BF16}, {x}, {rounded});
     return rounded;
 }

@@ -53,6 +53,7 @@ std::pair<std::vector<Value>, std::string> RecordCall(Program &program, const st
                                         {"", launch.GetPin(), launch.GetRequired(), launch.GetTile(), ToValues(into)});
     Check(program.GetStatus());
     std::vector<Value> values;
+    values.reserve(outputs.size());
     for (size_t i = 0; i < outputs.size(); ++i) {
         values.push_back(outputs[i]);
     }

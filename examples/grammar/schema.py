@@ -23,7 +23,6 @@ SCHEMA = {
 }
 
 
-@torch.no_grad()
 def answer(model: Any, tokenizer: Any, prompt: list[int], schema: dict[str, Any], temperature: float = 0.0) -> Any:
     vocabulary = xgrammar.TokenizerInfo.from_huggingface(tokenizer, vocab_size=model.config.vocab_size)
     matcher = xgrammar.GrammarMatcher(
@@ -33,7 +32,8 @@ def answer(model: Any, tokenizer: Any, prompt: list[int], schema: dict[str, Any]
     reply: list[int] = []
     ids, cache = torch.tensor([prompt]), transformers.DynamicCache(config=model.config)
     while not matcher.is_terminated():
-        logits = model(ids, past_key_values=cache, logits_to_keep=1).logits[:, -1]
+        with torch.no_grad():
+            logits = model(ids, past_key_values=cache, logits_to_keep=1).logits[:, -1]
         matcher.fill_next_token_bitmask(bitmask)
         mki.adjust_logits(logits, bitmask=bitmask)
         ids = mki.sample(logits, temperature=temperature)[None]

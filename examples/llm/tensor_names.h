@@ -19,12 +19,12 @@ struct ExpertNames {
 struct TensorNames {
     std::string_view prefix = "model."; ///< All but the head may have it.
     std::string_view embedding = "embed_tokens";
-    std::string_view positions = "";
+    std::string_view positions = {};
     std::string_view finalNorm = "norm";
     std::string_view head = "lm_head";
     std::string_view layers = "layers"; ///< The layer's number follows, and then one of the rest.
     std::string_view attentionNorm = "input_layernorm";
-    std::string_view qkv = ""; ///< GPT-2 has the three in one matrix.
+    std::string_view qkv = {}; ///< GPT-2 has the three in one matrix.
     std::string_view q = "self_attn.q_proj";
     std::string_view k = "self_attn.k_proj";
     std::string_view v = "self_attn.v_proj";

@@ -11,7 +11,7 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 find_package(nlohmann_json REQUIRED)
 
 # Only the readers are compiled again, with what they check their values by. They take the place of libmki's copies.
-set(readers asdops/program/forms
+set(readers asdops/program/forms examples/llm/architectures examples/llm/rope_table
   examples/llm/checkpoint examples/llm/config examples/llm/gguf_config examples/llm/quantisation_config
   examples/llm/request_reader kernels/shared/quant/stored_rows mki/core/enums mki/core/fields mki/core/scalar
   mki/core/tensor op_desc/cases/case op_desc/cases/case_reader op_desc/cases/case_writer op_desc/cases/program_nodes

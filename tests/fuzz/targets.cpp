@@ -148,14 +148,20 @@ void ReadSafetensorsFile(std::string_view bytes)
 
 void UseConfig(const Llm::ModelConfig &config)
 {
-    for (const int64_t size : {config.vocabulary, config.hidden, config.layers, config.heads, config.keyHeads,
-                               config.headSize, config.feedForward, config.positions}) {
+    for (const int64_t size : {config.vocabulary, config.hidden, std::ssize(config.layers), config.heads,
+                               config.keyHeads, config.headSize, config.feedForward, config.positions}) {
         Expect(size >= 1 && size <= 4 * Llm::ModelConfig::kMaxExtent, "a model's sizes are in range", ToString(size));
     }
     Expect(config.heads % config.keyHeads == 0, "heads share key heads evenly");
-    Expect(config.isGpt2 || 2 * std::ssize(config.ropeFrequencies) == config.headSize, "each pair has a frequency");
     const auto isFrequency = [](double frequency) { return frequency > 0 && frequency <= 1; };
-    Expect(std::ranges::all_of(config.ropeFrequencies, isFrequency), "frequencies are in range");
+    for (const Llm::RopeTable &rope : config.ropes) {
+        Expect(2 * std::ssize(rope.frequencies) <= config.headSize, "rope stays within a head");
+        Expect(std::ranges::all_of(rope.frequencies, isFrequency), "frequencies are in range");
+    }
+    for (const Llm::LayerKind &layer : config.layers) {
+        const bool isRotated = !config.isGpt2 && layer.mixer != Llm::LINEAR_ATTENTION;
+        Expect(!isRotated || !config.ropes[layer.mixer].frequencies.empty(), "each layer has its rope");
+    }
 }
 
 void ReadGgufFile(std::string_view bytes)

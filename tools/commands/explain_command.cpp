@@ -100,10 +100,8 @@ std::string DescribeWork(const Explanation &explanation)
             continue;
         }
         if (field.name == stem + "tasks") {
-            AppendTo(work,
-                     name + (fields.contains(stem + "items") ? count("items", "item") + " in " : "") +
-                         count("tasks", "task"),
-                     "; ");
+            const std::string items = fields.contains(stem + "items") ? count("items", "item") + " in " : "";
+            AppendTo(work, StrCat(name, items, count("tasks", "task")), "; ");
         } else if (field.name == stem + "grid" && fields.contains(stem + "block")) {
             AppendTo(work, name + count("grid", "block") + " of " + count("block", "thread"), "; ");
         }

@@ -13,7 +13,8 @@ namespace AsdOps {
 
 namespace Detail {
 
-template <class T> inline constexpr size_t kWordCount = sizeof(T) / sizeof(uint32_t);
+inline constexpr size_t kWordBytes = sizeof(uint32_t);
+template <class T> inline constexpr size_t kWordCount = sizeof(T) / kWordBytes;
 
 template <class T, class Shuffle> __device__ T ShuffleWords(T value, Shuffle shuffle)
 {

@@ -102,7 +102,7 @@ void PanelsTiling::DescribeWeight(const TensorDesc &weight, TensorDType x)
     panelDtype = weight.IsQuantised()    ? TENSOR_DTYPE_UNDEFINED
                  : isPacked || staysBf16 ? weight.dtype
                                          : TENSOR_DTYPE_FLOAT;
-    widensWeight = panelDtype != TENSOR_DTYPE_FLOAT && !(panelDtype == TENSOR_DTYPE_BF16 && staysBf16);
+    widensWeight = panelDtype != TENSOR_DTYPE_FLOAT && (panelDtype != TENSOR_DTYPE_BF16 || !staysBf16);
     isFloat8 = InfoOf(weight.format).encoding.codes == CodeKind::FLOAT8;
     layout = PackedLayout::Of(weight);
     // A K block of a tall register block must stay in L1. A quantised chunk is added exactly, so for rounding errors it

@@ -342,9 +342,10 @@ private:
             __syncthreads();
 #pragma unroll
             for (int i = 0; i < MmaSums::kCount; ++i) {
-                const float *parts = &memory_.partialScores[i][LaneOfThread()];
-                scores[0].values[i] =
-                    (parts[0] + parts[kWarpThreads]) + (parts[2 * kWarpThreads] + parts[3 * kWarpThreads]);
+                const auto part = [&](int warp) {
+                    return memory_.partialScores[i][warp * kWarpThreads + LaneOfThread()];
+                };
+                scores[0].values[i] = (part(0) + part(1)) + (part(2) + part(3));
             }
         }
     }

@@ -84,7 +84,8 @@ public:
         const PackedLayout inStage = {.chunks = kChunks, .chunkBytes = ChunkBytes()};
         const auto rowOf = [&](int column) {
             const int inTile = firstColumn + column;
-            return PackedRow{stage + inTile / kRows * kPanelBytes, inTile % kRows, inStage, KnownEncoding()};
+            const int panelAt = inTile / kRows * kPanelBytes;
+            return PackedRow{stage + panelAt, inTile % kRows, inStage, KnownEncoding()};
         };
         const PackedRow own = rowOf(LaneOfThread());
         const bool scalesHalves = own.encoding.codeBits == 6;
@@ -174,7 +175,8 @@ private:
     {
         constexpr int kStride = Threads / kPanels * kAsyncCopyBytes;
         const int first = static_cast<int>(threadIdx.x) * kAsyncCopyBytes % kStride;
-        std::byte *to = stage + OwnPanel() * kPanelBytes;
+        const int panelAt = OwnPanel() * kPanelBytes;
+        std::byte *to = stage + panelAt;
         for (int byte = first; byte < chunks * ChunkBytes(); byte += kStride) {
             CopyAsync(to + byte, codes_ + byte);
         }
@@ -184,7 +186,7 @@ private:
         for (int byte = first; byte < (chunks == kChunks ? 1 + further : 1) * groupBytes; byte += kStride) {
             CopyAsync(to + kChunks * ChunkBytes() + byte, records_ + byte);
         }
-        codes_ += kChunks * ChunkBytes();
+        codes_ += int64_t{kChunks} * ChunkBytes();
         records_ += (further + fetched_.Advance(format_.layout)) * groupBytes;
     }
 

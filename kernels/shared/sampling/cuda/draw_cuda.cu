@@ -203,7 +203,8 @@ public:
     {
         bool isBad = false;
         for (int64_t at = threadIdx.x; at < call_.tokens; at += blockDim.x) {
-            isBad = isBad || !(numbers[at * stride] >= 0 && numbers[at * stride] <= 1);
+            const bool isProbability = numbers[at * stride] >= 0 && numbers[at * stride] <= 1;
+            isBad = isBad || !isProbability;
         }
         return __syncthreads_or(isBad) == 0;
     }
