@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "kernels/causal_conv/window/tiling/window_tiling.h"
+#include "kernels/common/cpu/prefetch.h"
 #include "kernels/shared/gemm/cpu/float_rows.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -54,7 +55,8 @@ public:
             }
             Gemm::WidenRows(Tokens(call_.x, token, tokens), window_ + history_ * kStride, kStride);
             for (int64_t i = 0; i < tokens; ++i) {
-                ConvolveToken(window_ + i * kStride);
+                const int64_t later = std::min(token + i + kBlockTokens, end - 1);
+                ConvolveToken(window_ + i * kStride, RowOf(call_.x, later), RowOf(call_.y, later));
                 if (const int64_t slot = slots.writeSlots.Index(token + i); slot >= 0) {
                     Gemm::NarrowRows(window_ + (i + 1) * kStride, kStride, State(slot));
                 }
@@ -64,6 +66,17 @@ public:
     }
 
 private:
+    /// A token's channels in this block.
+    struct Row {
+        const std::byte *start;
+        int64_t channelBytes;
+    };
+
+    Row RowOf(const TensorView &view, int64_t token) const
+    {
+        const int64_t bytes = Mki::ElementSize(view.dtype);
+        return {view.data + view.Offset(token, first_) * bytes, count_ > 1 ? view.strides[1] * bytes : 0};
+    }
     Gemm::FloatMatrix Tokens(const TensorView &view, int64_t token, int64_t count) const
     {
         return {view, view.Offset(token, first_), {view.strides[0], view.strides[1]}, count, count_};
@@ -74,12 +87,15 @@ private:
         return {state, state.Offset(slot, 0, first_), {state.strides[1], state.strides[2]}, history_, count_};
     }
 
-    // The result replaces the oldest input, which no later token needs.
-    HWY_INLINE void ConvolveToken(float *inputs) const
+    // The result replaces the oldest input, which no later token needs. Tokens lie too far apart for the hardware to
+    // prefetch the next block's.
+    HWY_INLINE void ConvolveToken(float *inputs, Row laterX, Row laterY) const
     {
         const hn::ScalableTag<float> d;
         const int64_t end = call_.width * kStride;
         for (int64_t channel = 0; channel < count_; channel += kLaneCount<decltype(d)>) {
+            Prefetch<Cache::L2>(laterX.start, channel * laterX.channelBytes);
+            Prefetch<Cache::L2>(laterY.start, channel * laterY.channelBytes);
             auto sum = hn::Load(d, bias_ + channel);
             for (int64_t at = channel; at < end; at += kStride) {
                 sum = hn::MulAdd(hn::Load(d, weights_ + at), hn::Load(d, inputs + at), sum);
@@ -102,9 +118,9 @@ void ConvolveItems(const ConvCall &call, int64_t begin, int64_t end, float *scra
     const int64_t sequences = call.slots.sequences;
     for (int64_t item = begin; item < end;) {
         const ChannelBlock block(call, item / sequences * kStride, scratch);
-        do {
+        for (const int64_t blockEnd = std::min(end, (item / sequences + 1) * sequences); item < blockEnd; ++item) {
             block.Convolve(item % sequences);
-        } while (++item < end && item % sequences != 0);
+        }
     }
 }
 
