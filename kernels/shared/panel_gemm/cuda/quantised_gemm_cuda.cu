@@ -187,7 +187,7 @@ private:
             CopyAsync(to + kChunks * ChunkBytes() + byte, records_ + byte);
         }
         codes_ += int64_t{kChunks} * ChunkBytes();
-        records_ += (further + fetched_.Advance(format_.layout)) * groupBytes;
+        records_ += int64_t{further + fetched_.Advance(format_.layout)} * groupBytes;
     }
 
     // Writes the values of a quad to `pairs[0]` and `pairs[2]`.
