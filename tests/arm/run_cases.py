@@ -19,11 +19,11 @@ FOLDER = ROOT / "build/arm/cases"
 
 # Armv8.0 and nothing more, so any later instruction outside a dispatched kernel stops the run.
 PLAIN_PROCESSOR = "cortex-a72"
-# Highway's own sort has code for SVE. The operation that calls it runs again, on a processor that has that.
+# Quantised products have code for NEON's dot product, and Highway's sort for SVE. They run again, where those exist.
 RICH_PROCESSOR = "max"
-OPERATIONS_WITH_EXTENSIONS = ("TopKOperation",)
-# Its output is saved unpacked, and its golden needs it packed.
-NOT_JUDGED_AGAIN = ("PackWeightOperation",)
+OPERATIONS_WITH_EXTENSIONS = ("LinearOperation", "GroupedLinearOperation", "TopKOperation")
+# Their outputs are saved unpacked, and their goldens need them packed.
+NOT_JUDGED_AGAIN = ("PackWeightOperation", "ImportWeightOperation")
 
 Json = dict[str, Any]
 
