@@ -98,8 +98,7 @@ void BindFunction(nb::module_ &module)
     using Names = std::vector<std::string>;
     nb::class_<NativeFunction>(module, "NativeFunction", nb::is_final())
         .def(nb::init<std::string, const std::string &, const nb::dict &, const Names &, Names>())
-        .def("run", &NativeFunction::Run)
-        .def("check_keywords", &NativeFunction::CheckKeywords);
+        .def("run", &NativeFunction::Run);
 }
 
 } // namespace Mki::Python

@@ -37,6 +37,17 @@ DECODERS = {
     "qwen3_5_text": (DECODER | DELTA_RULE, "rms_norm rope causal_conv linear_attention gate"),
     "bamba": (DECODER | MAMBA, "rms_norm rope causal_conv linear_attention gate"),
 }
+INDEXER = {"index_topk": 4, "index_head_dim": 8, "index_n_heads": 2}
+COMPRESSED = {
+    "layer_types": ["compressed_sparse_attention"] * 2,
+    "sliding_window": 5,
+    "q_lora_rank": 16,
+    "head_dim": 16,
+}
+SPARSE_ATTENTION = {
+    "deepseek_v32": (TEXT | EXPERTS | LATENT | INDEXER,),
+    "deepseek_v4": (TEXT | EXPERTS | INDEXER | COMPRESSED | {"o_groups": 2, "o_lora_rank": 8},),
+}
 IDS = torch.randint(1, 60, (2, 40), generator=torch.Generator().manual_seed(0))
 MASK = (torch.arange(40) >= torch.tensor([[0], [7]])).long()
 OTHERS = {
@@ -49,8 +60,9 @@ OTHERS = {
 
 def random_model(kind, dtype=torch.float32):
     torch.manual_seed(0)
-    auto = transformers.AutoModelForCausalLM if kind in DECODERS else transformers.AutoModel
-    model = auto.from_config(transformers.AutoConfig.for_model(kind, **copy.deepcopy((DECODERS | OTHERS)[kind][0])))
+    auto = transformers.AutoModel if kind in OTHERS else transformers.AutoModelForCausalLM
+    settings = copy.deepcopy((DECODERS | SPARSE_ATTENTION | OTHERS)[kind][0])
+    model = auto.from_config(transformers.AutoConfig.for_model(kind, **settings))
     for name, parameter in model.named_parameters():
         is_scale = parameter.dim() == 1 and name.endswith("weight") and kind not in ("gemma3_text", "qwen3_5_text")
         parameter.data.normal_(is_scale, 0.3 if parameter.dim() == 1 or "conv" in name else 0.12)
@@ -111,6 +123,22 @@ def test_the_originals_are_freed_and_so_is_the_model():
         gc.enable()
 
 
+def test_a_forward_pass_leaves_no_rope_tables_behind():
+    model, tables = optimize(random_model("llama")), []
+    model.model.rotary_emb.register_forward_hook(lambda module, inputs, output: tables.extend(map(weakref.ref, output)))
+    model(IDS)
+    gc.collect()
+    assert [table() for table in tables] == [None, None]
+
+
+def test_a_refused_checkpoint_overwrites_nothing():
+    checkpoint = {name: 2 * each for name, each in random_model("qwen3_moe").state_dict().items()}
+    model = optimize(random_model("qwen3_moe"))
+    with pytest.raises(RuntimeError, match="loaded into"):
+        model.load_state_dict(checkpoint)
+    assert_matches(model(IDS).logits, random_model("qwen3_moe")(IDS).logits)
+
+
 def test_training_and_saving_are_refused_and_change_nothing(tmp_path):
     model = optimize(random_model("gpt2"))
     expected = model(IDS).logits
@@ -169,6 +197,19 @@ def test_what_is_not_recognised_exactly_is_left_and_hooks_still_run():
     assert_matches(generate(model), generate(changed()))
     assert {name.rpartition(".")[2] for name in report(model).left} == {"up_proj", "input_layernorm", "down_proj"}
     assert "DoubledLinear: it is a subclass" in str(report(model))
+
+
+def test_a_patch_between_two_calls_is_seen(monkeypatch):
+    optimize(random_model("llama"))
+    monkeypatch.setattr(transformers.models.llama.modeling_llama, "rotate_half", lambda x: x.flip(-1))
+    assert_matches(optimize(random_model("llama"))(IDS).logits, random_model("llama")(IDS).logits)
+
+
+@pytest.mark.parametrize("kind", SPARSE_ATTENTION)
+def test_attention_that_chooses_its_keys_is_left(kind):
+    model = optimize(random_model(kind))
+    assert "attention" not in report(model).replaced.values()
+    assert_matches(model(IDS).logits, random_model(kind)(IDS).logits)
 
 
 def test_a_model_that_reads_a_weight_itself_gets_its_numbers():

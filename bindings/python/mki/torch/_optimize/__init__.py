@@ -60,12 +60,13 @@ def optimize(model: Model, weights: Weights = "native") -> Model:
         raise ValueError(f'the model is optimised already, with weights="{done.weights}"')
     _freeze(model)
     packer = linear.Packer(model, weights)
-    rules = [packer.replace_linear, norms.replace_norm, functions.replace_functions]
+    functions.replacement_of.cache_clear()  # a class may have been patched since the last call
+    rules = [packer.replace_linear, packer.replace_embedding, norms.replace_norm, functions.replace_functions]
     if "transformers" in sys.modules:
         from mki.torch._optimize import interfaces
 
         rules += [packer.replace_experts, interfaces.replace_attention]
-    for rule in [*rules, packer.replace_embedding]:
+    for rule in rules:
         _apply(rule, model, done)
     for name, module in model.named_modules():
         if name not in done.replaced and next(module.parameters(recurse=False), None) is not None:
@@ -93,7 +94,10 @@ def _apply(rule: Callable[[torch.nn.Module], str | None], model: torch.nn.Module
 
 
 def _freeze(model: torch.nn.Module) -> None:
-    """Containers refuse at once, before they have switched dropout on or begun to write a checkpoint."""
+    """Containers refuse at once, before they have switched dropout on or begun to write or load a checkpoint."""
+
+    def refuse_loading(*_arguments: Any) -> NoReturn:
+        raise RuntimeError(CANNOT_TRAIN)
 
     def refuse_saving(*_arguments: Any, **_keywords: Any) -> NoReturn:
         raise RuntimeError(CANNOT_SAVE)
@@ -101,7 +105,7 @@ def _freeze(model: torch.nn.Module) -> None:
     model.eval().requires_grad_(False)
     for module in model.modules():
         if module is model or next(module.children(), None) is not None:
-            vars(module)["train"] = _StaysInEvalMode(module)
+            vars(module).update(train=_StaysInEvalMode(module), _load_from_state_dict=refuse_loading)
         if hasattr(module, "save_pretrained"):
             vars(module)["save_pretrained"] = refuse_saving
 

@@ -27,7 +27,9 @@ def rope_tables(cos: Tensor, sin: Tensor, batch: int, is_doubled: bool) -> tuple
     """Rope's last three inputs. All layers get the same `cos`, so they are made once and kept on it."""
     kept = vars(cos).get("_mki_tables")
     if kept is None or kept[0] is not sin or kept[1] != (batch, is_doubled):
-        halves = [each.flatten(0, 1).float().chunk(2 if is_doubled else 1, -1) for each in (cos, sin)]
+        # Copies, since a view that is kept on its own base is never freed.
+        copies = [each.flatten(0, 1).to(torch.float32, copy=True) for each in (cos, sin)]
+        halves = [each.chunk(2 if is_doubled else 1, -1) for each in copies]
         rows = torch.arange(len(halves[0][0])).repeat(batch // len(cos))
         is_rotation = all(torch.equal(each[0], each[-1]) for each in halves)
         kept = sin, (batch, is_doubled), (halves[0][0], halves[1][0], rows) if is_rotation else None

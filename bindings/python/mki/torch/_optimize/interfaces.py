@@ -53,6 +53,14 @@ def attention(
     return y, None
 
 
+def asks_for_sdpa(kind: type) -> bool:
+    """Some models compute otherwise under that name. Sparse ones fold their chosen keys into the mask only then."""
+    bases = [base for base in kind.__mro__ if base not in transformers.PreTrainedModel.__mro__]
+    methods = [each for base in bases for each in vars(base).values() if inspect.isfunction(each)]
+    codes = [inspect.unwrap(method).__code__ for method in methods]
+    return any("_attn_implementation" in code.co_names and "'sdpa'" in repr(code.co_consts) for code in codes)
+
+
 def replace_attention(module: torch.nn.Module) -> str | None:
     if not isinstance(module, transformers.PreTrainedModel) or module.config._attn_implementation == NAME:
         return None
@@ -61,9 +69,13 @@ def replace_attention(module: torch.nn.Module) -> str | None:
         if isinstance(model, transformers.PreTrainedModel):
             present = model.config._attn_implementation
             eager = getattr(inspect.getmodule(type(model)), "eager_attention_forward", None)
-            has_sinks = present == "eager" and fingerprint(eager) == known.GPT_OSS_ATTENTION
+            # Other models have the same function, but extend its mask as one of floats.
+            is_gpt_oss = model.config.model_type == "gpt_oss" and fingerprint(eager) == known.GPT_OSS_ATTENTION
+            has_sinks = present == "eager" and is_gpt_oss
             if not model._can_set_attn_implementation() or (present not in ("sdpa", NAME) and not has_sinks):
                 raise Unrecognised(f'its attention is "{present}", and mki takes over only a replaceable "sdpa"')
+    if any(map(asks_for_sdpa, {type(each) for each in module.modules()})):
+        raise Unrecognised('its code computes otherwise unless its attention is "sdpa"')
     module.set_attn_implementation(NAME)
     return "attention"
 
@@ -73,7 +85,7 @@ def experts(self: Any, hidden_states: Tensor, top_k_index: Tensor, top_k_weights
         return moe.grouped_mm_experts_forward(self, hidden_states, top_k_index, top_k_weights)
     up_bias, down_bias = (self._parameters.get(f"{name}_bias") for name in self.matrix_names)
     wide = mki.grouped_linear(hidden_states, self.packed_up, top_k_index, up_bias)
-    if self.is_swiglu:
+    if self.is_swiglu and not (self.act_fn._forward_hooks or self.act_fn._forward_pre_hooks):
         hidden = mki.swiglu(wide)
     else:
         hidden = (self._apply_gate if self.has_gate else self.act_fn)(wide.flatten(0, 1)).unflatten(0, wide.shape[:2])

@@ -6,7 +6,6 @@ import hashlib
 import inspect
 import textwrap
 import types
-from collections.abc import Callable
 from typing import Any, NoReturn
 
 import torch
@@ -75,9 +74,10 @@ def _structure(tree: object) -> str:
     return f"[{','.join(map(_structure, tree))}]" if isinstance(tree, list) else repr(tree)
 
 
-def _normalised(function: Callable[..., Any]) -> str:
+@functools.cache
+def _normalised(code: types.CodeType) -> str:
     """Its source without docstrings, comments, annotations and decorators."""
-    tree = ast.parse(textwrap.dedent(inspect.getsource(function.__code__)))
+    tree = ast.parse(textwrap.dedent(inspect.getsource(code)))
     for node in ast.walk(tree):
         if isinstance(node, ast.FunctionDef):
             node.body = node.body[ast.get_docstring(node) is not None :]
@@ -87,7 +87,6 @@ def _normalised(function: Callable[..., Any]) -> str:
     return _structure(tree)
 
 
-@functools.cache
 def fingerprint(function: Any, owner: type | None = None) -> str:
     """A digest of the source of a function, and of the functions of its file and the methods of `owner` that it names.
 
@@ -97,7 +96,7 @@ def fingerprint(function: Any, owner: type | None = None) -> str:
     if not isinstance(function, types.FunctionType):
         return ""
     try:
-        parts = [_normalised(function)]
+        parts = [_normalised(function.__code__)]
     except (OSError, SyntaxError):
         return ""
     for name in function.__code__.co_names:
