@@ -42,14 +42,4 @@ Status Calls::Check() const
     return {};
 }
 
-Status Calls::Run(Context &context) const
-{
-    for (const Call &call : calls_) {
-        if (const Status status = context.Run(call.operation, call.launch); !status.Ok()) {
-            return status.At(call.node->name);
-        }
-    }
-    return {};
-}
-
 } // namespace Mki::Ggml

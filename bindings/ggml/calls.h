@@ -54,7 +54,6 @@ public:
 
     /// Asks each operation's selection for a kernel, and gives its reason if there is none.
     Status Check() const;
-    Status Run(Context &context) const;
 
     std::span<const Call> List() const { return calls_; }
     std::vector<RopeTable> &RopeTables() { return ropeTables_; }

@@ -96,6 +96,7 @@ void *GetFunction(ggml_backend_reg_t /*registration*/, const char *name)
 {
     const std::string_view wanted = name;
     return wanted == "ggml_backend_set_n_threads"         ? reinterpret_cast<void *>(SetThreads)
+           : wanted == "ggml_backend_set_abort_callback"  ? reinterpret_cast<void *>(SetAbortCallback)
            : wanted == "ggml_backend_dev_get_extra_bufts" ? reinterpret_cast<void *>(GetExtraBufferTypes)
                                                           : nullptr;
 }

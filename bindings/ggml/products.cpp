@@ -13,7 +13,7 @@ namespace {
 
 using AsdOps::OpParam::Elewise;
 
-enum ProductParam : uint8_t { HINT = 1, PRECISION_OF_X = 3 };
+constexpr uint32_t kHintParam = 1;
 
 // With an axis of experts. A matrix that the graph itself computes is packed on every run, if it is quantised.
 Result<Tensor> WeightOf(const ggml_tensor *weight, Calls &calls)
@@ -34,7 +34,7 @@ Result<Tensor> WeightOf(const ggml_tensor *weight, Calls &calls)
 Result<Tensor> RoundedLikeWeight(const Tensor &x, const ggml_tensor *node, Calls &calls)
 {
     if (node->src[0]->type != GGML_TYPE_BF16 || x.desc.dtype != TENSOR_DTYPE_FLOAT ||
-        ggml_get_op_params_i32(node, PRECISION_OF_X) == GGML_PREC_F32) {
+        ggml_prec_get_src(node, 1) == GGML_PREC_F32) {
         return x;
     }
     MKI_ASSIGN_OR_RETURN(Tensor rounded, calls.Temporary({.dtype = TENSOR_DTYPE_BF16, .dims = x.desc.dims}));
@@ -49,7 +49,7 @@ Status TranslateMulMat(const ggml_tensor *node, Calls &calls)
     if (!ggml_is_matrix(node->src[0])) {
         return Fail(ErrorCode::UNSUPPORTED, "it has a batch of matrices");
     }
-    if (ggml_get_op_params_i32(node, HINT) != GGML_HINT_NONE) {
+    if (ggml_get_op_params_i32(node, kHintParam) != GGML_HINT_NONE) {
         return Fail(ErrorCode::UNSUPPORTED, "its matrix has a transform that is quicker than a product");
     }
     MKI_ASSIGN_OR_RETURN(const Tensor weight, WeightOf(node->src[0], calls));

@@ -55,6 +55,7 @@ Status Write(const ggml_tensor *tensor, const void *data, size_t offset, size_t 
 
 Status Read(const ggml_tensor *tensor, void *data, size_t offset, size_t size)
 {
+    MKI_RETURN_IF_ERROR(CheckNotSpoiled(tensor));
     const ggml_tensor *root = RootOf(tensor);
     const Result<Packing> packing = Packing::Of(root);
     if (!packing.Ok()) {
@@ -129,13 +130,17 @@ bool IsInWeightBuffer(const ggml_tensor *tensor)
     return buffer != nullptr && IsWeightBufferType(buffer->buft);
 }
 
+Status CheckNotSpoiled(const ggml_tensor *tensor)
+{
+    return IsInWeightBuffer(tensor) && MemoryOf(RootOf(tensor)->buffer).isSpoiled
+               ? Fail(ErrorCode::RESOURCE_EXHAUSTED, "a weight could not be copied; see the error before this one")
+               : Status();
+}
+
 Result<Tensor> PackedWeightOf(const ggml_tensor *weight)
 {
     if (weight->view_src != nullptr) {
         return Fail(ErrorCode::UNSUPPORTED, "it reads a view of a packed weight");
-    }
-    if (weight->buffer->size != 0 && MemoryOf(weight->buffer).isSpoiled) {
-        return Fail(ErrorCode::RESOURCE_EXHAUSTED, "a weight could not be copied; see the error before this one");
     }
     MKI_ASSIGN_OR_RETURN(const Packing packing, Packing::Of(weight));
     return packing.Packed(weight->data);

@@ -144,15 +144,16 @@ TEST(GgmlBackend, TakesADenseLayerWholeAndReplaysItOnNewInputs)
             return DenseLayer(g, positions);
         });
         EXPECT_EQ(graph.Left().empty(), hasOurBackend);
-        for (const std::array<int32_t, 3> &step : {std::array{0, 1, 2}, {39, 20, 7}}) {
+        for (const std::array<int32_t, 3> &step : {std::array{0, 1, 2}, {3, 4, 5}, {39, 20, 7}}) {
             ggml_backend_tensor_set(positions, step.data(), 0, sizeof(step));
             EXPECT_EQ(graph.Run(), GGML_STATUS_SUCCESS);
             results.push_back(graph.Result());
         }
     }
-    EXPECT_LT(RelativeDistance(results[0], results[2]), kRoundingOfHalves);
-    EXPECT_LT(RelativeDistance(results[1], results[3]), kRoundingOfHalves);
-    EXPECT_GT(RelativeDistance(results[0], results[1]), 10 * kRoundingOfHalves);
+    for (size_t step = 0; step < 3; ++step) {
+        EXPECT_LT(RelativeDistance(results[step], results[3 + step]), kRoundingOfHalves);
+    }
+    EXPECT_GT(RelativeDistance(results[1], results[2]), 10 * kRoundingOfHalves);
 }
 
 TEST(GgmlBackend, RotatesWithYarnDivisorsAndPartOfAHead)
@@ -210,6 +211,28 @@ TEST(GgmlBackend, FailsAGraphWithOurMessageAndRunsTheNext)
     EXPECT_THAT(StandardErrorOf([&] { EXPECT_EQ(graph.Run(), GGML_STATUS_FAILED); }),
                 HasSubstr("mki: ffn_up: GroupedLinearOperation: experts[0, 0] is 3, outside -1..2"));
     ggml_backend_tensor_memset(experts, 0, 0, ggml_nbytes(experts));
+    EXPECT_EQ(graph.Run(), GGML_STATUS_SUCCESS);
+}
+
+TEST(GgmlBackend, FailsAGraphWhoseWeightCouldNotBeCopied)
+{
+    ScheduledGraph graph(true, [](ScheduledGraph &g) {
+        ggml_tensor *weight = g.Matrix(GGML_TYPE_Q8_0, {32, 4});
+        ggml_backend_tensor_set(weight, nullptr, 0, ggml_nbytes(weight));
+        return ggml_mul_mat(g.Nodes(), weight, g.Random(GGML_TYPE_F32, {32}));
+    });
+    EXPECT_THAT(StandardErrorOf([&] { EXPECT_EQ(graph.Run(), GGML_STATUS_FAILED); }),
+                HasSubstr("a weight could not be copied"));
+}
+
+TEST(GgmlBackend, AbortsAGraphOnRequest)
+{
+    ScheduledGraph graph(true, [](ScheduledGraph &g) {
+        return ggml_mul_mat(g.Nodes(), g.Matrix(GGML_TYPE_Q8_0, {32, 4}), g.Random(GGML_TYPE_F32, {32}));
+    });
+    graph.SetAbortCallback([](void *) { return true; });
+    EXPECT_EQ(graph.Run(), GGML_STATUS_ABORTED);
+    graph.SetAbortCallback([](void *) { return false; });
     EXPECT_EQ(graph.Run(), GGML_STATUS_SUCCESS);
 }
 

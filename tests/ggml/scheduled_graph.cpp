@@ -87,6 +87,16 @@ ggml_tensor *ScheduledGraph::Indices(const std::vector<int32_t> &values, std::in
     return indices;
 }
 
+void ScheduledGraph::SetAbortCallback(ggml_abort_callback callback)
+{
+    for (const ggml_backend_ptr &backend : backends_) {
+        ggml_backend_reg_t registration = ggml_backend_dev_backend_reg(ggml_backend_get_device(backend.get()));
+        if (void *set = ggml_backend_reg_get_proc_address(registration, "ggml_backend_set_abort_callback")) {
+            reinterpret_cast<ggml_backend_set_abort_callback_t>(set)(backend.get(), callback, nullptr);
+        }
+    }
+}
+
 ggml_status ScheduledGraph::Run() { return ggml_backend_sched_graph_compute(scheduler_.get(), graph_); }
 
 std::vector<float> ScheduledGraph::Result() const

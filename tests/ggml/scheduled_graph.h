@@ -29,6 +29,8 @@ public:
     /// Adds a node that the result does not depend on through its sources.
     void Also(ggml_tensor *node) { ggml_build_forward_expand(graph_, node); }
 
+    /// As llama.cpp gives it to every backend that takes one.
+    void SetAbortCallback(ggml_abort_callback callback);
     ggml_status Run();
     std::vector<float> Result() const;
     /// The operations that were left to ggml's CPU.
