@@ -266,12 +266,16 @@ Status ReadGemma3(const JsonCursor &root, ModelConfig &config)
     if (ropes && IsSet(root, "rope_scaling")) {
         return Unsupported(root, "rope_scaling is set beside rope_parameters, which is not supported");
     }
-    MKI_ASSIGN_OR_RETURN(
-        config.ropes[FULL_ATTENTION],
-        ReadRope(root, ropes ? ropes->FindValue("full_attention") : RopeSettings(root), config.headSize, {1e6}));
+    const std::optional<JsonCursor> full = ropes ? ropes->FindValue("full_attention") : RopeSettings(root);
+    const std::optional<JsonCursor> window = ropes ? ropes->FindValue("sliding_attention") : std::nullopt;
+    // transformers overlooks these two where each type of layer has settings of its own.
+    MKI_RETURN_IF_ERROR(RefuseIfSet(root, "original_max_position_embeddings"));
+    for (const std::optional<JsonCursor> &rope : {full, window}) {
+        MKI_RETURN_IF_ERROR(RequireFlag(rope.value_or(root), "truncate", true));
+    }
+    MKI_ASSIGN_OR_RETURN(config.ropes[FULL_ATTENTION], ReadRope(root, full, config.headSize, {1e6}));
     MKI_ASSIGN_OR_RETURN(config.ropes[WINDOW_ATTENTION],
-                         ReadRope(root, ropes ? ropes->FindValue("sliding_attention") : std::nullopt, config.headSize,
-                                  {1e4, "rope_local_base_freq"}));
+                         ReadRope(root, window, config.headSize, {1e4, "rope_local_base_freq"}));
     MKI_RETURN_IF_ERROR(ReadWindow(root, 4096, config));
     MKI_ASSIGN_OR_RETURN(const int64_t period, root.Integer("sliding_window_pattern", 1, kMaxExtent, 6));
     config.Alternate(WINDOW_ATTENTION, period);
@@ -284,6 +288,7 @@ Status ReadGptOss(const JsonCursor &root, ModelConfig &config)
     config.names.experts = {"mlp.router", "", "mlp.experts.gate_up_proj", "mlp.experts.down_proj", true};
     config.hasSinks = config.hasFeedForwardBias = true;
     config.activation = kActivationOfGptOss;
+    MKI_RETURN_IF_ERROR(root.Number("swiglu_limit", 7, 7, 7).GetStatus()); // transformers obeys another only for MXFP4
     MKI_RETURN_IF_ERROR(
         ReadLikeLlama(root, {.headSize = 64, .epsilon = 1e-5, .hasAttentionBias = true, .rope = {kTheta}}, config));
     if (!RopeSettings(root)) {
@@ -321,9 +326,7 @@ Status ReadQwen35(const JsonCursor &root, ModelConfig &config)
 Status RefuseOtherAttention(const JsonCursor &root)
 {
     for (const std::string_view key : {"attention_chunk_size", "num_kv_shared_layers", "per_layer_config"}) {
-        if (IsSet(root, key)) {
-            return Unsupported(root, key, " is set, which is not supported");
-        }
+        MKI_RETURN_IF_ERROR(RefuseIfSet(root, key));
     }
     return RequireFlag(root, "is_causal", true);
 }

@@ -6,13 +6,15 @@ namespace Llm {
 
 using namespace Mki;
 
-void CacheShape::ShareOut(const ModelConfig &config, int64_t tokens, int64_t tokensOfStep)
+void CacheShape::ShareOut(const ModelConfig &config, int64_t tokens, int64_t tokensOfStep, bool keepsPrefixes)
 {
     const int64_t ofWindow = PagesFor(config.window + tokensOfStep - 2) + 1; // it may start anywhere in a page
     for (const Mixer kind : {FULL_ATTENTION, WINDOW_ATTENTION}) {
         const int64_t needed = kind == FULL_ATTENTION ? PagesFor(positions) : std::min(PagesFor(positions), ofWindow);
         maxPagesOfRequest[kind] = config.CountLayers(kind) != 0 ? needed : 0;
-        pages[kind] = std::min(PagesFor(tokens), requests * maxPagesOfRequest[kind]);
+        // Pages beyond those of the running requests are of use only for the prefixes of finished ones.
+        const bool usesAll = keepsPrefixes && maxPagesOfRequest[kind] == PagesFor(positions);
+        pages[kind] = std::min(PagesFor(tokens), usesAll ? INT64_MAX : requests * maxPagesOfRequest[kind]);
     }
 }
 

@@ -23,7 +23,7 @@ struct CacheShape {
 
     int64_t PagesFor(int64_t tokens) const { return (tokens + pageSize - 1) / pageSize; }
     /// Sets the last two, for a cache that holds `tokens`.
-    void ShareOut(const ModelConfig &config, int64_t tokens, int64_t tokensOfStep);
+    void ShareOut(const ModelConfig &config, int64_t tokens, int64_t tokensOfStep, bool keepsPrefixes);
     /// The tensors of a layer: its keys and values as they are stored, with the scales of int8 ones, or the states of
     /// its convolution and its delta rule.
     std::array<Mki::TensorDesc, 4> DescsOf(const ModelConfig &config, Mixer mixer, Mki::TensorDType activations) const;

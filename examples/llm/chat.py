@@ -66,9 +66,10 @@ def end_tokens(model: Path, tokenizer: Any) -> list[int]:
         fields = gguf.GGUFReader(first_part(model)).fields
         keys = [f"tokenizer.ggml.{kind}_token_id" for kind in ("eos", "eot", "eom")]
         tokens += [fields[key].contents() for key in keys if key in fields]
-    for settings in (model / "config.json", model / "generation_config.json"):
-        listed = json.loads(settings.read_bytes()).get("eos_token_id") if settings.exists() else None
-        tokens += listed if isinstance(listed, list) else [listed]
+    for path in (model / "config.json", model / "generation_config.json"):
+        settings = json.loads(path.read_bytes()) if path.exists() else {}
+        for listed in (each.get("eos_token_id") for each in (settings, settings.get("text_config") or {})):
+            tokens += listed if isinstance(listed, list) else [listed]
     return [token for token in tokens if token is not None]
 
 

@@ -120,7 +120,7 @@ Status Bench(EngineOptions options, const BenchOptions &bench)
     const int64_t lead = ((bench.batch - 1) * bench.prompt + forPrompts - 1) / forPrompts;
     options.context = bench.prompt + lead + bench.generate;
     options.cacheTokens =
-        bench.batch * ((options.context + options.pageSize - 1) / options.pageSize * options.pageSize);
+        bench.batch * CacheShape{.pageSize = options.pageSize}.PagesFor(options.context) * options.pageSize;
     MKI_ASSIGN_OR_RETURN(const std::unique_ptr<Engine> engine, Engine::Create(options));
     const Model &model = engine->GetModel();
 

@@ -63,7 +63,7 @@ Result<ModelConfig> ReadConfig(const std::filesystem::path &model)
     MKI_ASSIGN_OR_RETURN(ModelConfig config, ReadArchitecture(root));
     MKI_RETURN_IF_ERROR(AddEndTokens(root, config.endTokens));
     MKI_RETURN_IF_ERROR(AddEndTokens(root.FindValue("text_config").value_or(root), config.endTokens));
-    MKI_ASSIGN_OR_RETURN(config.quantiser, ReadQuantiser(root));
+    MKI_ASSIGN_OR_RETURN(config.quantisation, ReadQuantisation(root));
     MKI_ASSIGN_OR_RETURN(config.weightsFile, root.Text("transformers_weights", ""));
     if (const std::string &file = config.weightsFile;
         file.find_first_of(std::string_view("/\0", 2)) != std::string::npos ||

@@ -19,6 +19,13 @@ namespace Llm {
 /// The tool that quantised a Hugging Face folder, which decides how its tensors are to be read.
 enum class Quantiser : uint8_t { NONE, GPTQ, GPTQ_V2, AWQ, FP8, COMPRESSED_TENSORS, MXFP4 };
 
+/// What a folder's config says of its quantised tensors.
+struct Quantisation {
+    Quantiser quantiser = Quantiser::NONE;
+    std::vector<int64_t> groupSizes = {}; ///< Those that it names.
+    bool needsZeros = false;              ///< None of its schemes is symmetric.
+};
+
 /// How a layer looks at earlier tokens. The first two have a KV cache, each in pages of its own.
 enum Mixer : uint8_t { FULL_ATTENTION, WINDOW_ATTENTION, LINEAR_ATTENTION };
 inline constexpr size_t kCacheKinds = 2;
@@ -63,7 +70,7 @@ struct ModelConfig {
     TensorNames names = {};
     bool isGpt2 = false; ///< It has learned positions, and no gate.
     bool isGguf = false;
-    Quantiser quantiser = Quantiser::NONE;
+    Quantisation quantisation = {};
     bool hasTiedHead = false;
     bool hasQkvBias = false;
     bool hasOutBias = false;

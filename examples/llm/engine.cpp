@@ -33,7 +33,8 @@ Status Engine::Load()
         std::min(std::max(o.capacity.outputs, o.capacity.sequences * (1 + o.draft)), o.capacity.tokens);
     cache_.requests = o.capacity.sequences;
     cache_.statesOfRequest = 1 + o.draft;
-    cache_.ShareOut(config, o.cacheTokens, o.capacity.tokens);
+    o.reusesPrefixes &= config.CountLayers(LINEAR_ATTENTION) == 0;
+    cache_.ShareOut(config, o.cacheTokens, o.capacity.tokens, o.reusesPrefixes);
     if (cache_.dtype != TENSOR_DTYPE_INT8 && cache_.dtype != o.weights.activations &&
         o.weights.activations != TENSOR_DTYPE_FLOAT) {
         return InvalidArgument("a ", cache_.dtype, " cache needs activations of that dtype, or of float32");
@@ -45,7 +46,9 @@ Status Engine::Load()
         o.weights.rank = ranks_->Rank();
         o.weights.ranks = ranks_->Size();
     }
-    MKI_RETURN_IF_ERROR(CheckModelFits(config, o, checkpoint, cache_));
+    CacheShape leastCache = cache_; // the weights will show whether it is narrowed
+    leastCache.dtype = o.cacheDtype.value_or(o.mayNarrowProducts ? TENSOR_DTYPE_BF16 : cache_.dtype);
+    MKI_RETURN_IF_ERROR(CheckModelFits(config, o, checkpoint, leastCache));
     MKI_ASSIGN_OR_RETURN(stream_, Stream::Create(o.target.device));
     MKI_ASSIGN_OR_RETURN(Weights weights, LoadWeights(std::move(checkpoint), config, o.weights, o.target, stream_));
     ActivationDtypes dtypes = {o.weights.activations, o.weights.activations};
@@ -56,7 +59,7 @@ Status Engine::Load()
     }
     MKI_ASSIGN_OR_RETURN(model_,
                          Model::Create(std::move(config), std::move(weights), dtypes, o.capacity, cache_, stream_));
-    pool_ = CachePool(cache_, o.reusesPrefixes && model_->GetConfig().CountLayers(LINEAR_ATTENTION) == 0);
+    pool_ = CachePool(cache_, o.reusesPrefixes);
     MKI_RETURN_IF_ERROR(
         sampler_.Allocate(model_->GetConfig().vocabulary, o.context, o.draft, model_->GetWeights().share, arena_));
     outputs_.resize(o.capacity.outputs);
@@ -184,12 +187,13 @@ int64_t Engine::ReusablePositions(const Sequence &sequence) const
     return std::max(sequence.fed, firstWanted);
 }
 
-// A request that is decoding guesses as many tokens as it may still generate, and as the step has room for.
-void Engine::Draft(Sequence &sequence) const
+// A request that is decoding guesses as many tokens as it may still generate, and as the step has room for once
+// it and each later request have one token.
+void Engine::Draft(Sequence &sequence, int64_t requestsLeft) const
 {
     const int64_t room = std::min({options_.draft, sequence.request.Positions() - std::ssize(sequence.text),
-                                   options_.capacity.tokens - batch_.size.tokens - 1,
-                                   options_.capacity.outputs - batch_.size.outputs - 1});
+                                   options_.capacity.tokens - batch_.size.tokens - requestsLeft,
+                                   options_.capacity.outputs - batch_.size.outputs - requestsLeft});
     const bool isDecoding = sequence.text.size() > sequence.request.prompt.size();
     sequence.drafted = isDecoding && room > 0 ? sequence.drafter.Extend(sequence.text, room) : 0;
 }
@@ -202,7 +206,7 @@ void Engine::Schedule(std::list<Sequence>::iterator sequence)
     // An older request may have filled pages of its prompt since it was admitted.
     sequence->fed =
         pool_.Share(sequence->lease, std::span(sequence->text).first(ReusablePositions(*sequence)), sequence->fed);
-    Draft(*sequence);
+    Draft(*sequence, std::distance(sequence, running_.end()));
     auto &[tokens, sequences, outputs] = batch_.size;
     const int64_t start = tokens;
     while (sequence->fed < std::ssize(sequence->text) && tokens < options_.capacity.tokens &&

@@ -89,7 +89,7 @@ private:
     int64_t FirstKeptPosition(const Request &request) const;
     int64_t ReusablePositions(const Sequence &sequence) const;
     void Admit();
-    void Draft(Sequence &sequence) const;
+    void Draft(Sequence &sequence, int64_t requestsLeft) const;
     void Schedule(std::list<Sequence>::iterator sequence);
     void Locate(Sequence &sequence, int64_t firstToken);
     Mki::Status RunToEnd(Mki::FunctionRef<Mki::Status()> launch);

@@ -22,12 +22,10 @@ Status RequireUsualBlocks(const JsonCursor &settings, std::string_view key)
     return block == usual ? Status() : Unsupported(settings, key, " is ", block, ", needs ", usual);
 }
 
-Status RefuseIfSet(const JsonCursor &settings, std::string_view key)
-{
-    return IsSet(settings, key) ? Unsupported(settings, key, " is set, which is not supported") : Status();
-}
+// -1 stands for whole rows.
+Result<int64_t> ReadGroupSize(const JsonCursor &settings) { return settings.Integer("group_size", -1, INT32_MAX, -1); }
 
-Result<Quantiser> ReadGptq(const JsonCursor &settings)
+Result<Quantisation> ReadGptq(const JsonCursor &settings)
 {
     MKI_RETURN_IF_ERROR(RequireBits(settings, "bits", {4}));
     MKI_RETURN_IF_ERROR(RefuseIfSet(settings, "is_marlin_format"));
@@ -35,20 +33,22 @@ Result<Quantiser> ReadGptq(const JsonCursor &settings)
     MKI_ASSIGN_OR_RETURN(const std::string format,
                          ReadChoice(settings, settings.FindValue("checkpoint_format") ? "checkpoint_format" : "format",
                                     {"gptq", "gptq_v2"}));
-    return format == "gptq" ? Quantiser::GPTQ : Quantiser::GPTQ_V2;
+    MKI_ASSIGN_OR_RETURN(const int64_t groupSize, ReadGroupSize(settings));
+    return Quantisation{format == "gptq" ? Quantiser::GPTQ : Quantiser::GPTQ_V2, {groupSize}};
 }
 
-Result<Quantiser> ReadAwq(const JsonCursor &settings)
+Result<Quantisation> ReadAwq(const JsonCursor &settings)
 {
     MKI_RETURN_IF_ERROR(RequireBits(settings, "bits", {4}));
     MKI_RETURN_IF_ERROR(RequireFlag(settings, "zero_point", true));
     for (const std::string_view key : {"version", "format"}) {
         MKI_RETURN_IF_ERROR(ReadChoice(settings, key, {"gemm", "GEMM"}).GetStatus());
     }
-    return Quantiser::AWQ;
+    MKI_ASSIGN_OR_RETURN(const int64_t groupSize, ReadGroupSize(settings));
+    return Quantisation{Quantiser::AWQ, {groupSize}};
 }
 
-Result<Quantiser> ReadCompressedTensors(const JsonCursor &settings)
+Result<Quantisation> ReadCompressedTensors(const JsonCursor &settings)
 {
     MKI_RETURN_IF_ERROR(
         ReadChoice(settings, "format",
@@ -60,34 +60,38 @@ Result<Quantiser> ReadCompressedTensors(const JsonCursor &settings)
     if (members == nullptr) {
         return groups.Needs("an object");
     }
+    Quantisation quantisation = {.quantiser = Quantiser::COMPRESSED_TENSORS, .needsZeros = true};
     for (const JsonMember &group : *members) {
         if (const std::optional<JsonCursor> weights = groups.Child(group.value).FindValue("weights")) {
             MKI_ASSIGN_OR_RETURN(const std::string type, ReadChoice(*weights, "type", {"int", "float"}));
             MKI_RETURN_IF_ERROR(type == "int" ? RequireBits(*weights, "num_bits", {4, 8})
                                               : RequireBits(*weights, "num_bits", {8}));
             MKI_RETURN_IF_ERROR(RequireUsualBlocks(*weights, "block_structure"));
+            MKI_ASSIGN_OR_RETURN(quantisation.groupSizes.emplace_back(), ReadGroupSize(*weights));
+            MKI_ASSIGN_OR_RETURN(const bool isSymmetric, weights->Flag("symmetric", true));
+            quantisation.needsZeros &= type != "int" || !isSymmetric;
         }
     }
-    return Quantiser::COMPRESSED_TENSORS;
+    return quantisation;
 }
 
 } // namespace
 
-Result<Quantiser> ReadQuantiser(const JsonCursor &root)
+Result<Quantisation> ReadQuantisation(const JsonCursor &root)
 {
     if (!IsSet(root, "quantization_config")) {
-        return Quantiser::NONE;
+        return Quantisation{Quantiser::NONE};
     }
     MKI_ASSIGN_OR_RETURN(const JsonCursor settings, root.Require("quantization_config"));
     MKI_RETURN_IF_ERROR(settings.Text("quant_method").GetStatus()); // it has no default
     MKI_ASSIGN_OR_RETURN(const std::string method,
                          ReadChoice(settings, "quant_method", {"compressed-tensors", "fp8", "awq", "gptq", "mxfp4"}));
     if (method == "mxfp4") {
-        return Quantiser::MXFP4;
+        return Quantisation{Quantiser::MXFP4};
     }
     if (method == "fp8") {
         MKI_RETURN_IF_ERROR(RequireUsualBlocks(settings, "weight_block_size"));
-        return Quantiser::FP8;
+        return Quantisation{Quantiser::FP8};
     }
     return method == "gptq"  ? ReadGptq(settings)
            : method == "awq" ? ReadAwq(settings)

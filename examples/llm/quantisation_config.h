@@ -6,6 +6,6 @@
 namespace Llm {
 
 /// Reads the `quantization_config` of a config.json. What it says of activations is ignored, since they stay floats.
-Mki::Result<Quantiser> ReadQuantiser(const Mki::JsonCursor &root);
+Mki::Result<Quantisation> ReadQuantisation(const Mki::JsonCursor &root);
 
 } // namespace Llm

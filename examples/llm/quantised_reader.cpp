@@ -23,8 +23,9 @@ template <class T> std::span<T> ElementsOf(const Input &input)
 
 class ModuleReader {
 public:
-    ModuleReader(Checkpoint &checkpoint, const std::string &module, int64_t rows, int64_t columns)
-        : checkpoint_(checkpoint), prefix_(module + "."), rows_(rows), columns_(columns)
+    ModuleReader(Checkpoint &checkpoint, const Quantisation &quantisation, const std::string &module, int64_t rows,
+                 int64_t columns)
+        : checkpoint_(checkpoint), quantisation_(quantisation), prefix_(module + "."), rows_(rows), columns_(columns)
     {
     }
 
@@ -103,7 +104,7 @@ public:
         auto &[unused, scales, zeros] = matrix.inputs;
         MKI_ASSIGN_OR_RETURN(scales, ReadForEachRow("weight_scale", kFloatDtypes, groups));
         if (const TensorDType dtype = checkpoint_.DtypeOf(prefix_ + "weight_zero_point");
-            dtype != TENSOR_DTYPE_UNDEFINED) {
+            dtype != TENSOR_DTYPE_UNDEFINED || quantisation_.needsZeros) {
             MKI_ASSIGN_OR_RETURN(zeros, dtype == TENSOR_DTYPE_INT32
                                             ? ReadPackedZeros(bits, groups)
                                             : ReadForEachRow("weight_zero_point", TENSOR_DTYPE_INT8, groups));
@@ -156,6 +157,12 @@ private:
     {
         MKI_ASSIGN_OR_RETURN(const Stored stored, checkpoint_.GetAny(prefix_ + scales));
         const int64_t groups = stored.desc.Rank() == 2 ? stored.desc.dims[axis] : 1;
+        for (const int64_t size : quantisation_.groupSizes) {
+            if (size > 0 && groups > 1 && groups == PartsFor(columns_, size) && columns_ % size != 0) {
+                return checkpoint_.Refuse(prefix_ + scales, StrCat("is for a group_size of ", size,
+                                                                   ", which does not divide rows of ", columns_));
+            }
+        }
         if (groups == 0 || columns_ % groups != 0) {
             return checkpoint_.Refuse(prefix_ + scales,
                                       StrCat("has ", groups, " groups, which do not divide rows of ", columns_));
@@ -211,6 +218,7 @@ private:
     }
 
     Checkpoint &checkpoint_;
+    const Quantisation &quantisation_;
     std::string prefix_;
     int64_t rows_;
     int64_t columns_;
@@ -223,7 +231,7 @@ bool IsQuantised(const Checkpoint &checkpoint, const ModelConfig &config, const 
     // Nothing says whether GPT-2's bytes would be transposed as its floats are.
     const TensorDType dtype =
         config.isGpt2 && !config.isGguf ? TENSOR_DTYPE_UNDEFINED : checkpoint.DtypeOf(module + ".weight");
-    switch (config.quantiser) {
+    switch (config.quantisation.quantiser) {
     case Quantiser::NONE: return config.isGguf && dtype == TENSOR_DTYPE_UINT8;
     case Quantiser::MXFP4: return checkpoint.Has(module + ".blocks");
     case Quantiser::FP8: return dtype == TENSOR_DTYPE_FLOAT8_E4M3;
@@ -237,8 +245,8 @@ bool IsQuantised(const Checkpoint &checkpoint, const ModelConfig &config, const 
 Result<QuantisedMatrix> ReadQuantised(Checkpoint &checkpoint, const ModelConfig &config, const std::string &module,
                                       int64_t rows, int64_t columns)
 {
-    ModuleReader reader(checkpoint, module, rows, columns);
-    switch (config.quantiser) {
+    ModuleReader reader(checkpoint, config.quantisation, module, rows, columns);
+    switch (config.quantisation.quantiser) {
     case Quantiser::NONE: return reader.OfGguf();
     case Quantiser::MXFP4: return reader.OfMxfp4();
     case Quantiser::GPTQ: return reader.OfWords(ImportWeight::SOURCE_GPTQ);

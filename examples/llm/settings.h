@@ -22,6 +22,11 @@ inline bool IsSet(const Mki::JsonCursor &object, std::string_view key)
     return member && std::ranges::count(kUnset, ToString(member->Get())) == 0;
 }
 
+inline Mki::Status RefuseIfSet(const Mki::JsonCursor &object, std::string_view key)
+{
+    return IsSet(object, key) ? Unsupported(object, key, " is set, which is not supported") : Mki::Status();
+}
+
 inline Mki::Status RequireFlag(const Mki::JsonCursor &object, std::string_view key, bool supported)
 {
     MKI_ASSIGN_OR_RETURN(const bool flag, object.Flag(key, supported));

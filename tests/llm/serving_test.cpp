@@ -1,9 +1,10 @@
 // Prefix reuse, drafts and cancelling change no request's tokens.
-#include <cmath>
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
+#include <set>
 
 #include "tests/core/expect.h"
 #include "tests/llm/tiny_model.h"
@@ -129,6 +130,32 @@ TEST_P(LlmServing, FeedsOnlyWhatFollowsTheFullPagesOfAnEqualPrefix)
     EXPECT_EQ(fedFor({1, 2, 3, 4, 5, 6, 7, 8}), isHybrid_ ? 8 : 4) << "the last token is always fed";
     EXPECT_EQ(fedFor({1, 2, 3, 4, 5, 6, 7, 0, 9}), isHybrid_ ? 9 : 5);
     EXPECT_EQ(fedFor({0, 2, 3, 4, 5, 6, 7, 8, 9}), 9) << "an equal page after another prefix is no use";
+}
+
+TEST_P(LlmServing, KeepsPrefixesInMorePagesThanTheRunningRequestsCanFill)
+{
+    options_.context = 12;
+    options_.capacity.sequences = 1;
+    const std::unique_ptr<Engine> engine = *Engine::Create(options_);
+    for (const int64_t token : {1, 2, 1}) {
+        Serve(*engine, {{.id = "0", .prompt = std::vector<int64_t>(9, token)}});
+    }
+    EXPECT_EQ(engine->FedTokens(), 9 + 9 + (isHybrid_ ? 9 : 1));
+}
+
+TEST_P(LlmServing, LeavesEveryDecodingRequestATokenBesideTheDraftsOfOlderOnes)
+{
+    options_.draft = 8;
+    options_.capacity.tokens = 4;
+    const std::unique_ptr<Engine> engine = *Engine::Create(options_);
+    for (const char *id : {"a", "b", "c"}) {
+        ASSERT_TRUE(Succeeds(engine->Submit({.id = id, .prompt = {1}, .maxTokens = 24, .allowedTokens = {{1}}})));
+    }
+    for (int step = 0; step < 8; ++step) {
+        std::set<std::string> served;
+        ASSERT_TRUE(Succeeds(engine->Step([&](const Event &event) { served.insert(event.request.id); })));
+        EXPECT_EQ(served.size(), 3) << "at step " << step;
+    }
 }
 
 TEST_P(LlmServing, FreesThePagesOfACancelledOrFailedRequest)

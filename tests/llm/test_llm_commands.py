@@ -28,6 +28,14 @@ def refusal(llm, model, *options, ids="1,2"):
         ({"rope_parameters": {"rope_type": "llama3"}}, "rope_parameters: factor is missing"),
         ({"partial_rotary_factor": 0.5}, "partial_rotary_factor: it is 0.5"),
         ({"use_sliding_window": True}, "use_sliding_window is true"),
+        (
+            {
+                "model_type": "gemma3_text",
+                "num_key_value_heads": 2,
+                "rope_scaling": {"type": "yarn", "truncate": False},
+            },
+            "truncate is false",
+        ),
         ({"hidden_act": "gelu"}, 'hidden_act is "gelu"'),
         ({"num_attention_heads": 0}, "num_attention_heads: it is 0"),
         ({"num_attention_heads": 4, "num_key_value_heads": 3}, "4 heads cannot share 3 key heads"),

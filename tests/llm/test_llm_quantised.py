@@ -224,8 +224,8 @@ def as_fp8(shape, name, grid):
     return {"weight": codes, name: scales}, codes.float() * spread
 
 
-def compressed(form, bits, kind="int"):
-    groups = {"group_0": {"targets": ["Linear"], "weights": {"num_bits": bits, "type": kind}}}
+def compressed(form, bits, kind="int", **others):
+    groups = {"group_0": {"targets": ["Linear"], "weights": {"num_bits": bits, "type": kind, **others}}}
     return {"quant_method": "compressed-tensors", "format": form, "config_groups": groups}
 
 
@@ -290,6 +290,8 @@ def test_a_published_gpt_oss_has_its_experts_as_mxfp4(llm, tmp_path):
     config = model.config.to_dict() | {"quantization_config": {"quant_method": "mxfp4"}}
     (tmp_path / "config.json").write_text(json.dumps(config))
     assert_same_model(llm, tmp_path, model)
+    (tmp_path / "config.json").write_text(json.dumps(config | {"swiglu_limit": 3.0}))
+    assert "swiglu_limit" in llm("logits", tmp_path, "--ids", 1, "--out", tmp_path / "out", status=2)
 
 
 UP = "model.layers.1.mlp.up_proj."
@@ -304,6 +306,8 @@ UP = "model.layers.1.mlp.up_proj."
         ("fp8 blocks", {"weight_block_size": [64, 64]}, {}, "weight_block_size is [64, 64]"),
         ("packed 4", {"format": "nvfp4-pack-quantized"}, {}, 'format is "nvfp4-pack-quantized"'),
         ("gptq", {}, {UP + "g_idx": torch.arange(256, dtype=torch.int32) % 2}, UP + "g_idx reorders the groups"),
+        ("awq", {"group_size": 160}, {}, "is for a group_size of 160, which does not divide rows of 256"),
+        ("packed 4", compressed("pack-quantized", 4, symmetric=False), {}, "weight_zero_point is missing"),
         ("awq", {}, {UP + "qzeros": None}, UP + "qzeros is missing"),
         ("int8", {}, {UP + "weight_scale": torch.ones(5, 1)}, UP + "weight_scale is float32[5, 1]"),
     ],

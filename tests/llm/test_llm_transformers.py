@@ -322,5 +322,5 @@ def test_chat_prints_each_character_once_and_keeps_every_stop_token(tmp_path, ca
     text = "\u4e16\U0001f600\u754c"
     assert chat["stream_text"](tokenizer, (3 + byte for byte in text.encode())) == text
     assert capsys.readouterr().out == text + "\n\n"
-    (tmp_path / "config.json").write_text('{"eos_token_id": [7, 8]}')
-    assert set(chat["end_tokens"](tmp_path, tokenizer)) == {2, 7, 8}
+    (tmp_path / "config.json").write_text('{"eos_token_id": [7, 8], "text_config": {"eos_token_id": 9}}')
+    assert set(chat["end_tokens"](tmp_path, tokenizer)) == {2, 7, 8, 9}
