@@ -149,7 +149,7 @@ def block(name: str) -> re.Pattern[str]:
 
 def rewrite(name: str, text: str) -> None:
     for page in PAGES:
-        page.write_text(block(name).sub(lambda _: text + "\n", page.read_text(encoding="utf-8")), encoding="utf-8")
+        page.write_text(block(name).sub(lambda _: f"\n{text}\n\n", page.read_text(encoding="utf-8")), encoding="utf-8")
 
 
 def headlines() -> str:

@@ -15,4 +15,5 @@ endif()
 
 if(MKI_WITH_PYTHON)
   mki_add_python_test(python_torch ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(python_torch PROPERTIES COST 100) # the longest start first
 endif()
