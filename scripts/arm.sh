@@ -3,9 +3,9 @@
 install_arm_environments() {
   provide_environment arm_compiler "$root/tests/arm/compiler.yml"
   CONDA_SUBDIR=linux-aarch64 provide_environment arm_libraries "$root/tests/arm/libraries.yml"
-  # CLI11 is only headers. The folder that has them also has those of the x86 libraries, which must not be found.
+  # CLI11 and utfcpp are only headers. Their folder also has those of the x86 libraries, which must not be found.
   mkdir -p "$arm_libraries/share/cmake"
-  cp -ru "$MKI_ENV/include/CLI" "$arm_libraries/include"
+  cp -ru "$MKI_ENV/include/CLI" "$MKI_ENV"/include/utf8* "$arm_libraries/include"
   cp -ru "$MKI_ENV/share/cmake/CLI11" "$arm_libraries/share/cmake"
 }
 

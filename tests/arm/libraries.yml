@@ -7,4 +7,3 @@ dependencies:
   - libhwy=1.3
   - spdlog=1.17
   - nlohmann_json=3.12
-  - utfcpp=4
