@@ -4,6 +4,7 @@ import copy
 import gc
 import pickle
 import weakref
+from pathlib import Path
 
 import pytest
 import torch
@@ -121,6 +122,15 @@ def test_the_originals_are_freed_and_so_is_the_model():
         assert alive() is None
     finally:
         gc.enable()
+
+
+def test_the_checkpoint_does_not_stay_mapped(tmp_path):
+    random_model("llama").save_pretrained(tmp_path)
+    model = transformers.AutoModelForCausalLM.from_pretrained(tmp_path)
+    assert str(tmp_path) in Path("/proc/self/maps").read_text()
+    optimize(model)
+    assert str(tmp_path) not in Path("/proc/self/maps").read_text()
+    assert_matches(model(IDS).logits, random_model("llama")(IDS).logits)
 
 
 def test_a_forward_pass_leaves_no_rope_tables_behind():

@@ -68,6 +68,7 @@ def optimize(model: Model, weights: Weights = "native") -> Model:
         rules += [packer.replace_experts, interfaces.replace_attention]
     for rule in rules:
         _apply(rule, model, done)
+    _leave_mapped_files(model)
     for name, module in model.named_modules():
         if name not in done.replaced and next(module.parameters(recurse=False), None) is not None:
             done.left.setdefault(name, f"{type(module).__name__}: mki has no replacement for it")
@@ -91,6 +92,14 @@ def _apply(rule: Callable[[torch.nn.Module], str | None], model: torch.nn.Module
                 done.left.pop(name, None)
         except Unrecognised as reason:
             done.left[name] = f"{type(module).__name__}: {reason}"
+
+
+def _leave_mapped_files(model: torch.nn.Module) -> None:
+    """While one small tensor lies in a mapped checkpoint, all of it that packing has read stays resident."""
+    for tensor in (*model.parameters(), *model.buffers()):
+        is_plain = type(tensor) in (torch.Tensor, torch.nn.Parameter) and tensor.layout == torch.strided
+        if is_plain and not tensor.untyped_storage().resizable():
+            tensor.data = tensor.data.clone()
 
 
 def _freeze(model: torch.nn.Module) -> None:
