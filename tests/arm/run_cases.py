@@ -22,6 +22,8 @@ PLAIN_PROCESSOR = "cortex-a72"
 # Quantised products have code for NEON's dot product, and Highway's sort for SVE. They run again, where those exist.
 RICH_PROCESSOR = "max"
 OPERATIONS_WITH_EXTENSIONS = ("LinearOperation", "GroupedLinearOperation", "TopKOperation")
+# These need x86's bfloat16 instructions, and refuse every call on Arm.
+X86_KERNELS = {"MatMulBF16PanelsKernel", *(f"{kind}AttentionBF16DotsKernel" for kind in ("", "Paged", "Ragged"))}
 # Their outputs are saved unpacked, and their goldens need them packed.
 NOT_JUDGED_AGAIN = ("PackWeightOperation", "ImportWeightOperation")
 
@@ -43,13 +45,17 @@ def on_arm(processor: str, *words: str | Path) -> list[Json]:
     return list(json.loads(done.stdout))
 
 
+def runs_on_arm(kernel: Json) -> bool:
+    return "cpu" in kernel["devices"] and kernel["name"] not in X86_KERNELS
+
+
 def list_runs(only: list[str]) -> list[Run]:
     operations = {operation["name"]: operation["kernels"] for operation in on_arm(PLAIN_PROCESSOR, "ops")}
     chosen = [name if name.endswith("Operation") else f"{name}Operation" for name in only] or list(operations)
     if unknown := [name for name in chosen if name not in operations]:
         sys.exit(f"no operation is called {unknown[0]}")
     return [
-        Run(processor, name, [kernel["name"] for kernel in operations[name] if "cpu" in kernel["devices"]])
+        Run(processor, name, [kernel["name"] for kernel in operations[name] if runs_on_arm(kernel)])
         for name in chosen
         for processor in (PLAIN_PROCESSOR, RICH_PROCESSOR)
         if processor == PLAIN_PROCESSOR or name in OPERATIONS_WITH_EXTENSIONS

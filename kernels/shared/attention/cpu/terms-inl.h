@@ -108,10 +108,13 @@ struct CodePairs {
     static HWY_INLINE FloatVector MultiplyAdd(FloatVector left, FloatVector right, FloatVector sum)
     {
         const IntLanes di;
-        auto odd = hn::Zero(di);
-        const auto even = hn::ReorderWidenMulAccumulate(di, hn::BitCast(HalfLanes(), left),
-                                                        hn::BitCast(HalfLanes(), right), hn::BitCast(di, sum), odd);
-        return hn::BitCast(FloatLanes(), hn::RearrangeToOddPlusEven(even, odd));
+        const Halves a = hn::BitCast(HalfLanes(), left);
+        const Halves b = hn::BitCast(HalfLanes(), right);
+        if constexpr (HWY_ARCH_X86) { // one instruction with VNNI; elsewhere its sums are not in the order of the pairs
+            auto unused = hn::Zero(di);
+            return hn::BitCast(FloatLanes(), hn::ReorderWidenMulAccumulate(di, a, b, hn::BitCast(di, sum), unused));
+        }
+        return hn::BitCast(FloatLanes(), hn::Add(hn::BitCast(di, sum), hn::WidenMulPairwiseAdd(di, a, b)));
     }
 
     static HWY_INLINE FloatVector ToFloat(FloatVector sum)
