@@ -63,9 +63,9 @@ def family_row(family: str, kernels: list[JsonObject]) -> list[str]:
 def section(operation: JsonObject) -> list[str]:
     comment, body = struct_source(operation["name"].removesuffix("Operation"))
     families: dict[str, list[JsonObject]] = {}
-    # Kernels that call another library do not make this promise, and differ with the build and the processor. The
-    # collectives have no other kernels, and have theirs in every build.
-    own = [kernel for kernel in operation["kernels"] if "noAllocation" in kernel["promises"]]
+    # Kernels that call another library differ with the build and the processor. Of those, only cuBLASLt's make this
+    # promise. The collectives have no other kernels, and have theirs in every build.
+    own = [each for each in operation["kernels"] if "noAllocation" in each["promises"] and each["family"] != "cublasLt"]
     for kernel in own or operation["kernels"]:
         families.setdefault(kernel["family"], []).append(kernel)
     return [
