@@ -35,7 +35,7 @@ constexpr DtypeNames ListNames()
 
 std::span<const Enumerator> MkiEnumerators(TensorDType)
 {
-    static constexpr DtypeNames kNames = ListNames();
+    static const DtypeNames kNames = ListNames(); // g++ 12 cannot evaluate it as a constant
     return {kNames.entries.data(), kNames.count};
 }
 
