@@ -35,4 +35,3 @@ set_target_properties(mki_ggml PROPERTIES OUTPUT_NAME ggml-mki CXX_VISIBILITY_PR
 target_include_directories(mki_ggml SYSTEM PRIVATE ${MKI_LLAMA_CPP}/ggml/include ${MKI_LLAMA_CPP}/ggml/src
                            ${CMAKE_CURRENT_BINARY_DIR} ${CMAKE_CURRENT_BINARY_DIR}/ggml/src)
 target_link_libraries(mki_ggml PRIVATE mki ggml-base)
-install(TARGETS mki_ggml LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
