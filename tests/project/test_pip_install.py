@@ -14,6 +14,7 @@ from source_tree import ROOT, blocks_of
 TOOLCHAIN = Path(sys.prefix)
 # As in the other builds, so that the compiler cache serves.
 BUILD_SETTINGS = ("--config-settings=build-dir=build/wheel", "--config-settings=cmake.define.MKI_WERROR=ON")
+README_WITH_TORCH, README_WITH_NUMPY = blocks_of(ROOT / "README.md", "python")
 LOADED_FILES = "sorted({line.split(None, 5)[-1].strip() for line in open('/proc/self/maps') if '/' in line})"
 
 
@@ -53,7 +54,7 @@ def wheel(run, tmp_path_factory):
 
 
 def check_installation(run_there):
-    assert run_there(blocks_of(ROOT / "README.md", "python")[0]).splitlines() == [
+    assert run_there(README_WITH_NUMPY).splitlines() == [
         "[[0.0, 1.0, 4.0], [9.0, 16.0, 25.0]]",
         "[[2], [2]]",
     ]
@@ -86,6 +87,7 @@ assert len(runtimes) == 1, runtimes
 
 def test_a_wheel_optimises_and_compiles_a_model(wheel, install):
     run_there = install(sys.executable, "--no-deps", wheel, venv_options=["--system-site-packages"])
+    assert run_there(README_WITH_TORCH).strip() == "torch.Size([2, 64])"
     run_there(
         "".join(blocks_of(ROOT / "docs/use/torch.md", "python")).replace("enabled()", 'enabled(intercept="python")')
     )
