@@ -64,7 +64,11 @@ private:
         Calls calls(&temporary_, target_);
         MKI_RETURN_IF_ERROR(TranslateGraph(graph, calls));
         ReportTaken(calls);
-        return Launch(hasRun ? split.calls.emplace(std::move(calls)) : calls);
+        if (!hasRun) {
+            return Launch(calls);
+        }
+        split.calls = std::move(calls);
+        return Launch(*split.calls);
     }
 
     Status Launch(const Calls &calls)
