@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "kernels/common/cpu/copy_tile.h"
+#include "kernels/common/cpu/prefetch.h"
 #include "kernels/shared/fusion/chain.h"
 #include "kernels/shared/pointwise/cpu/pointwise_loops.h"
 
@@ -13,6 +14,7 @@ using namespace Mki;
 namespace {
 
 constexpr int64_t kBlockElements = 512;
+constexpr int64_t kBlocksAhead = 2;
 
 struct alignas(kCacheLineBytes) BlockBuffer {
     std::byte bytes[kBlockElements * sizeof(float)];
@@ -34,6 +36,11 @@ public:
           width_(ElementSize(args.launch.GetOutDesc(0).dtype))
     {
         std::transform(tiling_.steps.begin(), tiling_.steps.begin() + tiling_.stepCount, loops_.begin(), LoopOf);
+        for (size_t input = 0; input < args.launch.GetInTensorCount(); ++input) {
+            const Extents &strides = tiling_.strides[input];
+            const bool isStreamed = strides[last_] == 1 && (last_ == 0 || strides[last_ - 1] != 0);
+            streamedWidths_[input] = isStreamed ? ElementSize(args.launch.GetInDesc(input).dtype) : 0;
+        }
     }
 
     void operator()(int64_t begin, int64_t end) const
@@ -89,6 +96,19 @@ private:
         return {staging.bytes, block.columns * width, false};
     }
 
+    // A step reads only its own inputs, and some read none, so memory would be idle for much of a block. Each step
+    // therefore prefetches its share of a later block of every input.
+    void PrefetchShare(int64_t step, const Block &block, const PointwiseBlock::Input *inputs) const
+    {
+        for (size_t input = 0; input < args_.launch.GetInTensorCount(); ++input) {
+            const int64_t bytes = block.rows * block.columns * streamedWidths_[input];
+            const int64_t share = RoundUp(CeilDiv(bytes, tiling_.stepCount), kCacheLineBytes);
+            for (int64_t at = step * share; at < std::min(bytes, (step + 1) * share); at += kCacheLineBytes) {
+                Prefetch<Cache::L2>(inputs[input].data, kBlocksAhead * bytes + at);
+            }
+        }
+    }
+
     void Compute(const Block &block, BlockBuffer *buffers) const
     {
         PointwiseBlock::Input inputs[kMaxChainInputs];
@@ -105,6 +125,9 @@ private:
             part.output = isLast ? block.output : buffers[i % 2].bytes;
             part.outputRowBytes = block.columns * ElementSize(step.to);
             part.nonTemporalStores = isLast && block.nonTemporalStores;
+            if (tiling_.nonTemporalStores) {
+                PrefetchShare(i, block, inputs);
+            }
             loops_[i](part);
         }
     }
@@ -114,6 +137,7 @@ private:
     size_t last_;
     int64_t width_;
     std::array<BlockFunction, kMaxChainSteps> loops_ = {};
+    std::array<int64_t, kMaxChainInputs> streamedWidths_ = {}; // 0 for an input that repeats or has gaps
 };
 
 } // namespace
