@@ -55,10 +55,7 @@ class Function:
     def params(self, values: Iterable[Any]) -> dict[str, Any]:
         """As `mki.run` takes them."""
         given = {field: value for field, value in zip(self.fields.values(), values, strict=True) if value is not None}
-        return self.fixed | {
-            field: [value] if field in LIST_FIELDS and isinstance(value, int) else value
-            for field, value in given.items()
-        }
+        return self.fixed | {field: field_value(field, value) for field, value in given.items()}
 
     def dtype_of_numbers(self, dtype: str) -> str:
         """That of a number beside an array of `dtype`, as in a call that runs at once."""
@@ -77,6 +74,15 @@ def call(function: Function, inputs: tuple[Any, ...], values: tuple[Any, ...], o
 
         return _ops.call(function, inputs, values, options)
     return function.run(inputs, values, options)
+
+
+def field_value(field: str, value: Any) -> Any:
+    """A list of one integer may be given as that integer."""
+    return [value] if field in LIST_FIELDS and isinstance(value, int) else value
+
+
+def promise_list(require: str | Iterable[str] | None) -> list[str] | None:
+    return None if require is None else [require] if isinstance(require, str) else list(require)
 
 
 def is_number(value: object) -> bool:

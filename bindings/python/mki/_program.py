@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from mki import _core
-from mki._calling import FUNCTIONS, Function, check_number, is_number
+from mki._calling import FUNCTIONS, Function, check_number, is_number, promise_list
 from mki._libraries import to_builtin
 from mki._values import Extent, ExtentLike, Value
 
@@ -123,7 +123,7 @@ class Program:
         if "rng" in function.inputs and "randSeed" not in params and inputs[function.inputs.index("rng")] is None:
             raise ValueError(f"mki.{function.name}: every run would draw the same, so it needs rng or rand_seed")
         if "require" in options:
-            options["require"] = _promises(options["require"])
+            options["require"] = promise_list(options["require"])
         operands = self._operands(function, inputs)
         into = self._targets(function, options.pop("out", ()), operands)
         recorded, written = self.recorder.call(
@@ -208,13 +208,9 @@ class Program:
         return value
 
     def _json_with(self, threads: int | None, require: str | Iterable[str] | None, fuse: bool | None) -> str:
-        settings = {"threads": threads, "require": None if require is None else _promises(require), "fuse": fuse}
+        settings = {"threads": threads, "require": promise_list(require), "fuse": fuse}
         case = self._case | {key: value for key, value in settings.items() if value is not None}
         return json.dumps(case, default=lambda value: value.name, allow_nan=False)
-
-
-def _promises(require: str | Iterable[str]) -> list[str]:
-    return [require] if isinstance(require, str) else list(require)
 
 
 def _recorded(values: Iterable[Value | None]) -> list[_core.RecordedValue | None]:

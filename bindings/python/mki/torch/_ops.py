@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from mki import _core
-from mki._calling import FUNCTIONS, LIST_FIELDS, Function, as_tuple, check_number, is_number
+from mki._calling import FUNCTIONS, Function, as_tuple, check_number, field_value, is_number, promise_list
 from mki._reports import OperationInfo, ops
 from mki.torch._shapes import infer_outputs
 
@@ -115,9 +115,7 @@ def as_tensors(function: Function, inputs: tuple[Any, ...]) -> tuple[list[Any], 
 
 
 def as_schema_value(field: str, value: Any) -> Any:
-    if isinstance(value, torch.dtype):
-        return str(value).removeprefix("torch.")
-    return [value] if field in LIST_FIELDS and isinstance(value, int) else value
+    return str(value).removeprefix("torch.") if isinstance(value, torch.dtype) else field_value(field, value)
 
 
 def call(function: Function, inputs: tuple[Any, ...], values: tuple[Any, ...], options: Any) -> Any:
@@ -129,9 +127,9 @@ def call(function: Function, inputs: tuple[Any, ...], values: tuple[Any, ...], o
             raise TypeError(f"mki.{function.name} has no argument {name} when it is compiled")
     tensors, packing = as_tensors(function, inputs)
     given = dict(zip((*function.inputs, *function.fields), (*inputs, *values), strict=False))
-    require, communicator = options.get("require"), options.get("communicator")
+    communicator = options.get("communicator")
     settings = options | {
-        "require": [require] if isinstance(require, str) else require,
+        "require": promise_list(options.get("require")),
         "communicator": getattr(communicator, "handle", communicator),
     }
     operator = getattr(torch.ops.mki, function.name)

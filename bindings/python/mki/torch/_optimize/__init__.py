@@ -60,8 +60,7 @@ def optimize(model: Model, weights: Weights = "native") -> Model:
         raise ValueError(f'the model is optimised already, with weights="{done.weights}"')
     _freeze(model)
     packer = linear.Packer(model, weights)
-    functions.replacement_of.cache_clear()  # a class may have been patched since the last call
-    rules = [packer.replace_linear, packer.replace_embedding, norms.replace_norm, functions.replace_functions]
+    rules = [packer.replace_linear, packer.replace_embedding, norms.replace_norm, functions.new_rule()]
     if "transformers" in sys.modules:
         from mki.torch._optimize import interfaces
 

@@ -164,7 +164,6 @@ def seeing(function: Any, names: dict[str, Any]) -> Any:
     return functools.update_wrapper(copy, function)
 
 
-@functools.cache
 def replacement_of(kind: Any) -> tuple[type, str] | None:
     forward = unwrapped(kind.forward)
     used = [name for name in NAMES if name in getattr(getattr(forward, "__code__", None), "co_names", ())]
@@ -180,11 +179,17 @@ def replacement_of(kind: Any) -> tuple[type, str] | None:
     )
 
 
-def replace_functions(module: torch.nn.Module) -> str | None:
-    if is_replaced(module) or (replacement := replacement_of(module.__class__)) is None:
-        return None
-    check_plain(module)
-    if any(each.dtype == torch.float64 for each in module.parameters()):
-        raise Unrecognised("it computes in float64")
-    module.__class__, text = replacement
-    return text
+def new_rule() -> Callable[[torch.nn.Module], str | None]:
+    """Modules of one class share its replacement. The next model gets a rule of its own, as a class may be patched."""
+    replacement_for = functools.cache(replacement_of)
+
+    def replace_functions(module: torch.nn.Module) -> str | None:
+        if is_replaced(module) or (replacement := replacement_for(module.__class__)) is None:
+            return None
+        check_plain(module)
+        if any(each.dtype == torch.float64 for each in module.parameters()):
+            raise Unrecognised("it computes in float64")
+        module.__class__, text = replacement
+        return text
+
+    return replace_functions
