@@ -75,6 +75,7 @@ void TileForCpu(const PointwiseCall &call, PointwiseFamily family, const Target 
         bytesPerElement += IsStaged(call.layout, operand) ? kStagingBytes : 0;
     }
     const int64_t run = call.layout.tile.empty() ? call.layout.Columns() : call.layout.tile.back();
+    auto work = static_cast<double>(bytesPerElement);
     int64_t multiple = kCacheLineBytes;
     if (family == PointwiseFamily::STRIDED) {
         tiling.tile = ChooseTile(tiling.layout, call.widths);
@@ -82,10 +83,11 @@ void TileForCpu(const PointwiseCall &call, PointwiseFamily family, const Target 
         multiple = band <= count / target.workers ? band : multiple;
     } else if (run * call.widths[0] >= kLongRowBytes) {
         tiling.nonTemporalStores = ShouldUseNonTemporalStores(TrafficBytes(call), target);
+        work /= call.cost == 1 ? 2 : 1; // a plain stream through L2 is twice as fast as `SplitWork` reckons
     } else if (call.layout.dims.size() > 1) {
         multiple = call.layout.Columns();
     }
-    tiling.split = SplitWalk(tiling.layout, static_cast<double>(bytesPerElement), target, multiple);
+    tiling.split = SplitWalk(tiling.layout, work, target, multiple);
 }
 
 } // namespace
