@@ -1,5 +1,7 @@
 #include "kernels/shared/attention/cpu/key_block.h"
 
+#include <bit>
+
 namespace AsdOps::Attention {
 
 void KeyBlock::Locate(const AttentionCall &call, const WorkItem &item, int64_t firstKey)
@@ -93,7 +95,10 @@ void BlockPrefetcher::Aim(const AttentionCall &call, const WorkItem &item, const
         cursor.runsLeft = runs;
         maxSteps = std::max(maxSteps, steps);
     }
+    constexpr uint64_t kLongestBurst = 8;
     stepsLeft_ = maxSteps * kCursors;
+    valueSteps_ = stepsLeft_ / 2;
+    burstBits_ = std::countr_zero(static_cast<uint64_t>(maxSteps) | kLongestBurst); // so no burst is cut short
 }
 
 } // namespace AsdOps::Attention

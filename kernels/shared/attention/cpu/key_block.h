@@ -32,7 +32,8 @@ struct alignas(kCacheLineBytes) BlockScales {
 };
 
 /// Prefetches a block of keys and values with several cursors at once. The hardware prefetcher runs ahead of each, but
-/// stops at the end of a memory page, so a single cursor would leave memory idle much of the time.
+/// stops at the end of a memory page, so a single cursor would leave memory idle much of the time. The keys come
+/// first, since they are needed first, and the cursors take turns in bursts, which the hardware follows more readily.
 class BlockPrefetcher {
 public:
     /// A kernel calls `Step` once for every so many bytes that it reads. Prefetching more at once would stall the
@@ -47,7 +48,8 @@ public:
         if (stepsLeft_ == 0) {
             return;
         }
-        Cursor &cursor = cursors_[--stepsLeft_ % kCursors];
+        --stepsLeft_;
+        Cursor &cursor = cursors_[(stepsLeft_ < valueSteps_ ? 1 : 0) + 2 * (~stepsLeft_ >> burstBits_) % kCursors];
         if (cursor.now.begin >= cursor.now.end) {
             if (cursor.runsLeft == 0) {
                 return;
@@ -90,7 +92,9 @@ private:
     }
 
     uint64_t stepsLeft_ = 0;
-    Cursor cursors_[kCursors];
+    uint64_t valueSteps_ = 0;
+    int burstBits_ = 0;        ///< A cursor takes two to this power of steps in a turn.
+    Cursor cursors_[kCursors]; ///< The even ones cover keys.
 };
 
 } // namespace AsdOps::Attention
