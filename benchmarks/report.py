@@ -120,7 +120,7 @@ def sections(given: argparse.Namespace) -> dict[str, Callable[[], str]]:
         "processor": lambda: (
             output_of("mki", "bench", ROOT / "examples/cases/fill.json", "--seconds", 0.01).split("\n")[0] + "."
         ),
-        "large": partial(engines, *large, "--prompt", 256, "--generate", 16, "--steps", 4, 16),
+        "large": partial(engines, *large, "--prompt", 256, "--generate", 48, "--steps", 4, 16),
         "sparse": partial(engines, sparse[0], sparse[3], "--prompt", 256, "--generate", 32),
         "small": partial(engines, *small[:2], "--prompt", 512, "--generate", 64),
         "long": partial(engines, small[0], "--prompt", 4096, "--generate", 64),
@@ -128,7 +128,7 @@ def sections(given: argparse.Namespace) -> dict[str, Callable[[], str]]:
         "profile": partial(script, "llm_profile", *(f"{name}={path}" for name, path in profiled.items())),
         "accuracy": partial(script, "llm_accuracy", models / "smol", TEXT, "--tokens", 1024),
         "gguf-accuracy": partial(script, "llm_accuracy", models / "smol", TEXT, "--tokens", 512, "--gguf", *small[1:]),
-        "backend": partial(backend, *large, *sparse, "--generate", 16),
+        "backend": partial(backend, *large, *sparse, "--generate", 48),
         "backend-long": partial(backend, small[0], "--depth", 4096, "--generate", 64),
         "generate-small": partial(script, "generate_speed", models / "smol", *rounds),
         "generate-sparse": partial(script, "generate_speed", models / "granite", *rounds),
