@@ -260,7 +260,7 @@ TEST(Elewise, GivesTheSameBitsWithAnyWorkers)
         }
         EXPECT_TRUE(PassesAlikeWithAnyWorkers({Elewise{type}, {x}}));
     }
-    Call call = Multiply(kF16, {7, 1, 1201}, {7, 5, 1201});
+    Call call = Multiply(kF16, {7, 1, 1201}, {7, 11, 1201});
     EXPECT_TRUE(PassesAlikeWithAnyWorkers(call));
     EXPECT_TRUE(PassesAlikeWithAnyWorkers(call.Scattered()));
     call.target = TinyCacheTarget();
