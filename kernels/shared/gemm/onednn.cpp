@@ -22,6 +22,7 @@ Mki::Status PrepareOneDnn(const Mki::LaunchParam &, Mki::KernelInfo &) { return 
 #include <cstdlib>
 #include <memory>
 
+#include "kernels/common/cpu/amx_config.h"
 #include "kernels/shared/gemm/library_layout.h"
 #include "mki/internal/fork_guard.h"
 #include "mki/internal/optional_library.h"
@@ -159,6 +160,7 @@ Result<Slab> CreateSlab(const LaunchParam &launch, const MatrixProduct &product,
 Status RunSlab(const KernelArgs &args, int64_t task)
 {
     const SerialScope serial;
+    const AmxConfigScope amxConfig;
     const OneDnn &api = Dnnl();
     const auto &tiling = args.Tiling<OneDnnTilingData>();
     const Slabs &slabs = *args.info.GetState<Slabs>();
