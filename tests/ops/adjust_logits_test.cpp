@@ -65,7 +65,7 @@ TEST(AdjustLogits, RunsWithAnyWorkers)
     const int64_t rows = TestedTarget()->IsCpu() ? 9 : 70;
     const int64_t history = TestedTarget()->IsCpu() ? 3000 : 4;
     const Call call = {AdjustLogits(),
-                       {Uniform(Desc(kF16, {rows, 40}), -4, 4), WholeNumbers(Desc(kI32, {rows, history}), 0, 39)}};
+                       {Uniform(Desc(kF16, {rows, 40}), -4, 4), WholeNumbers(Desc(kI32, {rows, history}), -1, 39)}};
     EXPECT_TRUE(PassesAlikeWithAnyWorkers(call.With(FREQUENCY, Values(kF32, {rows}, {0.01}))));
 }
 

@@ -31,19 +31,20 @@ template <class T> void AddBiases(const AdjustCall &call, int64_t row, LogitRow<
 }
 
 // A token's counter is 1 more than its generated occurrences, until its first occurrence has been penalised.
-template <class T, class Id> void Penalise(const AdjustCall &call, int64_t row, LogitRow<T> logits, int32_t *counters)
+// The id −1 is counted too, which is quicker than a branch on each id.
+template <class T, class Id> void Penalise(const AdjustCall &call, int64_t row, LogitRow<T> logits, int32_t *scratch)
 {
+    int32_t *counters = scratch + 1;
     const Penalties penalties = call.PenaltiesOf(row);
     const auto forEachId = [&, ids = &call.tokens.At<Id>(row), stride = call.tokens.strides[1]](int64_t first,
                                                                                                 auto visit) {
         for (int64_t at = first; at < penalties.length; ++at) {
-            if (const int64_t id = ids[at * stride]; id >= 0) {
-                visit(id);
-            }
+            visit(ids[at * stride]);
         }
     };
     forEachId(0, [&](int64_t id) { counters[id] = 1; });
     forEachId(penalties.promptLength, [&](int64_t id) { ++counters[id]; });
+    counters[-1] = 0;
     forEachId(0, [&](int64_t id) {
         if (const int32_t counter = std::exchange(counters[id], 0); counter != 0) {
             logits[id] = static_cast<T>(penalties.Apply(static_cast<float>(logits[id]), counter - 1));
@@ -79,7 +80,7 @@ template <class T, class Allowed> void Forbid(LogitRow<T> logits, int64_t count,
 }
 
 // Returns whether the row is good.
-bool AdjustRow(const AdjustCall &call, int64_t row, int32_t *counters)
+bool AdjustRow(const AdjustCall &call, int64_t row, int32_t *scratch)
 {
     const bool isGood = call.FindError(row, 0, 1).kind == nullptr && call.AllowsAny(row, 0, 1);
     Mki::VisitDtype<Mki::kFloatDtypes>(call.logits.dtype, [&]<class T>() HWY_ATTR {
@@ -91,7 +92,7 @@ bool AdjustRow(const AdjustCall &call, int64_t row, int32_t *counters)
         AddBiases(call, row, logits);
         if (call.history != 0) {
             (call.tokens.dtype == Mki::TENSOR_DTYPE_INT64 ? Penalise<T, int64_t>
-                                                          : Penalise<T, int32_t>)(call, row, logits, counters);
+                                                          : Penalise<T, int32_t>)(call, row, logits, scratch);
         }
         if (call.bitmask.IsPresent()) {
             Forbid(logits, call.vocabulary,
@@ -119,7 +120,7 @@ Mki::Status AdjustOnCpu(const Mki::KernelArgs &args)
     ForEachRange(args, call.split, [&](int64_t begin, int64_t end) {
         const int64_t task = call.history != 0 ? begin / call.split.itemsPerTask : 0;
         for (int64_t row = begin; row < end; ++row) {
-            if (!HWY_DYNAMIC_DISPATCH(AdjustRow)(call, row, args.Scratch<int32_t>() + task * call.vocabulary)) {
+            if (!HWY_DYNAMIC_DISPATCH(AdjustRow)(call, row, args.Scratch<int32_t>() + task * call.CountersPerTask())) {
                 hasBadRow = true;
             }
         }

@@ -31,6 +31,9 @@ struct AdjustTilingData {
     int64_t biases = 0;      ///< m
     WorkSplit split = {};    ///< CPU tasks divide the rows.
     LaunchShape launch = {}; ///< A block takes a row.
+
+    /// A CPU task has one more counter, for the id −1, and shares no cache line with the next task.
+    int64_t CountersPerTask() const { return vocabulary + 1 + kCacheLineBytes / int64_t{sizeof(int32_t)}; }
 };
 MKI_FIELDS(AdjustTilingData, rows, vocabulary, history, biases, split, launch);
 
