@@ -49,6 +49,19 @@ TEST(TopK, OrdersVeryShortLinesWithTies)
     }
 }
 
+TEST(TopK, OrdersDoublesThatDifferOnlyInTheirLastBits)
+{
+    std::vector<double> values(200);
+    for (size_t i = 0; i < values.size(); ++i) {
+        const double ulps = static_cast<double>(i * 37 % 50);
+        values[i] = (i % 3 == 0 ? -1 : static_cast<double>(i % 3)) * (1 + ulps * 0x1p-52);
+    }
+    for (const bool largest : {true, false}) {
+        EXPECT_TRUE(Passes({TopK{200, 0, largest}, {Values(kF64, {200}, values)}}));
+        EXPECT_TRUE(Passes({TopK{90, 0, largest}, {Values(kF64, {200}, values)}}));
+    }
+}
+
 // The filter's hardest lines: every element beats those before it, or none does.
 TEST(TopK, FiltersRisingAndConstantLines)
 {

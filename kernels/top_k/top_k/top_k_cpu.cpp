@@ -24,6 +24,11 @@ static_assert(std::endian::native == std::endian::little, "Highway's 128-bit key
 uint64_t *AsKeys(uint64_t *ranks) { return ranks; }
 hwy::uint128_t *AsKeys(__uint128_t *ranks) { return reinterpret_cast<hwy::uint128_t *>(ranks); }
 
+template <class AnyRank> void Sort(AnyRank *ranks, int64_t count)
+{
+    hwy::VQSort(AsKeys(ranks), count, hwy::SortAscending());
+}
+
 // Moves the k lowest to the front, with the highest of them last.
 template <class AnyRank> void Select(AnyRank *ranks, int64_t count, int64_t k)
 {
@@ -116,15 +121,18 @@ private:
     {
         size_t count = 0;
         if constexpr (kCountsInVectors) {
+            constexpr int64_t kMinForVectors = 5; // a vector must wait for the ranks that were just stored one by one
             const hn::ScalableTag<Ranked> d;
-            for (int64_t other = 0; other < length; other += kLaneCount<decltype(d)>) {
-                count += hn::CountTrue(d, hn::Lt(hn::Load(d, ranks + other), hn::Set(d, own)));
+            if (length >= kMinForVectors) {
+                for (int64_t other = 0; other < length; other += kLaneCount<decltype(d)>) {
+                    count += hn::CountTrue(d, hn::Lt(hn::Load(d, ranks + other), hn::Set(d, own)));
+                }
+                return count;
             }
-        } else {
+        }
 #pragma GCC unroll 1
-            for (int64_t other = 0; other < length; ++other) {
-                count += ranks[other] < own ? 1 : 0;
-            }
+        for (int64_t other = 0; other < length; ++other) {
+            count += ranks[other] < own ? 1 : 0;
         }
         return count;
     }
@@ -200,8 +208,38 @@ private:
             Select(ranks, count, k);
             count = k;
         }
-        hwy::VQSort(AsKeys(ranks), count, hwy::SortAscending());
+        if constexpr (std::same_as<Value, double>) {
+            SortByLeadingBits(ranks, count);
+        } else {
+            Sort(ranks, count);
+        }
         WriteSorted(ranks);
+    }
+
+    // Sorting 64 bits is much quicker than sorting 128, and few doubles differ only in their last bits. So the index
+    // takes the place of those bits, and only the runs that tie without them are sorted again.
+    HWY_INLINE void SortByLeadingBits(Ranked *ranks, int64_t count) const
+    {
+        const uint64_t indexMask = std::bit_ceil<uint64_t>(tiling_.lines.length) - 1;
+        const auto leadingBits = [&](Ranked rank) { return static_cast<uint64_t>(rank >> 64) & ~indexMask; };
+        auto *shortRanks = reinterpret_cast<uint64_t *>(ranks); // they share memory, hence `memcpy`
+        for (int64_t at = 0; at < count; ++at) {
+            const uint64_t shortRank = leadingBits(ranks[at]) | IndexOfRank(ranks[at]);
+            std::memcpy(shortRanks + at, &shortRank, sizeof(shortRank));
+        }
+        Sort(shortRanks, count);
+        for (int64_t at = count; at-- > 0;) {
+            uint64_t shortRank = 0;
+            std::memcpy(&shortRank, shortRanks + at, sizeof(shortRank));
+            const auto index = static_cast<int64_t>(shortRank & indexMask);
+            ranks[at] = Rank(x_[index * step_], index, tiling_.largest);
+        }
+        Ranked *end = ranks + count;
+        for (Ranked *run = std::is_sorted_until(ranks, end); run != end; run = std::is_sorted_until(run, end)) {
+            const auto ties = std::ranges::equal_range(ranks, end, leadingBits(*run), {}, leadingBits);
+            Sort(ties.data(), std::ssize(ties));
+            run = ties.end();
+        }
     }
 
     HWY_INLINE void WriteSorted(const Ranked *ranks) const
