@@ -251,6 +251,21 @@ TEST(Elewise, BroadcastsRowsOfEveryShortLength)
     }
 }
 
+// With so many rows, a CPU computes several as one, and then those that are left.
+TEST(Elewise, BroadcastsARowOverManyShortOnes)
+{
+    for (const TensorDType dtype : {kBF16, kF32, kI64}) {
+        for (const int64_t columns : {3, 21, 32}) {
+            ASSERT_TRUE(Passes(Multiply(dtype, {135, columns}, {columns})));
+            ASSERT_TRUE(Passes(Multiply(dtype, {columns}, {64, columns})));
+        }
+    }
+    const HostTensor row = Uniform(Desc(kF64, {13}), -1, 1);
+    const HostTensor mask = WholeNumbers(Desc(kBool, {70, 13}), 0, 1);
+    EXPECT_TRUE(Passes({Elewise{ELEWISE_WHERE}, {mask, row, Values(kF64, {1}, {5})}}));
+    EXPECT_TRUE(Passes({Elewise{ELEWISE_LESS}, {Uniform(Desc(kF64, {70, 13}), -1, 1), row}}));
+}
+
 TEST(Elewise, GivesTheSameBitsWithAnyWorkers)
 {
     for (const auto type : {ELEWISE_EXP, ELEWISE_LOG, ELEWISE_SIN, ELEWISE_TANH, ELEWISE_ERF, ELEWISE_RSQRT}) {

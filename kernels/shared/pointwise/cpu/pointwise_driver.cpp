@@ -6,6 +6,7 @@
 
 #include "kernels/common/cpu/copy_tile.h"
 #include "kernels/common/cpu/prefetch.h"
+#include "kernels/shared/pointwise/cpu/joined_rows.h"
 
 namespace AsdOps::Pointwise {
 using namespace Mki;
@@ -45,7 +46,9 @@ private:
         PointwiseBlock block = BlankBlock();
         const auto compute = [&](const Offsets &first, int64_t rows, int64_t columns) {
             Place(block, first, rows, columns);
-            compute_(block);
+            if (rows < kMinRowsToJoin || !ComputeWithJoinedRows(block, tiling_, compute_)) {
+                compute_(block);
+            }
         };
         if (tiling_.layout.dims.size() == 1 && !IsTiled()) {
             compute(Moved({}, 0, begin), 1, end - begin);
