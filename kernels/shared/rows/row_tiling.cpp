@@ -80,7 +80,7 @@ int64_t TileRowsFor(const RowGeometry &rows, const CpuRowTiling &cpu)
     const int64_t fitting = kTileBytes / (rows.length * rows.width);
     const int64_t neighbours = rows.starts.Columns();
     if (cpu.interleaves) {
-        const int64_t wanted = std::clamp(fitting, 2 * kCacheLineBytes / rows.width, 8 * kCacheLineBytes / rows.width);
+        const int64_t wanted = std::clamp(fitting, 2 * kCacheLineBytes / rows.width, 32 * kCacheLineBytes / rows.width);
         return RoundUp(std::min(wanted, neighbours), CpuRowTiling::kLaneGroup);
     }
     return cpu.sharesRows ? 1 : std::clamp<int64_t>(fitting, 1, neighbours);
