@@ -95,10 +95,10 @@ void BlockPrefetcher::Aim(const AttentionCall &call, const WorkItem &item, const
         cursor.runsLeft = runs;
         maxSteps = std::max(maxSteps, steps);
     }
-    constexpr uint64_t kLongestBurst = 8;
+    const uint64_t longestBurst = width == 1 ? 2 : 8; // as measured: an int8 cache has more arithmetic for each byte
     stepsLeft_ = maxSteps * kCursors;
     valueSteps_ = stepsLeft_ / 2;
-    burstBits_ = std::countr_zero(static_cast<uint64_t>(maxSteps) | kLongestBurst); // so no burst is cut short
+    burstBits_ = std::countr_zero(static_cast<uint64_t>(maxSteps) | longestBurst); // so no burst is cut short
 }
 
 } // namespace AsdOps::Attention
