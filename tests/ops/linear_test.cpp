@@ -110,6 +110,16 @@ TEST(Linear, AddsTheLargestInt4ProductsWithoutOverflow)
     }
 }
 
+// On a CPU, these are several tiles of rows and several K blocks, and then a row of padding.
+TEST(Linear, TakesATransposedX)
+{
+    const int64_t rows = TestedTarget()->IsCpu() ? 71 : 5;
+    for (const auto &[dtype, param] : {std::pair{kBF16, kNative}, {kF32, kNative}, {kF16, kInt8}}) {
+        const HostTensor x = View(Uniform(Desc(dtype, {1056, rows}), -1, 1), {rows, 1056}, {1, rows});
+        EXPECT_TRUE(Passes({Linear{}, {x, Pack(param, Uniform(Desc(dtype, {17, 1056}), -1, 1))}}));
+    }
+}
+
 TEST(Linear, MultipliesByTheTransposedWeight)
 {
     const HostTensor x = Values(kF32, {2, 2}, {1, 2, 3, 4});

@@ -18,10 +18,13 @@ struct StripsOfX {
 
     /// Fills a row from the one that starts `offset` elements into x.
     void LayOutRow(int64_t row, const LinearOperands &operands, int64_t offset) const;
-    /// Fills it from a row that is laid out for the same weight format, which spares quantising it again.
+    /// Fills those rows from the same rows of x. Padding repeats the last row.
+    void LayOutRows(int64_t begin, int64_t end, const LinearOperands &operands) const;
+    /// Fills a row from one that is laid out for the same weight format, which spares quantising it again.
     void CopyRow(int64_t row, const StripsOfX &from, int64_t fromRow) const;
 
     int64_t FirstChunk(int64_t blockOfK) const { return blockOfK * tiling.cpu.chunksPerKBlock; }
+    int64_t FirstTerm(int64_t blockOfK) const { return FirstChunk(blockOfK) * microKernels.termsPerChunk; }
     int64_t Chunks(int64_t blockOfK) const
     {
         return std::min(tiling.cpu.chunksPerKBlock, tiling.layout.chunks - FirstChunk(blockOfK));

@@ -61,6 +61,8 @@ HWY_NOINLINE void PackPairs(MatrixView<const uint16_t> from, int64_t terms, int6
     const hn::Repartition<uint16_t, FloatLanes> halves;
     if (from.strides.row != 1) {
         const auto load = [&](int64_t term) HWY_ATTR {
+            // Each term lies in a page of its own, where the hardware would not fetch the next register block's part.
+            Prefetch<Cache::L2>(from.data, 2 * term * from.strides.row + 2 * kCacheLineBytes);
             return term < terms ? LoadLanes(halves, from.From(term, 0).data, columns, from.strides.column)
                                 : hn::Zero(halves);
         };
@@ -236,37 +238,6 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace AsdOps::PanelGemm {
 
-void StripsOfX::LayOutRow(int64_t row, const LinearOperands &operands, int64_t offset) const
-{
-    const LinearShape &shape = tiling.shape;
-    const int64_t inStrip = row % microKernels.rows;
-    const int64_t elementBytes = Mki::ElementSize(operands.xDtype);
-    for (int64_t blockOfK = 0; blockOfK < tiling.cpu.blocksOfK && shape.depth != 0; ++blockOfK) {
-        const int64_t term = FirstChunk(blockOfK) * microKernels.termsPerChunk;
-        microKernels.layOut(
-            {.from = static_cast<const std::byte *>(operands.x) + (offset + term * shape.xStride) * elementBytes,
-             .dtype = operands.xDtype,
-             .stride = shape.xStride,
-             .terms = shape.depth - term,
-             .chunks = Chunks(blockOfK),
-             .to = Strip(blockOfK, row - inStrip) + inStrip * microKernels.chunkBytesOfX,
-             .chunkStride = StripRows(row - inStrip) * microKernels.chunkBytesOfX,
-             .zeroPoint = operands.encoding.zeroPoint});
-    }
-}
-
-void StripsOfX::CopyRow(int64_t row, const StripsOfX &from, int64_t fromRow) const
-{
-    const int64_t bytes = microKernels.chunkBytesOfX;
-    const int64_t strip = row - row % microKernels.rows;
-    const int64_t fromStrip = fromRow - fromRow % from.microKernels.rows;
-    for (int64_t blockOfK = 0; blockOfK < tiling.cpu.blocksOfK && tiling.shape.depth != 0; ++blockOfK) {
-        microKernels.copyChunks(Strip(blockOfK, strip) + (row - strip) * bytes, StripRows(strip) * bytes,
-                                from.Strip(blockOfK, fromStrip) + (fromRow - fromStrip) * bytes,
-                                from.StripRows(fromStrip) * bytes, Chunks(blockOfK));
-    }
-}
-
 const MicroKernelSet &MicroKernelsFor(const LinearPanelsTilingData &tiling, const LinearOperands &operands,
                                       RegisterBlock size)
 {
@@ -307,11 +278,7 @@ Mki::Status LinearPanelsOnCpu(const Mki::KernelArgs &args)
     const MicroKernelSet &microKernels = MicroKernelsFor(tiling, operands, walk.registerBlock);
     std::byte *scratch = ScratchPart(args);
     const PanelCall call = {{tiling, microKernels, walk.paddedRows, scratch}, walk.registerBlock, operands, shape.rows};
-    ForEachRange(args, walk.layOut, [&](int64_t begin, int64_t end) {
-        for (int64_t row = begin; row < end; ++row) { // padding repeats the last row
-            call.LayOutRow(row, operands, shape.xRows.Offset(std::min(row, shape.rows - 1)));
-        }
-    });
+    ForEachRange(args, walk.layOut, [&](int64_t begin, int64_t end) { call.LayOutRows(begin, end, operands); });
     args.ParallelFor(walk.rows.tasks * walk.columns.tasks, [&](int64_t task) {
         const int64_t row = task / walk.columns.tasks * walk.rows.itemsPerTask;
         const int64_t column = task % walk.columns.tasks * walk.columns.itemsPerTask;
