@@ -4,6 +4,7 @@
 
 namespace AsdOps::MatMulOp {
 
+Mki::Status MatMulShortDotsOnCpu(const Mki::KernelArgs &args);
 Mki::Status MatMulSmallOnCpu(const Mki::KernelArgs &args);
 Mki::Status MatMulSmallOnCuda(const Mki::KernelArgs &args);
 Mki::Status MatMulFewRowsOnCpu(const Mki::KernelArgs &args);

@@ -6,6 +6,7 @@
 #include "kernels/mat_mul/operands.h"
 #include "kernels/mat_mul/packed/tiling/packed_tiling.h"
 #include "kernels/mat_mul/panels/tiling/panels_tiling.h"
+#include "kernels/mat_mul/short_dots/tiling/short_dots_tiling.h"
 #include "kernels/mat_mul/small/tiling/small_tiling.h"
 #include "kernels/shared/gemm/cublaslt.h"
 #include "kernels/shared/gemm/onednn.h"
@@ -53,6 +54,8 @@ Status InferShape(const LaunchParam &launch, Shapes &shapes)
     return {};
 }
 
+constexpr KernelFamily kShortDots =
+    Family<MatMulShortDotsTilingData>("shortDots", CheckMatMulShortDots, MatMulShortDotsTiling, kOwnPromises);
 constexpr KernelFamily kSmall =
     Family<MatMulSmallTilingData>("small", CheckMatMulSmall, MatMulSmallTiling, {kOwnPromises, Promise::STRIDED});
 constexpr KernelFamily kFewRows =
@@ -76,6 +79,7 @@ OperationSpec MatMulOperation()
                 {StrCat("MatMul", KernelSuffix(dtype), kind, "Kernel"), &family, {.inputs = {dtype}}, cpu, cuda});
         };
         AddCublasLtEntry<ProductOf, kPacked, MKI_CUDA_KERNEL(MatMulPackedOnCuda)>(spec.kernels, "MatMul", dtype);
+        add("ShortDots", kShortDots, MatMulShortDotsOnCpu, nullptr);
         add("Small", kSmall, MatMulSmallOnCpu, MKI_CUDA_KERNEL(MatMulSmallOnCuda));
         add("FewRows", kFewRows, MatMulFewRowsOnCpu, MKI_CUDA_KERNEL(MatMulFewRowsOnCuda));
         if (dtype != TENSOR_DTYPE_FLOAT) {

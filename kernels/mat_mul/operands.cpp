@@ -32,4 +32,10 @@ MatrixProduct ProductOf(const LaunchParam &launch)
     return product.Simplified();
 }
 
+MatrixProduct ProductWithFewestRows(const Mki::LaunchParam &launch)
+{
+    const MatrixProduct product = ProductOf(launch);
+    return product.columns < product.rows ? product.Transposed() : product;
+}
+
 } // namespace AsdOps::MatMulOp

@@ -172,6 +172,27 @@ TEST(MatMul, KeepsAnInfinityAtTheEndOfAnOddOrEvenRow)
     }
 }
 
+TEST(MatMul, MultipliesManySmallMatricesWithVectors)
+{
+    for (const int64_t depth : {1, 3, 16, 18, 32}) {
+        const Call call = Product({}, kF32, {3, depth, 1}, {19});
+        Set(call.inputs[0], depth, kInfinity); // the row before must not see it
+        EXPECT_EQ(FamilyOf(call) == "shortDots", TestedTarget()->IsCpu());
+        EXPECT_TRUE(Passes(call));
+        EXPECT_TRUE(Passes(Product({.transposeB = true, .outDtype = kF32}, kBF16, {1, depth, 18}, {17})));
+    }
+    if (TestedTarget()->IsCpu()) {
+        EXPECT_TRUE(PassesAlikeWithAnyWorkers(Product({}, kF16, {7, 5, 1}, {999})));
+    }
+}
+
+TEST(MatMul, KeepsATransposedAInBfloat16)
+{
+    const Call call = WithBias(Product({.transposeA = true}, kBF16, {13, 35, 40}), kBF16, {40});
+    EXPECT_EQ(FamilyOf(call) == "panels", TestedTarget()->IsCpu() && AsdOps::HasBf16Instructions());
+    EXPECT_TRUE(Passes(call));
+}
+
 TEST(MatMul, ChoosesTheFamilyByShape)
 {
     EXPECT_EQ(FamilyOf(Product({}, kF32, {4, 4, 4}, {100})), "small");

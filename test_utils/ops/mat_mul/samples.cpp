@@ -29,6 +29,9 @@ void LimitTiles(Dims &extents)
 Dims DrawExtents(SampleSource &source, bool isLibrary)
 {
     const std::string_view family = source.Row().family->name;
+    if (family == "shortDots") {
+        return {source.Integer(16, 70), source.Integer(1, 20), 1, source.Integer(1, 32)};
+    }
     if ((source.WantsRealSizes() && family != "small") || (family == "tensorCores" && source.OneIn(2))) {
         return DrawGemmExtents(source, family == "fewRows" ? 8 : 600);
     }
@@ -62,6 +65,7 @@ Dims WithMatrix(Dims batch, int64_t rows, int64_t columns, bool isTransposed = f
 Sample DrawSample(SampleSource &source)
 {
     const bool isLibrary = source.Row().family->prepare != nullptr;
+    const std::string_view family = source.Row().family->name;
     const TensorDType dtype = source.InputDtype(0);
     const Dims extents = DrawExtents(source, isLibrary);
     const Dims batch(extents.begin(), extents.end() - 3);
@@ -79,10 +83,10 @@ Sample DrawSample(SampleSource &source)
                                                             depth, param.transposeA)),
                                 AnyValues(dtype, WithMatrix(broadcastsA ? batch : source.BroadcastingTo(batch), depth,
                                                             columns, param.transposeB))},
-                     .isRowOptional = isLibrary || source.Row().family->name == "panels"};
+                     .isRowOptional = isLibrary || family == "panels" || family == "shortDots"};
     const size_t rankOfA = sample.inputs[0].spec.desc.Rank();
     sample.batch = {{rankOfA - (param.transposeA ? 1 : 2), std::nullopt}, batch.size()}; // the rows of a and y
-    if (source.OneIn(2)) {
+    if (family != "shortDots" && source.OneIn(2)) {
         const bool isWide = param.outDtype != TENSOR_DTYPE_UNDEFINED && source.OneIn(2);
         const Dims dims = source.OneIn(2) ? Dims{columns} : source.BroadcastingTo(WithMatrix(batch, rows, columns));
         sample.inputs.push_back(AnyValues(isWide ? param.outDtype : dtype, dims));

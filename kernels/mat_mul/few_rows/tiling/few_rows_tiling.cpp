@@ -12,12 +12,6 @@ namespace {
 
 using FewRowsTiling = MatMulFewRowsTilingData;
 
-MatrixProduct WithFewestRows(const LaunchParam &launch)
-{
-    const MatrixProduct product = ProductOf(launch);
-    return product.columns < product.rows ? product.Transposed() : product;
-}
-
 // Adding up the lanes of a dot product costs as much as some dozen terms, for each row.
 bool TakesDots(const MatrixProduct &product)
 {
@@ -65,7 +59,7 @@ void TileForGpu(int64_t width, FewRowsTiling &tiling)
 
 Verdict CheckMatMulFewRows(const LaunchParam &launch)
 {
-    const MatrixProduct product = WithFewestRows(launch);
+    const MatrixProduct product = ProductWithFewestRows(launch);
     if (product.rows > FewRowsTiling::kMaxRows) {
         return Verdict::Refuse("the product has at least {0} rows and columns, needs at most {1} of either",
                                product.rows, FewRowsTiling::kMaxRows);
@@ -82,7 +76,7 @@ Verdict CheckMatMulFewRows(const LaunchParam &launch)
 Status MatMulFewRowsTiling(const LaunchParam &launch, KernelInfo &info)
 {
     auto &tiling = info.NewTiling<FewRowsTiling>();
-    tiling.product = WithFewestRows(launch);
+    tiling.product = ProductWithFewestRows(launch);
     tiling.takesDots = TakesDots(tiling.product);
     if (launch.GetTarget().IsCpu()) {
         return TileForCpu(launch, tiling, info);

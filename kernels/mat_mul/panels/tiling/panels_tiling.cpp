@@ -12,8 +12,8 @@ Verdict CheckMatMulPanels(const LaunchParam &launch)
     if (product.batch.Count() != 1) {
         return Verdict::Refuse("there are {0} products with a b of their own, needs one", product.batch.Count());
     }
-    if (product.left.column != 1 || product.out.column != 1 || product.bias.row != 0) {
-        return Verdict::Refuse("needs a and y to have contiguous rows, and one bias for all rows");
+    if ((product.left.column != 1 && product.left.row != 1) || product.out.column != 1 || product.bias.row != 0) {
+        return Verdict::Refuse("needs a contiguous axis in a, contiguous rows in y, and one bias for all rows");
     }
     return HasBf16Instructions() ? Verdict::Accept() : Verdict::Refuse("the processor has no bfloat16 instructions");
 }
@@ -25,9 +25,15 @@ Status MatMulPanelsTiling(const LaunchParam &launch, KernelInfo &info)
         return FlatView::Of({.dtype = TENSOR_DTYPE_BF16, .dims = {product.rows}, .strides = {stride}});
     };
     auto &tiling = info.NewTiling<PanelGemm::LinearPanelsTilingData>();
-    tiling.shape = {
-        product.rows,        product.columns, product.depth, rowsOf(product.left.row), rowsOf(product.out.row), 1, 1,
-        product.bias.column, product.right};
+    tiling.shape = {.rows = product.rows,
+                    .columns = product.columns,
+                    .depth = product.depth,
+                    .xRows = rowsOf(product.left.row),
+                    .yRows = rowsOf(product.out.row),
+                    .xStride = product.left.column,
+                    .yStride = 1,
+                    .biasStride = product.bias.column,
+                    .weight = product.right};
     tiling.DescribeWeight({.dtype = TENSOR_DTYPE_BF16, .dims = {product.columns, product.depth}}, TENSOR_DTYPE_BF16);
     return tiling.shape.IsEmpty() ? Status() : PanelGemm::TileForCpu(launch, tiling, info);
 }
