@@ -5,6 +5,8 @@
 namespace Mki {
 namespace {
 
+constexpr int64_t kMaxStackBytes = 32 << 10;
+
 TEST(Allocations, AreCountedInsideTheLibrary)
 {
     EXPECT_EQ(AllocationsOf([] { return Buffer::Allocate(1).GetStatus(); }), 1);
@@ -42,7 +44,7 @@ bool ExpectNoAllocation(const Test::ResidentCall &call)
         return false;
     }
     EXPECT_EQ(*ofFirstLaunch, 0);
-    EXPECT_LT(StackBytesOf(call), 32 << 10);
+    EXPECT_LT(StackBytesOf(call), kMaxStackBytes);
 
     const std::string_view name = call.GetKernel().GetOperation().GetName();
     Context context({.target = launch.GetTarget(), .required = launch.GetRequired()});
@@ -61,6 +63,26 @@ bool ExpectNoAllocation(const Test::ResidentCall &call)
 TEST(Allocations, AreNoneInAPlannedLaunchNorInACachedCallByName)
 {
     ForEachRowCase(Target::Cpu(), kEveryCall, ExpectNoAllocation);
+}
+
+// Each has a buffer on the stack while it calls something that has another.
+TEST(Stack, StaysWithinItsLimitWhereBuffersNest)
+{
+    const Result<std::vector<Case>> cases = ParseCases(R"([
+        {"opName": "Linear", "inTensors": [{"dtype": "float32", "dims": [71, 256], "strides": [1, 71]},
+                                           {"dtype": "float32", "dims": [40, 256]}]},
+        {"opName": "Elewise", "specificParam": {"elewiseType": "where"},
+         "inTensors": [{"dtype": "bool", "dims": [135, 3], "fill": true}, {"dtype": "float32", "dims": [135, 3]},
+                       {"dtype": "float32", "dims": [3]}]}])");
+    ASSERT_TRUE(Succeeds(cases.GetStatus()));
+    for (const Case &described : *cases) {
+        const Result<Mki::Test::LoadedCase> loaded = Mki::Test::LoadCase(described, Target::Cpu(1));
+        ASSERT_TRUE(Succeeds(loaded.GetStatus()));
+        const auto call = Mki::Test::ResidentCall::Prepare(*loaded->operation, loaded->call, loaded->layout);
+        ASSERT_TRUE(Succeeds(call.GetStatus()));
+        ASSERT_TRUE(Succeeds(call->Launch()));
+        EXPECT_LT(StackBytesOf(*call), kMaxStackBytes) << described.Label();
+    }
 }
 
 } // namespace

@@ -6,7 +6,7 @@
 namespace AsdOps::PanelGemm {
 namespace {
 
-constexpr int64_t kTransposedBytes = 16 * 1024; // half of the stack that a launch may take
+constexpr int64_t kTransposedBytes = 8 * 1024; // `CopyTile` takes half of a launch's stack itself
 
 // `from` is the row's first term of that K block.
 void LayOutKBlock(const StripsOfX &strips, int64_t row, int64_t blockOfK, const LinearOperands &operands,
