@@ -10,7 +10,7 @@ namespace {
 
 using namespace AsdOps;
 
-TEST(AmxConfig, ProductsKeepThatOfTheHost)
+TEST(AmxConfig, ProductsRestoreTheHostsTileConfiguration)
 {
     if (!TestedTarget()->IsCpu() || !HasAmx()) {
         GTEST_SKIP() << "needs a processor with AMX";

@@ -15,7 +15,7 @@ inline bool HasBf16Instructions()
 /// Whether it has Intel's matrix unit for bfloat16, which only oneDNN uses here.
 inline bool HasAmx()
 {
-#if defined(__x86_64__) && !defined(__clang__) // which lacks that name before version 19
+#if defined(__x86_64__) && (!defined(__clang__) || __clang_major__ >= 19) // earlier ones lack that name
     return __builtin_cpu_supports("amx-bf16") != 0;
 #else
     return false;

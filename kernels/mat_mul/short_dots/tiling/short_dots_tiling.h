@@ -11,7 +11,7 @@ using namespace Gemm;
 struct MatMulShortDotsTilingData {
     static constexpr int64_t kMaxDepth = 32;
 
-    MatrixProduct product = {}; ///< It has one row, and at most one batch axis.
+    MatrixProduct product = {}; ///< It has one row and one batch axis.
     WorkSplit split = {};
 };
 MKI_FIELDS(MatMulShortDotsTilingData, product, split);

@@ -61,7 +61,7 @@ HWY_NOINLINE void PackPairs(MatrixView<const uint16_t> from, int64_t terms, int6
     const hn::Repartition<uint16_t, FloatLanes> halves;
     if (from.strides.row != 1) {
         const auto load = [&](int64_t term) HWY_ATTR {
-            // Each term lies in a page of its own, where the hardware would not fetch the next register block's part.
+            // The terms lie too far apart for the hardware to fetch the next register block's part of them.
             Prefetch<Cache::L2>(from.data, 2 * term * from.strides.row + 2 * kCacheLineBytes);
             return term < terms ? LoadLanes(halves, from.From(term, 0).data, columns, from.strides.column)
                                 : hn::Zero(halves);
