@@ -9,6 +9,10 @@
 
 namespace AsdOps {
 
+/// Room to leave after a task's scratch, if it passes over that again and again. The hardware prefetcher reads on to
+/// the end of the page, and would each time take the next task's cache lines from its core.
+inline constexpr int64_t kTaskGapBytes = 4096;
+
 /// Divides a kernel's scratch into parts that each start on a cache line. A tiling function adds the parts, keeps their
 /// offsets in its tiling, and declares the total. The kernel finds them with `ScratchPart`.
 class MKI_API ScratchLayout {

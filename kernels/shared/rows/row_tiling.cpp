@@ -4,6 +4,7 @@
 
 #include "kernels/common/lines.h"
 #include "kernels/common/packet_walk.h"
+#include "kernels/common/scratch.h"
 #include "kernels/common/shapes.h"
 #include "kernels/shared/rows/rows.h"
 
@@ -122,6 +123,7 @@ int64_t TileForCpu(const RowCall &call, RowFamily family, const Target &target, 
     cpu.floatsAt = tiles * cpu.tileBytes + RoundUp(sharedRows * rows.length * rows.width, kCacheLineBytes);
     cpu.partialsAt = cpu.floatsAt + RoundUp(floats * static_cast<int64_t>(sizeof(float)), kCacheLineBytes);
     cpu.taskBytes = cpu.partialsAt + (cpu.sharesRows ? pieces * CpuRowTiling::kPartialBytes : 0);
+    cpu.taskBytes += cpu.taskBytes != 0 && cpu.split.tasks > 1 ? kTaskGapBytes : 0;
     // Scratch need not start on a cache line.
     return cpu.taskBytes == 0 ? 0 : cpu.taskBytes * (cpu.sharesRows ? 1 : cpu.split.tasks) + kCacheLineBytes;
 }

@@ -46,7 +46,7 @@ public:
     {
         const auto &tiling = args.Tiling<Tiling>();
         const int64_t pieces = tiling.pieces.count;
-        const auto buffer = [&](int64_t index) { return args.Scratch<Ranked>() + index * tiling.capacity; };
+        const auto buffer = [&](int64_t index) { return args.Scratch<Ranked>() + index * tiling.bufferStride; };
         ForEachRange(args, tiling.split, [&](int64_t begin, int64_t end) {
             if (pieces == 1) {
                 RankLines(args, begin, end, buffer(begin / tiling.split.itemsPerTask));

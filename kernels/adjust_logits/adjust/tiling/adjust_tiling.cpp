@@ -1,7 +1,5 @@
 #include "kernels/adjust_logits/adjust/tiling/adjust_tiling.h"
 
-#include "kernels/common/scratch.h"
-
 namespace AsdOps::AdjustLogitsOp {
 using namespace Mki;
 

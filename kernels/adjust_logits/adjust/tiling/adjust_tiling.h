@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/common/launch_shape.h"
+#include "kernels/common/scratch.h"
 #include "kernels/common/work_split.h"
 
 namespace AsdOps::AdjustLogitsOp {
@@ -32,8 +33,8 @@ struct AdjustTilingData {
     WorkSplit split = {};    ///< CPU tasks divide the rows.
     LaunchShape launch = {}; ///< A block takes a row.
 
-    /// A CPU task has one more counter, for the id −1, and shares no cache line with the next task.
-    int64_t CountersPerTask() const { return vocabulary + 1 + kCacheLineBytes / int64_t{sizeof(int32_t)}; }
+    /// A CPU task has one more counter, for the id −1.
+    int64_t CountersPerTask() const { return vocabulary + 1 + kTaskGapBytes / int64_t{sizeof(int32_t)}; }
 };
 MKI_FIELDS(AdjustTilingData, rows, vocabulary, history, biases, split, launch);
 

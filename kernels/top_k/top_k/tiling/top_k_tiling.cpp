@@ -47,8 +47,9 @@ Status TileForCpu(int64_t width, const Target &target, Tiling &tiling, KernelInf
         static_cast<double>(tiling.pieces.length * width) + kSortBytes * static_cast<double>(tiling.capacity);
     tiling.split = starts.tile.empty() ? SplitWork(tiling.lines.count * tiling.pieces.count, itemBytes, target)
                                        : SplitTiles(starts.Steps(), target);
+    tiling.bufferStride = tiling.capacity + (tiling.split.tasks > 1 ? kTaskGapBytes / RankBytes(width) : 0);
     return DeclareScratch(info, tiling.pieces.count > 1 ? tiling.split.items : tiling.split.tasks,
-                          tiling.capacity * RankBytes(width));
+                          tiling.bufferStride * RankBytes(width));
 }
 
 Status TileForGpu(int64_t width, const Target &target, Tiling &tiling, KernelInfo &info)

@@ -28,6 +28,7 @@ struct TopKTilingData {
 
     /// A CPU's scratch has a buffer of this many ranks for each task or, if lines are cut, for each item.
     int64_t capacity = 0;
+    int64_t bufferStride = 0; ///< In ranks, from one such buffer to the next.
     WorkSplit split = {};
 
     /// A GPU's scratch has the candidates of all lines, and as many again if it has to merge. One that is left with a
@@ -38,8 +39,8 @@ struct TopKTilingData {
     LaunchShape merge = {};
     LaunchShape write = {};
 };
-MKI_FIELDS(TopKTilingData, lines, k, largest, filters, pieces, candidates, capacity, split, filter, run, sort, merge,
-           write);
+MKI_FIELDS(TopKTilingData, lines, k, largest, filters, pieces, candidates, capacity, bufferStride, split, filter, run,
+           sort, merge, write);
 
 Mki::Verdict CheckFilterTopK(const Mki::LaunchParam &launch);
 
